@@ -6,13 +6,13 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cargo_driftless::outcome::Outcome;
-use cargo_driftless::passes::first;
+use cargo_driftless::check::digests;
+use cargo_driftless::model::scenario::{Case, Scenario, truncated};
+use cargo_driftless::os::progress::Quiet;
 use cargo_driftless::plan::{Lab, LabOptions};
-use cargo_driftless::progress::Quiet;
+use cargo_driftless::project::workspace::Workspace;
+use cargo_driftless::report::outcome::Outcome;
 use cargo_driftless::run::Side;
-use cargo_driftless::scenario::{Case, Scenario, truncated};
-use cargo_driftless::workspace::Workspace;
 use driftless::json::parse;
 use driftless::protocol::Script;
 
@@ -29,7 +29,7 @@ fn nineteen_days(ticks: u64) -> Script {
 
 fn saved(name: &str, script: Script) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.json"));
-    cargo_driftless::files::write(&path, Scenario::unsaved(String::new(), script).to_json())
+    cargo_driftless::os::files::write(&path, Scenario::unsaved(String::new(), script).to_json())
         .unwrap();
     shlex::try_quote(path.to_str().unwrap())
         .unwrap()
@@ -212,7 +212,7 @@ fn late_workspace() -> PathBuf {
             "rustflags = [\"-Cdebug-assertions\"]",
         ),
     ] {
-        cargo_driftless::files::write(&folder.join(file), text).unwrap();
+        cargo_driftless::os::files::write(&folder.join(file), text).unwrap();
     }
     folder
 }
@@ -231,7 +231,7 @@ fn late(seed: u64, ticks: u64) -> Script {
 fn run_seconds(folder: &Path, script: Script, tries: usize) -> f64 {
     let (lab, case) = (lab(folder), Case::unsaved(String::new(), script));
     seconds(tries, || {
-        drop(first::pair(&Side::plain(&lab.baseline), &[], &case, &lab.limits).unwrap())
+        drop(digests::pair(&Side::plain(&lab.baseline), &[], &case, &lab.limits).unwrap())
     })
 }
 

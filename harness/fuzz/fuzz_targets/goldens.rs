@@ -2,8 +2,8 @@
 #![no_main]
 
 use cargo_driftless::compare;
-use cargo_driftless::golden::Golden;
-use cargo_driftless::trajectory::Summary;
+use cargo_driftless::model::golden::Golden;
+use cargo_driftless::model::trajectory::Summary;
 use driftless_fuzz::{scenarios, sow};
 
 fn seeds() -> impl Iterator<Item = String> {

@@ -3,7 +3,7 @@
 
 use cargo_driftless::compare::{Renames, differences, layout_differences, show, to_json};
 use driftless::Unordered;
-use driftless::protocol::{Ending, Manner, Reply, Request, Style, Wire, decode, encode};
+use driftless::protocol::{Ending, PlayOptions, Reply, Request, Style, Wire, decode, encode};
 use driftless::state::State;
 use driftless_fuzz::{scenarios, sow};
 use dungeon::{Game, Setup};
@@ -24,7 +24,9 @@ fn seeds() -> Vec<Vec<u8>> {
         encode(&(state(1), state(2))),
         encode(&(map(1), map(2))),
     ];
-    seeds.extend(scenarios().map(|each| Request::play(&each.script, &Manner::new(Style::Plain))));
+    seeds.extend(
+        scenarios().map(|each| Request::play(&each.script, &PlayOptions::new(Style::Plain))),
+    );
     seeds
 }
 

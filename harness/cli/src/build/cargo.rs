@@ -7,14 +7,14 @@ use std::process::Command;
 use cargo_metadata::Message;
 use driftless::protocol::WRAPPED;
 
-use super::Variant;
+use super::BuildKind;
 use super::freshness::{self, Sources};
 use super::settings::{Compiler, Settings, debug_assertions};
 use super::store::{Kept, Store};
+use crate::build::recipe::Std;
 use crate::error::{Error, Result};
-use crate::platform::Std;
-use crate::process;
-use crate::workspace::Workspace;
+use crate::os::process;
+use crate::project::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub(super) struct Built {
@@ -70,7 +70,7 @@ pub(super) fn compile(workspace: &Workspace, settings: &Settings, names: &str) -
         .filenames
         .iter()
         .find(|file| file.extension() == Some("pdb"));
-    let kind = (&settings.features, settings.variant);
+    let kind = (&settings.features, settings.kind);
     let profile = &artifact.profile;
     Ok(Built {
         binary: store.keep(kind, path.as_ref(), symbols.map(AsRef::as_ref))?,
@@ -136,12 +136,12 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Command {
     cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"));
 
     let mut features = settings.features.clone();
-    match settings.variant {
-        Variant::Plain | Variant::Probed => {}
-        Variant::Strategies => features.push("strategies".into()),
-        Variant::Traced | Variant::Unoptimized => {
+    match settings.kind {
+        BuildKind::Plain | BuildKind::Probed => {}
+        BuildKind::Strategies => features.push("strategies".into()),
+        BuildKind::Traced | BuildKind::Unoptimized => {
             features.push(format!("{}/trace", workspace.library));
-            let level = (settings.variant == Variant::Unoptimized).then_some("opt-level=0");
+            let level = (settings.kind == BuildKind::Unoptimized).then_some("opt-level=0");
             for key in ["debug='limited'", "strip=false"].into_iter().chain(level) {
                 cargo.arg(format!("--config=profile.'{}'.{key}", compiler.profile));
             }

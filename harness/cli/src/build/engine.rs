@@ -8,14 +8,14 @@ use std::process::Command;
 use driftless::protocol::Build;
 use serde::{Deserialize, Serialize};
 
-use super::Variant;
+use super::BuildKind;
 use super::cargo::Built;
 use super::settings::Settings;
 use super::store::Kept;
+use crate::build::recipe::Recipe;
+use crate::build::toolchain::tool;
 use crate::error::{Error, Result};
-use crate::platform::Recipe;
-use crate::toolchain::tool;
-use crate::workspace::Workspace;
+use crate::project::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub struct Engine {
@@ -24,7 +24,7 @@ pub struct Engine {
     pub root: PathBuf,
     /// Stays what was built for as long as this engine or a clone of it lives.
     pub binary: PathBuf,
-    pub variant: Variant,
+    pub kind: BuildKind,
     pub traits: Traits,
     /// What a report should say about how it was built.
     pub notes: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Engine {
     _kept: Kept,
 }
 
-/// What sets one platform's engine apart from another's. The variant is no part of it.
+/// What sets one platform's engine apart from another's. The kind is no part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Traits {
     pub target: String,
@@ -95,7 +95,7 @@ impl Engine {
             platform: recipe.platform.name.clone(),
             root: workspace.root.clone(),
             binary: built.binary.path.clone(),
-            variant: settings.variant,
+            kind: settings.kind,
             traits,
             notes: compiler
                 .bootstraps()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::in_parallel;
 use crate::error::{Error, Result};
-use crate::workspace::{Resolved, Workspace};
+use crate::project::workspace::{Resolved, Workspace};
 
 /// Fails if a crate that both link has a feature in only one, unless the user has accepted that.
 pub fn check_features(workspace: &Workspace) -> Result<()> {

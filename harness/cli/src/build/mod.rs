@@ -1,27 +1,31 @@
 //! The build stage: from recipes to binaries that are what they claim to be.
 
 mod cargo;
+pub mod checkout;
 mod engine;
 mod features;
 mod freshness;
+pub mod launcher;
+pub mod recipe;
 mod settings;
 mod store;
 mod symbols;
+pub mod toolchain;
 
 use std::thread;
 
 pub use engine::{Engine, Traits};
 pub use features::check_features;
+use settings::Settings;
 pub use symbols::imports;
 
+use crate::build::recipe::Recipe;
 use crate::error::Result;
-use crate::platform::Recipe;
-use crate::workspace::Workspace;
-use settings::Settings;
+use crate::project::workspace::Workspace;
 
 /// What is built into the binary beside the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Variant {
+pub enum BuildKind {
     /// Nothing: the engine as it ships.
     Plain,
     /// The golden package's input strategies.
@@ -38,10 +42,10 @@ pub enum Variant {
 pub fn build(
     workspace: &Workspace,
     recipes: &[Recipe],
-    variant: Variant,
+    kind: BuildKind,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Vec<Result<Engine>> {
-    let settings = in_parallel(recipes, |recipe| Settings::of(workspace, recipe, variant));
+    let settings = in_parallel(recipes, |recipe| Settings::of(workspace, recipe, kind));
     let mut distinct: Vec<&Settings> = Vec::new();
     for wanted in settings.iter().flatten() {
         if !distinct.contains(&wanted) {
@@ -95,8 +99,9 @@ mod tests {
     use std::time::SystemTime;
 
     use super::*;
-    use crate::platform::{Availability, Platform, availability};
-    use crate::{files, process};
+    use crate::build::recipe::{Availability, availability};
+    use crate::model::platform::Platform;
+    use crate::os::{files, process};
 
     /// Builds a golden binary with this `main`, saved with a timestamp that never moves.
     fn engines(root: &Path, main: &str, platforms: &[&str]) -> Vec<Result<Engine>> {
@@ -128,7 +133,7 @@ mod tests {
             .into_iter()
             .map(ready)
             .collect();
-        build(&workspace, &recipes, Variant::Plain, &|_| {})
+        build(&workspace, &recipes, BuildKind::Plain, &|_| {})
     }
 
     fn prints(engine: &Result<Engine>) -> String {

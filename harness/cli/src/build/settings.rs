@@ -6,18 +6,19 @@ use std::time::SystemTime;
 
 use cargo_config2::{Config, PathAndArgs, ResolveOptions};
 
-use super::Variant;
+use super::BuildKind;
+use crate::build::recipe::{Recipe, Std};
+use crate::build::toolchain::{Toolchain, config_error, tool};
 use crate::error::{Error, Result};
-use crate::platform::{Recipe, Std, System, Triple};
-use crate::process;
-use crate::toolchain::{Toolchain, config_error, tool};
-use crate::workspace::Workspace;
+use crate::model::platform::{System, Triple};
+use crate::os::process;
+use crate::project::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Settings {
     pub(super) compiler: Compiler,
     pub(super) features: Vec<String>,
-    pub(super) variant: Variant,
+    pub(super) kind: BuildKind,
 }
 
 /// The settings that a target directory is set aside for. Cargo itself keeps the rest apart.
@@ -39,7 +40,7 @@ pub(super) struct Compiler {
 }
 
 impl Settings {
-    pub(super) fn of(workspace: &Workspace, recipe: &Recipe, variant: Variant) -> Result<Self> {
+    pub(super) fn of(workspace: &Workspace, recipe: &Recipe, kind: BuildKind) -> Result<Self> {
         let Recipe {
             platform,
             target,
@@ -47,7 +48,7 @@ impl Settings {
             std,
             ..
         } = recipe;
-        if variant == Variant::Probed && Triple(target).system() != System::Linux {
+        if kind == BuildKind::Probed && Triple(target).system() != System::Linux {
             return Err(Error::Unable(format!(
                 "maths calls cannot be probed on {target}"
             )));
@@ -110,14 +111,14 @@ impl Settings {
         Ok(Self {
             compiler,
             features,
-            variant,
+            kind,
         })
     }
 
     pub(super) fn probes(&self) -> bool {
         matches!(
-            self.variant,
-            Variant::Probed | Variant::Traced | Variant::Unoptimized
+            self.kind,
+            BuildKind::Probed | BuildKind::Traced | BuildKind::Unoptimized
         ) && Triple(&self.compiler.target).system() == System::Linux
     }
 }

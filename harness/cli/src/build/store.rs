@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::error::{Error, Result};
-use crate::lock;
+use crate::os::lock;
 
 const LOCK: &str = "driftless.lock";
 /// Every change of compiler or flags leaves a folder behind.

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use super::options::LabArgs;
 use crate::error::{Error, Result};
-use crate::golden::{self, Golden};
-use crate::outcome::Change;
-use crate::outcome::Outcome;
+use crate::model::golden::Golden;
+use crate::model::scenario;
+use crate::model::scenario::Origin;
+use crate::os::progress::Progress;
+use crate::os::{files, process};
 use crate::plan::{Extras, Lab, Selection};
-use crate::progress::Progress;
-use crate::revision::Revisions;
-use crate::scenario::{self, Origin};
-use crate::workspace::Workspace;
-use crate::{compare, files, gate, process};
+use crate::project::goldens;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{FileChange, Outcome};
+use crate::run::revisions::Revisions;
+use crate::{compare, release};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -73,10 +75,10 @@ impl Args {
             let new = study
                 .golden(lab.rules(study.scenario.simulation()))
                 .expect("nothing failed");
-            let file = golden::file(&study.scenario.name, new.rules);
+            let file = goldens::file(&study.scenario.name, new.rules);
             let old = Golden::read(root, &file).ok().flatten();
             if old.as_ref() != Some(&new) {
-                gate::protect(
+                release::protect(
                     &lab,
                     &revisions,
                     &study.scenario,
@@ -85,7 +87,7 @@ impl Args {
                     outcome,
                 )?;
                 writes.push((
-                    Change {
+                    FileChange {
                         file,
                         what: describe(old.as_ref(), &new),
                     },
@@ -99,7 +101,7 @@ impl Args {
         process::check_interrupt()?;
         self.write(root, writes, outcome)?;
         if selection.is_everything() && !self.review {
-            gate::remove_unused(&lab, &selection, &revisions, outcome)?;
+            release::remove_unused(&lab, &selection, &revisions, outcome)?;
         }
         Ok(())
     }
@@ -107,7 +109,7 @@ impl Args {
     fn write(
         &self,
         root: &std::path::Path,
-        writes: Vec<(Change, String)>,
+        writes: Vec<(FileChange, String)>,
         outcome: &mut Outcome,
     ) -> Result<()> {
         match (writes.is_empty(), self.review) {
@@ -117,13 +119,13 @@ impl Args {
             }
             (false, false) => {}
         }
-        for (Change { file, what }, snapshot) in writes {
+        for (FileChange { file, what }, snapshot) in writes {
             let pending = format!("{file}.new");
             // One that is left over would undo this when it is accepted.
             std::fs::remove_file(root.join(&pending)).ok();
             let file = if self.review { pending } else { file };
             files::write(&root.join(&file), snapshot)?;
-            outcome.changes.push(Change { file, what });
+            outcome.changes.push(FileChange { file, what });
         }
         Ok(())
     }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::options::{self, LabArgs};
+use crate::check::golden;
 use crate::error::Result;
-use crate::outcome::Outcome;
-use crate::pins;
+use crate::os::progress::Progress;
 use crate::plan::{Lab, Selection, Shard};
-use crate::progress::Progress;
-use crate::revision::Revisions;
-use crate::workspace::Workspace;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::Outcome;
+use crate::run::revisions::Revisions;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -56,7 +56,7 @@ impl Args {
             outcome.note("the goldens were left out".to_owned());
             return Ok(());
         }
-        pins::check(&lab, &studies, &revisions, outcome)?;
-        pins::report_unused(root, lab.offers(), &selection, outcome)
+        golden::check(&lab, &studies, &revisions, outcome)?;
+        golden::report_unused(root, lab.offers(), &selection, outcome)
     }
 }

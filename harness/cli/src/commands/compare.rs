@@ -3,23 +3,23 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
-use crate::outcome::Outcome;
-use crate::progress::Progress;
-use crate::workspace::Workspace;
 use rayon::prelude::*;
 
 use super::options::LabArgs;
-use crate::bundle::{self, Bundles, MAX_DIGEST_TICKS, Recorded};
+use crate::check::{Batch, CaseResult, NewCases, Study, golden};
+use crate::error::{Error, Result};
 use crate::explain::Context;
-use crate::outcome::{Coverage, PlatformEntry, Status};
-use crate::pins;
-use crate::plan::{self, Selection};
-use crate::platform::Platform;
-use crate::revision::Revisions;
-use crate::run::{End, Side};
-use crate::scenario::{Case, Scenario};
-use crate::study::{self, Batch, CaseResult, NewCases, Study};
+use crate::model::platform::Platform;
+use crate::model::run::End;
+use crate::model::scenario::{Case, Scenario};
+use crate::os::progress::Progress;
+use crate::plan::Selection;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{Coverage, Outcome, PlatformEntry, Status};
+use crate::run::bundle::{Bundles, MAX_DIGEST_TICKS, Recorded};
+use crate::run::revisions::Revisions;
+use crate::run::{Side, bundle};
+use crate::{check, plan};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -120,14 +120,14 @@ impl Args {
             }
             outcome
                 .findings
-                .extend(pins::newly_rejected(&study, context).filter(|_| !self.no_goldens));
+                .extend(golden::newly_rejected(&study, context).filter(|_| !self.no_goldens));
             if let Some(actual) = study.golden(context.rules).filter(|_| !self.no_goldens)
-                && let Some(expected) = pins::differing(root, scenario, &actual, outcome)
+                && let Some(expected) = golden::differing(root, scenario, &actual, outcome)
             {
                 let why =
                     "there are no fields, since no bundle has the golden's run; `check` finds them"
                         .to_owned();
-                outcome.findings.push(pins::by_checkpoints(
+                outcome.findings.push(golden::by_checkpoints(
                     scenario, &expected, &actual, why, context,
                 ));
             }
@@ -143,7 +143,7 @@ impl Args {
             outcome.note("the goldens were left out".to_owned());
             return Ok(());
         }
-        pins::report_unused(root, &offers, &selection, outcome)
+        golden::report_unused(root, &offers, &selection, outcome)
     }
 }
 
@@ -193,7 +193,7 @@ pub(super) fn compare_generated(
     };
     let mut all = Batch::default();
     for cases in plan::batches(cases.iter().cloned()) {
-        let batch = study::batch(
+        let batch = check::batch(
             context.baseline,
             sides,
             &cases,

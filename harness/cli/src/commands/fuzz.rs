@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::options::{self, LabArgs};
+use crate::check::NewCases;
 use crate::error::{Error, Result};
-use crate::outcome::Outcome;
+use crate::model::scenario;
+use crate::os::progress::Progress;
 use crate::plan::{Lab, Selection};
-use crate::progress::Progress;
-use crate::revision::Revisions;
-use crate::scenario;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::Outcome;
+use crate::run::revisions::Revisions;
 use crate::search::{Budget, Hunt};
-use crate::study::NewCases;
-use crate::workspace::Workspace;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 

@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use super::compare::compare_generated;
 use super::options::LabArgs;
-use crate::bundle::{self, Bundles};
+use crate::check::golden;
 use crate::error::{Error, Result};
-use crate::gate::{self, Gate};
-use crate::outcome::GapKind;
-use crate::outcome::Outcome;
-use crate::pins;
+use crate::os::progress::Progress;
 use crate::plan::{Extras, Lab, Selection};
-use crate::progress::Progress;
-use crate::revision::{Revision, Revisions};
-use crate::run::Side;
-use crate::workspace::Workspace;
+use crate::project::git::Revision;
+use crate::project::workspace::Workspace;
+use crate::release;
+use crate::release::Gate;
+use crate::report::outcome::{GapKind, Outcome};
+use crate::run::bundle::Bundles;
+use crate::run::revisions::Revisions;
+use crate::run::{Side, bundle};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -118,8 +119,8 @@ impl Args {
         bases
             .iter()
             .try_for_each(|base| gate.against(base, outcome))?;
-        pins::check(&lab, &studies, &revisions, outcome)?;
-        pins::report_unused(root, lab.offers(), &selection, outcome)
+        golden::check(&lab, &studies, &revisions, outcome)?;
+        golden::report_unused(root, lab.offers(), &selection, outcome)
     }
 
     fn bases(&self, revisions: &Revisions, outcome: &mut Outcome) -> Result<Vec<Revision>> {
@@ -127,7 +128,7 @@ impl Args {
             return Ok(vec![base]);
         }
         let mut bases = Vec::new();
-        for base in gate::bases(revisions)? {
+        for base in release::bases(revisions)? {
             bases.extend(revisions.has_harness(&base)?.then_some(base));
         }
         let why = match revisions.releases()?.first() {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::options::RunArgs;
 use crate::error::{Error, Result};
-use crate::outcome::Change;
-use crate::outcome::Outcome;
+use crate::model::scenario;
+use crate::model::scenario::{Scenario, code};
+use crate::os::files;
+use crate::os::progress::Progress;
 use crate::plan::{Lab, Selection};
-use crate::progress::Progress;
-use crate::scenario::{self, Scenario, code};
-use crate::workspace::Workspace;
-use crate::{files, search};
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{FileChange, Outcome};
+use crate::search;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -52,7 +53,7 @@ impl Args {
         }
         files::write(&self.out, text)?;
         let what = format!("{} cases of each simulation, from seed {seed}", self.cases);
-        outcome.changes.push(Change {
+        outcome.changes.push(FileChange {
             file: self.out.display().to_string(),
             what,
         });

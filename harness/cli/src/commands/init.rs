@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::init::{self, Project, Source};
-use crate::outcome::Outcome;
+use crate::report::outcome::Outcome;
+use crate::setup::init;
+use crate::setup::init::{LibraryOrigin, Project};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -31,13 +32,13 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(&self, here: &Path, outcome: &mut Outcome) -> Result<()> {
         let source = match (&self.library_version, &self.library_git, &self.library_path) {
-            (Some(version), ..) => Source::Registry(version.to_string()),
-            (_, Some(url), _) => Source::Git {
+            (Some(version), ..) => LibraryOrigin::Registry(version.to_string()),
+            (_, Some(url), _) => LibraryOrigin::Git {
                 url: url.clone(),
                 rev: self.library_rev.clone(),
             },
-            (.., Some(folder)) => Source::checkout(folder)?,
-            (None, None, None) => Source::of_this_program()?,
+            (.., Some(folder)) => LibraryOrigin::checkout(folder)?,
+            (None, None, None) => LibraryOrigin::of_this_program()?,
         };
         let project = Project::find(here, self.package.as_deref(), self.ships.as_deref())?;
         init::add_harness(&project, &source, outcome)

@@ -21,11 +21,11 @@ use std::sync::Arc;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use crate::outcome::{Outcome, Task};
-use crate::process;
-use crate::progress::Progress;
+use crate::os::process;
+use crate::os::progress::Progress;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{Outcome, Task};
 use crate::report::{Console, Reports};
-use crate::workspace::Workspace;
 
 /// Checks that a simulation plays out bit for bit the same on every target, compiler and revision.
 ///

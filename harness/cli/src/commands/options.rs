@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::finding::Mode;
-use crate::outcome::Outcome;
+use crate::model::mode::Mode;
+use crate::model::platform::HOST;
 use crate::plan::{Extras, Lab, LabOptions, Selection};
-use crate::platform::HOST;
-use crate::revision::{Revision, Revisions};
+use crate::project::git::Revision;
+use crate::report::outcome::Outcome;
 use crate::run::Side;
+use crate::run::revisions::Revisions;
 
 #[derive(clap::Args)]
 pub(super) struct RunArgs {

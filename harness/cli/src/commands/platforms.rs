@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use crate::build::recipe::{self, Availability};
 use crate::error::Result;
-use crate::init::{self, Draft};
-use crate::outcome::{Outcome, PlatformEntry, Status, Task};
-use crate::platform::{self, Availability, Platform};
-use crate::progress::Progress;
-use crate::workspace::Workspace;
+use crate::model::platform;
+use crate::model::platform::Platform;
+use crate::os::progress::Progress;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{Outcome, PlatformEntry, Status, Task};
+use crate::setup::init;
+use crate::setup::init::Draft;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -54,7 +57,7 @@ impl Args {
             None => list(workspace, &platforms, outcome),
             Some(Action::Install { names }) => {
                 let platforms = crate::plan::named(&platforms, names)?;
-                platform::install(workspace, &platforms, &|message| progress.say(message))?;
+                crate::setup::install(workspace, &platforms, &|message| progress.say(message))?;
                 // Its own toolchain may be among what was installed.
                 list(&Workspace::find(root)?, &platforms, outcome)
             }
@@ -71,7 +74,7 @@ impl Args {
             }
             Some(Action::Matrix { shards }) => {
                 outcome.task = Task::Other;
-                outcome.output = Some(platform::matrix(&platforms, *shards)?);
+                outcome.output = Some(crate::setup::matrix(&platforms, *shards)?);
                 Ok(())
             }
         }
@@ -81,7 +84,7 @@ impl Args {
 fn list(workspace: &Workspace, platforms: &[Platform], outcome: &mut Outcome) -> Result<()> {
     for (Platform { name, .. }, availability) in platforms
         .iter()
-        .zip(platform::availability(workspace, platforms)?)
+        .zip(recipe::availability(workspace, platforms)?)
     {
         outcome.platforms.push(match availability {
             Availability::Ready(recipe) => PlatformEntry {

@@ -3,21 +3,21 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
-use crate::outcome::Outcome;
-use crate::progress::Progress;
-use crate::workspace::Workspace;
 use rayon::prelude::*;
 
 use super::options::LabArgs;
-use crate::bundle::{self, Manifest, PlatformRuns, Recorder};
-use crate::finding::Mode;
-use crate::outcome::{Change, ScenarioEntry};
-use crate::plan::{self, Extras, Lab, Selection, Shard};
-use crate::platform::Platform;
-use crate::revision::Revisions;
-use crate::run::Side;
-use crate::scenario::Case;
+use crate::error::{Error, Result};
+use crate::model::mode::Mode;
+use crate::model::platform::Platform;
+use crate::model::scenario::Case;
+use crate::os::progress::Progress;
+use crate::plan;
+use crate::plan::{Extras, Lab, Selection, Shard};
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{FileChange, Outcome, ScenarioEntry};
+use crate::run::bundle::{Manifest, PlatformRuns, Recorder};
+use crate::run::revisions::Revisions;
+use crate::run::{Side, bundle};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -60,7 +60,8 @@ impl Args {
         // Resolving writes the lock file, if a build would.
         workspace.dependencies()?;
         let revisions = Revisions::new(workspace);
-        let identity = || bundle::identity(workspace, revisions.optional_repository()?);
+        let identity =
+            || crate::project::identity::identity(workspace, revisions.optional_repository()?);
         let source = identity()?;
         let platforms = plan::named(&Platform::load_all(root)?, &options.platforms)?;
         let adapters = plan::ready(workspace, &platforms, &options, progress, outcome)?;
@@ -136,13 +137,13 @@ impl Args {
         let what =
             "written; `cargo driftless compare` holds it against other machines and the goldens"
                 .to_owned();
-        outcome.changes.push(Change {
+        outcome.changes.push(FileChange {
             file: self.out.display().to_string(),
             what,
         });
         if self.shard.is_some() && scenarios.is_empty() {
             // More shards than scenarios is no fault, and `compare` has the verdict.
-            outcome.task = crate::outcome::Task::Other;
+            outcome.task = crate::report::outcome::Task::Other;
         }
         Ok(())
     }

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use super::options::LabArgs;
+use crate::check::follow::watch;
+use crate::check::{NewCases, Study};
 use crate::error::{Error, Result};
-use crate::golden::{self, Golden};
-use crate::outcome::Outcome;
-use crate::outcome::Replay;
-use crate::passes::watch::watch;
-use crate::plan::{self, Lab, Selection};
-use crate::platform::HOST;
-use crate::progress::Progress;
-use crate::revision::Revisions;
-use crate::run::{Adapter, Side, Twist};
-use crate::scenario::{Case, Origin, Scenario, truncated};
-use crate::study::{NewCases, Study};
-use crate::workspace::Workspace;
+use crate::model::golden::Golden;
+use crate::model::platform::HOST;
+use crate::model::scenario::{Case, Origin, Scenario, truncated};
+use crate::os::progress::Progress;
+use crate::plan;
+use crate::plan::{Lab, Selection};
+use crate::project::goldens;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{Outcome, Replay};
+use crate::run::revisions::Revisions;
+use crate::run::{Adapter, ModeSpec, Side};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -99,7 +100,7 @@ impl Args {
         let study = Study::new(
             scenario,
             &side,
-            |_| Ok(vec![side.with(Twist::Repeated)]),
+            |_| Ok(vec![side.with(ModeSpec::Repeated)]),
             NewCases::Differ,
             &lab.limits,
         )?;
@@ -111,12 +112,12 @@ impl Args {
         if let (Origin::Pinned(_), Some(actual)) = (&scenario.origin, study.golden(rules))
             && let Some(expected) = Golden::read(
                 &adapter.workspace.root,
-                &golden::file(&scenario.name, rules),
+                &goldens::file(&scenario.name, rules),
             )?
             && expected.contradicts(&actual)
         {
             let why = "so this is not the game that was recorded".to_owned();
-            outcome.findings.push(crate::pins::by_checkpoints(
+            outcome.findings.push(crate::check::golden::by_checkpoints(
                 scenario, &expected, &actual, why, context,
             ));
         }

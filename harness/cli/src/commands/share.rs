@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::options::RunArgs;
 use crate::error::Result;
-use crate::outcome::Outcome;
+use crate::model::scenario::code;
+use crate::os::progress::Progress;
 use crate::plan::{Lab, Selection};
-use crate::progress::Progress;
-use crate::scenario::code;
-use crate::workspace::Workspace;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::options::{self, LabArgs};
+use crate::check::NewCases;
 use crate::error::{Error, Result};
-use crate::outcome::Outcome;
+use crate::model::scenario;
+use crate::os::progress::Progress;
 use crate::plan::{Lab, Selection};
-use crate::progress::Progress;
-use crate::revision::Revisions;
-use crate::study::NewCases;
-use crate::workspace::Workspace;
-use crate::{scenario, search};
+use crate::project::workspace::Workspace;
+use crate::report::outcome::Outcome;
+use crate::run::revisions::Revisions;
+use crate::search;
 
 /// Drift that shows only sometimes gets this many chances to show at all.
 const TRIES: usize = 3;

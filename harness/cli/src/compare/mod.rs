@@ -5,17 +5,18 @@ mod layout;
 mod path;
 mod values;
 
-use crate::golden::Golden;
-use crate::run::{End, Ended};
-use crate::trajectory::Summary;
 pub use fields::{Difference, differences};
 pub use layout::{Renames, layout_differences};
 pub use path::{Path, Segment};
 pub use values::{number, show, to_json};
 
+use crate::model::golden::Golden;
+use crate::model::run::{End, Ended};
+use crate::model::trajectory::Summary;
+
 /// How a run leaves its baseline.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parting {
+pub struct Divergence {
     pub tick: u64,
     pub how: How,
 }
@@ -30,7 +31,7 @@ pub enum How {
 }
 
 /// The first of `digests`, which start at tick `first`, that differs from the baseline's.
-pub fn digests(first: u64, baseline: &[u64], digests: &[u64]) -> Option<Parting> {
+pub fn digests(first: u64, baseline: &[u64], digests: &[u64]) -> Option<Divergence> {
     if baseline == digests {
         return None;
     }
@@ -40,11 +41,11 @@ pub fn digests(first: u64, baseline: &[u64], digests: &[u64]) -> Option<Parting>
         false => How::Ending(End::Complete),
     };
     let tick = first + index as u64;
-    Some(Parting { tick, how })
+    Some(Divergence { tick, how })
 }
 
-/// Compares how two runs end whose digests agree. A failure is a parting even if both fail.
-pub fn endings(baseline: &Ended, other: &Ended) -> Option<Parting> {
+/// Compares how two runs end whose digests agree. A failure is a divergence even if both fail.
+pub fn endings(baseline: &Ended, other: &Ended) -> Option<Divergence> {
     let agree = match (&baseline.end, &other.end) {
         (End::Complete, End::Complete) => true,
         (End::Rejected(..), End::Rejected(..)) => baseline.tick == other.tick,
@@ -62,7 +63,7 @@ pub fn endings(baseline: &Ended, other: &Ended) -> Option<Parting> {
     } else {
         tick
     };
-    (!agree).then_some(Parting { tick, how })
+    (!agree).then_some(Divergence { tick, how })
 }
 
 /// The first and last tick at which two trajectories of one scenario can have parted.
@@ -89,18 +90,18 @@ pub fn members(expected: &Golden, actual: &Golden) -> Vec<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Cause;
-    use crate::run::Failure;
+    use crate::model::finding::Cause;
+    use crate::model::run::Failure;
 
-    fn parting(tick: u64, how: How) -> Option<Parting> {
-        Some(Parting { tick, how })
+    fn divergence(tick: u64, how: How) -> Option<Divergence> {
+        Some(Divergence { tick, how })
     }
 
     #[test]
     fn runs_that_part_for_one_tick_have_drifted() {
         assert_eq!(
             digests(10, &[1, 2, 3], &[1, 9, 3]),
-            parting(11, How::Digest(9))
+            divergence(11, How::Digest(9))
         );
         assert_eq!(digests(10, &[1, 2, 3], &[1, 2, 3]), None);
     }
@@ -109,7 +110,7 @@ mod tests {
     fn a_run_that_outlasts_its_baseline_parts_where_that_ends() {
         assert_eq!(
             digests(10, &[1], &[1, 2]),
-            parting(11, How::Ending(End::Complete))
+            divergence(11, How::Ending(End::Complete))
         );
     }
 
@@ -128,15 +129,15 @@ mod tests {
         assert_eq!(endings(&rejects(4), &rejects(4)), None);
         assert_eq!(
             endings(&rejects(5), &rejects(4)),
-            parting(4, How::Ending(end.clone()))
+            divergence(4, How::Ending(end.clone()))
         );
         assert_eq!(
             endings(&completes, &rejects(9)),
-            parting(9, How::Ending(end.clone()))
+            divergence(9, How::Ending(end.clone()))
         );
         assert_eq!(
             endings(&rejects(4), &rejects(5)),
-            parting(4, How::Ending(End::Complete))
+            divergence(4, How::Ending(End::Complete))
         );
     }
 
@@ -149,11 +150,11 @@ mod tests {
         };
         assert_eq!(
             endings(&fails(3), &fails(3)),
-            parting(3, How::Ending(end.clone()))
+            divergence(3, How::Ending(end.clone()))
         );
         assert_eq!(
             endings(&fails(3), &fails(4)),
-            parting(4, How::Ending(end.clone()))
+            divergence(4, How::Ending(end.clone()))
         );
     }
 
@@ -185,7 +186,7 @@ mod tests {
     #[test]
     fn the_members_that_differ_from_a_sweeps_golden_are_listed() {
         let text = r#"{ "simulation": "game", "sweep": { "seed": [1, 2, 3] }, "ticks": 1 }"#;
-        let sweep = crate::scenario::parse(text).unwrap();
+        let sweep = crate::model::scenario::parse(text).unwrap();
         let summary = |fingerprint: &str| Summary {
             fingerprint: fingerprint.repeat(4),
             checkpoints: Vec::new(),

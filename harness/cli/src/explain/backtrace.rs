@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::files;
-use crate::finding::Site;
+use crate::model::finding::Site;
+use crate::os::files;
 
 /// The engine's own code: the workspace's root, and the folders of its packages.
-pub(super) struct Sources {
+pub(super) struct UserCode {
     pub(super) root: PathBuf,
     pub(super) folders: Vec<PathBuf>,
 }
@@ -17,7 +17,7 @@ struct Frame<'a> {
     place: Option<(PathBuf, u32)>,
 }
 
-impl Sources {
+impl UserCode {
     /// The innermost frame in the engine's own code.
     pub(super) fn caller(&self, backtrace: &str) -> Option<Site> {
         self.site(
@@ -132,7 +132,7 @@ mod tests {
    5: driftless::guest::play::play
              at /library/src/guest/play.rs:1:1";
         let root = PathBuf::from("/project");
-        let sources = Sources {
+        let sources = UserCode {
             folders: vec![root.clone()],
             root,
         };

@@ -3,8 +3,8 @@
 use driftless::state::{State, Width};
 
 use super::generator::{self, Draws};
+use crate::check::states::Pair;
 use crate::compare::Difference;
-use crate::passes::second::Pair;
 
 /// Rounding that has grown within one tick stays below these; another value rarely does.
 const MAX_ULPS_32: u64 = 1 << 8;

@@ -1,6 +1,6 @@
 //! Comparing the traced draws of two runs in one tick.
 
-use crate::finding::Site;
+use crate::model::finding::Site;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Draw {
@@ -15,13 +15,13 @@ pub(super) struct Draw {
 pub(super) struct Trace {
     /// In the expected run and in the actual one.
     pub(super) counts: (usize, usize),
-    pub(super) change: Change,
+    pub(super) change: DrawChange,
     /// Of the first draw that differs. If none does, of them all, if they have only one.
     pub(super) site: Option<Site>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Change {
+pub(super) enum DrawChange {
     None,
     /// The same places draw, in another order.
     Swapped,
@@ -43,11 +43,11 @@ pub(super) fn compare(expected: &[Draw], actual: &[Draw]) -> Trace {
         places
     };
     let change = match first.map(|index| (&expected[index], &actual[index])) {
-        Some(pair) if moved(pair) && places(expected) == places(actual) => Change::Swapped,
-        Some((a, b)) if a.bits != b.bits && !moved((a, b)) => Change::Width,
-        _ if expected.len() != actual.len() => Change::Count,
-        _ if pairs().any(|(a, b)| a.value != b.value) => Change::Values,
-        _ => Change::None,
+        Some(pair) if moved(pair) && places(expected) == places(actual) => DrawChange::Swapped,
+        Some((a, b)) if a.bits != b.bits && !moved((a, b)) => DrawChange::Width,
+        _ if expected.len() != actual.len() => DrawChange::Count,
+        _ if pairs().any(|(a, b)| a.value != b.value) => DrawChange::Values,
+        _ => DrawChange::None,
     };
     // The side that draws more has the draw that the other lacks.
     let (more, fewer) = if expected.len() > actual.len() {
@@ -56,11 +56,11 @@ pub(super) fn compare(expected: &[Draw], actual: &[Draw]) -> Trace {
         (actual, expected)
     };
     let site = match change {
-        Change::None => (more.first().and_then(|draw| draw.site.clone()))
+        DrawChange::None => (more.first().and_then(|draw| draw.site.clone()))
             .filter(|site| more.iter().all(|draw| draw.site.as_ref() == Some(site))),
         _ => {
             let index = first.unwrap_or(fewer.len());
-            let placed = more.iter().all(|draw| draw.site.is_some()) || change != Change::Count;
+            let placed = more.iter().all(|draw| draw.site.is_some()) || change != DrawChange::Count;
             [more, fewer]
                 .iter()
                 .find_map(|draws| draws.get(index)?.site.clone())
@@ -97,12 +97,12 @@ mod tests {
     fn the_first_draw_that_differs_is_found_for_each_kind_of_change() {
         let expected = draws(&[(1, 32), (2, 32)]);
         for (actual, change, line) in [
-            (&[(1, 32), (2, 32)][..], Change::None, None),
-            (&[(1, 32), (9, 32), (2, 32)], Change::Count, Some(9)),
-            (&[(1, 32)], Change::Count, Some(2)),
-            (&[(2, 32), (1, 32)], Change::Swapped, Some(2)),
-            (&[(1, 32), (2, 64)], Change::Width, Some(2)),
-            (&[(1, 32), (7, 32)], Change::None, None),
+            (&[(1, 32), (2, 32)][..], DrawChange::None, None),
+            (&[(1, 32), (9, 32), (2, 32)], DrawChange::Count, Some(9)),
+            (&[(1, 32)], DrawChange::Count, Some(2)),
+            (&[(2, 32), (1, 32)], DrawChange::Swapped, Some(2)),
+            (&[(1, 32), (2, 64)], DrawChange::Width, Some(2)),
+            (&[(1, 32), (7, 32)], DrawChange::None, None),
         ] {
             let trace = compare(&expected, &draws(actual));
             assert_eq!(

@@ -8,10 +8,11 @@ use driftless::protocol::Probe;
 use super::clues::Clue;
 use super::judge::Evidence;
 use super::{Context, Fault, Kind, generator};
+use crate::check::digests;
+use crate::check::digests::Played;
 use crate::error::{Error, Result};
-use crate::finding::Mode;
-use crate::passes::first::{self, Played};
-use crate::run::{Adapter, Side, Twist, Watch};
+use crate::model::mode::Mode;
+use crate::run::{Adapter, ModeSpec, Side, Watch};
 
 /// Later drift is judged by its fields alone, since each experiment is one more run up to it.
 const MAX_TICK: u64 = 2_000_000;
@@ -19,7 +20,7 @@ const MAX_TICK: u64 = 2_000_000;
 const OLD_RAND: [&str; 2] = ["0.7.", "0.8."];
 pub(super) const TRIES: usize = 6;
 
-pub(super) struct Bench<'a> {
+pub(super) struct Experiments<'a> {
     pub(super) fault: &'a Fault,
     pub(super) played: &'a Played,
     pub(super) context: Context<'a>,
@@ -31,14 +32,14 @@ pub(super) fn gather<'a>(
     clues: &'a [Clue],
     context: Context<'a>,
 ) -> Result<Evidence<'a>> {
-    let parted_by_now = |side: &Side| {
+    let diverged_by_now = |side: &Side| {
         played
-            .partings()
-            .any(|(other, parting)| other.run() == side.run() && parting.tick <= fault.tick)
+            .divergences()
+            .any(|(other, divergence)| other.run() == side.run() && divergence.tick <= fault.tick)
     };
     let sides = || played.sides.iter().map(|(side, _)| side);
     let is_platform = |side: &&Side| side.mode() == Mode::Plain && side.revision().is_none();
-    let maths = sides().find(|side| side.mode() == Mode::Maths && parted_by_now(side));
+    let maths = sides().find(|side| side.mode() == Mode::Maths && diverged_by_now(side));
     let pair = match &fault.kind {
         Kind::Drift(Ok(pair)) => Some(pair),
         _ => None,
@@ -51,7 +52,7 @@ pub(super) fn gather<'a>(
             .collect(),
         agreeing: sides()
             .filter(is_platform)
-            .filter(|side| !parted_by_now(side))
+            .filter(|side| !diverged_by_now(side))
             .map(Side::traits)
             .collect(),
         clues,
@@ -66,12 +67,12 @@ pub(super) fn gather<'a>(
         fault.sides[0].adapter(),
         fault.tick,
     ) {
-        let bench = Bench {
+        let experiments = Experiments {
             fault,
             played,
             context,
         };
-        bench.run(&mut evidence, (host, other), maths)?;
+        experiments.run(&mut evidence, (host, other), maths)?;
     } else {
         // With no build to ask, the lock file says what may be linked.
         let lock = std::fs::read_to_string(context.root.join("Cargo.lock")).unwrap_or_default();
@@ -91,7 +92,7 @@ fn optional<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     }
 }
 
-impl Bench<'_> {
+impl Experiments<'_> {
     fn run(
         &self,
         evidence: &mut Evidence<'_>,
@@ -111,7 +112,7 @@ impl Bench<'_> {
                 probe: Some(Probe::Off),
                 ..Watch::default()
             };
-            let control = first::again(
+            let control = digests::again(
                 maths,
                 self.played,
                 unmoved,
@@ -156,7 +157,7 @@ impl Bench<'_> {
     fn repeats(&self, side: &Side) -> Result<bool> {
         let Some((_, first)) = self
             .played
-            .partings()
+            .divergences()
             .find(|(other, _)| other.run() == side.run())
         else {
             return Ok(false);
@@ -167,7 +168,7 @@ impl Bench<'_> {
             _ => 2,
         };
         let again = || {
-            first::again(
+            digests::again(
                 side,
                 self.played,
                 Watch::default(),
@@ -175,27 +176,27 @@ impl Bench<'_> {
                 self.context.limits,
             )
         };
-        let partings = (0..tries).map(|_| again()).collect::<Result<Vec<_>>>()?;
-        Ok(partings
+        let divergences = (0..tries).map(|_| again()).collect::<Result<Vec<_>>>()?;
+        Ok(divergences
             .windows(2)
             .all(|both| both[0] == both[1] && both[0].is_some()))
     }
 
     /// The one variable whose change is enough. Its value is never shown, since it may be a secret.
     fn variable(&self, side: &Side) -> Result<Option<String>> {
-        let Twist::Environment(all) = &side.twist else {
+        let ModeSpec::Environment(all) = &side.spec else {
             return Ok(None);
         };
         let parts = |variables: &[_]| {
-            let side = side.with(Twist::Environment(Arc::from(variables)));
-            let parting = first::again(
+            let side = side.with(ModeSpec::Environment(Arc::from(variables)));
+            let divergence = digests::again(
                 &side,
                 self.played,
                 Watch::default(),
                 self.fault.tick,
                 self.context.limits,
             )?;
-            Ok::<_, Error>(parting.is_some())
+            Ok::<_, Error>(divergence.is_some())
         };
         let mut suspects = &all[..];
         while suspects.len() > 1 {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::finding::{Cause, Field, Run};
-use crate::passes::second::{NoFields, Pair};
-use crate::run::{Failure, Side};
+use crate::check::states::{NoFields, Pair};
+use crate::model::finding::{Cause, Field};
+use crate::model::run::{Failure, Run};
+use crate::run::Side;
 
 #[derive(Clone, Debug)]
 pub struct Fault {

@@ -3,7 +3,7 @@
 use driftless::state::{State, Width};
 
 use crate::compare::Path;
-use crate::finding::Field;
+use crate::model::finding::Field;
 
 const MAX_DRAWS: u64 = 200_000;
 const MULTIPLIER_64: u128 = 6364136223846793005;

@@ -1,13 +1,15 @@
-//! Sorting a case's partings into faults, and leaving aside those that only follow from another.
+//! Sorting a case's divergences into faults, and leaving aside those that only follow from another.
 
 use super::{Fault, Kind};
-use crate::compare::{How, Parting};
+use crate::check::digests::Played;
+use crate::check::{digests, states};
+use crate::compare::{Divergence, How};
 use crate::error::Result;
-use crate::finding::{Field, Mode, Run};
-use crate::passes::first::{self, Played};
-use crate::passes::second;
-use crate::run::{End, Limits, Side, Twist, Watch};
-use crate::scenario::truncated;
+use crate::model::finding::Field;
+use crate::model::mode::Mode;
+use crate::model::run::{End, Run};
+use crate::model::scenario::truncated;
+use crate::run::{Limits, ModeSpec, Side, Watch};
 
 /// How often the baseline is played again to see whether it repeats, if the ticks allow.
 const REPEATS: u64 = 8;
@@ -25,30 +27,33 @@ pub fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<F
             Kind::Failure(failure.clone()),
         ));
     }
-    let mut drifts: Vec<(Side, Parting)> = Vec::new();
-    for (side, parting) in played.partings() {
-        match &parting.how {
+    let mut drifts: Vec<(Side, Divergence)> = Vec::new();
+    for (side, divergence) in played.divergences() {
+        match &divergence.how {
             How::Ending(End::Failed(_)) => merge(
                 &mut faults,
-                locate(baseline, side, parting, played, limits)?,
+                locate(baseline, side, divergence, played, limits)?,
             ),
             How::Ending(End::Complete) if played.ended.end.is_failure() => {}
-            _ => drifts.push((side.clone(), parting.clone())),
+            _ => drifts.push((side.clone(), divergence.clone())),
         }
     }
     let baseline_repeats = repeats(baseline, played, &mut drifts, limits)?;
     let (drifts, masked) = unmask(drifts, baseline_repeats);
     let is_arbitrary =
         !baseline_repeats || drifts.iter().any(|(side, _)| side.mode() == Mode::Heap);
-    let mut located: Vec<(&Parting, Fault)> = Vec::new();
-    for (side, parting) in &drifts {
-        let twin = |each: &(&Parting, Fault)| {
-            each.0 == parting && each.1.sides[0].revision() == side.revision()
+    let mut located: Vec<(&Divergence, Fault)> = Vec::new();
+    for (side, divergence) in &drifts {
+        let twin = |each: &(&Divergence, Fault)| {
+            each.0 == divergence && each.1.sides[0].revision() == side.revision()
         };
         // Against an arbitrary baseline, each run differs in its own way, for one reason.
         match located.iter().position(|each| twin(each) || is_arbitrary) {
             Some(index) => located[index].1.sides.push(side.clone()),
-            None => located.push((parting, locate(baseline, side, parting, played, limits)?)),
+            None => located.push((
+                divergence,
+                locate(baseline, side, divergence, played, limits)?,
+            )),
         }
     }
     let failures = faults.len();
@@ -104,26 +109,26 @@ fn merge(faults: &mut Vec<Fault>, fault: Fault) {
 pub fn locate(
     baseline: &Side,
     side: &Side,
-    parting: &Parting,
+    divergence: &Divergence,
     played: &Played,
     limits: &Limits,
 ) -> Result<Fault> {
-    let end = match &parting.how {
+    let end = match &divergence.how {
         How::Ending(End::Failed(failure)) => {
-            return Ok(new(side, parting.tick, Kind::Failure(failure.clone())));
+            return Ok(new(side, divergence.tick, Kind::Failure(failure.clone())));
         }
         How::Ending(end) => end,
         How::Digest(_) => {
-            let tick = match side.twist {
-                Twist::FastForward(_) => {
-                    first_wrong_skip(baseline, side, played, parting.tick, limits)?
+            let tick = match side.spec {
+                ModeSpec::FastForward(_) => {
+                    first_wrong_skip(baseline, side, played, divergence.tick, limits)?
                 }
-                _ => parting.tick,
+                _ => divergence.tick,
             };
             // A skip reports only the tick where it lands.
-            let shortened = (tick < parting.tick)
+            let shortened = (tick < divergence.tick)
                 .then(|| played.case.with(truncated(&played.case.script, tick)));
-            let pair = second::fields(
+            let pair = states::fields(
                 baseline,
                 side,
                 shortened.as_ref().unwrap_or(&played.case),
@@ -138,7 +143,7 @@ pub fn locate(
         End::Rejected(_, message) => format!("rejected ({message})"),
         _ => "accepted".to_owned(),
     };
-    let ours = if played.ended.tick == parting.tick {
+    let ours = if played.ended.tick == divergence.tick {
         &played.ended.end
     } else {
         &End::Complete
@@ -149,7 +154,7 @@ pub fn locate(
     };
     Ok(new(
         side,
-        parting.tick,
+        divergence.tick,
         Kind::Rejection(Field::rejection(expected, actual)),
     ))
 }
@@ -164,16 +169,16 @@ fn first_wrong_skip(
 ) -> Result<u64> {
     let sides = std::slice::from_ref(side);
     let ending_at = |tick| played.case.with(truncated(&played.case.script, tick));
-    let parts = |played: &Played| played.partings().next().is_some();
+    let parts = |played: &Played| played.divergences().next().is_some();
     let shorter: Vec<_> = (1..tick.min(EVERY_SKIP_TICKS)).map(ending_at).collect();
-    let (tried, _) = first::play(baseline, sides, &shorter, limits)?;
+    let (tried, _) = digests::play(baseline, sides, &shorter, limits)?;
     if let Some(first) = tried.iter().find(|played| parts(played)) {
         return Ok(first.case.script.ticks);
     }
     let (mut right, mut wrong) = (shorter.len() as u64, tick);
     while right + 1 < wrong && tick <= 2 * REPEATED_TICKS {
         let middle = right.midpoint(wrong);
-        match parts(&first::pair(baseline, sides, &ending_at(middle), limits)?) {
+        match parts(&digests::pair(baseline, sides, &ending_at(middle), limits)?) {
             true => wrong = middle,
             false => right = middle,
         }
@@ -185,22 +190,22 @@ fn first_wrong_skip(
 fn repeats(
     baseline: &Side,
     played: &Played,
-    drifts: &mut Vec<(Side, Parting)>,
+    drifts: &mut Vec<(Side, Divergence)>,
     limits: &Limits,
 ) -> Result<bool> {
-    let until = drifts.iter().map(|(_, parting)| parting.tick).max();
+    let until = drifts.iter().map(|(_, divergence)| divergence.tick).max();
     if let (Some(until), Some(_), false) =
         (until, baseline.adapter(), played.ended.end.is_failure())
     {
-        let repeated = baseline.with(Twist::Repeated);
+        let repeated = baseline.with(ModeSpec::Repeated);
         for _ in 0..REPEATS.min(REPEATED_TICKS / until.max(1)) {
-            match first::again(&repeated, played, Watch::default(), until, limits)? {
+            match digests::again(&repeated, played, Watch::default(), until, limits)? {
                 None
-                | Some(Parting {
+                | Some(Divergence {
                     how: How::Ending(End::Failed(_)),
                     ..
                 }) => {}
-                Some(parting) => drifts.push((repeated.clone(), parting)),
+                Some(divergence) => drifts.push((repeated.clone(), divergence)),
             }
         }
     }
@@ -211,24 +216,24 @@ type Masked = (Run, u64, Run);
 
 /// Sets aside each drift that follows from another, with the run that it follows from.
 fn unmask(
-    mut drifts: Vec<(Side, Parting)>,
+    mut drifts: Vec<(Side, Divergence)>,
     baseline_repeats: bool,
-) -> (Vec<(Side, Parting)>, Vec<Masked>) {
+) -> (Vec<(Side, Divergence)>, Vec<Masked>) {
     let leads = |side: &Side| match side.mode() {
         Mode::Repeated => 0,
         Mode::Heap => 1,
         _ => 2,
     };
-    drifts.sort_by_key(|(side, parting)| {
+    drifts.sort_by_key(|(side, divergence)| {
         (
             side.revision().is_some() && !baseline_repeats,
-            parting.tick,
+            divergence.tick,
             leads(side),
         )
     });
     let runs: Vec<(Run, u64)> = drifts
         .iter()
-        .map(|(side, parting)| (side.run(), parting.tick))
+        .map(|(side, divergence)| (side.run(), divergence.tick))
         .collect();
     let heap = runs.iter().find(|(run, _)| run.mode == Mode::Heap);
     // If the baseline itself is arbitrary, every other run may differ from it anywhere.
@@ -252,9 +257,9 @@ fn unmask(
         runs.iter().find(masks).map(|(by, _)| by)
     };
     let mut masked = Vec::new();
-    drifts.retain(|(side, parting)| {
-        let by = masker(&side.run(), parting.tick);
-        masked.extend(by.map(|by| (side.run(), parting.tick, by.clone())));
+    drifts.retain(|(side, divergence)| {
+        let by = masker(&side.run(), divergence.tick);
+        masked.extend(by.map(|by| (side.run(), divergence.tick, by.clone())));
         by.is_none()
     });
     (drifts, masked)

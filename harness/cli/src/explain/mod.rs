@@ -1,4 +1,4 @@
-//! The explain stage: from partings to faults, and from a fault to a finding with its cause.
+//! The explain stage: from divergences to faults, and from a fault to a finding with its cause.
 
 mod backtrace;
 mod clues;
@@ -11,18 +11,21 @@ mod judge;
 mod traced;
 
 use driftless::state::State;
-
-use crate::compare::{self, Difference};
-use crate::error::Result;
-use crate::files;
-use crate::finding::{Cause, Field, Finding, Mode, Run};
-use crate::passes::first::Played;
-use crate::passes::second::{NoFields, Pair};
-use crate::progress::Progress;
-use crate::run::{Limits, Side};
-use crate::scenario::{Case, Scenario, code, truncated};
 pub use fault::{Fault, Kind, Signature};
 pub use grouping::{faults, locate};
+
+use crate::check::digests::Played;
+use crate::check::states::{NoFields, Pair};
+use crate::compare;
+use crate::compare::Difference;
+use crate::error::Result;
+use crate::model::finding::{Cause, Field, Finding};
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::model::scenario::{Case, Scenario, code, truncated};
+use crate::os::files;
+use crate::os::progress::Progress;
+use crate::run::{Limits, Side};
 
 const MAX_FIELDS: usize = 12;
 /// A longer share code helps nobody in a log.

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use driftless::protocol::{Call, Callee, Probe, Source};
+use driftless::protocol::{Ambient, Call, Callee, Probe};
 
 use super::Context;
-use super::backtrace::Sources;
+use super::backtrace::UserCode;
 use super::draws::{self, Draw, Trace};
-use super::experiments::{Bench, TRIES};
+use super::experiments::{Experiments, TRIES};
 use super::judge::Unsteady;
-use crate::build::Variant;
+use crate::build::BuildKind;
+use crate::check::digests;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::finding::Site;
-use crate::passes::first;
-use crate::run::{Adapter, Event, Session, Side, Twist, Watch};
-use crate::scenario::truncated;
+use crate::model::finding::Site;
+use crate::model::scenario::truncated;
+use crate::os::files;
+use crate::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 
 /// A run of a traced build.
 #[derive(Default)]
@@ -24,15 +24,15 @@ struct Traced {
     calls: Vec<Call>,
 }
 
-impl Bench<'_> {
+impl Experiments<'_> {
     /// Plays a side's traced build to the end, so that it reports its calls.
     fn traced(&self, side: &Side, probe: Option<Probe>, ticks: u64) -> Result<Traced> {
-        self.play(Variant::Traced, side, probe, ticks)
+        self.play(BuildKind::Traced, side, probe, ticks)
     }
 
     fn play(
         &self,
-        variant: Variant,
+        kind: BuildKind,
         side: &Side,
         probe: Option<Probe>,
         ticks: u64,
@@ -44,8 +44,8 @@ impl Bench<'_> {
             .adapter()
             .ok_or(Error::Unable("a bundle cannot be traced".into()))?;
         let side = Side::live(
-            &adapter.variant(variant, limits, progress)?,
-            side.twist.clone(),
+            &adapter.built_as(kind, limits, progress)?,
+            side.spec.clone(),
         );
         let watch = Watch {
             calls: Some(self.fault.tick),
@@ -56,10 +56,10 @@ impl Bench<'_> {
             .played
             .case
             .with(truncated(&self.played.case.script, ticks));
-        let mut session = Session::open(&side, &[&case], watch, limits)?;
+        let mut stream = Stream::open(&side, &[&case], watch, limits)?;
         let mut traced = Traced::default();
         loop {
-            match session.event()? {
+            match stream.event()? {
                 Event::Digests(_, digests) => traced.digests.extend(digests),
                 Event::Calls(calls) => traced.calls = calls,
                 Event::End(_) => return Ok(traced),
@@ -73,13 +73,13 @@ impl Bench<'_> {
         &self,
         side: &Side,
         host: &Adapter,
-    ) -> Result<Vec<(Source, Option<Site>)>> {
+    ) -> Result<Vec<(Ambient, Option<Site>)>> {
         let calls = self
             .traced(side, Some(Probe::PinAll), self.fault.tick)?
             .calls;
         let sources = sources(host)?;
         let source = |call: &Call| match call.callee {
-            Callee::Source(source) => Some((source, sources.caller(&call.backtrace))),
+            Callee::Ambient(source) => Some((source, sources.caller(&call.backtrace))),
             _ => None,
         };
         let mut found: Vec<_> = calls.iter().filter_map(source).collect();
@@ -106,12 +106,12 @@ impl Bench<'_> {
         let call = |source| calls.iter().find(|call| call.0 == source).cloned();
         let pinned = varies(Probe::PinAll)?;
         let mut culprits = Vec::new();
-        for source in [Source::Clock, Source::HashKeys, Source::Entropy] {
+        for source in [Ambient::Clock, Ambient::HashKeys, Ambient::Entropy] {
             if !pinned && varies(Probe::PinAllBut(source))? {
                 culprits.push(source);
             }
         }
-        Ok(match (&culprits[..], call(Source::Threads)) {
+        Ok(match (&culprits[..], call(Ambient::Threads)) {
             ([source], _) => Some(Unsteady(*source, call(*source).and_then(|call| call.1))),
             // Where threads are started says little about where their results are taken.
             ([], Some((source, _))) if pinned => Some(Unsteady(source, None)),
@@ -125,14 +125,13 @@ impl Bench<'_> {
         side: &Side,
         host: &Adapter,
     ) -> Result<Option<(String, Option<Site>)>> {
-        let Twist::Maths { up } = side.twist else {
+        let ModeSpec::Maths { up } = side.spec else {
             return Ok(None);
         };
-        let parting = self
-            .played
-            .partings()
-            .find(|(other, _)| matches!(other.twist, Twist::Maths { up: theirs } if theirs == up));
-        let tick = parting.map_or(self.fault.tick, |(_, parting)| parting.tick);
+        let divergence = self.played.divergences().find(
+            |(other, _)| matches!(other.spec, ModeSpec::Maths { up: theirs } if theirs == up),
+        );
+        let tick = divergence.map_or(self.fault.tick, |(_, divergence)| divergence.tick);
         let run = |calls| self.traced(side, Some(Probe::Nudge(up, calls)), tick);
         let parts = |calls| {
             let watch = Watch {
@@ -140,7 +139,7 @@ impl Bench<'_> {
                 ..Watch::default()
             };
             Ok::<_, Error>(
-                first::again(side, self.played, watch, tick, self.context.limits)?.is_some(),
+                digests::again(side, self.played, watch, tick, self.context.limits)?.is_some(),
             )
         };
         let (mut harmless, mut enough) = (0, 1);
@@ -179,10 +178,10 @@ impl Bench<'_> {
             return Ok(None);
         }
         let agreed = ..tick as usize;
-        let draws = |variant| {
+        let draws = |kind| {
             let runs = (
-                self.play(variant, baseline, None, tick)?,
-                self.play(variant, side, None, tick)?,
+                self.play(kind, baseline, None, tick)?,
+                self.play(kind, side, None, tick)?,
             );
             let recurs = runs.0.digests != runs.1.digests
                 && (self.fault.is_revision()
@@ -191,7 +190,7 @@ impl Bench<'_> {
                 recurs.then(|| (self.draws(&runs.0, &both.0), self.draws(&runs.1, &both.1))),
             )
         };
-        let mut found = draws(Variant::Traced)?;
+        let mut found = draws(BuildKind::Traced)?;
         // wasm has no backtraces at all.
         let lacks_lines = |draws: &[Draw], side: &Side| {
             !side.traits().target.starts_with("wasm")
@@ -201,7 +200,7 @@ impl Bench<'_> {
             .as_ref()
             .is_some_and(|(ours, theirs)| lacks_lines(ours, baseline) || lacks_lines(theirs, side))
         {
-            found = draws(Variant::Unoptimized)?.or(found);
+            found = draws(BuildKind::Unoptimized)?.or(found);
         }
         Ok(found.map(|(ours, theirs)| match self.fault.is_revision() {
             true => draws::compare(&theirs, &ours),
@@ -209,7 +208,7 @@ impl Bench<'_> {
         }))
     }
 
-    fn draws(&self, traced: &Traced, sources: &Sources) -> Vec<Draw> {
+    fn draws(&self, traced: &Traced, sources: &UserCode) -> Vec<Draw> {
         let place = |site: &Site| match self.fault.is_revision() {
             false => Some(format!("{}:{}", site.file, site.line)),
             true => {
@@ -233,16 +232,16 @@ impl Bench<'_> {
     }
 }
 
-fn sources(adapter: &Adapter) -> Result<Sources> {
+fn sources(adapter: &Adapter) -> Result<UserCode> {
     let workspace = &adapter.workspace;
-    Ok(Sources {
+    Ok(UserCode {
         root: workspace.root.clone(),
         folders: workspace.local_sources()?,
     })
 }
 
 /// Spares an engine that traces nothing a build with debug information.
-fn traces_draws(sources: &Sources) -> Result<bool> {
+fn traces_draws(sources: &UserCode) -> Result<bool> {
     for folder in &sources.folders {
         for file in files::under(&folder.join("src"), "rs")? {
             let text = std::fs::read_to_string(file).unwrap_or_default();

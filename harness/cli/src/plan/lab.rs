@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use driftless::protocol::Offer;
 
-use crate::build::{self, Variant};
+use crate::build;
+use crate::build::BuildKind;
+use crate::build::recipe::{self, Availability, Recipe};
 use crate::error::{Error, Result};
 use crate::explain::Context;
-use crate::finding::Mode;
-use crate::outcome::{GapKind, Outcome, PlatformEntry, Status};
-use crate::platform::{self, Availability, HOST, Platform, Recipe};
-use crate::progress::Progress;
+use crate::model::mode::Mode;
+use crate::model::platform::{HOST, Platform};
+use crate::os::progress::Progress;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::{GapKind, Outcome, PlatformEntry, Status};
 use crate::run::{Adapter, Limits, Side};
-use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub struct LabOptions {
@@ -85,7 +87,7 @@ pub fn ready(
     outcome: &mut Outcome,
 ) -> Result<Vec<Arc<Adapter>>> {
     let limits = options.limits(workspace)?;
-    let availability = platform::availability(workspace, platforms)?;
+    let availability = recipe::availability(workspace, platforms)?;
     let recipe = |availability: &Availability| match availability {
         Availability::Ready(recipe) => Some(Recipe::clone(recipe)),
         _ => None,
@@ -96,13 +98,13 @@ pub fn ready(
         let built = Adapter::build(
             workspace,
             &recipes,
-            (Variant::Plain, None),
+            (BuildKind::Plain, None),
             &limits,
             progress,
         );
         (built, features.join().expect("checking does not panic"))
     });
-    crate::process::check_interrupt()?;
+    crate::os::process::check_interrupt()?;
     let mut built = built.into_iter();
     let mut adapters: Vec<Arc<Adapter>> = Vec::new();
     for (Platform { name, .. }, availability) in platforms.iter().zip(availability) {

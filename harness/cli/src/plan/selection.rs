@@ -8,8 +8,9 @@ use driftless::json::Step;
 use driftless::protocol::Offer;
 
 use crate::error::{Error, Result};
-use crate::outcome::{GapKind, Outcome};
-use crate::scenario::{self, Case, Scenario};
+use crate::model::scenario;
+use crate::model::scenario::{Case, Scenario};
+use crate::report::outcome::{GapKind, Outcome};
 
 /// A batch shares one process for each side, and its baseline's digests are kept at once.
 const BATCH_CASES: usize = 2048;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use driftless::protocol::{MATHS, Script};
 
 use super::Lab;
-use crate::build::{self, Variant};
+use crate::build;
+use crate::build::BuildKind;
 use crate::error::Result;
-use crate::finding::Mode;
-use crate::run::{Adapter, Side, Twist, Variable};
-use crate::scenario::{Case, Scenario, truncated};
+use crate::model::mode::Mode;
+use crate::model::scenario::{Case, Scenario, truncated};
+use crate::run::{Adapter, ModeSpec, Side, Variable};
 
 const PRELUDE_TICKS: u64 = 2000;
 /// What a program needs in order to start at all, by the start of the name.
@@ -64,28 +65,31 @@ impl Lab<'_> {
             .expect("checked when scenarios were chosen");
         let wanted = |mode| self.modes.is_empty() || self.modes.contains(&mode);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut twists = vec![
-            Twist::Reused(prelude(first, &extras.neighbours)),
-            Twist::Heap,
-            Twist::Threads(1),
-            Twist::Threads(cores + 3),
-            Twist::Environment(foreign_environment()),
+        let mut specs = vec![
+            ModeSpec::Reused(prelude(first, &extras.neighbours)),
+            ModeSpec::Heap,
+            ModeSpec::Threads(1),
+            ModeSpec::Threads(cores + 3),
+            ModeSpec::Environment(foreign_environment()),
         ];
         if offer.save {
-            twists.extend([Twist::Restored, Twist::Resumed(Arc::clone(&self.baseline))]);
+            specs.extend([
+                ModeSpec::Restored,
+                ModeSpec::Resumed(Arc::clone(&self.baseline)),
+            ]);
         }
-        twists.extend(offer.rollback.then_some(Twist::Rollback));
+        specs.extend(offer.rollback.then_some(ModeSpec::Rollback));
         if offer.fast_forward {
-            twists.extend([Twist::FastForward(u64::MAX), Twist::FastForward(1)]);
+            specs.extend([ModeSpec::FastForward(u64::MAX), ModeSpec::FastForward(1)]);
         }
         let mut sides: Vec<_> = self.others.iter().map(Side::plain).collect();
-        sides.push(Side::live(&self.baseline, Twist::Repeated));
-        let checks = twists
+        sides.push(Side::live(&self.baseline, ModeSpec::Repeated));
+        let checks = specs
             .into_iter()
-            .map(|twist| Side::live(&self.baseline, twist));
+            .map(|spec| Side::live(&self.baseline, spec));
         sides.extend(checks.filter(|side| wanted(side.mode())));
         if let Some(probed) = self.probed()? {
-            sides.extend([true, false].map(|up| Side::live(&probed, Twist::Maths { up })));
+            sides.extend([true, false].map(|up| Side::live(&probed, ModeSpec::Maths { up })));
         }
         for other in self
             .others
@@ -94,11 +98,11 @@ impl Lab<'_> {
         {
             sides.push(Side::live(
                 other,
-                Twist::Resumed(Arc::clone(&self.baseline)),
+                ModeSpec::Resumed(Arc::clone(&self.baseline)),
             ));
             sides.push(Side::live(
                 &self.baseline,
-                Twist::Resumed(Arc::clone(other)),
+                ModeSpec::Resumed(Arc::clone(other)),
             ));
         }
         let offers_it = |side: &&Side| {
@@ -116,7 +120,7 @@ impl Lab<'_> {
         (wanted && self.baseline.can_probe() && *self.baseline.calls_maths.get_or_init(imports))
             .then(|| {
                 self.baseline
-                    .variant(Variant::Probed, &self.limits, self.progress)
+                    .built_as(BuildKind::Probed, &self.limits, self.progress)
             })
             .transpose()
     }

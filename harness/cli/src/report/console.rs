@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::text::plain;
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 
 pub struct Console {
     bar: Option<ProgressBar>,

@@ -8,9 +8,9 @@ use std::path::Path;
 use super::markdown;
 use super::text::{self, plain};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::finding::Finding;
-use crate::outcome::Outcome;
+use crate::model::finding::Finding;
+use crate::os::files;
+use crate::report::outcome::Outcome;
 
 /// GitHub drops the whole summary of a step if it is any larger.
 const SUMMARY_LIMIT_BYTES: u64 = 1 << 20;

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use crate::finding::{Finding, Mode, Run};
-use crate::outcome::{Outcome, PlatformEntry, ScenarioEntry, Status, Task};
+use crate::model::finding::Finding;
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::report::outcome::{Outcome, PlatformEntry, ScenarioEntry, Status, Task};
 
 pub(super) struct Row {
     pub(super) simulation: String,
@@ -45,7 +47,7 @@ impl fmt::Display for Cell {
 }
 
 /// Each run that a finding names, with the tick at which it parts.
-pub(super) fn partings(finding: &Finding) -> impl Iterator<Item = (&Run, u64)> {
+pub(super) fn divergences(finding: &Finding) -> impl Iterator<Item = (&Run, u64)> {
     let runs = finding.runs.iter().map(|run| (run, finding.tick));
     runs.chain(finding.also.iter().map(|(run, tick)| (run, *tick)))
 }
@@ -71,7 +73,9 @@ fn row(outcome: &Outcome, simulation: &str, name: &str, entry: Option<&ScenarioE
     let findings = outcome.findings.iter().enumerate();
     let parted: Vec<_> = findings
         .filter(|(_, finding)| finding.simulation == simulation && finding.name == name)
-        .flat_map(|(index, finding)| partings(finding).map(move |(run, tick)| (run, tick, index)))
+        .flat_map(|(index, finding)| {
+            divergences(finding).map(move |(run, tick)| (run, tick, index))
+        })
         .collect();
     let played = entry.map_or(&[][..], |entry| &entry.platforms);
     let is_baseline = |platform: &String| played.first() == Some(platform);
@@ -102,7 +106,7 @@ fn row(outcome: &Outcome, simulation: &str, name: &str, entry: Option<&ScenarioE
     };
     Row {
         simulation: simulation.to_owned(),
-        title: crate::scenario::title(simulation, name),
+        title: crate::model::scenario::title(simulation, name),
         cells: outcome.platforms.iter().map(cell).collect(),
     }
 }

@@ -5,8 +5,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::grid::{self, Cell};
 use super::plot;
 use super::text::{self, plain};
-use crate::finding::Finding;
-use crate::outcome::{Outcome, RulesChange};
+use crate::model::finding::Finding;
+use crate::report::outcome::{Outcome, RulesChange};
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -107,7 +107,7 @@ fn timeline(finding: &Finding) -> Markup {
     };
     html! {
         div.timeline {
-            @for (run, tick) in grid::partings(finding) {
+            @for (run, tick) in grid::divergences(finding) {
                 @let earliest = finding.earliest_tick.unwrap_or(tick).min(tick);
                 span { (plain(&run.to_string())) }
                 div.track {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::text::is_unsafe;
-use crate::outcome::{Outcome, Verdict};
+use crate::report::outcome::{Outcome, Verdict};
 
 const FORMAT: u32 = 1;
 

@@ -6,8 +6,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::grid::{self, Cell};
 use super::text::{self, plain};
-use crate::finding::Finding;
-use crate::outcome::Outcome;
+use crate::model::finding::Finding;
+use crate::report::outcome::Outcome;
 
 /// The suite of what belongs to no simulation.
 const GENERAL: &str = "driftless";

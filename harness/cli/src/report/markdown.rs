@@ -2,8 +2,8 @@
 
 use super::grid::{self, Cell};
 use super::text::{self, plain};
-use crate::finding::Finding;
-use crate::outcome::{Outcome, RulesChange};
+use crate::model::finding::Finding;
+use crate::report::outcome::{Outcome, RulesChange};
 
 const CUT_SHORT: &str = "The rest does not fit here; `--html FILE` writes all of it.\n";
 

@@ -7,6 +7,7 @@ mod html;
 mod json;
 mod junit;
 mod markdown;
+pub mod outcome;
 mod plot;
 mod terminal;
 #[cfg(test)]
@@ -17,9 +18,10 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::files;
-use crate::outcome::Outcome;
 pub use console::Console;
+
+use crate::os::files;
+use crate::report::outcome::Outcome;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {

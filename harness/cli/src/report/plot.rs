@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::text::{self, plain};
-use crate::finding::{Finding, Plot};
+use crate::model::finding::{Finding, Plot};
 
 /// Places on the drawing, each from the least value to the greatest.
 const TICKS: (f64, f64) = (90.0, 890.0);
@@ -65,7 +65,7 @@ pub(super) fn figure(plot: &Plot, finding: &Finding) -> Markup {
         let point = |&(tick, value)| format!("{},{} ", ticks.place(tick), scale.place(value));
         points.iter().map(point).collect::<String>()
     };
-    let parting = ticks.place(finding.tick.clamp(first.0.min(last.0), last.0) as f64);
+    let divergence = ticks.place(finding.tick.clamp(first.0.min(last.0), last.0) as f64);
     let (path, names) = (plain(&plot.path), text::side_names(finding));
     html! {
         figure {
@@ -76,7 +76,7 @@ pub(super) fn figure(plot: &Plot, finding: &Finding) -> Markup {
             svg viewBox="0 0 900 235" role="img" aria-label={ (path) " by tick" } {
                 (values.rules())
                 (gaps.rules())
-                line.first x1=(parting) x2=(parting) y1=(VALUES.1) y2=(DIFFERENCES.0) {}
+                line.first x1=(divergence) x2=(divergence) y1=(VALUES.1) y2=(DIFFERENCES.0) {}
                 polyline.expected points=(line(&expected, values)) {}
                 polyline.actual points=(line(&actual, values)) {}
                 text x=(TICKS.0) y=(DIFFERENCES.1 - 10.0) { "difference" }

@@ -3,8 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::text::{self, plain};
-use crate::finding::Finding;
-use crate::outcome::{Outcome, Replay, RulesChange, Task, Verdict};
+use crate::model::finding::Finding;
+use crate::report::outcome::{Outcome, Replay, RulesChange, Task, Verdict};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

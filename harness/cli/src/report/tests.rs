@@ -3,8 +3,10 @@
 use super::grid::Cell;
 use super::*;
 use crate::error::Error;
-use crate::finding::{Cause, Field, Finding, Mode, Plot, Run, Site};
-use crate::outcome::{GapKind, PlatformEntry, RulesChange, ScenarioEntry, Status, Task};
+use crate::model::finding::{Cause, Field, Finding, Plot, Site};
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::report::outcome::{GapKind, PlatformEntry, RulesChange, ScenarioEntry, Status, Task};
 
 const HOSTILE: &str =
     "<img src=x>]]>|[a](b)\n```\n::add-mask::x\r##[group]\x1b[2J\u{9b}\u{202e}\u{ffff}";

@@ -1,7 +1,9 @@
 //! Sentences that every report shares.
 
-use crate::finding::{Field, Finding, Mode, Run};
-use crate::outcome::{Outcome, RulesChange, Status};
+use crate::model::finding::{Field, Finding};
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::report::outcome::{Outcome, RulesChange, Status};
 
 pub(super) const GAP: &str = "gap";
 
@@ -131,7 +133,7 @@ pub(super) fn details(finding: &Finding) -> Vec<String> {
             .map(|(run, tick)| format!("{run} at tick {tick}"));
         lines.push(format!("also differs: {}", join(runs)));
     }
-    let place = if finding.cause == crate::finding::Cause::Rng {
+    let place = if finding.cause == crate::model::finding::Cause::Rng {
         "first draw that differs:"
     } else {
         "at"
@@ -182,7 +184,7 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
     let mut modes: Vec<Mode> = outcome.modes.clone();
     modes.sort_by_key(|mode| *mode as u8);
     let settled = outcome.scenarios.iter().filter_map(|each| {
-        let title = crate::scenario::title(&each.simulation, &each.name);
+        let title = crate::model::scenario::title(&each.simulation, &each.name);
         Some(format!(
             "{title} after tick {} of {}",
             each.settled_at?, each.ticks

@@ -5,13 +5,14 @@ use std::fmt::Debug;
 use std::process::Command;
 use std::sync::Arc;
 
-use driftless::protocol::{Manner, Probe, Script, Style};
+use driftless::protocol::{PlayMode, PlayOptions, Probe, Script};
 
 use super::{Adapter, Event};
 use crate::build::Traits;
 use crate::error::Result;
-use crate::finding::{Mode, Run};
-use crate::scenario::Case;
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::model::scenario::Case;
 
 /// Scenarios up to this long are restored and rewound at every tick, longer ones this many times.
 const MAX_DISTURBANCES: u64 = 10_000;
@@ -41,7 +42,7 @@ pub enum Player {
 
 /// A [`Mode`] with its particulars.
 #[derive(Clone, Debug)]
-pub enum Twist {
+pub enum ModeSpec {
     Plain,
     Repeated,
     /// After these scripts, in the same process.
@@ -63,22 +64,22 @@ pub enum Twist {
 #[derive(Clone, Debug)]
 pub struct Side {
     pub player: Player,
-    pub twist: Twist,
+    pub spec: ModeSpec,
 }
 
 impl Side {
-    pub fn live(adapter: &Arc<Adapter>, twist: Twist) -> Self {
+    pub fn live(adapter: &Arc<Adapter>, spec: ModeSpec) -> Self {
         let player = Player::Live(Arc::clone(adapter));
-        Self { player, twist }
+        Self { player, spec }
     }
 
     pub fn plain(adapter: &Arc<Adapter>) -> Self {
-        Self::live(adapter, Twist::Plain)
+        Self::live(adapter, ModeSpec::Plain)
     }
 
-    pub fn with(&self, twist: Twist) -> Self {
+    pub fn with(&self, spec: ModeSpec) -> Self {
         let player = self.player.clone();
-        Self { player, twist }
+        Self { player, spec }
     }
 
     pub fn adapter(&self) -> Option<&Arc<Adapter>> {
@@ -107,18 +108,18 @@ impl Side {
     }
 
     pub fn mode(&self) -> Mode {
-        match self.twist {
-            Twist::Plain => Mode::Plain,
-            Twist::Repeated => Mode::Repeated,
-            Twist::Reused(_) => Mode::Reused,
-            Twist::Heap => Mode::Heap,
-            Twist::Threads(_) => Mode::Threads,
-            Twist::Environment(_) => Mode::Environment,
-            Twist::Maths { .. } => Mode::Maths,
-            Twist::Restored => Mode::Restored,
-            Twist::Resumed(_) => Mode::Resumed,
-            Twist::Rollback => Mode::Rollback,
-            Twist::FastForward(_) => Mode::FastForward,
+        match self.spec {
+            ModeSpec::Plain => Mode::Plain,
+            ModeSpec::Repeated => Mode::Repeated,
+            ModeSpec::Reused(_) => Mode::Reused,
+            ModeSpec::Heap => Mode::Heap,
+            ModeSpec::Threads(_) => Mode::Threads,
+            ModeSpec::Environment(_) => Mode::Environment,
+            ModeSpec::Maths { .. } => Mode::Maths,
+            ModeSpec::Restored => Mode::Restored,
+            ModeSpec::Resumed(_) => Mode::Resumed,
+            ModeSpec::Rollback => Mode::Rollback,
+            ModeSpec::FastForward(_) => Mode::FastForward,
         }
     }
 
@@ -127,37 +128,37 @@ impl Side {
             platform: self.platform().to_owned(),
             revision: self.revision().map(str::to_owned),
             mode: self.mode(),
-            saved_on: match &self.twist {
-                Twist::Resumed(saver) => Some(saver.engine.platform.clone()),
+            saved_on: match &self.spec {
+                ModeSpec::Resumed(saver) => Some(saver.engine.platform.clone()),
                 _ => None,
             },
         }
     }
 }
 
-impl Twist {
-    pub(super) fn manner(&self, script: &Script) -> Manner {
+impl ModeSpec {
+    pub fn options(&self, script: &Script) -> PlayOptions {
         // Odd, so that it does not keep step with a game's round numbers.
         let every = script.ticks.div_ceil(MAX_DISTURBANCES) | 1;
-        let style = match self {
-            Self::Heap => Style::Heap,
-            Self::Restored => Style::Restore(every),
-            Self::Rollback => Style::Rollback(every),
-            Self::FastForward(first) => Style::FastForward(*first),
-            _ => Style::Plain,
+        let mode = match self {
+            Self::Heap => PlayMode::Heap,
+            Self::Restored => PlayMode::Restore(every),
+            Self::Rollback => PlayMode::Rollback(every),
+            Self::FastForward(first) => PlayMode::FastForward(*first),
+            _ => PlayMode::Plain,
         };
         let probe = match self {
             Self::Maths { up } => Probe::Nudge(*up, u64::MAX),
             _ => Probe::Off,
         };
-        Manner {
+        PlayOptions {
             probe,
-            ..Manner::new(style)
+            ..PlayOptions::new(mode)
         }
     }
 
     /// What the platform's file sets stays: the user has pinned it.
-    pub(super) fn adjust(&self, command: &mut Command) {
+    pub fn adjust(&self, command: &mut Command) {
         let threads;
         let variables: &[Variable] = match self {
             Self::Environment(variables) => variables,

@@ -4,7 +4,7 @@ use driftless::json::Json;
 use driftless::protocol::{Input, Samples, Script};
 use fastrand::Rng;
 
-use crate::scenario::truncated;
+use crate::model::scenario::truncated;
 
 const MAX_TICKS: u64 = 20_000;
 const MAX_INPUTS: usize = 200;
@@ -140,7 +140,7 @@ impl Generator {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::{Scenario, parse};
+    use crate::model::scenario::{Scenario, parse};
 
     fn scripts(seed: u64) -> Vec<Script> {
         let text = r#"{ "simulation": "game", "seed": 1, "ticks": 30, "setup": 5,

@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::{Generator, minimise};
-use crate::build::Variant;
+use crate::build::BuildKind;
+use crate::check::{Batch, NewCases};
 use crate::error::{Error, Result};
-use crate::outcome::{Coverage, Outcome};
-use crate::plan::{self, Extras, Lab};
-use crate::run::{Adapter, End, Side};
-use crate::scenario::{Case, Scenario};
-use crate::study::{self, Batch, NewCases};
+use crate::model::run::End;
+use crate::model::scenario::{Case, Scenario};
+use crate::plan::{Extras, Lab};
+use crate::report::outcome::{Coverage, Outcome};
+use crate::run::{Adapter, Side};
+use crate::{check, plan};
 
 const SAMPLES: u32 = 8192;
 /// Rounds start small, so that a common fault is reported at once.
@@ -53,7 +55,7 @@ pub fn generator(
         .iter()
         .filter(|adapter| adapter.workspace.has_strategies())
     {
-        let sampler = adapter.variant(Variant::Strategies, &lab.limits, lab.progress)?;
+        let sampler = adapter.built_as(BuildKind::Strategies, &lab.limits, lab.progress)?;
         samples.push(sampler.sample(simulation, seed, SAMPLES, &lab.limits)?);
     }
     let members = |scenario: &Arc<Scenario>| {
@@ -82,7 +84,7 @@ impl Hunt<'_> {
         if let Err(error) = self.run(simulation, budget, outcome) {
             outcome.error(error);
         }
-        crate::process::check_interrupt()
+        crate::os::process::check_interrupt()
     }
 
     /// Stops after the first round that shows a fault.
@@ -173,7 +175,7 @@ impl Hunt<'_> {
         let baseline = Side::plain(&self.lab.baseline);
         let play = |cases: Vec<Case>| {
             let sides = self.lab.sides(&cases[0], self.extras)?;
-            let batch = study::batch(&baseline, &sides, &cases, self.new_cases, &self.lab.limits)?;
+            let batch = check::batch(&baseline, &sides, &cases, self.new_cases, &self.lab.limits)?;
             Ok((cases, batch))
         };
         batches.into_par_iter().with_max_len(1).map(play).collect()

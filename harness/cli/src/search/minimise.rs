@@ -7,17 +7,19 @@ use std::time::Duration;
 use driftless::protocol::Script;
 
 use super::shrink::shrink;
-use crate::compare::{How, Parting};
+use crate::check::digests::Played;
+use crate::check::{NewCases, digests};
+use crate::compare::{Divergence, How};
 use crate::error::{Error, Result};
-use crate::explain::{self, Context, Fault, Kind};
-use crate::finding::{Finding, Mode};
-use crate::outcome::{Change, Outcome};
-use crate::passes::first::{self, Played};
+use crate::explain::{Context, Fault, Kind};
+use crate::model::finding::Finding;
+use crate::model::mode::Mode;
+use crate::model::scenario::{Case, Origin, Scenario, code};
+use crate::os::{files, process};
 use crate::plan::{Extras, Lab};
-use crate::run::{Limits, Side, Twist};
-use crate::scenario::{Case, Origin, Scenario, code};
-use crate::study::{self, NewCases};
-use crate::{files, process};
+use crate::report::outcome::{FileChange, Outcome};
+use crate::run::{Limits, ModeSpec, Side};
+use crate::{check, explain};
 
 /// How often a fault is played to measure how often it shows.
 const SAMPLES: u32 = 10;
@@ -36,17 +38,17 @@ impl Target<'_> {
     /// The tick at which the script shows the fault, in one try.
     fn shows(&self, script: &Script) -> Result<Option<u64>> {
         let case = Case::unsaved(String::new(), script.clone());
-        let played = first::pair(self.baseline, self.side.as_slice(), &case, &self.limits)?;
-        let own = Parting {
+        let played = digests::pair(self.baseline, self.side.as_slice(), &case, &self.limits)?;
+        let own = Divergence {
             tick: played.ended.tick,
             how: How::Ending(played.ended.end.clone()),
         };
-        let (side, parting) = match (&self.side, played.partings().next()) {
+        let (side, divergence) = match (&self.side, played.divergences().next()) {
             (None, _) if played.ended.end.is_failure() => (self.baseline, &own),
             (Some(_), Some(parted)) if !played.ended.end.is_failure() => parted,
             _ => return Ok(None),
         };
-        let found = explain::locate(self.baseline, side, parting, &played, &self.limits)?;
+        let found = explain::locate(self.baseline, side, divergence, &played, &self.limits)?;
         let same = found.signature().resembles(&self.fault.signature())
             // Drift that varies may have shown no fields either time.
             || matches!((&found.kind, &self.fault.kind), (Kind::Drift(Err(_)), Kind::Drift(_)) | (Kind::Drift(_), Kind::Drift(Err(_))));
@@ -78,7 +80,7 @@ pub fn minimise(
         {
             None
         }
-        _ if !fault.baseline_repeats => Some(baseline.with(Twist::Repeated)),
+        _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::Repeated)),
         _ => Some(fault.sides[0].clone()),
     };
     let timeout = if hangs {
@@ -193,7 +195,7 @@ fn confirm(
         SAMPLES
     };
     for _ in 0..tries {
-        let batch = study::batch(
+        let batch = check::batch(
             target.baseline,
             &sides,
             std::slice::from_ref(case),
@@ -265,7 +267,7 @@ fn save(scenario: &Scenario, context: Context<'_>, outcome: &mut Outcome) -> Res
         files::write(path, scenario.to_json())?;
         let (ticks, inputs) = (scenario.script.ticks, scenario.script.inputs.len());
         let what = format!("saved: {ticks} ticks, {inputs} inputs");
-        outcome.changes.push(Change {
+        outcome.changes.push(FileChange {
             file: files::relative(path, context.root),
             what,
         });

@@ -4,7 +4,7 @@ use driftless::json::Json;
 use driftless::protocol::Script;
 
 use crate::error::Result;
-use crate::scenario::truncated;
+use crate::model::scenario::truncated;
 
 /// Says at which tick a script shows the fault, if it does.
 type Test<'a> = &'a mut dyn FnMut(&Script) -> Result<Option<u64>>;

@@ -1,7 +1,7 @@
 //! Each golden of the reference games is a test of its own.
 
-use cargo_driftless::golden;
-use cargo_driftless::scenario::Scenario;
+use cargo_driftless::model::scenario::Scenario;
+use cargo_driftless::project::goldens;
 
 use crate::support::{Ran, Test, driftless, repository};
 
@@ -32,10 +32,10 @@ fn matches(scenario: &Scenario) {
         .exits(0)
         .json();
     let fingerprint = report["scenarios"][0]["fingerprint"].as_str().unwrap();
-    let files = golden::files(&root).unwrap();
+    let files = goldens::files(&root).unwrap();
     let own = files
         .iter()
-        .filter(|file| golden::name_and_rules(file).unwrap().0 == name);
+        .filter(|file| goldens::name_and_rules(file).unwrap().0 == name);
     assert!(
         own.map(|file| std::fs::read_to_string(root.join(file)).unwrap())
             .any(|text| text.contains(fingerprint))

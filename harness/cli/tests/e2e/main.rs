@@ -4,9 +4,14 @@
 mod support;
 
 mod bless;
+mod builds;
 mod bundles;
+mod causes;
 mod check;
+mod compatibility;
 mod docs;
+mod engines;
+mod files;
 mod fuzz;
 mod gate;
 mod goldens;
@@ -23,7 +28,12 @@ fn main() {
         install::tests(),
         workflow::tests(),
         bless::tests(),
+        builds::tests(),
         bundles::tests(),
+        causes::tests(),
+        compatibility::tests(),
+        engines::tests(),
+        files::tests(),
         check::tests(),
         docs::tests(),
         fuzz::tests(),

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::protocol::{Manner, Offer, Samples, Script};
+use crate::protocol::{Offer, PlayOptions, Samples, Script};
 use crate::{FastForward, Invariants, Result, Rollback, Save, Simulation};
 
 type SaveFns<S> = (fn(&S) -> Result<Vec<u8>>, fn(&[u8]) -> Result<S>);
@@ -86,7 +86,7 @@ fn sample<T: serde::Serialize + serde::de::DeserializeOwned>(
 /// A simulation of any type.
 pub trait Hosted {
     fn offer(&self) -> Offer;
-    fn play(&self, script: &Script, manner: &Manner);
+    fn play(&self, script: &Script, options: &PlayOptions);
     fn sample(&self, seed: u64, count: u32) -> Samples;
 }
 
@@ -103,8 +103,8 @@ impl<S: Simulation> Hosted for Abilities<S> {
         }
     }
 
-    fn play(&self, script: &Script, manner: &Manner) {
-        super::play::play(self, script, manner);
+    fn play(&self, script: &Script, options: &PlayOptions) {
+        super::play::play(self, script, options);
     }
 
     fn sample(&self, seed: u64, count: u32) -> Samples {

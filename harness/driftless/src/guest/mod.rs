@@ -50,7 +50,7 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
         // Before each request, so that the CLI knows which run a crash belongs to.
         output::flush();
         match decode(&requests.receive()?).map_err(io::Error::other)? {
-            Request::Play(script, manner) => find(&script.simulation)?.play(&script, &manner),
+            Request::Play(script, options) => find(&script.simulation)?.play(&script, &options),
             Request::Sample(name, seed, count) => {
                 output::send(&Reply::Samples(find(&name)?.sample(seed, count)));
             }

@@ -4,7 +4,7 @@ use super::inputs::Inputs;
 use super::output::{self, Digests};
 use super::{heap, Abilities};
 use crate::json::{parse, Json, Misfit, Step};
-use crate::protocol::{Ending, Manner, Reply, Script, Style};
+use crate::protocol::{Ending, PlayMode, PlayOptions, Reply, Script};
 use crate::state::State;
 use crate::{trace, Digester, Error, Simulation};
 
@@ -13,23 +13,27 @@ const MAX_SKIP: u64 = 1 << 21;
 
 struct Player<'a, S> {
     abilities: &'a Abilities<S>,
-    manner: &'a Manner,
+    options: &'a PlayOptions,
     digester: Digester,
     digests: Digests,
     tick: u64,
 }
 
-pub(super) fn play<S: Simulation>(abilities: &Abilities<S>, script: &Script, manner: &Manner) {
-    if manner.style == Style::Heap {
+pub(super) fn play<S: Simulation>(
+    abilities: &Abilities<S>,
+    script: &Script,
+    options: &PlayOptions,
+) {
+    if options.mode == PlayMode::Heap {
         heap::stir();
     }
     #[cfg(all(feature = "probe", target_os = "linux"))]
-    crate::probe::set(manner.probe);
+    crate::probe::set(options.probe);
     let mut player = Player {
         abilities,
-        manner,
+        options,
         digester: Digester::default(),
-        digests: Digests::new(manner.flush_every_tick),
+        digests: Digests::new(options.flush_every_tick),
         tick: 0,
     };
     let ending = player.play(script).err().unwrap_or(Ending::Complete);
@@ -65,15 +69,15 @@ impl<S: Simulation> Player<'_, S> {
     fn play(&mut self, script: &Script) -> Result<(), Ending> {
         let setup = setup::<S>(script)?;
         let mut inputs = Inputs::new(&script.inputs)?;
-        let mut simulation = match &self.manner.style {
-            Style::Resume(tick, save) => {
+        let mut simulation = match &self.options.mode {
+            PlayMode::Resume(tick, save) => {
                 self.tick = *tick;
                 self.restore(save)?
             }
             _ => self.traced(|| S::start(script.seed, setup))?,
         };
-        let mut reach = match self.manner.style {
-            Style::FastForward(first) => first.min(MAX_SKIP),
+        let mut reach = match self.options.mode {
+            PlayMode::FastForward(first) => first.min(MAX_SKIP),
             _ => 0,
         };
         loop {
@@ -99,7 +103,7 @@ impl<S: Simulation> Player<'_, S> {
                 reach = (reach + reach.div_ceil(2)).min(MAX_SKIP);
             }
         }
-        if self.manner.style == Style::Save {
+        if self.options.mode == PlayMode::Save {
             output::send(&Reply::Saved(self.save(&simulation)?));
         }
         Ok(())
@@ -107,7 +111,7 @@ impl<S: Simulation> Player<'_, S> {
 
     #[inline]
     fn traced<T>(&self, step: impl FnOnce() -> crate::Result<T>) -> Result<T, Ending> {
-        let listen = cfg!(feature = "trace") && self.manner.calls == Some(self.tick);
+        let listen = cfg!(feature = "trace") && self.options.calls == Some(self.tick);
         if listen {
             trace::listen(true);
         }
@@ -118,13 +122,13 @@ impl<S: Simulation> Player<'_, S> {
         outcome.map_err(rejected)
     }
 
-    /// Reports this tick, and does to the simulation what the style says must change nothing.
+    /// Reports this tick, and does to the simulation what the mode says must change nothing.
     #[inline]
     fn observe(&mut self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<(), Ending> {
         let digest = self.digest(simulation)?;
         let state = self.state(simulation);
-        let disturbed = match self.manner.style {
-            Style::Restore(every) | Style::Rollback(every) if self.tick % every == 0 => {
+        let disturbed = match self.options.mode {
+            PlayMode::Restore(every) | PlayMode::Rollback(every) if self.tick % every == 0 => {
                 self.disturb(simulation, inputs)?;
                 self.digest(simulation)?
             }
@@ -143,7 +147,7 @@ impl<S: Simulation> Player<'_, S> {
     }
 
     fn disturb(&self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<(), Ending> {
-        if let Style::Restore(_) = self.manner.style {
+        if let PlayMode::Restore(_) = self.options.mode {
             *simulation = self.restore(&self.save(simulation)?)?;
             return Ok(());
         }
@@ -176,7 +180,7 @@ impl<S: Simulation> Player<'_, S> {
     /// The state, if it is wanted; inside that, if it is within the limits.
     #[inline]
     fn state(&self, simulation: &S) -> Option<Option<State>> {
-        let (first, last) = self.manner.states?;
+        let (first, last) = self.options.states?;
         let wanted = (first..=last).contains(&self.tick);
         wanted.then(|| State::capture(&simulation.state()).ok())
     }

@@ -166,7 +166,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         match self.json {
             Json::Text(name) => visitor.visit_enum(de::value::StrDeserializer::new(name)),
             Json::Object(entries) if entries.len() == 1 => {
-                visitor.visit_enum(Variant(&entries[0].0, self.at(&entries[0].1)))
+                visitor.visit_enum(Payload(&entries[0].0, self.at(&entries[0].1)))
             }
             _ => self.deserialize_any(visitor),
         }
@@ -221,9 +221,9 @@ fn within<T>(key: &str, outcome: Outcome<T>) -> Outcome<T> {
     outcome.map_err(|misfit| misfit.under(Step::Key(key.to_owned())))
 }
 
-struct Variant<'a>(&'a str, Reader<'a>);
+struct Payload<'a>(&'a str, Reader<'a>);
 
-impl<'de> de::EnumAccess<'de> for Variant<'_> {
+impl<'de> de::EnumAccess<'de> for Payload<'_> {
     type Error = Misfit;
     type Variant = Self;
 
@@ -232,7 +232,7 @@ impl<'de> de::EnumAccess<'de> for Variant<'_> {
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Variant<'_> {
+impl<'de> de::VariantAccess<'de> for Payload<'_> {
     type Error = Misfit;
 
     fn unit_variant(self) -> Outcome<()> {

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int, c_long, c_uint, c_void, CStr};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU8};
 
-use crate::protocol::{Callee, Probe, Source};
+use crate::protocol::{Ambient, Callee, Probe};
 use crate::trace::{note, record};
 
 /// One bit for each pinned source.
@@ -33,13 +33,13 @@ pub(super) fn set(probe: Probe) {
     PINNED.store(pinned, Relaxed);
 }
 
-fn pinned(source: Source) -> bool {
+fn pinned(source: Ambient) -> bool {
     let (pinned, bit) = (PINNED.load(Relaxed), 1 << source as u8);
     // A first use may be long before the tick that it moves.
     if pinned != 0 && USED.fetch_or(bit, Relaxed) & bit == 0 {
-        record(Callee::Source(source));
+        record(Callee::Ambient(source));
     } else if pinned != 0 {
-        note(Callee::Source(source));
+        note(Callee::Ambient(source));
     }
     pinned & bit != 0
 }
@@ -56,7 +56,7 @@ extern "C" {
 
 #[no_mangle]
 unsafe extern "C" fn __wrap_clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int {
-    if !pinned(Source::Clock) {
+    if !pinned(Ambient::Clock) {
         // SAFETY: the caller's own arguments.
         return unsafe { __real_clock_gettime(clock, time) };
     }
@@ -70,8 +70,8 @@ unsafe extern "C" fn __wrap_clock_gettime(clock: c_int, time: *mut [c_long; 2]) 
 #[no_mangle]
 unsafe extern "C" fn __wrap_getrandom(buffer: *mut u8, length: usize, flags: c_uint) -> isize {
     let source = match flags & GRND_INSECURE {
-        0 => Source::Entropy,
-        _ => Source::HashKeys,
+        0 => Ambient::Entropy,
+        _ => Ambient::HashKeys,
     };
     if length == 0 || !pinned(source) {
         // SAFETY: the caller's own arguments.
@@ -120,7 +120,7 @@ unsafe extern "C" fn __wrap_open64(path: *const c_char, flags: c_int, mode: c_ui
     // SAFETY: the caller passes a C string; `mode` is read only if the flags call for it.
     unsafe {
         let random = [c"/dev/urandom", c"/dev/random"].contains(&CStr::from_ptr(path));
-        if random && pinned(Source::Entropy) {
+        if random && pinned(Ambient::Entropy) {
             return __real_open64(c"/dev/zero".as_ptr(), flags, mode);
         }
         __real_open64(path, flags, mode)
@@ -133,14 +133,14 @@ unsafe extern "C" fn __wrap_sched_getaffinity(
     size: usize,
     cores: *mut c_void,
 ) -> c_int {
-    pinned(Source::Cores);
+    pinned(Ambient::Cores);
     // SAFETY: the caller's own arguments.
     unsafe { __real_sched_getaffinity(process, size, cores) }
 }
 
 #[no_mangle]
 unsafe extern "C" fn __wrap_pthread_create(a: usize, b: usize, c: usize, d: usize) -> c_int {
-    pinned(Source::Threads);
+    pinned(Ambient::Threads);
     // SAFETY: the caller's own four pointers.
     unsafe { __real_pthread_create(a, b, c, d) }
 }

@@ -80,8 +80,8 @@ wire_struct! {
     }
 
     /// How to play a script, and what to report besides digests.
-    pub struct Manner {
-        pub style: Style,
+    pub struct PlayOptions {
+        pub mode: PlayMode,
         /// The first and the last tick whose state is wanted.
         pub states: Option<(u64, u64)>,
         /// The tick whose calls are wanted.
@@ -105,11 +105,11 @@ wire_struct! {
 
 wire_enum! {
     pub enum Request {
-        0 => Play(script: Script, manner: Manner),
+        0 => Play(script: Script, options: PlayOptions),
         1 => Sample(simulation: String, seed: u64, count: u32),
     }
 
-    pub enum Style {
+    pub enum PlayMode {
         0 => Plain,
         /// After the heap has been stirred.
         1 => Heap,
@@ -130,11 +130,11 @@ wire_enum! {
         /// Moves so many results of system maths. A traced build reports the call of the last.
         1 => Nudge(up: bool, calls: u64),
         2 => PinAll,
-        3 => PinAllBut(source: Source),
+        3 => PinAllBut(source: Ambient),
     }
 
     #[derive(Copy)]
-    pub enum Source {
+    pub enum Ambient {
         0 => Clock,
         1 => HashKeys,
         2 => Entropy,
@@ -146,7 +146,7 @@ wire_enum! {
     pub enum Callee {
         0 => Draw(bits: u32, value: u64),
         1 => Maths(function: String),
-        2 => Source(source: Source),
+        2 => Ambient(source: Ambient),
     }
 
     pub enum Reply {
@@ -174,10 +174,10 @@ wire_enum! {
     }
 }
 
-impl Manner {
-    pub fn new(style: Style) -> Self {
+impl PlayOptions {
+    pub fn new(mode: PlayMode) -> Self {
         Self {
-            style,
+            mode,
             states: None,
             calls: None,
             probe: Probe::Off,
@@ -188,10 +188,10 @@ impl Manner {
 
 impl Request {
     /// The encoding of [`Request::Play`], without a copy of the script.
-    pub fn play(script: &Script, manner: &Manner) -> Vec<u8> {
+    pub fn play(script: &Script, options: &PlayOptions) -> Vec<u8> {
         let mut bytes = vec![0];
         script.put(&mut bytes);
-        manner.put(&mut bytes);
+        options.put(&mut bytes);
         bytes
     }
 }

@@ -6,19 +6,21 @@ mod platforms;
 #[cfg(test)]
 mod tests;
 
-use driftless::protocol::Source;
+use driftless::protocol::Ambient;
 
 use super::clues::Clue;
-use super::draws::{Change, Trace};
+use super::draws::{DrawChange, Trace};
 use super::generator::{self, Draws};
 use crate::build::Traits;
-use crate::finding::Cause::{self, Environment, Ordering, Rng};
-use crate::finding::{Mode, Run, Site};
-use crate::run::{Failure, Side};
+use crate::model::finding::Cause::{Environment, Ordering, Rng};
+use crate::model::finding::{Cause, Site};
+use crate::model::mode::Mode;
+use crate::model::run::{Failure, Run};
+use crate::run::Side;
 
 /// The one source that keeps the baseline from repeating, and where the engine uses it.
 #[derive(Clone, Debug)]
-pub(super) struct Unsteady(pub(super) Source, pub(super) Option<Site>);
+pub(super) struct Unsteady(pub(super) Ambient, pub(super) Option<Site>);
 
 #[derive(Clone, Debug)]
 pub(super) struct Evidence<'a> {
@@ -33,7 +35,7 @@ pub(super) struct Evidence<'a> {
     /// Whether moving system maths has moved the state by this tick.
     pub(super) follows_maths: bool,
     pub(super) maths_call: Option<(String, Option<Site>)>,
-    pub(super) calls: Vec<(Source, Option<Site>)>,
+    pub(super) calls: Vec<(Ambient, Option<Site>)>,
     pub(super) variable: Option<String>,
     pub(super) trace: Option<Trace>,
     /// Whether a generator in the state drew in this tick, if there is one.
@@ -115,7 +117,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
         change,
         site,
     }) = &evidence.trace
-        && *change != Change::None
+        && *change != DrawChange::None
         && diagnosis
             .causes
             .iter()
@@ -123,9 +125,11 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
     {
         let counts = format!("{} against {actual}", generator::count(*expected as u64));
         diagnosis.evidence.push(match change {
-            Change::Swapped => format!("the same places draw in another order ({counts})"),
-            Change::Width => "one draw takes 32 bits on one side and 64 on the other".to_owned(),
-            Change::Values => "the generator yields other numbers".to_owned(),
+            DrawChange::Swapped => format!("the same places draw in another order ({counts})"),
+            DrawChange::Width => {
+                "one draw takes 32 bits on one side and 64 on the other".to_owned()
+            }
+            DrawChange::Values => "the generator yields other numbers".to_owned(),
             _ => format!("traced in this tick: {counts}"),
         });
         diagnosis.site = site.clone();
@@ -168,13 +172,13 @@ impl<'a> Evidence<'a> {
             .any(|clue| matches!(clue, Clue::Generator(Draws { counts: None, .. })))
     }
 
-    fn change(&self) -> Option<Change> {
+    fn change(&self) -> Option<DrawChange> {
         self.trace.as_ref().map(|trace| trace.change)
     }
 
     /// Whether the sides take other amounts from one sequence of numbers.
     fn draws_differ(&self) -> bool {
-        matches!(self.change(), Some(Change::Count | Change::Width))
+        matches!(self.change(), Some(DrawChange::Count | DrawChange::Width))
             || self.clues.iter().any(|clue| {
                 matches!(
                     clue,

@@ -1,14 +1,16 @@
 //! Judging a self-check or another revision.
 
-use driftless::protocol::Source;
+use driftless::protocol::Ambient;
 
 use super::{Diagnosis, Evidence, LIBM, Unsteady, because};
 use crate::explain::clues::Clue;
-use crate::explain::draws::Change;
-use crate::finding::Cause::{
-    self, Environment, Float, HiddenState, Ordering, Portability, Rng, Rules,
+use crate::explain::draws::DrawChange;
+use crate::model::finding::Cause;
+use crate::model::finding::Cause::{
+    Environment, Float, HiddenState, Ordering, Portability, Rng, Rules,
 };
-use crate::finding::{Mode, Run};
+use crate::model::mode::Mode;
+use crate::model::run::Run;
 
 const SUM_ORDER: &str =
     "a float sum depends on its order; add in a fixed order, in chunks of a fixed size";
@@ -39,16 +41,16 @@ impl Evidence<'_> {
         let races =
             format!("{varies} with the clock, hash keys and entropy pinned, and it starts threads");
         match source {
-            Source::Clock => because(
+            Ambient::Clock => because(
                 &[Environment],
                 only("the clock is"),
                 "count ticks, or pass the time in as an input",
             ),
-            Source::Entropy => {
+            Ambient::Entropy => {
                 let help = "seed every generator from the scenario's seed";
                 because(&[Environment], only("the system's randomness is"), help)
             }
-            Source::HashKeys if opaque => {
+            Ambient::HashKeys if opaque => {
                 let help =
                     format!("a randomly keyed hash feeds a value or a seed, or else {hash_order}");
                 return because(
@@ -58,7 +60,7 @@ impl Evidence<'_> {
                 );
             }
             // Where the first table was made says little about which one is iterated.
-            Source::HashKeys => {
+            Ambient::HashKeys => {
                 return because(&[Ordering], only("the keys of hash tables are"), hash_order);
             }
             _ if self.rounds() => because(&[Float], races, SUM_ORDER),
@@ -71,7 +73,7 @@ impl Evidence<'_> {
     pub(super) fn threads(&self) -> Diagnosis {
         let follows = "it follows the number of threads";
         let call = |source| self.calls.iter().find(|call| call.0 == source);
-        match (call(Source::Cores), call(Source::Threads)) {
+        match (call(Ambient::Cores), call(Ambient::Threads)) {
             _ if self.rounds() => because(&[Float], follows, SUM_ORDER),
             (Some((_, site)), threads)
                 if threads.is_none() || (self.side_repeats && !self.shows(&Clue::Reordered)) =>
@@ -196,7 +198,7 @@ impl Evidence<'_> {
                 format!("{changed}, and the compiler or its flags changed"),
                 RAISE,
             ),
-            (Some(Change::Swapped | Change::Width), _) => because(
+            (Some(DrawChange::Swapped | DrawChange::Width), _) => because(
                 &[Rng],
                 changed,
                 format!("put the draws back as they were, or {RAISE}"),

@@ -3,9 +3,9 @@
 use super::{Diagnosis, Evidence, LIBM, SHRINK, because};
 use crate::build::Traits;
 use crate::explain::clues::Clue;
-use crate::explain::draws::Change;
-use crate::finding::Cause::{Environment, Float, Ordering, Portability, Rng};
-use crate::finding::Mode;
+use crate::explain::draws::DrawChange;
+use crate::model::finding::Cause::{Environment, Float, Ordering, Portability, Rng};
+use crate::model::mode::Mode;
 
 const USIZE_DRAW: &str = "a range over usize draws differently on 32-bit targets; use u32";
 const WIDTH: &str =
@@ -148,7 +148,7 @@ impl Evidence<'_> {
         }
         if draws {
             return match (narrow, same_target) {
-                _ if self.change() == Some(Change::Width) => because(&[Rng], which, USIZE_DRAW),
+                _ if self.change() == Some(DrawChange::Width) => because(&[Rng], which, USIZE_DRAW),
                 _ if other_maths => because(&[Float, Rng], which, LIBM),
                 // Draws of one width are not a range over usize: something else has decided on them.
                 (true, _) if self.trace.is_none() && self.draws_by_width => {

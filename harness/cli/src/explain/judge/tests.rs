@@ -1,5 +1,5 @@
 use super::*;
-use crate::finding::Cause::{Float, Portability};
+use crate::model::finding::Cause::{Float, Portability};
 
 fn traits(architecture: &str) -> Traits {
     Traits {
@@ -86,7 +86,7 @@ fn a_baseline_that_does_not_repeat_is_never_blamed_on_a_platform() {
     );
     let by_hash_keys = |evidence: &mut Evidence<'_>| {
         (evidence.baseline_repeats, evidence.unsteady) =
-            (false, Some(Unsteady(Source::HashKeys, None)));
+            (false, Some(Unsteady(Ambient::HashKeys, None)));
     };
     assert_eq!(unsteady(Clue::Ulps(1), by_hash_keys), [Ordering]);
     assert_eq!(

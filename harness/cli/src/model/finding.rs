@@ -1,0 +1,166 @@
+//! Findings, as every report gets them.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::display_as_json;
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Float,
+    Ordering,
+    Rng,
+    Portability,
+    HiddenState,
+    Environment,
+    Rules,
+    Unknown,
+    Crash,
+    Timeout,
+    Invariant,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    pub path: String,
+    /// In the baseline.
+    pub expected: String,
+    /// In the first of the finding's runs.
+    pub actual: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    /// From the workspace root, if it is inside.
+    pub file: String,
+    pub line: u32,
+    pub function: Option<String>,
+}
+
+/// A numeric field on both sides, around the first tick that differs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plot {
+    pub path: String,
+    /// Each is a tick, the expected value and the actual one. All are finite.
+    pub points: Vec<(u64, f64, f64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub simulation: String,
+    pub name: String,
+    /// A file that shows the finding, or else a share code that does.
+    pub scenario: String,
+    /// Which member of a sweep.
+    pub member: Option<String>,
+    pub tick: u64,
+    /// Set when only checkpoints were compared: the first difference is from here to `tick`.
+    pub earliest_tick: Option<u64>,
+    pub ticks: u64,
+    pub cause: Cause,
+    /// The causes that the evidence leaves open, if it names none.
+    pub candidates: Vec<Cause>,
+    pub baseline: Option<Run>,
+    pub runs: Vec<Run>,
+    /// Runs that differ at another tick or in other fields, for what may be the same reason.
+    pub also: Vec<(Run, u64)>,
+    /// The likely origin comes first.
+    pub fields: Vec<Field>,
+    pub more_fields: usize,
+    pub evidence: Vec<String>,
+    pub site: Option<Site>,
+    pub help: Option<String>,
+    pub repro: String,
+    pub share_code: Option<String>,
+    pub plot: Option<Plot>,
+}
+
+impl Field {
+    /// Stands for the fields when only one of two runs rejects the scenario.
+    pub fn rejection(expected: String, actual: String) -> Self {
+        let path = "(scenario)".to_owned();
+        Self {
+            path,
+            expected,
+            actual,
+        }
+    }
+}
+
+impl Cause {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Crash | Self::Timeout | Self::Invariant)
+    }
+}
+
+display_as_json!(Cause);
+
+impl Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        self.function
+            .iter()
+            .try_for_each(|function| write!(f, ", in {function}"))
+    }
+}
+
+impl Finding {
+    /// The scenario's title, with the member of its sweep.
+    pub fn title(&self) -> String {
+        let title = crate::model::scenario::title(&self.simulation, &self.name);
+        match &self.member {
+            Some(member) => format!("{title} [{member}]"),
+            None => title,
+        }
+    }
+
+    /// As in `drift[rng]`.
+    pub fn label(&self) -> String {
+        let kind = if self.cause.is_failure() {
+            "failure"
+        } else {
+            "drift"
+        };
+        format!("{kind}[{}]", self.cause)
+    }
+
+    /// As in `dungeon/boss differs on i686, wasm at tick 412 of 1200`.
+    pub fn headline(&self) -> String {
+        let runs = self
+            .runs
+            .iter()
+            .map(Run::to_string)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let what = match (self.cause, &self.baseline) {
+            (Cause::Crash, _) => format!("crashed on {runs}"),
+            (Cause::Timeout, _) => format!("hung on {runs}"),
+            (Cause::Invariant, _) => format!("broke an invariant on {runs}"),
+            (
+                _,
+                Some(Run {
+                    mode: Mode::Golden, ..
+                }),
+            ) => "differs from its golden".to_owned(),
+            (
+                _,
+                Some(Run {
+                    revision: Some(revision),
+                    ..
+                }),
+            ) => format!("differs from {revision}"),
+            _ => format!("differs on {runs}"),
+        };
+        let when = match self.earliest_tick {
+            Some(earliest) if earliest < self.tick => {
+                format!("in ticks {earliest} to {}", self.tick)
+            }
+            _ => format!("at tick {}", self.tick),
+        };
+        format!("{} {what} {when} of {}", self.title(), self.ticks)
+    }
+}

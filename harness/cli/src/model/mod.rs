@@ -1,0 +1,21 @@
+//! The values that every stage shares. Each is parsed once, where it enters.
+
+pub mod finding;
+pub mod golden;
+pub mod mode;
+pub mod platform;
+pub mod run;
+pub mod scenario;
+pub mod trajectory;
+
+/// Enums read in text as they do in JSON.
+macro_rules! display_as_json {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )+};
+}
+pub(crate) use display_as_json;

@@ -1,0 +1,45 @@
+//! What a target's name says about where its binaries run.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    Linux,
+    Windows,
+    MacOs,
+    Wasi,
+    Other,
+}
+
+/// A target's name, such as `aarch64-unknown-linux-gnu`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Triple<'a>(pub &'a str);
+
+impl<'a> Triple<'a> {
+    pub fn arch(self) -> &'a str {
+        self.0.split('-').next().unwrap_or_default()
+    }
+
+    pub fn system(self) -> System {
+        let has = |part: &str| self.0.split('-').skip(1).any(|word| word.starts_with(part));
+        match () {
+            () if has("android") => System::Other,
+            () if has("linux") => System::Linux,
+            () if has("windows") => System::Windows,
+            () if has("darwin") => System::MacOs,
+            () if has("wasi") => System::Wasi,
+            () => System::Other,
+        }
+    }
+
+    /// Whether this host starts binaries for `target` with no help.
+    pub fn runs(self, target: Triple) -> bool {
+        let same_system = self.system() == target.system() && self.system() != System::Other;
+        let same_arch = self.arch() == target.arch()
+            || (self.system() == System::Windows && self.extends(target));
+        self == target || (same_system && same_arch)
+    }
+
+    /// Whether `target` is the 32-bit mode of this host's processor.
+    pub fn extends(self, target: Triple) -> bool {
+        self.arch() == "x86_64" && matches!(target.arch(), "i586" | "i686")
+    }
+}

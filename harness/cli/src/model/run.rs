@@ -1,0 +1,80 @@
+//! What reports call a run, and how a run ends.
+
+use std::fmt::{self, Display};
+
+use driftless::json::Step;
+use serde::{Deserialize, Serialize};
+
+use crate::model::finding::{Cause, Site};
+use crate::model::mode::Mode;
+
+/// Names one side of a comparison: who played, and in which mode.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub platform: String,
+    pub revision: Option<String>,
+    pub mode: Mode,
+    /// The platform whose save a resumed run continues.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved_on: Option<String>,
+}
+
+impl Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { platform, mode, .. } = self;
+        match (&self.revision, &self.saved_on, mode) {
+            (_, _, Mode::Golden) => f.write_str("the golden"),
+            (Some(revision), ..) => write!(f, "{platform}@{revision}"),
+            (_, Some(other), _) if other != platform => write!(f, "{platform} (saved on {other})"),
+            (_, _, Mode::Plain) => f.write_str(platform),
+            _ => write!(f, "{platform} ({mode})"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ended {
+    pub tick: u64,
+    pub end: End,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    Complete,
+    /// With the part of the scenario that is to blame, if that is known.
+    Rejected(#[serde(skip)] Vec<Step>, String),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: Cause,
+    pub message: String,
+    pub site: Option<Site>,
+    /// False if the process died with digests unsent, so that it may have got further.
+    pub exact: bool,
+}
+
+impl Failure {
+    pub fn new(cause: Cause, message: String) -> Self {
+        Self {
+            cause,
+            message,
+            site: None,
+            exact: true,
+        }
+    }
+}
+
+impl End {
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.failure().is_some()
+    }
+}

@@ -1,0 +1,199 @@
+//! Scenarios: the complete input of a run.
+
+pub mod code;
+mod parse;
+mod sweep;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use driftless::json::Json;
+use driftless::protocol::Script;
+pub use parse::{line_of, parse};
+use sha2::{Digest, Sha256};
+pub use sweep::Sweep;
+
+pub const FOLDER: &str = "golden/scenarios";
+pub const MAX_BYTES: u64 = 64 << 20;
+pub const MAX_TICKS: u64 = 1 << 32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scenario {
+    /// For a file under [`FOLDER`], its path from there without `.json`.
+    pub name: String,
+    pub origin: Origin,
+    pub script: Script,
+    pub long: bool,
+    /// Set on a recording, which plays only on this rules version.
+    pub rules: Option<u32>,
+    pub sweep: Sweep,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A file under [`FOLDER`], which has a golden.
+    Pinned(PathBuf),
+    File(PathBuf),
+    /// A share code, or a generated scenario.
+    Unsaved,
+}
+
+/// What is played: a scenario, or one member of its sweep.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub scenario: Arc<Scenario>,
+    /// The values that the sweep gave it.
+    pub member: Option<String>,
+    pub script: Script,
+}
+
+impl Scenario {
+    pub fn unsaved(name: String, script: Script) -> Self {
+        Self {
+            name,
+            origin: Origin::Unsaved,
+            script,
+            long: false,
+            rules: None,
+            sweep: Sweep::default(),
+        }
+    }
+
+    pub fn simulation(&self) -> &str {
+        &self.script.simulation
+    }
+
+    /// How reports name it.
+    pub fn title(&self) -> String {
+        title(self.simulation(), &self.name)
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Pinned(path) | Origin::File(path) => Some(path),
+            Origin::Unsaved => None,
+        }
+    }
+
+    pub fn cases(self: &Arc<Self>) -> impl Iterator<Item = Case> + use<> {
+        let scenario = Arc::clone(self);
+        (0..self.sweep.members()).map(move |index| {
+            let (member, script) = scenario.sweep.member(index, &scenario.script);
+            let scenario = Arc::clone(&scenario);
+            Case {
+                scenario,
+                member,
+                script,
+            }
+        })
+    }
+
+    /// Identifies what is played, however the file spells it.
+    pub fn hash(&self) -> String {
+        let mut hasher = Sha256::new();
+        hash_json(&mut hasher, &self.to_value());
+        hex::encode(&hasher.finalize()[..16])
+    }
+
+    fn to_value(&self) -> Json {
+        let Script {
+            simulation,
+            seed,
+            setup,
+            ticks,
+            inputs,
+        } = &self.script;
+        let number = |value: u64| Json::Unsigned(value.into());
+        let mut inputs: Vec<_> = inputs.iter().collect();
+        // Without held inputs, the file's order matters only within a tick.
+        if inputs.iter().all(|input| input.until == input.tick) {
+            inputs.sort_by_key(|input| input.tick);
+        }
+        let inputs = inputs.iter().map(|input| {
+            Json::List(vec![
+                number(input.tick),
+                number(input.until),
+                input.value.clone(),
+            ])
+        });
+        Json::List(vec![
+            Json::Text(simulation.clone()),
+            number(*seed),
+            Json::List(setup.iter().cloned().collect()),
+            number(*ticks),
+            Json::List(inputs.collect()),
+            self.sweep.to_value(),
+        ])
+    }
+}
+
+impl Case {
+    pub fn unsaved(name: String, script: Script) -> Self {
+        Self {
+            scenario: Arc::new(Scenario::unsaved(name, script.clone())),
+            member: None,
+            script,
+        }
+    }
+
+    /// The same case with another script.
+    pub fn with(&self, script: Script) -> Self {
+        Self {
+            scenario: Arc::clone(&self.scenario),
+            member: self.member.clone(),
+            script,
+        }
+    }
+
+    pub fn hash(&self) -> String {
+        Scenario::unsaved(String::new(), self.script.clone()).hash()
+    }
+}
+
+/// `simulation/name`, unless the scenario's folder says that already.
+pub fn title(simulation: &str, name: &str) -> String {
+    match name.split_once('/') {
+        Some((folder, _)) if folder == simulation => name.to_owned(),
+        _ => format!("{simulation}/{name}"),
+    }
+}
+
+/// The first `ticks` ticks of a script.
+pub fn truncated(script: &Script, ticks: u64) -> Script {
+    let ticks = ticks.min(script.ticks);
+    let mut inputs: Vec<_> = (script.inputs.iter().filter(|input| input.tick <= ticks))
+        .cloned()
+        .collect();
+    for input in &mut inputs {
+        input.until = input.until.min(ticks);
+    }
+    Script {
+        simulation: script.simulation.clone(),
+        seed: script.seed,
+        setup: script.setup.clone(),
+        ticks,
+        inputs,
+    }
+}
+
+/// Goldens hold this hash, so it does not follow the protocol's encoding.
+fn hash_json(hasher: &mut Sha256, json: &Json) {
+    match json {
+        Json::Float(float) => hasher.update(format!("f{:x}/{:x};", float.f64_bits, float.f32_bits)),
+        Json::List(items) => {
+            hasher.update(b"[");
+            items.iter().for_each(|item| hash_json(hasher, item));
+            hasher.update(b"]");
+        }
+        Json::Object(entries) => {
+            hasher.update(b"{");
+            for (key, value) in entries {
+                hash_json(hasher, &Json::Text(key.clone()));
+                hash_json(hasher, value);
+            }
+            hasher.update(b"}");
+        }
+        scalar => hasher.update(format!("{scalar};")),
+    }
+}

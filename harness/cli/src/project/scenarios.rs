@@ -1,0 +1,117 @@
+//! The scenario files of a workspace.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use driftless::json::Step;
+
+use crate::error::{Error, Result};
+use crate::model::scenario::{FOLDER, MAX_BYTES, Origin, Scenario, code, line_of, parse};
+use crate::os::files;
+
+impl Scenario {
+    /// Every `.json` under the workspace's scenario folder, by path.
+    pub fn paths(root: &Path) -> Result<Vec<PathBuf>> {
+        files::under(&root.join(FOLDER), "json")
+    }
+
+    pub fn load_all(root: &Path) -> Result<Vec<Arc<Self>>> {
+        let load = |path: PathBuf| Self::load(root, &path).map(Arc::new);
+        Self::paths(root)?.into_iter().map(load).collect()
+    }
+
+    pub fn load(root: &Path, path: &Path) -> Result<Self> {
+        let text = files::read_text(path, MAX_BYTES)?;
+        let shown = files::relative(path, root);
+        let scenario = parse(&text).map_err(|bad| Error::Input(format!("{shown}:{bad}")))?;
+        let (name, origin) = Self::place(root, path);
+        Ok(Self {
+            name,
+            origin,
+            ..scenario
+        })
+    }
+
+    /// The name and origin of a scenario that is kept at `path`.
+    pub fn place(root: &Path, path: &Path) -> (String, Origin) {
+        let bare = path.with_extension("");
+        match bare.strip_prefix(root.join(FOLDER)) {
+            Ok(inside) => (
+                files::relative(inside, root),
+                Origin::Pinned(path.to_owned()),
+            ),
+            Err(_) => {
+                let stem = bare.file_name().unwrap_or_default().to_string_lossy();
+                (stem.into_owned(), Origin::File(path.to_owned()))
+            }
+        }
+    }
+
+    /// What a command line names: a file, a folder of them, a pinned scenario, or a share code.
+    pub fn resolve(root: &Path, argument: &str) -> Result<Vec<Self>> {
+        let pinned = root.join(FOLDER).join(format!("{argument}.json"));
+        let places = [PathBuf::from(argument), root.join(argument), pinned];
+        let Some(path) = places.into_iter().find(|path| path.exists()) else {
+            return match code::looks_like(argument) {
+                true => Ok(vec![code::decode(argument)?]),
+                false => Err(Error::Input(format!(
+                    "`{argument}` is no file, no scenario under {FOLDER} and no share code"
+                ))),
+            };
+        };
+        let path = files::locate(&path)?;
+        let paths = if path.is_dir() {
+            files::under(&path, "json")?
+        } else {
+            vec![path]
+        };
+        if paths.is_empty() {
+            return Err(Error::Input(format!("{argument} holds no .json file")));
+        }
+        paths.iter().map(|path| Self::load(root, path)).collect()
+    }
+
+    /// The error for a member that the engine rejects at `tick`.
+    pub fn rejection(
+        &self,
+        root: &Path,
+        member: usize,
+        tick: u64,
+        path: &[Step],
+        message: &str,
+    ) -> Error {
+        let label = self.sweep.member(member, &self.script).0;
+        let member = label.map_or(String::new(), |label| format!(" (member {label})"));
+        if !path.is_empty() {
+            return self.blame(root, path, &format!("{message}{member}"));
+        }
+        let given = (self.script.inputs.iter())
+            .position(|input| (input.tick..=input.until).contains(&tick));
+        let path = given.map(|index| [Step::Key("inputs".into()), Step::Index(index as u64)]);
+        let message = format!(
+            "{} rejects it at tick {tick}: {message}{member}",
+            self.simulation()
+        );
+        self.blame(root, path.as_ref().map_or(&[], |path| path), &message)
+    }
+
+    /// An error that names the line of the part at `path`, if the scenario is a file.
+    pub fn blame(&self, root: &Path, path: &[Step], message: &str) -> Error {
+        let place = match self.path() {
+            None => self.title(),
+            Some(file) => {
+                let text = files::read_text(file, MAX_BYTES).unwrap_or_default();
+                format!("{}:{}", files::relative(file, root), line_of(&text, path))
+            }
+        };
+        let steps = path.iter().map(|step| match step {
+            Step::Key(key) => format!(".{key}"),
+            Step::Index(index) => format!("[{index}]"),
+        });
+        let steps: String = steps.collect();
+        match steps.trim_start_matches('.') {
+            "" => Error::Input(format!("{place}: {message}")),
+            steps => Error::Input(format!("{place}: {steps}: {message}")),
+        }
+    }
+}

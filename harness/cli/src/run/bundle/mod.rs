@@ -1,0 +1,76 @@
+//! Bundles: one machine's runs, for comparing after the machine is gone.
+//!
+//! A bundle is a mark, blobs, a JSON manifest, the manifest's length, and the SHA-256 of
+//! all that. Each run has a blob of digests and a deflated blob of states.
+
+mod read;
+mod set;
+mod write;
+
+pub use read::{Bundle, Recorded};
+use serde::{Deserialize, Serialize};
+pub use set::{Bundles, generated};
+pub use write::{Recorder, write};
+
+use crate::build::Traits;
+use crate::model::finding::Finding;
+use crate::model::mode::Mode;
+use crate::model::run::Ended;
+use crate::model::trajectory::Summary;
+
+pub const MARK: &[u8; 17] = b"driftless bundle\n";
+pub const FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 2 << 30;
+/// A longer run keeps only its checkpoints.
+pub const MAX_DIGEST_TICKS: u64 = 2_000_000;
+/// A run keeps its states from tick 0 until they take this much, deflated or not.
+const MAX_STATE_BYTES: (u64, u64) = (16 << 20, 512 << 20);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub encoding: u32,
+    /// Identifies the source, the assets and the scenario files.
+    pub source: String,
+    /// Each simulation and its rules version.
+    pub simulations: Vec<(String, u32)>,
+    /// The share codes of the generated scenarios, of all shards.
+    pub generated: Vec<String>,
+    pub long: bool,
+    pub platforms: Vec<PlatformRuns>,
+    /// What the platforms' self-checks found.
+    pub findings: Vec<Finding>,
+    pub modes: Vec<Mode>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlatformRuns {
+    pub name: String,
+    pub traits: Traits,
+    pub notes: Vec<String>,
+    /// By the hash of the case.
+    pub runs: std::collections::BTreeMap<String, StoredRun>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredRun {
+    pub ended: Ended,
+    /// Kept in place of the digests of a long run.
+    pub summary: Option<Summary>,
+    /// Tells whether two bundles that have one case agree on it.
+    fingerprint: Option<String>,
+    digests: Option<Blob>,
+    states: Blob,
+}
+
+/// An offset and a length.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Blob(u64, u64);
+
+/// Most of a state is as it was a tick before, so this leaves little but zeros to deflate.
+fn xor(bytes: &mut [u8], earlier: &[u8]) {
+    bytes
+        .iter_mut()
+        .zip(earlier)
+        .for_each(|(byte, earlier)| *byte ^= earlier);
+}

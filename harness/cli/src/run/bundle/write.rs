@@ -1,0 +1,162 @@
+//! Recording runs into a bundle.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::Path;
+use std::sync::Mutex;
+
+use driftless::protocol::encode;
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
+use sha2::{Digest, Sha256};
+
+use super::{Blob, MARK, MAX_DIGEST_TICKS, MAX_STATE_BYTES, Manifest, StoredRun, xor};
+use crate::check::digests;
+use crate::check::digests::Played;
+use crate::error::{Error, Result};
+use crate::model::scenario::Case;
+use crate::os::files;
+use crate::run::{Event, Limits, Side, Stream, Watch};
+
+/// Longer runs keep the states of this many ticks.
+const MAX_STATE_TICKS: u64 = 100_000;
+
+/// The blobs so far, in a temporary file.
+pub struct Recorder<'a> {
+    blobs: Mutex<File>,
+    limits: &'a Limits,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(limits: &'a Limits) -> Result<Self> {
+        let blobs =
+            tempfile::tempfile_in(&limits.scratch).map_err(|error| Self::full(limits, error))?;
+        Ok(Self {
+            blobs: Mutex::new(blobs),
+            limits,
+        })
+    }
+
+    fn full(limits: &Limits, error: io::Error) -> Error {
+        Error::io("keep a bundle's runs in", &limits.scratch, error)
+    }
+
+    /// Plays a batch twice: for its digests, and for its states.
+    pub fn record(&self, side: &Side, cases: &[Case]) -> Result<BTreeMap<String, StoredRun>> {
+        let mut runs = BTreeMap::new();
+        let mut done = 0;
+        while done < cases.len() {
+            let (all, _) = digests::play(side, &[], &cases[done..], self.limits)?;
+            let mut stream = None;
+            for played in &all {
+                let states = self.states(side, played, &cases[done..], &mut stream)?;
+                let run = self
+                    .store(played, &states)
+                    .map_err(|error| Self::full(self.limits, error))?;
+                runs.insert(played.case.hash(), run);
+                done += 1;
+            }
+        }
+        Ok(runs)
+    }
+
+    /// The states for as long as they fit, and as this run repeats the one whose digests are kept.
+    fn states(
+        &self,
+        side: &Side,
+        played: &Played,
+        rest: &[Case],
+        open: &mut Option<Stream>,
+    ) -> Result<Vec<u8>> {
+        let mut stream = match open.take() {
+            Some(stream) => stream,
+            None => {
+                let watch = Watch {
+                    states: Some((0, MAX_STATE_TICKS)),
+                    ..Watch::default()
+                };
+                Stream::open(side, &Vec::from_iter(rest), watch, self.limits)?
+            }
+        };
+        let full = |error| Self::full(self.limits, error);
+        let mut packed = DeflateEncoder::new(Vec::new(), Compression::fast());
+        let mut earlier = Vec::new();
+        while packed.total_out() < MAX_STATE_BYTES.0 && packed.total_in() < MAX_STATE_BYTES.1 {
+            match stream.event()? {
+                Event::Digests(tick, _) if tick > MAX_STATE_TICKS => break,
+                Event::Digests(tick, digests)
+                    if played.trajectory.read(tick, digests.len()).map_err(full)? != digests =>
+                {
+                    break;
+                }
+                Event::State(state) => {
+                    let bytes = encode(&state);
+                    let mut change = bytes.clone();
+                    xor(&mut change, &earlier);
+                    let length = (bytes.len() as u32).to_le_bytes();
+                    packed
+                        .write_all(&length)
+                        .and_then(|()| packed.write_all(&change))
+                        .map_err(full)?;
+                    earlier = bytes;
+                }
+                Event::End(ended) => {
+                    *open = (!ended.end.is_failure()).then_some(stream);
+                    break;
+                }
+                _ => {}
+            }
+        }
+        packed.finish().map_err(full)
+    }
+
+    fn store(&self, played: &Played, states: &[u8]) -> io::Result<StoredRun> {
+        let is_long = played.case.script.ticks > MAX_DIGEST_TICKS;
+        let digests = || {
+            let digests = played.trajectory.read(0, usize::MAX)?;
+            self.append(
+                &digests
+                    .iter()
+                    .flat_map(|digest| digest.to_le_bytes())
+                    .collect::<Vec<_>>(),
+            )
+        };
+        Ok(StoredRun {
+            ended: played.ended.clone(),
+            summary: played.trajectory.summary().filter(|_| is_long),
+            fingerprint: played
+                .trajectory
+                .summary()
+                .map(|summary| summary.fingerprint),
+            digests: (!is_long).then(digests).transpose()?,
+            states: self.append(states)?,
+        })
+    }
+
+    fn append(&self, bytes: &[u8]) -> io::Result<Blob> {
+        let mut file = self.blobs.lock().expect("never held over a panic");
+        let offset = MARK.len() as u64 + file.stream_position()?;
+        file.write_all(bytes)?;
+        Ok(Blob(offset, bytes.len() as u64))
+    }
+}
+
+pub fn write(path: &Path, recorder: Recorder<'_>, manifest: &Manifest) -> Result<()> {
+    let mut blobs = recorder
+        .blobs
+        .into_inner()
+        .expect("never held over a panic");
+    files::write_with(path, |file| {
+        let manifest = serde_json::to_vec(manifest)?;
+        file.write_all(MARK)?;
+        blobs.rewind()?;
+        io::copy(&mut blobs, file)?;
+        file.write_all(&manifest)?;
+        file.write_all(&(manifest.len() as u64).to_le_bytes())?;
+        let mut hasher = Sha256::new();
+        file.rewind()?;
+        io::copy(file, &mut hasher)?;
+        file.write_all(&hasher.finalize())
+    })
+}

@@ -1,0 +1,113 @@
+//! A built adapter that has answered the handshake.
+
+use std::sync::{Arc, OnceLock};
+
+use driftless::protocol::Offer;
+
+use super::guest::Guest;
+use crate::build;
+use crate::build::recipe::Recipe;
+use crate::build::{BuildKind, Engine};
+use crate::error::{Error, Result};
+use crate::os::progress::Progress;
+use crate::project::workspace::Workspace;
+use crate::run::Limits;
+
+#[derive(Debug)]
+pub struct Adapter {
+    pub engine: Engine,
+    pub offers: Vec<Offer>,
+    /// None for the working tree.
+    pub revision: Option<String>,
+    pub workspace: Arc<Workspace>,
+    /// Whether its binary calls system maths, once someone has looked.
+    pub calls_maths: OnceLock<bool>,
+    recipe: Recipe,
+    /// One for each [`BuildKind`], built when first asked for.
+    other_kinds: [OnceLock<Result<Arc<Adapter>>>; 5],
+}
+
+impl Adapter {
+    /// Builds and greets one adapter for each recipe, and answers in the same order.
+    pub fn build(
+        workspace: &Arc<Workspace>,
+        recipes: &[Recipe],
+        (kind, revision): (BuildKind, Option<&str>),
+        limits: &Limits,
+        progress: &dyn Progress,
+    ) -> Vec<Result<Arc<Self>>> {
+        let suffix = match (kind, revision) {
+            (BuildKind::Plain, None) => String::new(),
+            (BuildKind::Plain, Some(revision)) => format!(" at {revision}"),
+            (BuildKind::Strategies, _) => " with strategies".to_owned(),
+            (BuildKind::Probed, _) => " with wrapped maths".to_owned(),
+            (BuildKind::Traced | BuildKind::Unoptimized, _) => " with tracing".to_owned(),
+        };
+        let say = |message: &str| progress.say(&format!("{message}{suffix}"));
+        let engines = build::build(workspace, recipes, kind, &say);
+        let greet = |engine: Result<Engine>, recipe: &Recipe| {
+            let engine = engine?;
+            let (_, hello) = Guest::start(&engine, engine.command(), Vec::new(), false, limits)?;
+            check_names(&hello.simulations)?;
+            Ok(Arc::new(Self {
+                engine,
+                offers: hello.simulations,
+                revision: revision.map(str::to_owned),
+                workspace: Arc::clone(workspace),
+                recipe: recipe.clone(),
+                calls_maths: OnceLock::new(),
+                other_kinds: Default::default(),
+            }))
+        };
+        std::thread::scope(|scope| {
+            let greetings: Vec<_> = (engines.into_iter().zip(recipes))
+                .map(|(engine, recipe)| scope.spawn(|| greet(engine, recipe)))
+                .collect();
+            let joined = greetings.into_iter().map(|greeting| greeting.join());
+            joined
+                .map(|adapter| adapter.expect("greeting does not panic"))
+                .collect()
+        })
+    }
+
+    /// The same revision and platform, with something built in beside the engine.
+    pub fn built_as(
+        &self,
+        kind: BuildKind,
+        limits: &Limits,
+        progress: &dyn Progress,
+    ) -> Result<Arc<Self>> {
+        let build = || {
+            let recipes = std::slice::from_ref(&self.recipe);
+            let what = (kind, self.revision.as_deref());
+            Self::build(&self.workspace, recipes, what, limits, progress).remove(0)
+        };
+        self.other_kinds[kind as usize].get_or_init(build).clone()
+    }
+
+    pub fn offer(&self, simulation: &str) -> Option<&Offer> {
+        self.offers.iter().find(|offer| offer.name == simulation)
+    }
+
+    /// Whether its C library's functions can be wrapped.
+    pub fn can_probe(&self) -> bool {
+        self.engine.traits.target.contains("-linux-")
+    }
+}
+
+/// Names go into paths and goldens.
+fn check_names(offers: &[Offer]) -> Result<()> {
+    for (index, Offer { name, .. }) in offers.iter().enumerate() {
+        let plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+        if name.is_empty() || !name.chars().all(plain) || name.contains("---") {
+            let rule = "a simulation's NAME has only letters, digits, `-` and `_`";
+            return Err(Error::Input(format!("golden/: {rule}, unlike {name:?}")));
+        }
+        if offers[..index].iter().any(|other| other.name == *name) {
+            return Err(Error::Input(format!(
+                "golden/: two simulations are named `{name}`"
+            )));
+        }
+    }
+    Ok(())
+}

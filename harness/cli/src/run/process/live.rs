@@ -1,0 +1,262 @@
+//! Cases played in turn by one process. A run counts only if it reports every tick that it should.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use driftless::protocol::{
+    Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script, encode,
+};
+
+use super::guest::Guest;
+use crate::error::{Error, Result};
+use crate::model::finding::Cause;
+use crate::model::run::{End, Ended, Failure};
+use crate::model::scenario::{Case, truncated};
+use crate::run::{Adapter, Event, Limits, ModeSpec, Watch};
+
+pub(crate) struct Live {
+    guest: Guest,
+    /// The runs that have not ended.
+    runs: VecDeque<Expected>,
+    /// Follows them: a run that could not begin, for want of a save.
+    unsaved: Option<Ended>,
+    flushes: bool,
+    /// When each recent batch of digests came, by its last tick.
+    pace: VecDeque<(u64, Instant)>,
+    slowest: Duration,
+}
+
+struct Expected {
+    next: u64,
+    last: u64,
+    skips: bool,
+}
+
+/// Turns each play into the second half of itself. The plays end at the first that gets no save.
+fn resume(
+    saver: &Adapter,
+    plays: &mut Vec<(&Script, PlayOptions)>,
+    limits: &Limits,
+) -> Result<Option<Ended>> {
+    let halves: Vec<_> = plays
+        .iter()
+        .map(|play| truncated(play.0, play.0.ticks / 2))
+        .collect();
+    let saving = PlayOptions {
+        flush_every_tick: plays.iter().any(|play| play.1.flush_every_tick),
+        ..PlayOptions::new(PlayMode::Save)
+    };
+    let saves: Vec<_> = halves.iter().map(|half| (half, saving.clone())).collect();
+    let mut live = Live::start(saver, &ModeSpec::Plain, &saves, limits)?;
+    let mut done = 0;
+    while done < plays.len() {
+        match live.event()? {
+            Event::Saved(save) => plays[done].1.mode = PlayMode::Resume(halves[done].ticks, save),
+            Event::End(Ended {
+                end: End::Complete, ..
+            }) => done += 1,
+            Event::End(ended) => {
+                plays.truncate(done);
+                return Ok(Some(ended));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+impl Live {
+    pub(crate) fn open(
+        adapter: &Adapter,
+        spec: &ModeSpec,
+        cases: &[&Case],
+        watch: Watch,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let options = |script: &Script| {
+            let options = spec.options(script);
+            PlayOptions {
+                states: watch.states,
+                calls: watch.calls,
+                probe: watch.probe.unwrap_or(options.probe),
+                flush_every_tick: watch.flush_every_tick,
+                ..options
+            }
+        };
+        let mut plays: Vec<_> = cases
+            .iter()
+            .map(|case| (&case.script, options(&case.script)))
+            .collect();
+        Ok(match spec {
+            ModeSpec::Resumed(saver) => {
+                let unsaved = resume(saver, &mut plays, limits)?;
+                let live = Live::start(adapter, spec, &plays, limits)?;
+                Live { unsaved, ..live }
+            }
+            ModeSpec::Reused(earlier) => Live::after(earlier, adapter, &plays, limits)?,
+            spec => Live::start(adapter, spec, &plays, limits)?,
+        })
+    }
+
+    pub(crate) fn slowest(&self) -> Duration {
+        self.slowest
+    }
+
+    fn start(
+        adapter: &Adapter,
+        spec: &ModeSpec,
+        plays: &[(&Script, PlayOptions)],
+        limits: &Limits,
+    ) -> Result<Self> {
+        let engine = &adapter.engine;
+        if let Some((script, _)) = plays
+            .iter()
+            .find(|play| adapter.offer(&play.0.simulation).is_none())
+        {
+            let (platform, name) = (&engine.platform, &script.simulation);
+            return Err(Error::Unable(format!(
+                "{platform}: its adapter has no simulation `{name}`"
+            )));
+        }
+        let mut command = engine.command();
+        spec.adjust(&mut command);
+        let requests = plays
+            .iter()
+            .map(|(script, options)| Request::play(script, options))
+            .collect();
+        let one_core = matches!(spec, ModeSpec::Threads(1));
+        let expected = |(script, options): &(&Script, PlayOptions)| Expected {
+            next: if let PlayMode::Resume(tick, _) = options.mode {
+                tick
+            } else {
+                0
+            },
+            last: script.ticks,
+            skips: matches!(options.mode, PlayMode::FastForward(_)),
+        };
+        Ok(Self {
+            guest: Guest::start(engine, command, requests, one_core, limits)?.0,
+            runs: plays.iter().map(expected).collect(),
+            unsaved: None,
+            flushes: plays.iter().any(|play| play.1.flush_every_tick),
+            pace: VecDeque::new(),
+            slowest: Duration::ZERO,
+        })
+    }
+
+    /// Plays `earlier` first. If the first of them fails, that is its own scenario's finding, and
+    /// it is left out; if a later one does, the rest are.
+    fn after(
+        earlier: &[Script],
+        adapter: &Adapter,
+        plays: &[(&Script, PlayOptions)],
+        limits: &Limits,
+    ) -> Result<Self> {
+        let prelude = earlier
+            .iter()
+            .map(|script| (script, PlayOptions::new(PlayMode::Plain)));
+        let all: Vec<_> = prelude.chain(plays.iter().cloned()).collect();
+        let mut live = Self::start(adapter, &ModeSpec::Plain, &all, limits)?;
+        while live.runs.len() > plays.len() {
+            if let Event::End(Ended {
+                end: End::Failed(_),
+                ..
+            }) = live.event()?
+            {
+                let rest = match all.len() - live.runs.len() - 1 {
+                    0 => &earlier[1..],
+                    failed => &earlier[..failed],
+                };
+                return Self::after(rest, adapter, plays, limits);
+            }
+        }
+        Ok(live)
+    }
+
+    pub(crate) fn event(&mut self) -> Result<Event> {
+        let Some(run) = self.runs.front_mut() else {
+            return Ok(Event::End(
+                self.unsaved.take().expect("asked only during a run"),
+            ));
+        };
+        let (tick, end) = match self.guest.reply()? {
+            Ok(Reply::Digests(first, digests)) => {
+                let follows = first == run.next || first.checked_add(1) == Some(run.next);
+                let next = first.saturating_add(digests.len() as u64);
+                if !(follows || run.skips && first > run.next) || next > run.last + 1 {
+                    return Err(self.guest.unable("the adapter's ticks are out of order"));
+                }
+                run.next = next;
+                self.time(next);
+                return Ok(Event::Digests(first, digests));
+            }
+            Ok(Reply::State(state)) => return Ok(Event::State(state)),
+            Ok(Reply::Calls(calls)) => return Ok(Event::Calls(calls)),
+            Ok(Reply::Saved(save)) => return Ok(Event::Saved(save)),
+            Ok(Reply::End(tick, ending)) => (tick, end(ending)),
+            Ok(_) => return Err(self.guest.unable("the adapter answered out of turn")),
+            Err(failure) => {
+                let exact = self.flushes;
+                (
+                    run.next.min(run.last),
+                    End::Failed(Failure { exact, ..failure }),
+                )
+            }
+        };
+        if end == End::Complete && (tick, run.next) != (run.last, run.last + 1) {
+            return Err(self
+                .guest
+                .unable("the adapter ended a run before its last tick"));
+        }
+        self.runs.pop_front();
+        Ok(Event::End(Ended { tick, end }))
+    }
+
+    fn time(&mut self, tick: u64) {
+        if self.flushes {
+            self.pace.push_back((tick, Instant::now()));
+            while self.pace[0].0 + MAX_SILENT_TICKS < tick {
+                self.pace.pop_front();
+            }
+            self.slowest = self.slowest.max(self.pace[0].1.elapsed());
+        }
+    }
+}
+
+fn end(ending: Ending) -> End {
+    match ending {
+        Ending::Complete => End::Complete,
+        Ending::Misfit(path, message) => End::Rejected(path, message),
+        Ending::Rejected(message) => End::Rejected(Vec::new(), message),
+        Ending::Invariant(message) => End::Failed(Failure::new(Cause::Invariant, message)),
+        Ending::Failed(message) => End::Failed(Failure::new(Cause::Crash, message)),
+    }
+}
+
+impl Adapter {
+    /// Draws setups and inputs from a simulation's strategies.
+    pub(crate) fn sample(
+        &self,
+        simulation: &str,
+        seed: u64,
+        count: u32,
+        limits: &Limits,
+    ) -> Result<Samples> {
+        let request = encode(&Request::Sample(simulation.to_owned(), seed, count));
+        let (mut guest, _) = Guest::start(
+            &self.engine,
+            self.engine.command(),
+            vec![request],
+            false,
+            limits,
+        )?;
+        match guest.reply()? {
+            Ok(Reply::Samples(samples)) => Ok(samples),
+            Ok(_) => Err(guest.unable("the adapter answered out of turn")),
+            Err(failure) => Err(guest.unable(&format!(
+                "the strategies of {simulation}: {}",
+                failure.message
+            ))),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Sides that are played now, by an adapter's process.
+
+mod adapter;
+mod guest;
+mod live;
+
+pub use adapter::Adapter;
+pub(crate) use live::Live;

@@ -1,0 +1,107 @@
+//! Adding the harness to a user's workspace.
+
+mod draft;
+mod manifest;
+mod project;
+mod source;
+mod workflow;
+
+use std::path::Path;
+
+pub use draft::Draft;
+pub use project::Project;
+use semver::Version;
+pub use source::LibraryOrigin;
+
+use crate::error::{Error, Result};
+use crate::model::platform;
+use crate::model::platform::Platform;
+use crate::project::workspace::Workspace;
+use crate::report::outcome::Outcome;
+
+const ADAPTER: &str = include_str!("../../../templates/init/main.rs");
+const SCENARIO: &str = include_str!("../../../templates/init/first.json");
+const ATTRIBUTES: &str = include_str!("../../../templates/init/gitattributes");
+/// Each differs from `host` in a way of its own, and has a prebuilt standard library.
+const PLATFORMS: [&str; 6] = ["host", "dev", "arm64", "wasm", "windows", "macos"];
+const NEXT: &str = "next, put your engine in golden/src/main.rs, and run
+cargo driftless platforms install   # optional: CI has them all
+cargo driftless check
+cargo driftless bless
+then commit everything, with Cargo.lock";
+
+/// Writes all of it, or nothing.
+pub fn add_harness(project: &Project, source: &LibraryOrigin, outcome: &mut Outcome) -> Result<()> {
+    let root = &project.root;
+    let golden = root.join("golden");
+    if golden.symlink_metadata().is_ok() {
+        return Err(Error::Input(format!(
+            "{} exists already; run `cargo driftless check` if it is the harness, or else move it",
+            golden.display()
+        )));
+    }
+    let named = |template: &str| template.replace("@NAME@", &project.simulation);
+    let mut draft = Draft::default();
+    draft.edit(root.join("Cargo.toml"), "golden is a member", |text| {
+        manifest::with_golden(text, source.inside(root).as_deref())
+    })?;
+    draft.add(golden.join("Cargo.toml"), manifest::golden(project, source));
+    draft.add(golden.join("src/main.rs"), named(ADAPTER));
+    draft.add(golden.join("scenarios/first.json"), named(SCENARIO));
+    let old_compiler = project.rust_version.as_ref().and_then(oldest_compiler);
+    let platforms = Vec::from_iter(PLATFORMS.into_iter().chain(old_compiler));
+    add_platforms(&mut draft, root, &platforms)?;
+    draft.edit(root.join(".gitattributes"), "line endings", |text| {
+        Ok(match text {
+            "" => ATTRIBUTES.to_owned(),
+            _ if text.contains(ATTRIBUTES) => text.to_owned(),
+            _ => format!("{text}\n{ATTRIBUTES}"),
+        })
+    })?;
+    draft.add(workflow::path(project), workflow::text(project, source));
+    outcome.changes = draft.apply(root, || {
+        Workspace::find(root).and(Platform::load_all(root).map(drop))
+    })?;
+
+    if matches!(source, LibraryOrigin::Checkout(_)) && source.inside(&project.top).is_none() {
+        outcome.note(
+            "golden/Cargo.toml and the workflow take driftless from a folder outside the \
+             repository, which CI will not have; `init --library-git URL` takes it from git"
+                .to_owned(),
+        );
+    }
+    outcome.note(NEXT.to_owned());
+    Ok(())
+}
+
+pub fn add_platforms(draft: &mut Draft, root: &Path, names: &[impl AsRef<str>]) -> Result<()> {
+    for name in names.iter().map(AsRef::as_ref) {
+        let text = platform::template(name)?.to_owned();
+        draft.add(root.join(format!("platforms/{name}.toml")), text);
+    }
+    Ok(())
+}
+
+/// The known platform with the oldest compiler that `rust_version` allows.
+fn oldest_compiler(rust_version: &Version) -> Option<&'static str> {
+    let compilers = platform::known().iter().filter_map(|&(name, text)| {
+        let toolchain = Platform::parse(name, text).ok()?.toolchain?;
+        Some((Version::parse(&toolchain).ok()?, name))
+    });
+    let allowed = compilers.filter(|(version, _)| version >= rust_version);
+    allowed.min().map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_compiler_is_older_than_the_project_allows() {
+        assert_eq!(
+            [70, 80, 81, 85, 86].map(|minor| oldest_compiler(&Version::new(1, minor, 0))),
+            ["rust-1.80", "rust-1.80", "rust-1.85", "rust-1.85", ""]
+                .map(|name| Some(name).filter(|name| !name.is_empty()))
+        );
+    }
+}

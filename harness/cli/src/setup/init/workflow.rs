@@ -1,0 +1,48 @@
+//! The GitHub workflow of a workspace.
+
+use std::path::PathBuf;
+
+use super::project::route;
+use super::{LibraryOrigin, Project};
+
+const TEMPLATE: &str = include_str!("../../../templates/init/workflow.yml");
+
+/// `driftless`, and the workspace's folder if the repository may have others.
+fn name(project: &Project) -> String {
+    let folder = route(&project.top, &project.root);
+    let words = folder.split(|c: char| !c.is_alphanumeric());
+    let words = words.filter(|word| !word.is_empty());
+    Vec::from_iter(["driftless"].into_iter().chain(words)).join("-")
+}
+
+pub(super) fn path(project: &Project) -> PathBuf {
+    let file = format!(".github/workflows/{}.yml", name(project));
+    project.top.join(file)
+}
+
+pub(super) fn text(project: &Project, source: &LibraryOrigin) -> String {
+    let words = source.install_arguments(&project.root, &project.top);
+    let install = shlex::try_join(words.iter().map(String::as_str));
+    // YAML reads a JSON string as it is.
+    let folder = serde_json::Value::from(route(&project.top, &project.root));
+    let target = route(&project.top, &project.root.join("target"));
+    TEMPLATE
+        .replace("@NAME@", &name(project))
+        .replace("@FOLDER@", &folder.to_string())
+        .replace("@TARGET@", &target)
+        .replace("@SOURCE@", &install.expect("arguments hold no NUL"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_own_workflow_is_the_one_that_init_writes() {
+        let here = env!("CARGO_MANIFEST_DIR").as_ref();
+        let mut project = Project::find(here, None, None).unwrap();
+        project.top.clone_from(&project.root);
+        let expected = text(&project, &LibraryOrigin::checkout(here).unwrap());
+        assert_eq!(std::fs::read_to_string(path(&project)).unwrap(), expected);
+    }
+}
