@@ -6,13 +6,11 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cargo_driftless::check::digests;
+use cargo_driftless::check::{Options, Platforms, digests};
 use cargo_driftless::model::scenario::{Case, Scenario, truncated};
 use cargo_driftless::os::progress::Quiet;
-use cargo_driftless::plan::{Lab, LabOptions};
 use cargo_driftless::project::workspace::Workspace;
-use cargo_driftless::report::outcome::Outcome;
-use cargo_driftless::run::Side;
+use cargo_driftless::run::{Limits, Side};
 use driftless::json::parse;
 use driftless::protocol::Script;
 
@@ -67,16 +65,26 @@ fn timed(tries: usize, cores: &str, arguments: &str) -> f64 {
     })
 }
 
-fn lab(folder: &Path) -> Lab<'static> {
-    let platforms = vec!["host".to_owned()];
-    let options = LabOptions {
-        platforms,
+/// The built `host` of a workspace, and the limits of its runs.
+fn host(folder: &Path) -> (Side, Limits) {
+    let options = Options {
+        platforms: vec!["host".to_owned()],
         modes: Vec::new(),
         timeout: Duration::from_secs(60),
         memory_mib: 4096,
     };
     let workspace = Arc::new(Workspace::find(folder).unwrap());
-    Lab::open(&workspace, &options, &Quiet, &mut Outcome::default()).unwrap()
+    let platforms = Platforms::build(
+        &workspace,
+        &options.named(&workspace).unwrap(),
+        &options,
+        &Quiet,
+    )
+    .unwrap();
+    (
+        Side::plain(&platforms.built[0]),
+        options.limits(&workspace).unwrap(),
+    )
 }
 
 fn one_run() -> String {
@@ -229,9 +237,9 @@ fn late(seed: u64, ticks: u64) -> Script {
 
 /// One plain run on `host`, from the start of its process to its fingerprint.
 fn run_seconds(folder: &Path, script: Script, tries: usize) -> f64 {
-    let (lab, case) = (lab(folder), Case::unsaved(String::new(), script));
+    let ((side, limits), case) = (host(folder), Case::unsaved(String::new(), script));
     seconds(tries, || {
-        drop(digests::pair(&Side::plain(&lab.baseline), &[], &case, &lab.limits).unwrap())
+        drop(digests::pair(&side, &[], &case, &limits).unwrap())
     })
 }
 

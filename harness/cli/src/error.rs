@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 /// Each kind has its own exit code. A message says what failed, where, and what to do next.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Error {
     /// Bad usage or bad input.
     #[error("{0}")]

@@ -4,7 +4,6 @@
 use std::sync::{Arc, LazyLock};
 
 use cargo_driftless::model::scenario::{Case, parse};
-use cargo_driftless::run::Tape;
 use cargo_driftless::run::bundle::{Bundle, FORMAT, Recorded};
 use driftless::protocol::{ENCODING, encode};
 use driftless::state::State;

@@ -32,13 +32,12 @@ impl Checkout {
                 "{message}; set XDG_CACHE_HOME to a folder outside it"
             )));
         }
-        let owner =
-            hex::encode(&Sha256::digest(repository.top.as_os_str().as_encoded_bytes())[..4]);
+        let owner = owner(repository);
         let entry = cache.join(format!("{owner}-{}", &revision.commit[..16]));
         let _turn = lock::exclusive(&cache.join("turn.lock"))?;
         let in_use = lock::shared(&entry.join("in-use.lock"))?;
         files::write(&entry.join("used"), &revision.label)?;
-        evict(&cache, &owner);
+
         let tree = entry.join("tree");
         if !tree.exists() {
             let partial = entry.join("partial");
@@ -51,12 +50,42 @@ impl Checkout {
             )?;
             fs::rename(&partial, &tree).map_err(|error| Error::io("create", &tree, error))?;
         }
+        remove_outward_links(&tree)?;
         Ok(Self {
             workspace_root: tree.join(&repository.prefix),
             target_dir: entry.join("target"),
             _in_use: in_use,
         })
     }
+}
+
+/// Removes the checkouts that have not been used lately, and are not in use now.
+pub fn tidy(repository: &Repository) -> Result<()> {
+    let cache = toolchain::cache_dir()?.join("revisions");
+    let _turn = lock::exclusive(&cache.join("turn.lock"))?;
+    evict(&cache, &owner(repository));
+    Ok(())
+}
+
+/// What the names of a repository's checkouts start with.
+fn owner(repository: &Repository) -> String {
+    hex::encode(&Sha256::digest(repository.top.as_os_str().as_encoded_bytes())[..4])
+}
+
+/// Behind such a link are today's files, so the old revision would be compared with itself.
+fn remove_outward_links(tree: &Path) -> Result<()> {
+    let inside = dunce::canonicalize(tree).map_err(|error| Error::io("find", tree, error))?;
+    let entries = walkdir::WalkDir::new(tree).into_iter().flatten();
+    for link in entries
+        .filter(|entry| entry.path_is_symlink())
+        .map(|entry| entry.into_path())
+    {
+        if dunce::canonicalize(&link).is_ok_and(|target| !target.starts_with(&inside)) {
+            symlink::remove_symlink_auto(&link)
+                .map_err(|error| Error::io("remove", &link, error))?;
+        }
+    }
+    Ok(())
 }
 
 /// Through an index of our own, since `git archive` drops `export-ignore` files.

@@ -1,21 +1,34 @@
-//! Playing a batch on every side, and sorting out its faults.
+//! Playing a batch of cases on every side, and sorting out its faults.
 
-use crate::check::digests;
-use crate::check::digests::{Compared, Played};
-use crate::compare::How;
-use crate::error::{Error, Result};
-use crate::explain;
-use crate::explain::{Context, Fault};
+use super::digests::{self, Compared, Played};
+use super::runner::Followed;
+use super::tally::Tally;
+use super::untracked;
+use crate::error::Result;
+use crate::explain::{self, Context, Fault};
 use crate::model::finding::{Cause, Finding};
-use crate::model::mode::Mode;
-use crate::model::run::End;
-use crate::model::scenario::Case;
-use crate::model::trajectory::Summary;
-use crate::report::outcome::{Coverage, Outcome, Status};
+use crate::model::golden::Golden;
+use crate::model::results::GeneratedCases;
+use crate::model::run::{End, Ended, Run};
+use crate::model::scenario::{Case, Scenario};
+use crate::model::trajectory::{Summary, Trajectory};
 use crate::run::{Limits, ModeSpec, Side};
+
+/// A batch shares one process for each side, and its baseline's digests are kept at once.
+const BATCH_CASES: usize = 2048;
+const BATCH_TICKS_AND_INPUTS: u64 = 500_000;
 
 /// Of a batch, so many cases with faults are looked into. The rest are counted.
 const MAX_SUSPECTS: usize = 8;
+
+/// What is left of one or more batches once their trajectories are dropped.
+#[derive(Default)]
+pub struct Batch {
+    pub cases: Vec<CaseResult>,
+    pub suspects: Vec<Suspect>,
+    /// One for each run beside the baseline.
+    pub tallies: Vec<Tally>,
+}
 
 /// A case with at least one fault.
 pub struct Suspect {
@@ -23,91 +36,184 @@ pub struct Suspect {
     pub faults: Vec<Fault>,
 }
 
-/// What is left of a batch once its trajectories are dropped.
-#[derive(Default)]
-pub struct Batch {
-    pub cases: Vec<CaseResult>,
-    pub suspects: Vec<Suspect>,
-    /// Sides that could not run.
-    pub errors: Vec<(String, Error)>,
-    pub modes: Vec<Mode>,
-    pub platforms: Vec<String>,
-}
-
 /// One case as the baseline played it.
 pub struct CaseResult {
     pub summary: Option<Summary>,
+    pub ended: Ended,
     pub settled_at: Option<u64>,
-    /// The tick and the reason, if the baseline rejected it.
-    pub rejected: Option<(u64, End)>,
-    /// How the other revision compares, if one played it to the end or parted from it.
-    pub revision: Option<Compared>,
+    pub never_changed: bool,
+    /// Whether there are releases, and none of them can play it.
+    is_new: bool,
 }
 
-/// What to make of a case that another revision cannot play, and this one can.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum NewCases {
-    #[default]
-    Differ,
-    /// No replay of them can exist, so none can break.
-    Pass,
-}
-
-pub fn batch(
-    baseline: &Side,
-    sides: &[Side],
-    cases: &[Case],
-    new_cases: NewCases,
-    limits: &Limits,
-) -> Result<Batch> {
-    let play = |cases: &[Case]| {
-        let (mut played, errors) = digests::play(baseline, sides, cases, limits)?;
-        let only_ours = |(side, compared): &(Side, Compared)| {
-            let ends = compared.divergence().is_some_and(
-                |divergence| matches!(&divergence.how, How::Ending(end) if *end != End::Complete),
-            );
-            new_cases == NewCases::Pass && side.revision().is_some() && ends
-        };
-        played
-            .iter_mut()
-            .for_each(|played| played.sides.retain(|each| !only_ours(each)));
-        Ok::<_, Error>((played, errors))
-    };
-    let (all, errors) = play(cases)?;
-    let mut batch = Batch::default();
-    batch.errors.extend(
-        errors
-            .into_iter()
-            .map(|(side, error)| (side.platform().to_owned(), error)),
-    );
-    batch.platforms.push(baseline.platform().to_owned());
-    for (index, played) in all.into_iter().enumerate() {
-        batch.take_in(&played);
-        if !is_suspect(&played) || batch.suspects.len() >= MAX_SUSPECTS {
-            continue;
+pub fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Vec<Case>> {
+    let mut cases = cases.into_iter();
+    std::iter::from_fn(move || {
+        let (mut batch, mut size) = (Vec::new(), 0);
+        while batch.len() < BATCH_CASES && size < BATCH_TICKS_AND_INPUTS {
+            let Some(case) = cases.next() else { break };
+            size += case.script.ticks + case.script.inputs.len() as u64;
+            batch.push(case);
         }
-        let played = match index {
-            0 => played,
-            _ => confirm(played, &cases[..index], baseline, limits, |case| {
-                Ok(play(case)?.0.remove(0))
-            })?,
-        };
-        let faults = explain::faults(baseline, &played, limits)?;
-        let hung = faults.iter().any(Fault::is_hang);
-        batch.suspects.push(Suspect { played, faults });
-        if hung {
-            break;
+        (!batch.is_empty()).then_some(batch)
+    })
+}
+
+impl Batch {
+    pub fn play(baseline: &Side, sides: &[Side], cases: &[Case], limits: &Limits) -> Result<Self> {
+        let (mut all, tallies) = digests::play(baseline, sides, cases, limits)?;
+        let (mut batch, mut sound) = (Self::default(), Vec::new());
+        for (side, mut tally) in sides.iter().zip(tallies) {
+            if let Some(case) = first_unlike(side, baseline, &all)
+                && let Some(error) = untracked::lacking_file(baseline, side, case, limits)?
+            {
+                for played in &mut all {
+                    played.sides.retain(|(other, _)| other.run() != tally.run);
+                }
+                tally = Tally::failed(tally.run, error);
+            }
+            sound.extend(tally.error.is_none().then(|| side.clone()));
+            batch.add_tally(tally);
+        }
+        let replay = |case: &[Case]| Ok(digests::play(baseline, &sound, case, limits)?.0.remove(0));
+        for (index, played) in all.into_iter().enumerate() {
+            batch.cases.push(CaseResult::of(&played));
+            let has_hung = batch.faults().any(Fault::is_hang);
+            if !is_suspect(&played) || has_hung || batch.suspects.len() >= MAX_SUSPECTS {
+                continue;
+            }
+            let played = match index {
+                0 => played,
+                _ => confirm(played, &cases[..index], baseline, limits, replay)?,
+            };
+            let faults = explain::faults(baseline, &played, limits)?;
+            batch.suspects.push(Suspect { played, faults });
+        }
+        Ok(batch)
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.cases.extend(other.cases);
+        self.suspects.extend(other.suspects);
+        other
+            .tallies
+            .into_iter()
+            .for_each(|tally| self.add_tally(tally));
+    }
+
+    fn add_tally(&mut self, new: Tally) {
+        match self.tallies.iter_mut().find(|tally| tally.run == new.run) {
+            Some(tally) => tally.add(new),
+            None => self.tallies.push(new),
         }
     }
-    Ok(batch)
+
+    pub fn tally(&self, run: &Run) -> Option<&Tally> {
+        self.tallies.iter().find(|tally| tally.run == *run)
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+        self.suspects.iter().flat_map(|suspect| &suspect.faults)
+    }
+
+    /// The first case that the baseline rejected, by its index.
+    pub fn first_rejection(&self) -> Option<(usize, &Ended)> {
+        let mut endings = self.cases.iter().map(|case| &case.ended).enumerate();
+        endings.find(|(_, ended)| matches!(ended.end, End::Rejected(..)))
+    }
+
+    /// What the baseline did, as a golden. There is none unless every case reached its last tick.
+    pub fn golden(&self, scenario: &Scenario, rules: u32) -> Option<Golden> {
+        let summaries: Vec<_> = self
+            .cases
+            .iter()
+            .map_while(|case| case.summary.clone())
+            .collect();
+        (summaries.len() == scenario.sweep.members())
+            .then(|| Golden::new(scenario, rules, &summaries))
+    }
+
+    /// Adds these cases, which are the batch's, to a count of generated ones.
+    pub fn count(&self, cases: impl IntoIterator<Item = Case>, generated: &mut GeneratedCases) {
+        for (Case { script, .. }, result) in cases.into_iter().zip(&self.cases) {
+            generated.cases += 1;
+            if result.is_new || matches!(result.ended.end, End::Rejected(..)) {
+                generated.rejected += 1;
+            } else {
+                generated.ticks += script.ticks;
+                generated.inputs += script.inputs.len() as u64;
+            }
+        }
+    }
+
+    /// Each fault once, with the first case that shows it.
+    pub fn distinct(&self) -> Vec<(&Fault, &Played)> {
+        let mut distinct: Vec<(&Fault, &Played)> = Vec::new();
+        for Suspect { played, faults } in &self.suspects {
+            let earlier = distinct.len();
+            for fault in faults {
+                if !distinct[..earlier]
+                    .iter()
+                    .any(|(other, _)| other.signature().is_same_fault(&fault.signature()))
+                {
+                    distinct.push((fault, played));
+                }
+            }
+        }
+        distinct
+    }
+
+    pub fn findings(&self, context: Context<'_>) -> Result<Vec<Finding>> {
+        let finding = |(fault, played)| explain::finding(fault, played, context);
+        self.distinct().into_iter().map(finding).collect()
+    }
+}
+
+impl CaseResult {
+    fn of(played: &Played) -> Self {
+        let record = &played.record;
+        let settled_at = record.trajectory.as_ref().and_then(Trajectory::settled_at);
+        let revisions = || {
+            played
+                .sides
+                .iter()
+                .filter(|(side, _)| side.revision().is_some())
+        };
+        Self {
+            summary: record.summary.clone(),
+            ended: record.ended.clone(),
+            settled_at,
+            never_changed: settled_at == Some(0) || played.case.script.ticks == 0,
+            is_new: revisions().next().is_some()
+                && revisions().all(|(_, it)| matches!(it, Compared::Unplayable(_))),
+        }
+    }
+}
+
+/// The first case that another revision did not play as the baseline did, unless it hung there.
+fn first_unlike<'a>(side: &Side, baseline: &Side, all: &'a [Played]) -> Option<&'a Case> {
+    let revision = side.revision().filter(|_| baseline.revision().is_none())?;
+    let is_unlike = |(other, compared): &(Side, Compared)| {
+        let hung = compared
+            .failure()
+            .is_some_and(|failure| failure.cause == Cause::Timeout);
+        other.revision() == Some(revision)
+            && !hung
+            && !matches!(compared, Compared::Same | Compared::Layout)
+    };
+    let sound = |played: &&Played| !played.record.ended.end.is_failure();
+    all.iter()
+        .filter(sound)
+        .find(|played| played.sides.iter().any(is_unlike))
+        .map(|played| &played.case)
 }
 
 fn is_suspect(played: &Played) -> bool {
-    played.ended.end.is_failure() || played.divergences().next().is_some()
+    played.record.ended.end.is_failure() || played.divergences().next().is_some()
 }
 
-/// Shows a fault in fresh processes, or else after the runs that came before it. One that does not
-/// come back either way stands as it was first seen.
+/// Cases share processes, so a fault is played again in fresh ones, and failing that after the
+/// cases that came before it. One that does not come back either way stands as it was first seen.
 fn confirm(
     shared: Played,
     history: &[Case],
@@ -116,6 +222,7 @@ fn confirm(
     play: impl Fn(&[Case]) -> Result<Played>,
 ) -> Result<Played> {
     if shared
+        .record
         .ended
         .end
         .failure()
@@ -150,92 +257,4 @@ fn confirm(
         }
     }
     Ok(shared)
-}
-
-impl Batch {
-    fn take_in(&mut self, played: &Played) {
-        for (side, _) in &played.sides {
-            match side.mode() {
-                Mode::Plain if !self.platforms.iter().any(|name| name == side.platform()) => {
-                    self.platforms.push(side.platform().to_owned());
-                }
-                mode if mode != Mode::Plain && !self.modes.contains(&mode) => self.modes.push(mode),
-                _ => {}
-            }
-        }
-        let revision = played
-            .sides
-            .iter()
-            .find(|(side, _)| side.revision().is_some());
-        let ended = &played.ended;
-        self.cases.push(CaseResult {
-            summary: played
-                .trajectory
-                .summary()
-                .filter(|_| ended.end == End::Complete),
-            settled_at: played.trajectory.settled_at(),
-            rejected: matches!(ended.end, End::Rejected(..))
-                .then(|| (ended.tick, ended.end.clone())),
-            revision: revision.map(|(_, compared)| compared.clone()),
-        });
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.cases.extend(other.cases);
-        self.suspects.extend(other.suspects);
-        self.errors.extend(other.errors);
-        (self.modes, self.platforms) = (other.modes, other.platforms);
-    }
-
-    /// Notes which sides ran and which could not.
-    pub fn report_scope(&self, outcome: &mut Outcome) {
-        for (platform, error) in &self.errors {
-            outcome.error(error.clone());
-            for entry in outcome
-                .platforms
-                .iter_mut()
-                .filter(|entry| entry.name == *platform)
-            {
-                entry.status = Status::Failed;
-            }
-        }
-        outcome.add_modes(&self.modes);
-    }
-
-    /// Adds generated cases to what has been covered.
-    pub fn count(&self, cases: &[Case], new_cases: NewCases, coverage: &mut Coverage) {
-        for (Case { script, .. }, result) in cases.iter().zip(&self.cases) {
-            coverage.cases += 1;
-            if result.rejected.is_some()
-                || (new_cases == NewCases::Pass && result.revision.is_none())
-            {
-                coverage.rejected += 1;
-            } else {
-                coverage.ticks += script.ticks;
-                coverage.inputs += script.inputs.len() as u64;
-            }
-        }
-    }
-
-    /// Each fault once, with the first case that shows it.
-    pub fn distinct(&self) -> Vec<(&Fault, &Played)> {
-        let mut distinct: Vec<(&Fault, &Played)> = Vec::new();
-        for Suspect { played, faults } in &self.suspects {
-            let earlier = distinct.len();
-            for fault in faults {
-                if !distinct[..earlier]
-                    .iter()
-                    .any(|(other, _)| other.resembles(fault))
-                {
-                    distinct.push((fault, played));
-                }
-            }
-        }
-        distinct
-    }
-
-    pub fn findings(&self, context: Context<'_>) -> Result<Vec<Finding>> {
-        let finding = |(fault, played)| explain::finding(fault, played, context);
-        self.distinct().into_iter().map(finding).collect()
-    }
 }

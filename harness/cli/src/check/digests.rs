@@ -1,30 +1,32 @@
-//! The first pass: the baseline's digests are kept, and every other side is held against them.
+//! The first pass: the baseline's digests are kept, and every other side is compared with them.
+
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::runner::{Followed, Runner};
 use super::states;
-use crate::compare;
-use crate::compare::{Divergence, How};
+use super::tally::Tally;
+use crate::compare::{self, Divergence, How, Record};
 use crate::error::{Error, Result};
-use crate::model::finding::Cause;
-use crate::model::run::{End, Ended, Failure};
+use crate::model::mode::Mode;
+use crate::model::run::{End, Failure};
 use crate::model::scenario::Case;
 use crate::model::trajectory::Trajectory;
 use crate::run::{Event, Limits, ModeSpec, Player, Side, Stream, Watch};
 
-/// A side stops after so many faults in a batch. There is a finding by then.
-const MAX_FAULTS: usize = 8;
 /// Of a batch, every so many cases are continued on another platform from a save.
 const RESUME_EVERY: usize = 16;
 
-pub type SideError = (Side, Error);
+/// Once a release has hung, it gets this many times what the baseline took, and at least this long.
+const PATIENCE: (u32, Duration) = (10, Duration::from_millis(250));
 
 /// A case as the baseline played it, and how the other sides compare.
 pub struct Played {
     pub case: Case,
-    pub trajectory: Trajectory,
-    pub ended: Ended,
+    pub record: Record,
     pub sides: Vec<(Side, Compared)>,
+    took: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +34,8 @@ pub enum Compared {
     Same,
     /// Another revision has other digests, but only because the state's layout changed.
     Layout,
+    /// A release ended so, where the baseline went on.
+    Unplayable(End),
     Diverged(Divergence),
 }
 
@@ -52,17 +56,9 @@ impl Compared {
     }
 }
 
-/// What following one run yields.
-trait Followed {
-    fn failure(&self) -> Option<&Failure>;
-    fn is_fault(&self) -> bool;
-    /// Whether the stream has reached the next case.
-    fn goes_on(&self) -> bool;
-}
-
 impl Followed for Played {
     fn failure(&self) -> Option<&Failure> {
-        self.ended.end.failure()
+        self.record.ended.end.failure()
     }
 
     fn is_fault(&self) -> bool {
@@ -76,9 +72,13 @@ impl Followed for Played {
 
 impl Followed for Compared {
     fn failure(&self) -> Option<&Failure> {
-        match &self.divergence()?.how {
-            How::Ending(end) => end.failure(),
-            How::Digest(_) => None,
+        match self {
+            Self::Unplayable(end)
+            | Self::Diverged(Divergence {
+                how: How::Ending(end),
+                ..
+            }) => end.failure(),
+            _ => None,
         }
     }
 
@@ -91,49 +91,66 @@ impl Followed for Compared {
     }
 }
 
-/// Plays a batch on every side. A side that cannot run gives an error, and the others go on.
-/// The answer is shorter than the batch if the baseline fails again and again.
+/// Plays a batch on every side, and counts for each side how that went. A side that cannot run has
+/// an error in its tally, and the others go on. There are fewer results than cases if the baseline
+/// fails again and again.
 pub fn play(
     baseline: &Side,
     sides: &[Side],
     cases: &[Case],
     limits: &Limits,
-) -> Result<(Vec<Played>, Vec<SideError>)> {
+) -> Result<(Vec<Played>, Vec<Tally>)> {
     let cases: Vec<&Case> = cases.iter().collect();
     let keep = |index: usize, stream: &mut Stream| keep(cases[index], stream, limits);
-    let mut played = each_case(
-        baseline,
-        &cases,
-        (Watch::default(), MAX_FAULTS),
+    let runner = Runner {
+        side: baseline,
+        watch: Watch::default(),
         limits,
-        keep,
-    )?;
-    let results: Vec<_> = (sides.par_iter().with_max_len(1))
-        .map(|side| hold_all(baseline, side, &played, limits))
-        .collect();
-    let mut errors = Vec::new();
-    for (side, result) in sides.iter().zip(results) {
-        match result {
-            Ok(all) => all
-                .into_iter()
-                .for_each(|(at, each)| played[at].sides.push((side.clone(), each))),
+        impatient: limits.clone(),
+    };
+    let mut played = runner.each_case(&cases, keep)?;
+
+    let one_side = |side: &Side| {
+        let due: Vec<usize> = (0..played.len())
+            .filter(|&at| applies(side, at, &played[at], baseline))
+            .collect();
+        let compared = compare_all(
+            baseline,
+            side,
+            &Vec::from_iter(due.iter().map(|&at| &played[at])),
+            limits,
+        );
+        (due, compared)
+    };
+    let results: Vec<_> = sides.par_iter().with_max_len(1).map(one_side).collect();
+    let mut tallies = Vec::new();
+    for (side, (due, compared)) in sides.iter().zip(results) {
+        let mut tally = Tally::new(side.run(), due.len() + cases.len() - played.len());
+        match compared {
+            Ok(all) => {
+                for (at, compared) in due.into_iter().zip(all) {
+                    tally.count(&compared, &played[at].record.ended.end);
+                    played[at].sides.push((side.clone(), compared));
+                }
+            }
             Err(Error::Interrupted) => return Err(Error::Interrupted),
-            Err(error) => errors.push((side.clone(), error)),
+            Err(error) => tally.error = Some(error),
         }
+        tallies.push(tally);
     }
-    Ok((played, errors))
+    Ok((played, tallies))
 }
 
-/// Plays one case on a pair of sides.
+/// Plays one case. It is an error if a side cannot run.
 pub fn pair(baseline: &Side, sides: &[Side], case: &Case, limits: &Limits) -> Result<Played> {
-    let (mut played, errors) = play(baseline, sides, std::slice::from_ref(case), limits)?;
-    match errors.into_iter().next() {
-        Some((_, error)) => Err(error),
+    let (mut played, tallies) = play(baseline, sides, std::slice::from_ref(case), limits)?;
+    match tallies.into_iter().find_map(|tally| tally.error) {
+        Some(error) => Err(error),
         None => Ok(played.remove(0)),
     }
 }
 
-/// Plays a case once more, as far as tick `until`, and holds it against the first pass's baseline.
+/// Plays a case once more, as far as tick `until`, and compares it with the first pass's baseline.
 pub fn again(
     side: &Side,
     played: &Played,
@@ -142,14 +159,13 @@ pub fn again(
     limits: &Limits,
 ) -> Result<Option<Divergence>> {
     let mut stream = Stream::open(side, &[&played.case], watch, limits)?;
-    Ok(hold(played, &mut stream, until)?.filter(|divergence| divergence.tick <= until))
+    let divergence = compare::runs(&played.record, stream.events(), until)?;
+    Ok(divergence.filter(|divergence| divergence.tick <= until))
 }
 
+/// Whether a side has to play the case at `index` of a batch.
 fn applies(side: &Side, index: usize, played: &Played, baseline: &Side) -> bool {
-    if let Player::Tape(tape) = &side.player {
-        return tape.has(&played.case);
-    }
-    match (&side.spec, &played.ended.end) {
+    match (&side.spec, &played.record.ended.end) {
         (ModeSpec::Plain, _) => true,
         (_, End::Failed(_))
         | (ModeSpec::Resumed(_) | ModeSpec::FastForward(_), End::Rejected(..)) => false,
@@ -161,142 +177,83 @@ fn applies(side: &Side, index: usize, played: &Played, baseline: &Side) -> bool 
     }
 }
 
-fn hold_all(
+fn compare_all(
     baseline: &Side,
     side: &Side,
-    all: &[Played],
+    all: &[&Played],
     limits: &Limits,
-) -> Result<Vec<(usize, Compared)>> {
-    let chosen: Vec<usize> = (0..all.len())
-        .filter(|&at| applies(side, at, &all[at], baseline))
-        .collect();
-    let cases: Vec<&Case> = chosen.iter().map(|&at| &all[at].case).collect();
+) -> Result<Vec<Compared>> {
+    let cases: Vec<&Case> = all.iter().map(|played| &played.case).collect();
     // Where the baseline has failed, this side is likely to, and need not wait for it twice.
     let flush_every_tick = matches!(all, [only] if only.is_fault());
-    let watch = Watch {
-        flush_every_tick,
-        ..Watch::default()
-    };
-    let other_revision = side.revision() != baseline.revision();
-    // An old revision may refuse any number of new cases without being at fault.
-    let max_faults = if other_revision {
-        usize::MAX
-    } else {
-        MAX_FAULTS
-    };
-    let compared = each_case(
+    let slowest = all
+        .iter()
+        .map(|played| played.took)
+        .max()
+        .unwrap_or_default();
+    let timeout = (slowest * PATIENCE.0).max(PATIENCE.1).min(limits.timeout);
+    let runner = Runner {
         side,
-        &cases,
-        (watch, max_faults),
-        limits,
-        |index, stream| {
-            Ok(match hold(&all[chosen[index]], stream, u64::MAX)? {
-                None => Compared::Same,
-                Some(Divergence {
-                    tick,
-                    how: How::Digest(_),
-                }) if other_revision => {
-                    let divergence =
-                        states::beyond_layout(baseline, side, cases[index], tick, limits)?;
-                    divergence.map_or(Compared::Layout, Compared::Diverged)
-                }
-                Some(divergence) => Compared::Diverged(divergence),
-            })
+        watch: Watch {
+            flush_every_tick,
+            ..Watch::default()
         },
-    )?;
-    Ok(chosen.into_iter().zip(compared).collect())
-}
-
-/// Follows the cases in turn, in as few processes as their faults allow.
-fn each_case<T: Followed>(
-    side: &Side,
-    cases: &[&Case],
-    (watch, max_faults): (Watch, usize),
-    limits: &Limits,
-    follow: impl Fn(usize, &mut Stream) -> Result<T>,
-) -> Result<Vec<T>> {
-    let (mut all, mut faults, mut open) = (Vec::new(), 0, None);
-    let mut restarts = 0;
-    for index in 0..cases.len() {
-        let stream = match &mut open {
-            Some((stream, end)) if index < *end => stream,
-            _ => {
-                // A side that stops often is not sent the whole batch each time.
-                let end = cases
-                    .len()
-                    .min(index + (cases.len() >> restarts.min(16)).max(8));
-                &mut open
-                    .insert((Stream::open(side, &cases[index..end], watch, limits)?, end))
-                    .0
+        limits,
+        impatient: Limits {
+            timeout,
+            ..limits.clone()
+        },
+    };
+    let is_other_revision = side.mode() == Mode::Plain && side.revision() != baseline.revision();
+    runner.each_case(&cases, |index, stream| {
+        let divergence = match compare::runs(&all[index].record, stream.events(), u64::MAX)? {
+            None => return Ok(Compared::Same),
+            Some(Divergence {
+                tick,
+                how: How::Digest(_),
+            }) if is_other_revision => {
+                states::beyond_layout(baseline, side, cases[index], tick, limits)?
             }
+            divergence => divergence,
         };
-        let mut followed = follow(index, stream)?;
-        if !followed.goes_on() {
-            (open, restarts) = (None, restarts + 1);
-        }
-        if let Some(Failure {
-            exact: false,
-            cause,
-            ..
-        }) = followed.failure()
-        {
-            let watch = Watch {
-                flush_every_tick: true,
-                ..watch
-            };
-            let mut alone = Stream::open(side, &cases[index..=index], watch, limits)?;
-            let again = follow(index, &mut alone)?;
-            let only_slow = *cause == Cause::Timeout && alone.slowest_batch() > limits.timeout / 2;
-            if again.is_fault() || only_slow {
-                followed = again;
-            }
-        }
-        faults += usize::from(followed.is_fault());
-        let hung = followed
-            .failure()
-            .is_some_and(|failure| failure.cause == Cause::Timeout);
-        all.push(followed);
-        if hung || faults >= max_faults {
-            break;
-        }
-    }
-    Ok(all)
+        Ok(match (divergence, &side.player) {
+            (None, _) => Compared::Layout,
+            (
+                Some(Divergence {
+                    how: How::Ending(end),
+                    ..
+                }),
+                Player::Release { .. },
+            ) if end != End::Complete => Compared::Unplayable(end),
+            (Some(divergence), _) => Compared::Diverged(divergence),
+        })
+    })
 }
 
+/// Keeps one run of the baseline.
 fn keep(case: &Case, stream: &mut Stream, limits: &Limits) -> Result<Played> {
+    let began = Instant::now();
     let mut trajectory = Trajectory::new(case.script.ticks, &limits.scratch);
-    loop {
+    let mut checkpoints = None;
+    let ended = loop {
         match stream.event()? {
             Event::Digests(_, digests) => (trajectory.extend(&digests))
                 .map_err(|error| Error::io("keep a trajectory in", &limits.scratch, error))?,
-            Event::End(ended) => {
-                let (case, sides) = (case.clone(), Vec::new());
-                return Ok(Played {
-                    case,
-                    trajectory,
-                    ended,
-                    sides,
-                });
-            }
+            Event::Checkpoints(summary) => checkpoints = Some(summary),
+            Event::End(ended) => break ended,
             _ => {}
         }
-    }
-}
-
-fn hold(played: &Played, stream: &mut Stream, until: u64) -> Result<Option<Divergence>> {
-    loop {
-        match stream.event()? {
-            Event::Digests(first, digests) => {
-                let baseline = (played.trajectory.read(first, digests.len())).map_err(|error| {
-                    Error::Unable(format!("cannot read a trajectory back: {error}"))
-                })?;
-                let divergence = compare::digests(first, &baseline, &digests);
-                if divergence.is_some() || first + digests.len() as u64 > until.saturating_add(1) {
-                    return Ok(divergence);
-                }
-            }
-            Event::End(ended) => return Ok(compare::endings(&played.ended, &ended)),
-            _ => {}
-        }
-    }
+    };
+    let summary = checkpoints.clone().or_else(|| trajectory.summary());
+    let record = Record {
+        summary: summary.filter(|_| ended.end == End::Complete),
+        trajectory: checkpoints.is_none().then_some(trajectory),
+        ended,
+    };
+    Ok(Played {
+        case: case.clone(),
+        record,
+        sides: Vec::new(),
+        took: began.elapsed(),
+    })
 }

@@ -4,8 +4,8 @@ use super::states::Points;
 use crate::compare;
 use crate::compare::Path;
 use crate::error::{Error, Result};
+use crate::model::results::Replay;
 use crate::model::scenario::Case;
-use crate::report::outcome::Replay;
 use crate::run::{Limits, Side};
 
 const MAX_FOLLOWED: usize = 100_000;

@@ -1,287 +1,337 @@
-//! Holding what was played against the goldens.
+//! Comparing a scenario with a golden, the working tree's or a release's. This is the only place
+//! that does.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use driftless::protocol::Offer;
+use driftless::protocol::ENCODING;
 
-use crate::check::{NewCases, Study};
+use super::Checker;
+use super::batch::{Batch, batches};
+use crate::compare::{self, Divergence, How, Record};
 use crate::error::{Error, Result};
-use crate::explain::Context;
+use crate::explain::{self, Context};
+use crate::model::comparison::{Conclusion, GapKind, Reason};
 use crate::model::finding::{Field, Finding};
 use crate::model::golden::Golden;
 use crate::model::mode::Mode;
-use crate::model::run::{End, Run};
-use crate::model::scenario::{Origin, Scenario};
-use crate::plan::{Lab, Selection};
+use crate::model::results::Results;
+use crate::model::run::{End, Ended, Run};
+use crate::model::scenario::Scenario;
 use crate::project::git::Revision;
 use crate::project::goldens;
-use crate::report::outcome::{GapKind, Outcome};
-use crate::run::revisions::Revisions;
-use crate::run::{Adapter, Side};
-use crate::{compare, explain};
+use crate::run::{self, Side};
 
 const BLESS: &str = "run `cargo driftless bless`";
 
-/// What a difference from a golden turns out to be.
-pub enum Change {
-    /// A revision that reproduces the golden has the same values in every field that it has.
+/// A scenario that the baseline has played, and a golden that it must match.
+struct Pinned<'a> {
+    scenario: &'a Arc<Scenario>,
+    batch: &'a Batch,
+    golden: Golden,
+    /// What reports call the golden.
+    name: &'a Run,
+    context: Context<'a>,
+}
+
+/// What a revision that reproduces the golden shows, when it plays beside the baseline.
+enum Witnessed {
+    /// Every field that it has still has the same values.
     Layout,
     Behaviour(Vec<Finding>),
+    /// No revision reproduces the golden, for this reason.
+    Nobody(String),
 }
 
-/// The scenario's golden, if it has one that it differs from. What is missing or stale is a gap.
-pub fn differing(
-    root: &Path,
-    scenario: &Scenario,
-    actual: &Golden,
-    outcome: &mut Outcome,
-) -> Option<Golden> {
-    let Origin::Pinned(_) = scenario.origin else {
-        return None;
-    };
-    let (title, flag) = (
-        scenario.title(),
-        if scenario.long { " with --long" } else { "" },
-    );
-    match Golden::read(root, &goldens::file(&scenario.name, actual.rules)) {
-        Ok(Some(expected)) if expected.is_comparable(actual) => {
-            return expected.contradicts(actual).then_some(expected);
+impl Checker<'_> {
+    /// Ends the pending comparisons with goldens in `results`, which are those of one scenario.
+    pub(super) fn compare_goldens(
+        &self,
+        scenario: &Arc<Scenario>,
+        batch: &Batch,
+        mut results: Results,
+    ) -> Result<Results> {
+        let mut comparisons = std::mem::take(&mut results.comparisons);
+        for comparison in comparisons
+            .iter_mut()
+            .filter(|it| it.is_pending() && it.other.mode == Mode::Golden)
+        {
+            let baseline = self.baseline(&comparison.baseline)?;
+            let context = self.context(&baseline, scenario.simulation());
+            let name = &comparison.other;
+            let (conclusion, findings) = match self.golden(scenario, name, context.rules) {
+                Ok(golden) => self.compare_golden(&Pinned {
+                    scenario,
+                    batch,
+                    golden,
+                    name,
+                    context,
+                })?,
+                Err(reason) => (Conclusion::NotRun(reason), Vec::new()),
+            };
+            tracing::debug!(subject = scenario.title(), other = %name, ?conclusion, "compared");
+            findings
+                .into_iter()
+                .for_each(|finding| results.add_finding(finding));
+            comparison.conclusion = conclusion;
         }
-        Ok(Some(_)) => outcome.gap(
-            GapKind::StaleGolden,
-            format!("{title} was edited after its golden was written; {BLESS}{flag}"),
-        ),
-        Ok(None) => outcome.gap(
-            GapKind::NoGolden,
-            format!(
-                "{title} has no golden for rules {}; {BLESS}{flag}",
-                actual.rules
-            ),
-        ),
-        Err(error) => outcome.error(error),
+        Ok(Results {
+            comparisons,
+            ..results
+        })
     }
-    None
-}
 
-/// Compares each study with its golden, and explains what differs.
-pub fn check(
-    lab: &Lab<'_>,
-    studies: &[Study],
-    revisions: &Revisions,
-    outcome: &mut Outcome,
-) -> Result<()> {
-    for study in studies
-        .iter()
-        .filter(|study| study.faults().all(|fault| fault.baseline_repeats))
-    {
-        let scenario = &study.scenario;
-        let baseline = Side::plain(&lab.baseline);
-        let context = lab.context(&baseline, scenario.simulation());
-        let Some(actual) = study.golden(context.rules) else {
-            outcome.findings.extend(newly_rejected(study, context));
-            continue;
+    /// For commands that compare with a golden only if there is one. One that is damaged counts.
+    pub fn has_golden(&self, scenario: &Scenario, name: &Run) -> bool {
+        let rules = |side: Side| self.context(&side, scenario.simulation()).rules;
+        let rules = self.baseline(&name.in_mode(Mode::Plain)).map(rules);
+        rules.is_ok_and(|rules| !matches!(self.golden(scenario, name, rules), Err(Reason::Gap(_))))
+    }
+
+    /// The golden that `name` stands for, or why there is none to compare with.
+    fn golden(&self, scenario: &Scenario, name: &Run, rules: u32) -> Result<Golden, Reason> {
+        let hash = scenario.hash();
+        let fits = |golden: &Golden| {
+            (&golden.scenario, golden.rules, golden.encoding) == (&hash, rules, ENCODING)
         };
-        let Some(expected) = differing(&lab.workspace.root, scenario, &actual, outcome) else {
-            continue;
+        let found = match name.revision.as_ref().and_then(|label| self.base(label)) {
+            Some(base) => base.goldens.iter().find(|golden| fits(golden)).cloned(),
+            None => Golden::read(&self.workspace.root, &goldens::file(&scenario.name, rules))
+                .map_err(Reason::Blocked)?,
         };
-        let witnesses = revisions.witnesses(&goldens::file(&scenario.name, actual.rules))?;
-        match explain(lab, scenario, (&expected, &actual), revisions, &witnesses)? {
-            Change::Layout => {
-                let message = format!(
-                    "{} changed only in layout since its golden; {BLESS}",
-                    scenario.title()
-                );
-                outcome.gap(GapKind::StaleGolden, message);
+        match found {
+            Some(golden) if fits(&golden) => Ok(golden),
+            Some(_) => Err(gap(
+                GapKind::StaleGolden,
+                scenario,
+                "was edited after its golden was written",
+            )),
+            None => Err(gap(
+                GapKind::NoGolden,
+                scenario,
+                &format!("has no golden for rules {rules}"),
+            )),
+        }
+    }
+
+    fn compare_golden(&self, pinned: &Pinned<'_>) -> Result<(Conclusion, Vec<Finding>)> {
+        let unfinished = (Conclusion::NotRun(Reason::Unfinished), Vec::new());
+        // A baseline that does not repeat has a finding already, and matches a golden only by luck.
+        let repeats = pinned.batch.faults().all(|fault| fault.baseline_repeats);
+        let Some(record) =
+            record(pinned.scenario, pinned.batch, pinned.golden.rules).filter(|_| repeats)
+        else {
+            return Ok(unfinished);
+        };
+        let findings = match compare::runs(&record, run::golden::events(&pinned.golden), u64::MAX)?
+        {
+            None => return Ok((Conclusion::Same, Vec::new())),
+            Some(Divergence {
+                tick,
+                how: How::Checkpoints { earliest },
+            }) => match self.witness(pinned)? {
+                Witnessed::Behaviour(findings) => findings,
+                Witnessed::Nobody(why) => vec![pinned.by_checkpoints((earliest, tick), why)],
+                Witnessed::Layout if pinned.name.revision.is_some() => {
+                    return Ok((Conclusion::Same, Vec::new()));
+                }
+                Witnessed::Layout => {
+                    let reason = gap(
+                        GapKind::StaleGolden,
+                        pinned.scenario,
+                        "changed only in layout since its golden",
+                    );
+                    return Ok((Conclusion::NotRun(reason), Vec::new()));
+                }
+            },
+            Some(_) => Vec::from_iter(pinned.newly_rejected()),
+        };
+        Ok(match findings.iter().map(|finding| finding.tick).min() {
+            Some(tick) => (Conclusion::Diverged { tick }, findings),
+            None => unfinished,
+        })
+    }
+
+    /// A golden has no states, so the fields come from a revision that reproduces it.
+    fn witness(&self, pinned: &Pinned<'_>) -> Result<Witnessed> {
+        let baseline = pinned.context.baseline;
+        if baseline.adapter().is_none() {
+            return Ok(Witnessed::Nobody(
+                "no bundle has the golden's run; `check` finds them".into(),
+            ));
+        } else if let Some(label) = baseline.revision() {
+            return Ok(Witnessed::Nobody(format!(
+                "{label} no longer plays as it did when it was blessed"
+            )));
+        }
+        let mut reasons = Vec::new();
+        let candidates = self.candidates(pinned).unwrap_or_else(|error| {
+            reasons.push(error.to_string());
+            Vec::new()
+        });
+        for revision in candidates {
+            reasons.push(match self.ask(&revision, pinned) {
+                Ok(Witnessed::Nobody(why)) => format!("{} {why}", revision.label),
+                Err(Error::Input(_) | Error::Unable(_)) => {
+                    format!("{} cannot be built", revision.label)
+                }
+                answer => return answer,
+            });
+        }
+        if reasons.is_empty() {
+            reasons.push(self.history.why_no_writer().to_owned());
+        }
+        Ok(Witnessed::Nobody(format!(
+            "no revision at hand reproduces the golden: {}",
+            reasons.join("; ")
+        )))
+    }
+
+    /// A release's golden has that release. Else those that are built already come first.
+    fn candidates(&self, pinned: &Pinned<'_>) -> Result<Vec<Revision>> {
+        if let Some(base) = pinned
+            .name
+            .revision
+            .as_ref()
+            .and_then(|label| self.base(label))
+        {
+            return Ok(vec![base.revision.clone()]);
+        }
+        let built = self.bases.iter().filter(|base| base.side.is_some());
+        let mut all: Vec<_> = built.map(|base| base.revision.clone()).collect();
+        for writer in self
+            .history
+            .writers(&goldens::file(&pinned.scenario.name, pinned.golden.rules))?
+        {
+            if all.iter().all(|other| other.commit != writer.commit) {
+                all.push(writer);
             }
-            Change::Behaviour(findings) => outcome.add_findings(findings),
         }
+        Ok(all)
     }
-    Ok(())
+
+    fn ask(&self, revision: &Revision, pinned: &Pinned<'_>) -> Result<Witnessed> {
+        let Pinned {
+            scenario,
+            golden,
+            context,
+            ..
+        } = pinned;
+        let old = Side::plain(&self.revisions.adapter(revision)?);
+        let play = |baseline: &Side, sides: &[Side]| {
+            let mut all = Batch::default();
+            for cases in batches(scenario.cases()) {
+                all.absorb(Batch::play(baseline, sides, &cases, &self.limits)?);
+            }
+            Ok::<_, Error>(all)
+        };
+        let reproduces = match record(scenario, &play(&old, &[])?, golden.rules) {
+            Some(record) => {
+                compare::runs(&record, run::golden::events(golden), u64::MAX)?.is_none()
+            }
+            None => false,
+        };
+        if !reproduces {
+            return Ok(Witnessed::Nobody("plays it differently too".into()));
+        }
+        let beside = play(context.baseline, std::slice::from_ref(&old))?;
+        let findings = beside.findings(*context)?;
+        let is_layout = |tally: &super::tally::Tally| {
+            tally.changed_layout && tally.conclusion("") == Conclusion::Same
+        };
+        Ok(match findings.is_empty() {
+            false => Witnessed::Behaviour(findings),
+            true if beside.tallies.iter().any(is_layout) => Witnessed::Layout,
+            true => Witnessed::Nobody("shows no difference".into()),
+        })
+    }
 }
 
-/// A scenario that has a golden played once, so rejecting it is drift, and not only bad input.
-pub fn newly_rejected(study: &Study, context: Context<'_>) -> Option<Finding> {
-    let scenario = &study.scenario;
-    let mut cases = scenario.cases().zip(&study.batch.cases);
-    let (case, (tick, End::Rejected(_, message))) =
-        cases.find_map(|(case, result)| Some((case, result.rejected.as_ref()?)))?
-    else {
-        return None;
+fn gap(kind: GapKind, scenario: &Scenario, what: &str) -> Reason {
+    let flag = if scenario.long { " with --long" } else { "" };
+    Reason::gap(kind, format!("{} {what}; {BLESS}{flag}", scenario.title()))
+}
+
+/// A whole scenario as one run, as its golden has it. There is none if a failure cut it short.
+fn record(scenario: &Scenario, batch: &Batch, rules: u32) -> Option<Record> {
+    let summary = batch.golden(scenario, rules).map(|golden| golden.summary);
+    let complete = Ended {
+        tick: scenario.script.ticks,
+        end: End::Complete,
     };
-    let golden =
-        Golden::read(context.root, &goldens::file(&scenario.name, context.rules)).ok()??;
-    let run = context.baseline.run();
-    let is_pinned =
-        matches!(scenario.origin, Origin::Pinned(_)) && golden.scenario == scenario.hash();
-    (is_pinned && study.batch.suspects.is_empty()).then(|| Finding {
-        baseline: Some(Run {
-            mode: Mode::Golden,
-            ..run.clone()
-        }),
-        fields: vec![Field::rejection(
-            "accepted".to_owned(),
-            format!("rejected ({message})"),
-        )],
-        help: Some(
-            "if the change is meant, edit the scenario; if these rules are released, raise RULES"
-                .to_owned(),
-        ),
-        ..explain::blank(&case, *tick, vec![run], context)
+    let ended = match summary {
+        Some(_) => complete,
+        None => batch.first_rejection()?.1.clone(),
+    };
+    Some(Record {
+        trajectory: None,
+        summary,
+        ended,
     })
 }
 
-/// Plays the first of `witnesses` that reproduces the golden beside the current tree.
-pub fn explain(
-    lab: &Lab<'_>,
-    scenario: &Arc<Scenario>,
-    (expected, actual): (&Golden, &Golden),
-    revisions: &Revisions,
-    witnesses: &[Revision],
-) -> Result<Change> {
-    let baseline = Side::plain(&lab.baseline);
-    let context = lab.context(&baseline, scenario.simulation());
-    let mut reasons = Vec::new();
-    for revision in witnesses {
-        let label = &revision.label;
-        match revisions
-            .adapter(revision, lab)
-            .and_then(|old| reproduces(lab, old, scenario, expected))
-        {
-            Ok(Some(old)) => {
-                let study = Study::new(
-                    scenario,
-                    &baseline,
-                    |_| Ok(vec![Side::plain(&old)]),
-                    NewCases::Differ,
-                    &lab.limits,
-                )?;
-                let findings = study.batch.findings(context)?;
-                if study.revision_agrees() && study.changed_layout() {
-                    return Ok(Change::Layout);
-                } else if !findings.is_empty() {
-                    return Ok(Change::Behaviour(findings));
-                }
-                reasons.push(format!("{label} shows no difference"));
-            }
-            Ok(None) => reasons.push(format!("{label} plays it differently too")),
-            Err(Error::Interrupted) => return Err(Error::Interrupted),
-            Err(_) => reasons.push(format!("{label} cannot be built")),
+impl Pinned<'_> {
+    fn finding(&self, member: usize, tick: u64) -> Finding {
+        let case = self.scenario.cases().nth(member).expect("a member");
+        let runs = vec![self.context.baseline.run()];
+        Finding {
+            baseline: Some(self.name.clone()),
+            ..explain::blank(&case, tick, runs, self.context)
         }
     }
-    if reasons.is_empty() {
-        reasons.push(revisions.why_no_witness().to_owned());
-    }
-    let why = format!(
-        "there are no fields, since no revision at hand reproduces the golden: {}",
-        reasons.join("; ")
-    );
-    Ok(Change::Behaviour(vec![by_checkpoints(
-        scenario, expected, actual, why, context,
-    )]))
-}
 
-fn reproduces(
-    lab: &Lab<'_>,
-    old: Arc<Adapter>,
-    scenario: &Arc<Scenario>,
-    golden: &Golden,
-) -> Result<Option<Arc<Adapter>>> {
-    let study = Study::new(
-        scenario,
-        &Side::plain(&old),
-        |_| Ok(Vec::new()),
-        NewCases::Differ,
-        &lab.limits,
-    )?;
-    let theirs = study.golden(golden.rules);
-    Ok(theirs
-        .is_some_and(|theirs| theirs.summary.fingerprint == golden.summary.fingerprint)
-        .then_some(old))
-}
-
-/// A finding from two summaries alone: an interval of ticks, or the members of a sweep.
-pub fn by_checkpoints(
-    scenario: &Arc<Scenario>,
-    expected: &Golden,
-    actual: &Golden,
-    why: String,
-    context: Context<'_>,
-) -> Finding {
-    let members = compare::members(expected, actual);
-    let case = scenario
-        .cases()
-        .nth(members.first().copied().unwrap_or(0))
-        .expect("a member");
-    let (earliest, tick) = match compare::checkpoints(&expected.summary, &actual.summary) {
-        Some(interval) if !scenario.sweep.is_family() => interval,
-        _ => (0, actual.ticks),
-    };
-    let run = context.baseline.run();
-    let mut finding = explain::blank(&case, tick, vec![run.clone()], context);
-    if scenario.sweep.is_family() {
-        finding.member = finding.member.filter(|_| !members.is_empty());
-        finding.evidence.push(format!(
-            "{} of {} members differ",
-            members.len().max(1),
-            actual.members.len()
-        ));
-    }
-    finding.evidence.push(why);
-    Finding {
-        earliest_tick: Some(earliest),
-        baseline: Some(Run {
-            mode: Mode::Golden,
-            ..run
-        }),
-        help: Some(format!(
-            "if the change is meant, {BLESS}; if these rules are released, raise RULES first"
-        )),
-        repro: shlex::try_join(["cargo", "driftless", "check", &finding.scenario])
-            .unwrap_or_default(),
-        ..finding
-    }
-}
-
-/// The goldens of current rules, or of no simulation, that no scenario uses.
-pub fn unused(root: &Path, offers: &[Offer], selection: &Selection) -> Result<Vec<String>> {
-    let is_unused = |file: &String| {
-        let (name, rules) = goldens::name_and_rules(file).expect("listed for its name");
-        let simulation = match selection
-            .pinned
-            .iter()
-            .find(|scenario| scenario.name == name)
-        {
-            Some(_) => return false,
-            None => Golden::read(root, file)
-                .ok()
-                .flatten()
-                .map(|golden| golden.simulation),
+    /// The scenario played once, so rejecting it now is drift, and not only bad input. If some
+    /// other run accepts it, that has its own finding.
+    fn newly_rejected(&self) -> Option<Finding> {
+        let (
+            member,
+            Ended {
+                tick,
+                end: End::Rejected(_, message),
+            },
+        ) = self.batch.first_rejection()?
+        else {
+            return None;
         };
-        !offers
-            .iter()
-            .any(|offer| Some(&offer.name) == simulation.as_ref() && offer.rules > rules)
-    };
-    Ok(goldens::files(root)?
-        .into_iter()
-        .filter(is_unused)
-        .collect())
-}
-
-pub fn report_unused(
-    root: &Path,
-    offers: &[Offer],
-    selection: &Selection,
-    outcome: &mut Outcome,
-) -> Result<()> {
-    for file in unused(root, offers, selection)?
-        .iter()
-        .filter(|_| selection.is_everything())
-    {
-        outcome.gap(
-            GapKind::UnusedGolden,
-            format!("{file} has no scenario; restore the scenario, or {BLESS}"),
-        );
+        let help =
+            "if the change is meant, edit the scenario; if these rules are released, raise RULES";
+        self.batch.suspects.is_empty().then(|| Finding {
+            fields: vec![Field::rejection(
+                "accepted".to_owned(),
+                format!("rejected ({message})"),
+            )],
+            help: Some(help.to_owned()),
+            ..self.finding(member, *tick)
+        })
     }
-    Ok(())
+
+    /// A finding with no fields: an interval of ticks, or the members of a sweep.
+    fn by_checkpoints(&self, (earliest, tick): (u64, u64), why: String) -> Finding {
+        let mut finding = self.finding(0, tick);
+        if let Some(actual) = self
+            .batch
+            .golden(self.scenario, self.golden.rules)
+            .filter(|it| !it.members.is_empty())
+        {
+            let members = compare::members(&self.golden, &actual);
+            finding = self.finding(members.first().copied().unwrap_or(0), actual.ticks);
+            finding.member = finding.member.filter(|_| !members.is_empty());
+            finding.evidence.push(format!(
+                "{} of {} members differ",
+                members.len().max(1),
+                actual.members.len()
+            ));
+        }
+        finding
+            .evidence
+            .push(format!("there are no fields, since {why}"));
+        Finding {
+            earliest_tick: Some(earliest),
+            help: Some(format!(
+                "if the change is meant, {BLESS}; if these rules are released, raise RULES first"
+            )),
+            repro: shlex::try_join(["cargo", "driftless", "check", &finding.scenario])
+                .unwrap_or_default(),
+            ..finding
+        }
+    }
 }

@@ -1,171 +1,164 @@
-//! The one comparison, from end to end: a scenario, played on every side and explained.
+//! The check stage: carrying a plan out, so that each comparison gets its conclusion.
+//!
+//! The first pass (`digests`) streams 8 bytes a tick from every side. Only where two sides diverge
+//! does the second (`states`) play them again, for the fields.
 
+mod against;
 mod batch;
 pub mod digests;
 pub mod follow;
-pub mod golden;
+mod golden;
+mod platforms;
+mod runner;
+mod sides;
 pub mod states;
+mod subject;
+mod tally;
+mod untracked;
 
 use std::sync::Arc;
 
-pub use batch::{Batch, CaseResult, NewCases, batch};
+pub use batch::{Batch, batches};
+use driftless::protocol::Offer;
+pub use platforms::{Options, Platforms, named};
 use rayon::prelude::*;
+pub use subject::{MAX_TRIES_PER_CASE, too_few_accepted};
+pub use untracked::{file_list, lacking_files};
 
-use crate::check::digests::Compared;
-use crate::error::Result;
-use crate::explain::{Context, Fault};
+use crate::error::{Error, Result};
+use crate::explain::Context;
+use crate::model::comparison::{Comparison, Conclusion, Reason};
 use crate::model::golden::Golden;
-use crate::model::run::End;
-use crate::model::scenario::{Case, Scenario};
-use crate::plan;
-use crate::plan::{Extras, Lab};
-use crate::report::outcome::{Outcome, ScenarioEntry};
+use crate::model::mode::Mode;
+use crate::model::results::Results;
+use crate::model::scenario::Scenario;
+use crate::os::progress::Progress;
+use crate::project::git::Revision;
+use crate::project::history::History;
+use crate::project::workspace::Workspace;
+use crate::run::revisions::Revisions;
 use crate::run::{Limits, Side};
 
-/// A scenario, with all its cases played.
-pub struct Study {
-    pub scenario: Arc<Scenario>,
-    pub batch: Batch,
+/// Everything that can play in one command. It turns the names in a plan into sides.
+pub struct Checker<'a> {
+    pub workspace: Arc<Workspace>,
+    pub history: &'a History,
+    pub platforms: Platforms,
+    pub bases: Vec<Base>,
+    /// The workspace's scenarios. `reused` plays one first, and a search learns from them.
+    pub neighbours: Vec<Arc<Scenario>>,
+    pub revisions: Revisions<'a>,
+    pub limits: Limits,
+    pub progress: &'a dyn Progress,
 }
 
-impl Study {
-    /// Each batch is played on the sides that `sides` gives for its first case.
+/// An old revision that a plan may name.
+#[derive(Clone)]
+pub struct Base {
+    pub revision: Revision,
+    /// There is none if it was not built.
+    pub side: Option<Side>,
+    pub goldens: Vec<Golden>,
+}
+
+impl<'a> Checker<'a> {
     pub fn new(
-        scenario: &Arc<Scenario>,
-        baseline: &Side,
-        sides: impl Fn(&Case) -> Result<Vec<Side>>,
-        new_cases: NewCases,
-        limits: &Limits,
-    ) -> Result<Self> {
-        let mut all = Batch::default();
-        for cases in plan::batches(scenario.cases()) {
-            all.absorb(batch(
-                baseline,
-                &sides(&cases[0])?,
-                &cases,
-                new_cases,
-                limits,
-            )?);
-            if !all.suspects.is_empty() {
-                break;
+        workspace: &Arc<Workspace>,
+        history: &'a History,
+        platforms: Platforms,
+        limits: Limits,
+        progress: &'a dyn Progress,
+    ) -> Self {
+        Self {
+            workspace: Arc::clone(workspace),
+            history,
+            platforms,
+            bases: Vec::new(),
+            neighbours: Vec::new(),
+            revisions: Revisions::new(history, limits.clone(), progress),
+            limits,
+            progress,
+        }
+    }
+
+    /// Plays the subjects on all cores. An error in one blocks its comparisons, and the rest go on.
+    pub fn carry_out(&self, plan: &[Comparison]) -> Result<Results> {
+        self.prepare(plan);
+        let subjects: Vec<_> = by_subject(plan).collect();
+        self.progress.begin(subjects.len() as u64);
+        let one = |planned: &&[Comparison]| {
+            if !planned.iter().any(Comparison::is_pending) {
+                return Ok(None);
             }
-        }
-        Ok(Self {
-            scenario: Arc::clone(scenario),
-            batch: all,
-        })
+            let played = self.play(planned);
+            self.progress
+                .advance(1, &format!("played {}", planned[0].subject.title()));
+            played.map(Some)
+        };
+        let played: Vec<_> = subjects.par_iter().with_max_len(1).map(one).collect();
+        // Explaining may start builds, so it is done for one subject at a time.
+        let explain = |(planned, batch): (&[Comparison], Result<Option<Batch>>)| {
+            let explained = batch.and_then(|batch| match batch {
+                Some(batch) => self.explain(planned, &batch),
+                None => Ok(planned.to_vec().into()),
+            });
+            match explained {
+                Err(Error::Interrupted) => Err(Error::Interrupted),
+                Err(error) => Ok(blocked(planned, &error).into()),
+                results => results,
+            }
+        };
+        let results: Results = subjects
+            .into_iter()
+            .zip(played)
+            .map(explain)
+            .collect::<Result<_>>()?;
+        Ok(self.platforms.results().and(results))
     }
 
-    /// What the baseline did, as a golden. There is none unless every case reached its last tick.
-    pub fn golden(&self, rules: u32) -> Option<Golden> {
-        let summaries: Vec<_> = self
-            .batch
-            .cases
+    /// Makes the builds with wrapped maths now, so that no worker waits for one. An error shows
+    /// again when its side is played.
+    pub fn prepare(&self, plan: &[Comparison]) {
+        for comparison in plan
             .iter()
-            .map_while(|case| case.summary.clone())
-            .collect();
-        (summaries.len() == self.scenario.sweep.members())
-            .then(|| Golden::new(&self.scenario, rules, &summaries))
-    }
-
-    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
-        self.batch
-            .suspects
-            .iter()
-            .flat_map(|suspect| &suspect.faults)
-    }
-
-    /// Whether the other revision played every case to the same effect.
-    pub fn revision_agrees(&self) -> bool {
-        let agrees =
-            |case: &CaseResult| matches!(case.revision, Some(Compared::Same | Compared::Layout));
-        self.batch.cases.len() == self.scenario.sweep.members()
-            && self.batch.cases.iter().all(agrees)
-    }
-
-    /// Adds the scenario and its findings. One that every run rejects is bad input.
-    pub fn report(&self, context: Context<'_>, outcome: &mut Outcome) -> Result<()> {
-        let (scenario, cases) = (&self.scenario, &self.batch.cases);
-        self.report_scope(context.rules, outcome);
-        outcome.findings.extend(self.batch.findings(context)?);
-        let rejected = cases
-            .iter()
-            .enumerate()
-            .find_map(|(index, case)| Some((index, case.rejected.as_ref()?)));
-        if let (Some((index, (tick, End::Rejected(path, message)))), []) =
-            (rejected, &self.batch.suspects[..])
+            .filter(|it| it.is_pending() && it.other.mode == Mode::Maths)
         {
-            outcome.error(scenario.rejection(context.root, index, *tick, path, message));
+            self.with_wrapped_maths(&comparison.other).ok();
         }
-        Ok(())
     }
 
-    pub fn changed_layout(&self) -> bool {
-        self.batch
-            .cases
-            .iter()
-            .any(|case| case.revision == Some(Compared::Layout))
+    /// The simulations of the working tree.
+    pub fn offers(&self) -> &[Offer] {
+        &self.platforms.offers
     }
 
-    /// Adds what was played, without the findings.
-    pub fn report_scope(&self, rules: u32, outcome: &mut Outcome) {
-        let (scenario, cases) = (&self.scenario, &self.batch.cases);
-        self.batch.report_scope(outcome);
-        if self.changed_layout() {
-            let name = scenario.simulation();
-            outcome.note(format!(
-                "the state of {name} has changed its layout, with every old field kept"
-            ));
+    pub fn context<'b>(&'b self, baseline: &'b Side, simulation: &str) -> Context<'b> {
+        let offers = baseline
+            .adapter()
+            .map_or(self.offers(), |adapter| &adapter.offers);
+        let offer = offers.iter().find(|offer| offer.name == simulation);
+        Context {
+            baseline,
+            root: &self.workspace.root,
+            rules: offer.expect("checked when scenarios were chosen").rules,
+            limits: &self.limits,
+            progress: self.progress,
         }
-        let settled: Option<Vec<u64>> = cases
-            .iter()
-            .map(|case| case.summary.as_ref().and(case.settled_at))
-            .collect();
-        outcome.scenarios.push(ScenarioEntry {
-            simulation: scenario.simulation().to_owned(),
-            name: scenario.name.clone(),
-            ticks: scenario.script.ticks,
-            fingerprint: self.golden(rules).map(|golden| golden.summary.fingerprint),
-            members: scenario.sweep.members(),
-            settled_at: settled.and_then(|ticks| ticks.into_iter().max()),
-            platforms: self.batch.platforms.clone(),
-        });
     }
 }
 
-impl Lab<'_> {
-    /// Plays scenarios on all cores.
-    pub fn study(&self, scenarios: &[Arc<Scenario>], extras: &Extras) -> Result<Vec<Study>> {
-        // Built here, so that no worker sits waiting for it.
-        self.probed()?;
-        self.study_on(scenarios, NewCases::Differ, |first| {
-            self.sides(first, extras)
-        })
-    }
+/// The parts of a plan that share a subject and a baseline.
+pub fn by_subject(plan: &[Comparison]) -> impl Iterator<Item = &[Comparison]> {
+    plan.chunk_by(|a, b| a.subject.id() == b.subject.id() && a.baseline == b.baseline)
+}
 
-    /// As [`Self::study`], on the sides that `sides` gives for the first case of each batch.
-    pub fn study_on(
-        &self,
-        scenarios: &[Arc<Scenario>],
-        new_cases: NewCases,
-        sides: impl Fn(&Case) -> Result<Vec<Side>> + Sync,
-    ) -> Result<Vec<Study>> {
-        self.progress.begin(scenarios.len() as u64);
-        let baseline = Side::plain(&self.baseline);
-        let study = |scenario: &Arc<Scenario>| {
-            let study = Study::new(scenario, &baseline, &sides, new_cases, &self.limits)?;
-            self.progress
-                .advance(1, &format!("played {}", scenario.title()));
-            Ok(study)
-        };
-        scenarios.par_iter().with_max_len(1).map(study).collect()
-    }
-
-    pub fn report(&self, studies: &[Study], outcome: &mut Outcome) -> Result<()> {
-        let baseline = Side::plain(&self.baseline);
-        let context = |study: &Study| self.context(&baseline, study.scenario.simulation());
-        studies
-            .iter()
-            .try_for_each(|study| study.report(context(study), outcome))
-    }
+/// The comparisons, with this error as the reason of those that are still pending.
+pub fn blocked(planned: &[Comparison], error: &Error) -> Vec<Comparison> {
+    let end = |comparison: &Comparison| match comparison.is_pending() {
+        true => comparison
+            .clone()
+            .ended(Conclusion::NotRun(Reason::Blocked(error.clone()))),
+        false => comparison.clone(),
+    };
+    planned.iter().map(end).collect()
 }

@@ -19,7 +19,7 @@ const TRIES: usize = 5;
 /// Drift that varies is chased with the state of every tick, up to this tick.
 const MAX_CHASED_TICK: u64 = 100_000;
 
-/// Two runs at the tick where they part.
+/// Two runs at the tick where they diverge.
 #[derive(Clone, Debug)]
 pub struct Pair {
     pub tick: u64,
@@ -39,7 +39,7 @@ pub enum NoFields {
     NoStates,
 }
 
-/// Plays a pair that parted at `tick` again. Drift that varies may part elsewhere.
+/// Plays a pair that diverged at `tick` again. Drift that varies may diverge elsewhere.
 pub fn fields(
     baseline: &Side,
     side: &Side,

@@ -1,20 +1,15 @@
 //! `cargo driftless bless`.
 
-use std::sync::Arc;
-
-use super::options::LabArgs;
+use super::Invocation;
+use super::options::PlayArgs;
 use crate::error::{Error, Result};
-use crate::model::golden::Golden;
-use crate::model::scenario;
-use crate::model::scenario::Origin;
-use crate::os::progress::Progress;
-use crate::os::{files, process};
-use crate::plan::{Extras, Lab, Selection};
-use crate::project::goldens;
-use crate::project::workspace::Workspace;
-use crate::report::outcome::{FileChange, Outcome};
-use crate::run::revisions::Revisions;
-use crate::{compare, release};
+use crate::model::comparison::Subject;
+use crate::model::results::Results;
+use crate::model::scenario::{self, Origin};
+use crate::os::process;
+use crate::project::selection::Selection;
+use crate::release::{self, Destination, NewGolden};
+use crate::report::{self, Task, Verdict};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,17 +23,13 @@ pub(super) struct Args {
     #[arg(long)]
     review: bool,
     #[command(flatten)]
-    lab: LabArgs,
+    play: PlayArgs,
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let root = &workspace.root;
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let root = &invocation.workspace.root;
+        let options = self.play.options();
         let selection = Selection {
             long: self.long,
             ..Selection::load(root, &self.scenarios)?
@@ -54,102 +45,36 @@ impl Args {
                 scenario::FOLDER
             )));
         }
-        let lab = Lab::open(workspace, &self.lab.options(), progress, outcome)?;
-        let extras = Extras {
-            sides: Vec::new(),
-            neighbours: selection.pinned.clone(),
-        };
-        let studies = lab.study(&selection.playable(root, lab.offers(), outcome), &extras)?;
-        lab.report(&studies, outcome)?;
-        if !outcome.findings.is_empty() {
-            outcome
-                .refusals
-                .push("nothing is blessed while runs disagree or fail".to_owned());
-        }
-        if outcome.exit_code() != 0 {
-            return Ok(());
-        }
-        let revisions = Revisions::new(workspace);
-        let mut writes = Vec::new();
-        for study in &studies {
-            let new = study
-                .golden(lab.rules(study.scenario.simulation()))
-                .expect("nothing failed");
-            let file = goldens::file(&study.scenario.name, new.rules);
-            let old = Golden::read(root, &file).ok().flatten();
-            if old.as_ref() != Some(&new) {
-                release::protect(
-                    &lab,
-                    &revisions,
-                    &study.scenario,
-                    old.as_ref(),
-                    &new,
-                    outcome,
-                )?;
-                writes.push((
-                    FileChange {
-                        file,
-                        what: describe(old.as_ref(), &new),
-                    },
-                    new.snapshot(&study.scenario.name),
-                ));
+        let verdict = |results: &Results| report::verdict(results, Task::Compare, invocation.gaps);
+
+        let mut checker = invocation.build(&options, &selection)?;
+        let (scenarios, left_out) = selection.playable(root, checker.offers());
+        let plan = checker
+            .platforms
+            .planner(options.self_checks())
+            .plan(&Subject::scenarios(&scenarios));
+        let results = left_out.and(checker.carry_out(&plan)?);
+        match verdict(&results) {
+            Verdict::Conforms => {}
+            Verdict::Drift => {
+                return Ok(results.and(Results::refusal(
+                    "nothing is blessed while runs disagree or fail",
+                )));
             }
+            _ => return Ok(results),
         }
-        if outcome.exit_code() != 0 {
-            return Ok(());
+
+        let new = NewGolden::all(root, &results.scenarios);
+        let results = results.and(release::protect(&mut checker, &new)?);
+        if verdict(&results) != Verdict::Conforms {
+            return Ok(results);
         }
         process::check_interrupt()?;
-        self.write(root, writes, outcome)?;
-        if selection.is_everything() && !self.review {
-            release::remove_unused(&lab, &selection, &revisions, outcome)?;
-        }
-        Ok(())
+        Ok(match self.review {
+            true => results.and(NewGolden::write_all(&new, root, Destination::Review)?),
+            false => results
+                .and(NewGolden::write_all(&new, root, Destination::Golden)?)
+                .and(release::remove_unused(&checker, &selection)?),
+        })
     }
-
-    fn write(
-        &self,
-        root: &std::path::Path,
-        writes: Vec<(FileChange, String)>,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        match (writes.is_empty(), self.review) {
-            (true, _) => outcome.note("every golden is up to date".to_owned()),
-            (false, true) => {
-                outcome.note("run `cargo insta review` to accept or reject the changes".to_owned())
-            }
-            (false, false) => {}
-        }
-        for (FileChange { file, what }, snapshot) in writes {
-            let pending = format!("{file}.new");
-            // One that is left over would undo this when it is accepted.
-            std::fs::remove_file(root.join(&pending)).ok();
-            let file = if self.review { pending } else { file };
-            files::write(&root.join(&file), snapshot)?;
-            outcome.changes.push(FileChange { file, what });
-        }
-        Ok(())
-    }
-}
-
-fn describe(old: Option<&Golden>, new: &Golden) -> String {
-    let short = |golden: &Golden| {
-        golden
-            .summary
-            .fingerprint
-            .chars()
-            .take(12)
-            .collect::<String>()
-    };
-    let Some(old) = old else {
-        return format!("new, {}", short(new));
-    };
-    let why = match compare::checkpoints(&old.summary, &new.summary) {
-        _ if !old.is_comparable(new) => "the scenario was edited".to_owned(),
-        _ if !new.members.is_empty() => {
-            format!("{} members differ", compare::members(old, new).len())
-        }
-        Some((first, last)) => format!("it first differs in ticks {first} to {last}"),
-        None => "rewritten".to_owned(),
-    };
-    format!("{} -> {}, {why}", short(old), short(new))
 }

@@ -1,15 +1,12 @@
 //! `cargo driftless check`.
 
-use std::sync::Arc;
-
-use super::options::{self, LabArgs};
-use crate::check::golden;
+use super::Invocation;
+use super::options::PlayArgs;
 use crate::error::Result;
-use crate::os::progress::Progress;
-use crate::plan::{Lab, Selection, Shard};
-use crate::project::workspace::Workspace;
-use crate::report::outcome::Outcome;
-use crate::run::revisions::Revisions;
+use crate::model::comparison::Subject;
+use crate::model::results::Results;
+use crate::plan::Planner;
+use crate::project::selection::{Selection, Shard};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -29,34 +26,44 @@ pub(super) struct Args {
     #[arg(long)]
     no_goldens: bool,
     #[command(flatten)]
-    lab: LabArgs,
+    play: PlayArgs,
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let root = &workspace.root;
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        // Read what was asked for, so that bad input is refused before anything is built.
+        let root = &invocation.workspace.root;
+        let options = self.play.options();
         let selection = Selection {
             long: self.long,
             shard: self.shard,
             ..Selection::load(root, &self.scenarios)?
         };
-        let revisions = Revisions::new(workspace);
-        let against = revisions.resolve(self.against.as_deref())?;
-        let lab = Lab::open(workspace, &self.lab.options(), progress, outcome)?;
-        let extras = options::extras(&lab, (&selection, &[]), (&revisions, against), outcome)?;
-        let scenarios = selection.playable(root, lab.offers(), outcome);
-        let studies = lab.study(&scenarios, &extras)?;
-        lab.report(&studies, outcome)?;
-        if self.no_goldens {
-            outcome.note("the goldens were left out".to_owned());
-            return Ok(());
-        }
-        golden::check(&lab, &studies, &revisions, outcome)?;
-        golden::report_unused(root, lab.offers(), &selection, outcome)
+        let against = invocation.history.resolve(self.against.as_deref())?;
+
+        // Build. Only then is it known which simulations there are, and what they can do.
+        let mut checker = invocation.build(&options, &selection)?;
+        let (scenarios, left_out) = selection.playable(root, checker.offers());
+        let subjects = Subject::scenarios(&scenarios);
+        let (revisions, about_revision) = checker.add_revision(against, &subjects)?;
+
+        // Plan: each scenario on each platform, in each self-check, and against its golden.
+        let planner = Planner {
+            revisions,
+            goldens: !self.no_goldens,
+            ..checker.platforms.planner(options.self_checks())
+        };
+        let plan = planner.plan(&subjects);
+
+        // Run, compare and explain. The report takes its verdict from these results alone.
+        let compared = checker.carry_out(&plan)?;
+        let about_goldens = match self.no_goldens {
+            true => Results::note("the goldens were left out"),
+            false => selection.golden_gaps(root, checker.offers())?,
+        };
+        Ok(left_out
+            .and(about_revision)
+            .and(compared)
+            .and(about_goldens))
     }
 }

@@ -1,20 +1,16 @@
 //! `cargo driftless fuzz`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::options::{self, LabArgs};
-use crate::check::NewCases;
+use super::Invocation;
+use super::options::{self, PlayArgs};
 use crate::error::{Error, Result};
+use crate::model::comparison::Subject;
+use crate::model::results::Results;
 use crate::model::scenario;
-use crate::os::progress::Progress;
-use crate::plan::{Lab, Selection};
-use crate::project::workspace::Workspace;
-use crate::report::outcome::Outcome;
-use crate::run::revisions::Revisions;
-use crate::search::{Budget, Hunt};
-
-const DEFAULT_TIME: Duration = Duration::from_secs(60);
+use crate::plan::Planner;
+use crate::project::selection::Selection;
+use crate::search::{Budget, Search};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -34,46 +30,51 @@ pub(super) struct Args {
     #[arg(long, value_name = "REV")]
     against: Option<String>,
     #[command(flatten)]
-    lab: LabArgs,
+    play: PlayArgs,
 }
 
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
+
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let selection = Selection::load(&workspace.root, &[])?;
-        let revisions = Revisions::new(workspace);
-        let against = revisions.resolve(self.against.as_deref())?;
-        let lab = Lab::open(workspace, &self.lab.options(), progress, outcome)?;
-        let mut names: Vec<_> = lab.offers().iter().map(|offer| &offer.name).collect();
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let root = &invocation.workspace.root;
+        let options = self.play.options();
+        let selection = Selection::load(root, &[])?;
+        let against = invocation.history.resolve(self.against.as_deref())?;
+
+        let mut checker = invocation.build(&options, &selection)?;
+        let mut names: Vec<_> = checker
+            .offers()
+            .iter()
+            .map(|offer| offer.name.clone())
+            .collect();
         if let Some(unknown) = self.simulations.iter().find(|name| !names.contains(name)) {
             return Err(Error::Input(format!(
                 "golden/ has no simulation `{unknown}`; it has {names:?}"
             )));
         }
         names.retain(|name| self.simulations.is_empty() || self.simulations.contains(name));
-        let time = self.time.or(self.cases.is_none().then_some(DEFAULT_TIME));
-        let budget = Budget {
-            cases: self.cases,
-            time: time.map(|time| time / names.len() as u32),
-        };
-        let hunt = Hunt {
-            extras: &options::extras(
-                &lab,
-                (&selection, &self.simulations),
-                (&revisions, against),
-                outcome,
-            )?,
-            lab: &lab,
-            new_cases: NewCases::Differ,
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-            folder: &workspace.root.join(scenario::FOLDER).join("found"),
-        };
-        names
+        let subjects: Vec<_> = names
             .into_iter()
-            .try_for_each(|name| hunt.search(name, budget, outcome))
+            .map(|simulation| Subject::Search { simulation })
+            .collect();
+        let (revisions, about_revision) = checker.add_revision(against, &subjects)?;
+        let plan = Planner {
+            revisions,
+            ..checker.platforms.planner(options.self_checks())
+        }
+        .plan(&subjects);
+
+        let time = self.time.or(self.cases.is_none().then_some(DEFAULT_TIME));
+        let search = Search {
+            checker: &checker,
+            budget: Budget::Spend {
+                cases: self.cases,
+                time: time.map(|time| time / subjects.len() as u32),
+            },
+            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
+            folder: &root.join(scenario::FOLDER).join("found"),
+        };
+        Ok(about_revision.and(search.carry_out(&plan)))
     }
 }

@@ -1,32 +1,27 @@
 //! `cargo driftless gate`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use super::compare::compare_generated;
-use super::options::LabArgs;
-use crate::check::golden;
-use crate::error::{Error, Result};
-use crate::os::progress::Progress;
-use crate::plan::{Extras, Lab, Selection};
-use crate::project::git::Revision;
-use crate::project::workspace::Workspace;
-use crate::release;
-use crate::release::Gate;
-use crate::report::outcome::{GapKind, Outcome};
+use super::Invocation;
+use super::options::PlayArgs;
+use crate::error::Result;
+use crate::model::comparison::Subject;
+use crate::model::results::Results;
+use crate::project::generated;
+use crate::project::selection::Selection;
+use crate::release::{Gate, Lineage};
 use crate::run::bundle::Bundles;
-use crate::run::revisions::Revisions;
-use crate::run::{Side, bundle};
+use crate::search::{Budget, Search};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The revision to keep faith with [default: the latest earlier release tag]
+    /// Take this revision for the previous release [default: the nearest release tag]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     /// Pass if no release has the harness yet, and all else conforms
     #[arg(long)]
     allow_unreleased: bool,
-    /// How many generated cases of each simulation both revisions must play
+    /// How many generated cases of each simulation each release must play
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1000..))]
     cases: u64,
     /// Makes the same cases again [default: from the commit]
@@ -39,120 +34,64 @@ pub(super) struct Args {
     #[arg(long)]
     long: bool,
     #[command(flatten)]
-    lab: LabArgs,
+    play: PlayArgs,
 }
 
+const ELSEWHERE: &str = "pass what `cargo driftless record` wrote there with --bundle, or choose the platforms to gate with --platform";
+
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        outcome.strict = true;
-        let root = &workspace.root;
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let Invocation {
+            workspace, history, ..
+        } = invocation;
+        let (root, options) = (&workspace.root, self.play.options());
         let selection = Selection {
             long: true,
             ..Selection::load(root, &[])?
         };
-        let revisions = Revisions::new(workspace);
-        let (repository, bases) = (revisions.repository()?, self.bases(&revisions, outcome)?);
+        let lineage = Lineage::find(history, self.base.as_deref(), self.allow_unreleased)?;
+        let repository = history.repository()?;
         let bundles = (!self.bundles.is_empty())
             .then(|| Bundles::open(&self.bundles, workspace, Some(repository)))
             .transpose()?;
-        let lab = Lab::open(workspace, &self.lab.options(), progress, outcome)?;
-        let playable = selection.playable(root, lab.offers(), outcome);
 
-        let recorded = bundles.iter().flat_map(|bundles| &bundles.platforms);
-        let extras = Extras {
-            sides: recorded.map(|each| each.side()).collect(),
-            neighbours: selection.pinned.clone(),
-        };
-        let (long, everyday): (Vec<_>, Vec<_>) = playable
-            .iter()
-            .cloned()
-            .partition(|each| each.long && !self.long);
-        let mut studies = lab.study(&everyday, &extras)?;
-        studies.extend(lab.alone().study(&long, &extras)?);
-        lab.report(&studies, outcome)?;
+        let mut checker = invocation.build(&options, &selection)?;
+        let mut cases = Vec::new();
         if let Some(bundles) = &bundles {
-            let baseline = Side::plain(&lab.baseline);
-            let generated = bundle::generated(root, &bundles.manifest().generated, lab.offers())?;
-            for recorded in &bundles.platforms {
-                recorded.report(&everyday, &generated, outcome);
-                let lacks = format!("{} lacks ", recorded.name);
-                outcome.gaps.retain(|gap| {
-                    gap.kind != GapKind::MissingPlatform || !gap.message.starts_with(&lacks)
-                });
-                for study in &studies {
-                    outcome.add_findings(
-                        recorded.long_findings(
-                            study,
-                            lab.context(&baseline, study.scenario.simulation()),
-                        ),
-                    );
-                }
-            }
-            for cases in generated.chunk_by(|a, b| a.script.simulation == b.script.simulation) {
-                compare_generated(
-                    cases,
-                    &extras.sides,
-                    lab.context(&baseline, &cases[0].script.simulation),
-                    outcome,
-                )?;
-            }
-            bundles.add_findings(outcome);
+            checker.platforms.add_recorded(&bundles.platforms);
+            cases = generated::cases(root, &bundles.manifest().generated, checker.offers())?;
+        }
+        checker.platforms.require_elsewhere(ELSEWHERE);
+        let candidates = lineage.candidates(checker.offers());
+        let gate = Gate::open(&mut checker, candidates)?;
+
+        let (scenarios, left_out) = selection.playable(root, checker.offers());
+        let planner = checker.platforms.planner(options.self_checks());
+        let plan = gate.plan(
+            &planner,
+            &scenarios,
+            &Subject::listed(&cases, false),
+            self.long,
+        );
+        let mut results = lineage.results.and(left_out).and(checker.carry_out(&plan)?);
+        if let Some(bundles) = &bundles {
+            results = bundles.with_self_checks(results, &[]);
         }
 
         let from_commit = repository
             .find("HEAD")?
             .and_then(|head| u64::from_str_radix(&head.commit[..8], 16).ok());
-        let seed = self.seed.or(from_commit).unwrap_or(0);
-        let gate = Gate {
-            lab: &lab,
-            revisions: &revisions,
-            pinned: &selection.pinned,
-            playable: &playable,
-            cases: self.cases,
-            seed,
+        let search = Search {
+            checker: &checker,
+            budget: Budget::Compare { cases: self.cases },
+            seed: self.seed.or(from_commit).unwrap_or(0),
+            folder: &checker.limits.scratch.join("found"),
         };
-        bases
-            .iter()
-            .try_for_each(|base| gate.against(base, outcome))?;
-        golden::check(&lab, &studies, &revisions, outcome)?;
-        golden::report_unused(root, lab.offers(), &selection, outcome)
-    }
-
-    fn bases(&self, revisions: &Revisions, outcome: &mut Outcome) -> Result<Vec<Revision>> {
-        if let Some(base) = revisions.resolve(self.base.as_deref())? {
-            return Ok(vec![base]);
-        }
-        let mut bases = Vec::new();
-        for base in release::bases(revisions)? {
-            bases.extend(revisions.has_harness(&base)?.then_some(base));
-        }
-        let why = match revisions.releases()?.first() {
-            _ if !bases.is_empty() => return Ok(bases),
-            _ if revisions.repository()?.is_shallow => {
-                return Err(Error::Unable(
-                    "this shallow clone has no earlier release; run `git fetch --unshallow --tags`"
-                        .to_owned(),
-                ));
-            }
-            Some(latest) if !revisions.has_harness(latest)? => {
-                format!(
-                    "the latest release, {}, is from before the harness was added",
-                    latest.label
-                )
-            }
-            _ => "there is no earlier release tag, such as v1.0.0".to_owned(),
-        };
-        if !self.allow_unreleased {
-            let way =
-                "name a base with --base REV, or pass --allow-unreleased and tag this as the first";
-            return Err(Error::Unable(format!("{why}; {way}")));
-        }
-        outcome.note(format!("{why}, so no revision was compared"));
-        Ok(bases)
+        let searched = search.carry_out(&gate.search_plan(&planner, &results.findings));
+        Ok(gate.finish(
+            results
+                .and(searched)
+                .and(selection.golden_gaps(root, checker.offers())?),
+        ))
     }
 }

@@ -1,17 +1,14 @@
 //! `cargo driftless generate`.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use super::options::RunArgs;
-use crate::error::{Error, Result};
-use crate::model::scenario;
+use super::Invocation;
+use super::options::LimitArgs;
+use crate::error::Result;
+use crate::model::results::{FileChange, Results};
 use crate::model::scenario::{Scenario, code};
 use crate::os::files;
-use crate::os::progress::Progress;
-use crate::plan::{Lab, Selection};
-use crate::project::workspace::Workspace;
-use crate::report::outcome::{FileChange, Outcome};
+use crate::project::selection::Selection;
 use crate::search;
 
 #[derive(clap::Args)]
@@ -26,23 +23,18 @@ pub(super) struct Args {
     #[arg(long)]
     seed: Option<u64>,
     #[command(flatten)]
-    run: RunArgs,
+    limits: LimitArgs,
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let selection = Selection::load(&workspace.root, &[])?;
-        let lab = Lab::open(workspace, &self.run.on_host(), progress, outcome)?;
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let selection = Selection::load(&invocation.workspace.root, &[])?;
+        let checker = invocation.build(&self.limits.on_host(), &selection)?;
         let seed = self.seed.unwrap_or_else(|| fastrand::u32(..).into());
         let mut text = String::new();
-        for offer in lab.offers() {
+        for offer in checker.offers() {
             let mut generator =
-                search::generator(&lab, &offer.name, seed, &selection.pinned, &[&lab.baseline])?;
+                search::generator(&checker, &offer.name, seed, &[&checker.platforms.built[0]])?;
             for _ in 0..self.cases {
                 text += &code::encode(
                     &Scenario::unsaved(String::new(), generator.script()),
@@ -53,26 +45,9 @@ impl Args {
         }
         files::write(&self.out, text)?;
         let what = format!("{} cases of each simulation, from seed {seed}", self.cases);
-        outcome.changes.push(FileChange {
+        Ok(checker.platforms.results().and(vec![FileChange {
             file: self.out.display().to_string(),
             what,
-        });
-        Ok(())
+        }]))
     }
-}
-
-/// The codes in a file that this command wrote.
-pub(super) fn read(path: &Path) -> Result<Vec<String>> {
-    let text = files::read_text(path, scenario::MAX_BYTES)?;
-    let lines = (1..)
-        .zip(text.lines().map(str::trim))
-        .filter(|(_, line)| !line.is_empty());
-    let code = |(number, line): (usize, &str)| match code::decode(line) {
-        Ok(_) => Ok(line.to_owned()),
-        Err(error) => Err(Error::Input(format!(
-            "{}:{number}: {error}",
-            path.display()
-        ))),
-    };
-    lines.map(code).collect()
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::report::outcome::Outcome;
+use crate::model::results::Results;
 use crate::setup::init;
 use crate::setup::init::{LibraryOrigin, Project};
 
@@ -30,7 +30,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(&self, here: &Path, outcome: &mut Outcome) -> Result<()> {
+    pub(super) fn run(&self, here: &Path) -> Result<Results> {
         let source = match (&self.library_version, &self.library_git, &self.library_path) {
             (Some(version), ..) => LibraryOrigin::Registry(version.to_string()),
             (_, Some(url), _) => LibraryOrigin::Git {
@@ -41,6 +41,6 @@ impl Args {
             (None, None, None) => LibraryOrigin::of_this_program()?,
         };
         let project = Project::find(here, self.package.as_deref(), self.ships.as_deref())?;
-        init::add_harness(&project, &source, outcome)
+        init::add_harness(&project, &source)
     }
 }

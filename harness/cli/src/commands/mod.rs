@@ -1,4 +1,4 @@
-//! The command line. Each command chooses which runs to plan, and fills in an outcome.
+//! The command line. Each command turns its arguments into a plan, and returns the results.
 
 mod bless;
 mod check;
@@ -15,17 +15,21 @@ mod share;
 mod shrink;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
+use crate::check::{Checker, Options, Platforms};
 use crate::error::{Error, Result};
+use crate::model::results::Results;
 use crate::os::process;
 use crate::os::progress::Progress;
+use crate::project::history::History;
+use crate::project::selection::Selection;
 use crate::project::workspace::Workspace;
-use crate::report::outcome::{Outcome, Task};
-use crate::report::{Console, Reports};
+use crate::report::{Console, Exit, Gaps, Reports, Task};
 
 /// Checks that a simulation plays out bit for bit the same on every target, compiler and revision.
 ///
@@ -38,6 +42,9 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     reports: Reports,
+    /// Write each run, each piece of evidence and the rule that judged it to this file
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
+    log: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -68,85 +75,139 @@ enum Command {
     Platforms(platforms::Args),
 }
 
-/// Runs the command in `arguments`, and returns its exit code.
-pub fn main(mut arguments: Vec<OsString>) -> u8 {
+/// What every command that works in a workspace starts from.
+struct Invocation<'a> {
+    workspace: Arc<Workspace>,
+    history: History,
+    progress: &'a dyn Progress,
+    gaps: Gaps,
+}
+
+/// Runs the command in `arguments`, and reports on it.
+pub fn main(mut arguments: Vec<OsString>) -> Exit {
     // Cargo passes the name of its subcommand on.
     if arguments.get(1).is_some_and(|word| word == "driftless") {
         arguments.remove(1);
     }
-    let mut outcome = Outcome {
-        strict: in_ci(),
-        ..Outcome::default()
-    };
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => match Reports::salvage(&arguments).filter(|_| error.use_stderr()) {
             Some(reports) => {
                 let message = error.to_string().trim_start_matches("error: ").to_owned();
-                outcome.error(Error::Input(message));
-                return reports.finish(outcome, None);
+                return reports.finish(
+                    Error::Input(message).into(),
+                    Task::Other,
+                    Gaps::AreListed,
+                    None,
+                );
             }
             None => error.exit(),
         },
     };
+    let gaps = match matches!(cli.command, Command::Gate(_)) || in_ci() {
+        true => Gaps::Fail,
+        false => Gaps::AreListed,
+    };
     let mut root = None;
-    let result = process::handle_interrupts().and_then(|()| {
-        cli.command
-            .run(&Console::default(), &mut root, &mut outcome)
-    });
-    match process::check_interrupt().and(result) {
-        Err(error) => outcome.error(error),
-        Ok(())
-            if outcome.task.has_verdict()
-                && outcome.exit_code() == 0
-                && outcome.scenarios.is_empty()
-                && outcome.generated.is_empty() =>
-        {
-            outcome.error(Error::Unable(
-                "nothing was compared, since there is no scenario to play".into(),
-            ));
+    let results = match (cli.run(gaps, &mut root), process::check_interrupt()) {
+        (Ok(results), Ok(())) => results,
+        (Ok(results), Err(interrupted)) => results.and(interrupted),
+        (Err(_), Err(error)) | (Err(error), Ok(())) => error.into(),
+    };
+    cli.reports
+        .finish(results, cli.command.task(), gaps, root.as_deref())
+}
+
+impl Cli {
+    /// Leaves the root of the workspace in `root`, once that is known.
+    fn run(&self, gaps: Gaps, root: &mut Option<PathBuf>) -> Result<Results> {
+        process::handle_interrupts()?;
+        self.log.as_deref().map(start_log).transpose()?;
+        let here =
+            std::env::current_dir().map_err(|error| Error::io("find", ".".as_ref(), error))?;
+        let progress = &Console::default();
+        let mut invocation = || {
+            let workspace = Arc::new(Workspace::find(&here)?);
+            *root = Some(workspace.root.clone());
+            Ok::<_, Error>(Invocation {
+                history: History::new(&workspace),
+                workspace,
+                progress,
+                gaps,
+            })
+        };
+        match &self.command {
+            Command::Init(args) => args.run(&here),
+            Command::Check(args) => args.run(&invocation()?),
+            Command::Bless(args) => args.run(&invocation()?),
+            Command::Fuzz(args) => args.run(&invocation()?),
+            Command::Shrink(args) => args.run(&invocation()?),
+            Command::Gate(args) => args.run(&invocation()?),
+            Command::Replay(args) => args.run(&invocation()?),
+            Command::Share(args) => args.run(&invocation()?),
+            Command::Generate(args) => args.run(&invocation()?),
+            Command::Record(args) => args.run(&invocation()?),
+            Command::Compare(args) => args.run(&invocation()?),
+            Command::Platforms(args) => args.run(&invocation()?),
         }
-        Ok(()) => {}
     }
-    cli.reports.finish(outcome, root.as_deref())
 }
 
 impl Command {
-    /// Leaves the root of the workspace in `root`, once that is known.
-    fn run(
-        &self,
-        progress: &dyn Progress,
-        root: &mut Option<PathBuf>,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        outcome.task = match self {
-            Self::Platforms(_) => Task::List,
-            Self::Record(_) => Task::Record,
-            Self::Init(_) | Self::Replay(_) | Self::Share(_) | Self::Generate(_) => Task::Other,
-            _ => Task::Compare,
-        };
-        let here =
-            std::env::current_dir().map_err(|error| Error::io("find", ".".as_ref(), error))?;
-        let mut workspace = || {
-            let workspace = Workspace::find(&here)?;
-            *root = Some(workspace.root.clone());
-            Ok::<_, Error>(Arc::new(workspace))
-        };
+    fn task(&self) -> Task {
         match self {
-            Self::Init(args) => args.run(&here, outcome),
-            Self::Check(args) => args.run(&workspace()?, progress, outcome),
-            Self::Bless(args) => args.run(&workspace()?, progress, outcome),
-            Self::Fuzz(args) => args.run(&workspace()?, progress, outcome),
-            Self::Shrink(args) => args.run(&workspace()?, progress, outcome),
-            Self::Gate(args) => args.run(&workspace()?, progress, outcome),
-            Self::Replay(args) => args.run(&workspace()?, progress, outcome),
-            Self::Share(args) => args.run(&workspace()?, progress, outcome),
-            Self::Generate(args) => args.run(&workspace()?, progress, outcome),
-            Self::Record(args) => args.run(&workspace()?, progress, outcome),
-            Self::Compare(args) => args.run(&workspace()?, progress, outcome),
-            Self::Platforms(args) => args.run(&workspace()?, progress, outcome),
+            Self::Check(_)
+            | Self::Bless(_)
+            | Self::Fuzz(_)
+            | Self::Shrink(_)
+            | Self::Gate(_)
+            | Self::Compare(_) => Task::Compare,
+            Self::Record(_) => Task::Record,
+            Self::Replay(_) => Task::Replay,
+            Self::Platforms(args) => args.task(),
+            Self::Init(_) | Self::Share(_) | Self::Generate(_) => Task::Other,
         }
     }
+}
+
+impl Invocation<'_> {
+    /// Builds `host` and the platforms that were asked for.
+    fn build(&self, options: &Options, selection: &Selection) -> Result<Checker<'_>> {
+        let wanted = options.with_host(&self.workspace)?;
+        self.checker(
+            Platforms::build(&self.workspace, &wanted, options, self.progress)?,
+            options,
+            selection,
+        )
+    }
+
+    fn checker(
+        &self,
+        platforms: Platforms,
+        options: &Options,
+        selection: &Selection,
+    ) -> Result<Checker<'_>> {
+        let limits = options.limits(&self.workspace)?;
+        let mut checker = Checker::new(
+            &self.workspace,
+            &self.history,
+            platforms,
+            limits,
+            self.progress,
+        );
+        checker.neighbours.clone_from(&selection.pinned);
+        Ok(checker)
+    }
+}
+
+fn start_log(path: &Path) -> Result<()> {
+    let file = File::create(path).map_err(|error| Error::io("write", path, error))?;
+    let log = tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::DEBUG)
+        .with_writer(Arc::new(file));
+    log.with_timer(tracing_subscriber::fmt::time::uptime())
+        .init();
+    Ok(())
 }
 
 fn in_ci() -> bool {

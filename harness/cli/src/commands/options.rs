@@ -2,17 +2,12 @@
 
 use std::time::Duration;
 
-use crate::error::{Error, Result};
+use crate::check::Options;
 use crate::model::mode::Mode;
 use crate::model::platform::HOST;
-use crate::plan::{Extras, Lab, LabOptions, Selection};
-use crate::project::git::Revision;
-use crate::report::outcome::Outcome;
-use crate::run::Side;
-use crate::run::revisions::Revisions;
 
 #[derive(clap::Args)]
-pub(super) struct RunArgs {
+pub(super) struct LimitArgs {
     /// How long a run may go without progress, as in 30, 0.5, 90s or 2m
     #[arg(long, value_name = "TIME", default_value = "30", value_parser = duration)]
     timeout: Duration,
@@ -22,21 +17,21 @@ pub(super) struct RunArgs {
 }
 
 #[derive(clap::Args)]
-pub(super) struct LabArgs {
+pub(super) struct PlayArgs {
     /// Use this platform, not all; repeat it for more
     #[arg(long = "platform", value_name = "NAME", value_delimiter = ',')]
-    pub(super) platforms: Vec<String>,
+    platforms: Vec<String>,
     /// Make this self-check, not all; repeat it for more. `repeated` is always made
     #[arg(long = "mode", value_name = "MODE", value_delimiter = ',')]
     modes: Vec<Mode>,
     #[command(flatten)]
-    run: RunArgs,
+    limits: LimitArgs,
 }
 
-impl RunArgs {
+impl LimitArgs {
     /// For `host` alone, without the optional self-checks.
-    pub(super) fn on_host(&self) -> LabOptions {
-        LabOptions {
+    pub(super) fn on_host(&self) -> Options {
+        Options {
             platforms: vec![HOST.to_owned()],
             modes: vec![Mode::Repeated],
             timeout: self.timeout,
@@ -45,54 +40,14 @@ impl RunArgs {
     }
 }
 
-impl LabArgs {
-    pub(super) fn options(&self) -> LabOptions {
-        LabOptions {
+impl PlayArgs {
+    pub(super) fn options(&self) -> Options {
+        Options {
             platforms: self.platforms.clone(),
             modes: self.modes.clone(),
-            ..self.run.on_host()
+            ..self.limits.on_host()
         }
     }
-}
-
-/// The side of `--against`, if it was given. It must have a simulation that was asked for.
-pub(super) fn extras(
-    lab: &Lab<'_>,
-    (selection, simulations): (&Selection, &[String]),
-    (revisions, against): (&Revisions, Option<Revision>),
-    outcome: &mut Outcome,
-) -> Result<Extras> {
-    let mut extras = Extras {
-        sides: Vec::new(),
-        neighbours: selection.pinned.clone(),
-    };
-    let Some(revision) = against else {
-        return Ok(extras);
-    };
-    let (old, label) = (revisions.adapter(&revision, lab)?, revision.label);
-    let (shared, new): (Vec<_>, Vec<_>) = lab
-        .offers()
-        .iter()
-        .partition(|offer| old.offer(&offer.name).is_some());
-    let named = selection.named.iter().map(|each| each.simulation());
-    let chosen: Vec<_> = named
-        .chain(simulations.iter().map(String::as_str))
-        .collect();
-    let wanted = |name: &str| chosen.is_empty() || chosen.contains(&name);
-    if !shared.iter().any(|offer| wanted(&offer.name)) {
-        return Err(Error::Unable(format!(
-            "{label} has none of the simulations to compare"
-        )));
-    }
-    for offer in new {
-        outcome.note(format!(
-            "{} is new since {label}, so it is not compared with it",
-            offer.name
-        ));
-    }
-    extras.sides.push(Side::plain(&old));
-    outcome.revisions.push(label);
-    Ok(extras)
 }
 
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -1,16 +1,15 @@
 //! `cargo driftless platforms`.
 
-use std::sync::Arc;
-
+use super::Invocation;
 use crate::build::recipe::{self, Availability};
 use crate::error::Result;
 use crate::model::platform;
 use crate::model::platform::Platform;
-use crate::os::progress::Progress;
+use crate::model::results::{PlatformEntry, Results, Status};
 use crate::project::workspace::Workspace;
-use crate::report::outcome::{Outcome, PlatformEntry, Status, Task};
-use crate::setup::init;
-use crate::setup::init::Draft;
+use crate::report::Task;
+use crate::setup::init::{self, Draft};
+use crate::{check, setup};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -45,48 +44,49 @@ fn known_names() -> String {
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
+    pub(super) fn task(&self) -> Task {
+        match self.action {
+            None | Some(Action::Install { .. }) => Task::List,
+            Some(Action::Add { .. } | Action::Matrix { .. }) => Task::Other,
+        }
+    }
+
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let Invocation {
+            workspace,
+            progress,
+            ..
+        } = invocation;
         let root = &workspace.root;
         let platforms = Platform::load_all(root)?;
         match &self.action {
-            None => list(workspace, &platforms, outcome),
+            None => list(workspace, &platforms),
             Some(Action::Install { names }) => {
-                let platforms = crate::plan::named(&platforms, names)?;
-                crate::setup::install(workspace, &platforms, &|message| progress.say(message))?;
+                let platforms = check::named(&platforms, names)?;
+                setup::install(workspace, &platforms, &|message| progress.say(message))?;
                 // Its own toolchain may be among what was installed.
-                list(&Workspace::find(root)?, &platforms, outcome)
+                list(&Workspace::find(root)?, &platforms)
             }
             Some(Action::Add { names }) => {
-                outcome.task = Task::Other;
                 let mut draft = Draft::default();
                 init::add_platforms(&mut draft, root, names)?;
-                outcome.changes = draft.apply(root, || Ok(()))?;
-                let names = names.join(" ");
-                outcome.note(format!(
-                    "next, run `cargo driftless platforms install {names}`"
-                ));
-                Ok(())
+                let next = format!(
+                    "next, run `cargo driftless platforms install {}`",
+                    names.join(" ")
+                );
+                Ok(Results::note(next).and(draft.apply(root, || Ok(()))?))
             }
-            Some(Action::Matrix { shards }) => {
-                outcome.task = Task::Other;
-                outcome.output = Some(crate::setup::matrix(&platforms, *shards)?);
-                Ok(())
-            }
+            Some(Action::Matrix { shards }) => Ok(Results {
+                output: Some(setup::matrix(&platforms, *shards)?),
+                ..Results::default()
+            }),
         }
     }
 }
 
-fn list(workspace: &Workspace, platforms: &[Platform], outcome: &mut Outcome) -> Result<()> {
-    for (Platform { name, .. }, availability) in platforms
-        .iter()
-        .zip(recipe::availability(workspace, platforms)?)
-    {
-        outcome.platforms.push(match availability {
+fn list(workspace: &Workspace, platforms: &[Platform]) -> Result<Results> {
+    let entry =
+        |(Platform { name, .. }, availability): (&Platform, Availability)| match availability {
             Availability::Ready(recipe) => PlatformEntry {
                 target: Some(recipe.target),
                 compiler: Some(recipe.toolchain.version),
@@ -99,7 +99,12 @@ fn list(workspace: &Workspace, platforms: &[Platform], outcome: &mut Outcome) ->
                 ..PlatformEntry::new(name, Status::Missing)
             },
             Availability::Elsewhere => PlatformEntry::new(name, Status::Elsewhere),
-        });
-    }
-    Ok(())
+        };
+    let all = platforms
+        .iter()
+        .zip(recipe::availability(workspace, platforms)?);
+    Ok(Results {
+        platforms: all.map(entry).collect(),
+        ..Results::default()
+    })
 }

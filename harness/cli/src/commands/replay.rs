@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use super::options::LabArgs;
+use super::Invocation;
+use super::options::PlayArgs;
 use crate::check::follow::watch;
-use crate::check::{NewCases, Study};
+use crate::check::{Checker, Options, Platforms};
 use crate::error::{Error, Result};
-use crate::model::golden::Golden;
+use crate::model::comparison::Subject;
+use crate::model::mode::Mode;
 use crate::model::platform::HOST;
-use crate::model::scenario::{Case, Origin, Scenario, truncated};
-use crate::os::progress::Progress;
-use crate::plan;
-use crate::plan::{Lab, Selection};
-use crate::project::goldens;
-use crate::project::workspace::Workspace;
-use crate::report::outcome::{Outcome, Replay};
-use crate::run::revisions::Revisions;
-use crate::run::{Adapter, ModeSpec, Side};
+use crate::model::results::{Replay, Results};
+use crate::model::scenario::{Case, Scenario, truncated};
+use crate::plan::SelfChecks;
+use crate::project::selection::{self, Selection};
+use crate::release;
+use crate::run::Adapter;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,151 +34,124 @@ pub(super) struct Args {
     #[arg(long)]
     migrate: bool,
     #[command(flatten)]
-    lab: LabArgs,
+    play: PlayArgs,
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let Invocation {
+            workspace,
+            progress,
+            ..
+        } = invocation;
         let root = &workspace.root;
         let selection = Selection::load(root, std::slice::from_ref(&self.scenario))?;
         let scenario = selection.only()?;
-        let (ticks, tick) = (
-            scenario.script.ticks,
-            self.tick.unwrap_or(scenario.script.ticks),
-        );
-        if scenario.sweep.is_family() {
-            return Err(Error::Input(format!(
-                "{} is a sweep; replay the share code of one member",
-                scenario.title()
-            )));
-        } else if tick > ticks {
-            return Err(Error::Input(format!(
-                "--tick {tick} is past the scenario's last tick, {ticks}"
-            )));
-        } else if self.lab.platforms.len() > 1 {
-            return Err(Error::Input(
-                "replay plays on one platform; `check` compares several".to_owned(),
-            ));
-        }
-        let revisions = Revisions::new(workspace);
-        let mut options = self.lab.options();
+        let tick = self.tick.unwrap_or(scenario.script.ticks);
+        let mut options = self.play.options();
+        refuse_ambiguity(scenario, tick, &options)?;
         options.platforms.resize(1, HOST.to_owned());
-        let lab = Lab::open(workspace, &options, progress, outcome)?;
-        if outcome.exit_code() != 0 {
-            return Ok(());
-        }
-        let Some(adapter) = self.player(&lab, &revisions, scenario, outcome)? else {
-            return Ok(());
+
+        let platforms =
+            Platforms::build(workspace, &options.named(workspace)?, &options, *progress)?;
+        let mut checker = invocation.checker(platforms, &options, &selection)?;
+        let title = scenario.title();
+        let Some(adapter) = self.player(&mut checker, scenario)? else {
+            return Ok(Results::refusal(format!(
+                "{title} was recorded on rules {}, which no release has; name a revision with --rev, or play it on today's rules with --migrate",
+                scenario.rules.unwrap_or_default()
+            )));
         };
-        let rules = plan::offer(root, scenario, &adapter.offers)?.rules;
+        let rules = selection::offer(root, scenario, &adapter.offers)?.rules;
         let migrated_from = scenario.rules.filter(|recorded| *recorded != rules);
         if let (Some(recorded), false) = (migrated_from, self.migrate) {
-            outcome.refusals.push(format!(
-                "{} was recorded on rules {recorded}, but that revision has rules {rules}; --migrate plays it anyway",
-                scenario.title()
-            ));
-            return Ok(());
+            return Ok(Results::refusal(format!(
+                "{title} was recorded on rules {recorded}, but that revision has rules {rules}; --migrate plays it anyway"
+            )));
         }
-        outcome.revisions.extend(adapter.revision.clone());
-        outcome.notes.extend(
+
+        // It is always played twice, since a state that does not repeat is not what was recorded.
+        let mut planner = Platforms::planner_for(&adapter, SelfChecks::Only(options.modes.clone()));
+        planner.goldens = checker.has_golden(scenario, &planner.baseline.in_mode(Mode::Golden));
+        let plan = planner.plan(&[Subject::Scenario(Arc::clone(scenario))]);
+        let mut results = checker.carry_out(&plan)?;
+        results.notes.extend(
             adapter
                 .revision
                 .iter()
-                .map(|revision| format!("played by {revision}")),
+                .map(|label| format!("played by {label}")),
         );
-        // Twice, since a state that does not repeat is not what was recorded.
-        let (lab, side) = (
-            Lab::of(std::slice::from_ref(&adapter), &options, progress)?,
-            Side::plain(&adapter),
-        );
-        let study = Study::new(
-            scenario,
-            &side,
-            |_| Ok(vec![side.with(ModeSpec::Repeated)]),
-            NewCases::Differ,
-            &lab.limits,
-        )?;
-        let context = crate::explain::Context {
-            root,
-            ..lab.context(&side, scenario.simulation())
-        };
-        study.report(context, outcome)?;
-        if let (Origin::Pinned(_), Some(actual)) = (&scenario.origin, study.golden(rules))
-            && let Some(expected) = Golden::read(
-                &adapter.workspace.root,
-                &goldens::file(&scenario.name, rules),
-            )?
-            && expected.contradicts(&actual)
-        {
-            let why = "so this is not the game that was recorded".to_owned();
-            outcome.findings.push(crate::check::golden::by_checkpoints(
-                scenario, &expected, &actual, why, context,
-            ));
-        }
+
         let case = Case::unsaved(String::new(), truncated(&scenario.script, tick));
-        let replay = Replay {
-            rules,
-            migrated_from,
-            tick,
-            state: serde_json::Value::Null,
-            followed: Vec::new(),
-        };
-        outcome.replay = watch(&self.follow, &lab.limits, &side, &case, replay)?;
-        Ok(())
+        let shown = options
+            .modes
+            .first()
+            .filter(|mode| mode.is_self_check())
+            .unwrap_or(&Mode::Repeated);
+        if let Some(comparison) = plan
+            .iter()
+            .find(|it| it.other.mode == *shown && it.is_pending())
+        {
+            let side = checker
+                .sides(comparison, std::slice::from_ref(&case))?
+                .remove(0);
+            let replay = Replay {
+                rules,
+                migrated_from,
+                tick,
+                state: serde_json::Value::Null,
+                followed: Vec::new(),
+            };
+            results.replay = watch(&self.follow, &checker.limits, &side, &case, replay)?;
+        }
+        Ok(results)
     }
 
     /// The revision that was named, or else the one that has the recording's rules.
     fn player(
         &self,
-        lab: &Lab<'_>,
-        revisions: &Revisions,
+        checker: &mut Checker<'_>,
         scenario: &Scenario,
-        outcome: &mut Outcome,
     ) -> Result<Option<Arc<Adapter>>> {
-        if let Some(revision) = revisions.resolve(self.rev.as_deref())? {
-            return revisions.adapter(&revision, lab).map(Some);
+        if let Some(revision) = checker.history.resolve(self.rev.as_deref())? {
+            return release::play_on(checker, revision).map(Some);
         }
-        let rules_of = |adapter: &Adapter| {
-            adapter
-                .offer(scenario.simulation())
-                .map(|offer| offer.rules)
-        };
+        let current = &checker.platforms.built[0];
+        let today = current
+            .offer(scenario.simulation())
+            .map(|offer| offer.rules);
         let Some(rules) = scenario
             .rules
-            .filter(|rules| !self.migrate && rules_of(&lab.baseline) != Some(*rules))
+            .filter(|rules| !self.migrate && today != Some(*rules))
         else {
-            return Ok(Some(Arc::clone(
-                lab.others.first().unwrap_or(&lab.baseline),
-            )));
+            return Ok(Some(Arc::clone(current)));
         };
-        if !lab.others.is_empty() {
+        if current.engine.platform != HOST {
             return Err(Error::Input(
                 "a release is played on its own host; leave out --platform".to_owned(),
             ));
         }
-        for release in revisions.releases_likely_with(scenario.simulation(), rules)? {
-            let adapter = revisions.adapter(&release, lab)?;
-            if rules_of(&adapter) == Some(rules) {
-                return Ok(Some(adapter));
-            }
-        }
-        if revisions
-            .optional_repository()?
-            .is_some_and(|repository| repository.is_shallow)
-        {
-            return Err(Error::Unable(format!(
-                "this shallow clone has no release of rules {rules}; run `git fetch --unshallow --tags`"
-            )));
-        }
-        outcome.refusals.push(format!(
-            "{} was recorded on rules {rules}, which no release has; name a revision with --rev, or play it on today's rules with --migrate",
-            scenario.title()
-        ));
-        Ok(None)
+        let revision = release::release_with(checker, scenario.simulation(), rules)?;
+        revision
+            .map(|revision| release::play_on(checker, revision))
+            .transpose()
     }
+}
+
+/// A replay shows one run, so the arguments must come down to one.
+fn refuse_ambiguity(scenario: &Scenario, tick: u64, options: &Options) -> Result<()> {
+    let ticks = scenario.script.ticks;
+    let cause = if scenario.sweep.is_family() {
+        format!(
+            "{} is a sweep; replay the share code of one member",
+            scenario.title()
+        )
+    } else if tick > ticks {
+        format!("--tick {tick} is past the scenario's last tick, {ticks}")
+    } else if options.platforms.len() > 1 || options.modes.len() > 1 {
+        "replay plays on one platform in one mode; `check` compares several".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(Error::Input(cause))
 }

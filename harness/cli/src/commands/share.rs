@@ -1,40 +1,38 @@
 //! `cargo driftless share`.
 
-use std::sync::Arc;
-
-use super::options::RunArgs;
+use super::Invocation;
+use super::options::LimitArgs;
 use crate::error::Result;
+use crate::model::results::Results;
 use crate::model::scenario::code;
-use crate::os::progress::Progress;
-use crate::plan::{Lab, Selection};
-use crate::project::workspace::Workspace;
-use crate::report::outcome::Outcome;
+use crate::project::selection::{self, Selection};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// A file, or a name under golden/scenarios
     scenario: String,
     #[command(flatten)]
-    run: RunArgs,
+    limits: LimitArgs,
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let selection = Selection::load(&workspace.root, std::slice::from_ref(&self.scenario))?;
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let root = &invocation.workspace.root;
+        let selection = Selection::load(root, std::slice::from_ref(&self.scenario))?;
         let scenario = selection.only()?;
-        let rules = match scenario.rules {
-            Some(rules) => rules,
+        let (rules, results) = match scenario.rules {
+            Some(rules) => (rules, Results::default()),
             None => {
-                let lab = Lab::open(workspace, &self.run.on_host(), progress, outcome)?;
-                crate::plan::offer(&workspace.root, scenario, lab.offers())?.rules
+                let checker = invocation.build(&self.limits.on_host(), &selection)?;
+                (
+                    selection::offer(root, scenario, checker.offers())?.rules,
+                    checker.platforms.results(),
+                )
             }
         };
-        outcome.output = Some(code::encode(scenario, rules));
-        Ok(())
+        Ok(Results {
+            output: Some(code::encode(scenario, rules)),
+            ..results
+        })
     }
 }

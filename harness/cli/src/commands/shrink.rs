@@ -1,21 +1,17 @@
 //! `cargo driftless shrink`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use super::options::{self, LabArgs};
-use crate::check::NewCases;
+use super::Invocation;
+use super::options::PlayArgs;
 use crate::error::{Error, Result};
+use crate::model::comparison::Subject;
+use crate::model::mode::Mode;
+use crate::model::results::Results;
 use crate::model::scenario;
-use crate::os::progress::Progress;
-use crate::plan::{Lab, Selection};
-use crate::project::workspace::Workspace;
-use crate::report::outcome::Outcome;
-use crate::run::revisions::Revisions;
-use crate::search;
-
-/// Drift that shows only sometimes gets this many chances to show at all.
-const TRIES: usize = 3;
+use crate::plan::Planner;
+use crate::project::selection::Selection;
+use crate::search::Minimiser;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,50 +24,48 @@ pub(super) struct Args {
     #[arg(long, value_name = "FOLDER")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    lab: LabArgs,
+    play: PlayArgs,
 }
 
 impl Args {
-    pub(super) fn run(
-        &self,
-        workspace: &Arc<Workspace>,
-        progress: &dyn Progress,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let root = &workspace.root;
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let root = &invocation.workspace.root;
+        let options = self.play.options();
         let selection = Selection::load(root, std::slice::from_ref(&self.scenario))?;
-        let revisions = Revisions::new(workspace);
-        let against = revisions.resolve(self.against.as_deref())?;
-        let lab = Lab::open(workspace, &self.lab.options(), progress, outcome)?;
-        let extras = options::extras(&lab, (&selection, &[]), (&revisions, against), outcome)?;
-        let scenarios = selection.playable(root, lab.offers(), outcome);
+        let against = invocation.history.resolve(self.against.as_deref())?;
         let folder = match &self.out {
             Some(folder) => {
                 std::path::absolute(folder).map_err(|error| Error::io("find", folder, error))?
             }
             None => root.join(scenario::FOLDER).join("found"),
         };
-        let mut studies = Vec::new();
-        for _ in 0..TRIES {
-            studies = lab.study(&scenarios, &extras)?;
-            if studies.iter().any(|study| study.faults().next().is_some()) {
-                break;
-            }
-        }
-        for study in &studies {
-            for found in study.batch.distinct() {
-                search::minimise(&lab, found, (&extras, NewCases::Differ), &folder, outcome)?;
-            }
-        }
-        if outcome.findings.is_empty() {
-            outcome.note(
-                "it shows no finding on these platforms, so there is nothing to shrink".to_owned(),
+
+        let mut checker = invocation.build(&options, &selection)?;
+        let (scenarios, left_out) = selection.playable(root, checker.offers());
+        let (revisions, about_revision) =
+            checker.add_revision(against, &Subject::scenarios(&scenarios))?;
+        let mut planner = Planner {
+            revisions,
+            ..checker.platforms.planner(options.self_checks())
+        };
+        let mut results = checker
+            .platforms
+            .results()
+            .and(left_out)
+            .and(about_revision);
+        for scenario in scenarios {
+            planner.goldens =
+                checker.has_golden(&scenario, &planner.baseline.in_mode(Mode::Golden));
+            let planned = &planner.plan(&[Subject::Scenario(scenario)]);
+            results = results.and(
+                Minimiser {
+                    checker: &checker,
+                    planned,
+                    folder: &folder,
+                }
+                .scenario()?,
             );
-            return lab.report(&studies, outcome);
         }
-        for study in &studies {
-            study.report_scope(lab.rules(study.scenario.simulation()), outcome);
-        }
-        Ok(())
+        Ok(results)
     }
 }

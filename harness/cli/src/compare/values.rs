@@ -114,6 +114,17 @@ pub fn to_json(state: &State) -> Value {
     }
 }
 
+/// Whether a state of this shape could differ from another. `()` and `struct Empty {}` cannot.
+pub fn has_values(state: &State) -> bool {
+    match state {
+        State::Unit | State::UnitStruct => false,
+        State::Newtype(inner) => has_values(inner),
+        State::Tuple(items) | State::TupleStruct(items) => items.iter().any(has_values),
+        State::Struct(fields) => fields.iter().any(|field| has_values(&field.1)),
+        _ => true,
+    }
+}
+
 /// For plotting, so it may round.
 pub fn number(state: &State) -> Option<f64> {
     let value = match unwrapped(state) {

@@ -1,10 +1,10 @@
 //! A fault: the runs of one case that fail alike, or differ in the same way.
 
-use std::collections::BTreeSet;
-
 use crate::check::states::{NoFields, Pair};
 use crate::model::finding::{Cause, Field};
+use crate::model::mode::Mode;
 use crate::model::run::{Failure, Run};
+use crate::model::signature::{Signature, Symptom};
 use crate::run::Side;
 
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ pub struct Fault {
     pub sides: Vec<Side>,
     pub tick: u64,
     pub kind: Kind,
-    /// Runs that differ too, but cannot be judged until this fault is mended.
+    /// Runs that differ too, but cannot be judged until this fault is fixed.
     pub also: Vec<(Run, u64)>,
     /// Whether the baseline gave one trajectory every time.
     pub baseline_repeats: bool,
@@ -24,27 +24,10 @@ pub enum Kind {
     /// Only some runs reject the scenario.
     Rejection(Field),
     Failure(Failure),
-}
-
-/// What stays the same when one fault shows in another scenario.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Signature {
-    Drift(BTreeSet<String>),
-    Rejection,
-    /// The cause, and the site or else the message without its numbers.
-    Failure(Cause, String),
-}
-
-impl Signature {
-    /// A fault may reach fewer fields in a smaller scenario, but not other ones.
-    pub fn resembles(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Drift(a), Self::Drift(b)) => {
-                a.is_empty() == b.is_empty() && (a.is_subset(b) || b.is_subset(a))
-            }
-            _ => self == other,
-        }
-    }
+    /// A side has only checkpoints, so the drift began somewhere from this tick on.
+    Interval {
+        earliest: u64,
+    },
 }
 
 impl Fault {
@@ -66,34 +49,31 @@ impl Fault {
         self.sides[0].revision().is_some()
     }
 
-    /// Whether another case's fault is likely to be the same one.
-    pub fn resembles(&self, other: &Self) -> bool {
-        let theirs = other.runs();
-        let shares_a_run = self.runs().iter().any(|run| theirs.contains(run));
-        (shares_a_run || !self.baseline_repeats) && self.signature().resembles(&other.signature())
-    }
-
     pub fn signature(&self) -> Signature {
-        match &self.kind {
+        let mut runs = self.runs();
+        // When the baseline does not repeat, which other runs differ is chance.
+        if !self.baseline_repeats {
+            runs.push(Run::plain("").in_mode(Mode::Repeated));
+        }
+        let symptom = match &self.kind {
             Kind::Drift(pair) => {
                 let differences = pair.iter().flat_map(|pair| &pair.differences);
-                Signature::Drift(differences.map(|each| each.path.general()).collect())
+                Symptom::Drift(differences.map(|each| each.path.general()).collect())
             }
-            Kind::Rejection(_) => Signature::Rejection,
-            // Its message holds only the time limit, which shrinking shortens.
-            Kind::Failure(_) if self.is_hang() => Signature::Failure(Cause::Timeout, String::new()),
-            Kind::Failure(Failure {
-                cause,
-                site: Some(site),
-                ..
-            }) => Signature::Failure(*cause, site.to_string()),
-            Kind::Failure(Failure { cause, message, .. }) => {
-                let first_line = message.lines().next().unwrap_or_default();
-                Signature::Failure(
-                    *cause,
-                    first_line.replace(|c: char| c.is_ascii_digit() || c == '-', ""),
-                )
+            Kind::Interval { .. } => Symptom::Drift(Default::default()),
+            Kind::Rejection(_) => Symptom::Rejection,
+            Kind::Failure(failure) => {
+                Symptom::of_failure(failure.cause, failure.site.as_ref(), &failure.message)
             }
+        };
+        let origin = match &self.kind {
+            Kind::Failure(failure) => failure.site.clone().map(|site| (failure.cause, site)),
+            _ => None,
+        };
+        Signature {
+            runs,
+            symptom,
+            origin,
         }
     }
 

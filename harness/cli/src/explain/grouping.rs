@@ -20,10 +20,10 @@ const EVERY_SKIP_TICKS: u64 = 2048;
 /// Every fault of a case, with its fields.
 pub fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault>> {
     let mut faults = Vec::new();
-    if let Some(failure) = played.ended.end.failure() {
+    if let Some(failure) = played.record.ended.end.failure() {
         faults.push(new(
             baseline,
-            played.ended.tick,
+            played.record.ended.tick,
             Kind::Failure(failure.clone()),
         ));
     }
@@ -34,7 +34,7 @@ pub fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<F
                 &mut faults,
                 locate(baseline, side, divergence, played, limits)?,
             ),
-            How::Ending(End::Complete) if played.ended.end.is_failure() => {}
+            How::Ending(End::Complete) if played.record.ended.end.is_failure() => {}
             _ => drifts.push((side.clone(), divergence.clone())),
         }
     }
@@ -90,12 +90,13 @@ fn new(side: &Side, tick: u64, kind: Kind) -> Fault {
     }
 }
 
+/// Runs of one case that diverge identically share a finding.
 fn merge(faults: &mut Vec<Fault>, fault: Fault) {
     let key = |fault: &Fault| {
         (
             fault.tick,
             fault.is_revision(),
-            fault.signature(),
+            fault.signature().symptom,
             fault.paths(),
         )
     };
@@ -116,6 +117,15 @@ pub fn locate(
     let end = match &divergence.how {
         How::Ending(End::Failed(failure)) => {
             return Ok(new(side, divergence.tick, Kind::Failure(failure.clone())));
+        }
+        How::Checkpoints { earliest } => {
+            return Ok(new(
+                side,
+                divergence.tick,
+                Kind::Interval {
+                    earliest: *earliest,
+                },
+            ));
         }
         How::Ending(end) => end,
         How::Digest(_) => {
@@ -143,8 +153,8 @@ pub fn locate(
         End::Rejected(_, message) => format!("rejected ({message})"),
         _ => "accepted".to_owned(),
     };
-    let ours = if played.ended.tick == divergence.tick {
-        &played.ended.end
+    let ours = if played.record.ended.tick == divergence.tick {
+        &played.record.ended.end
     } else {
         &End::Complete
     };
@@ -194,9 +204,11 @@ fn repeats(
     limits: &Limits,
 ) -> Result<bool> {
     let until = drifts.iter().map(|(_, divergence)| divergence.tick).max();
-    if let (Some(until), Some(_), false) =
-        (until, baseline.adapter(), played.ended.end.is_failure())
-    {
+    if let (Some(until), Some(_), false) = (
+        until,
+        baseline.adapter(),
+        played.record.ended.end.is_failure(),
+    ) {
         let repeated = baseline.with(ModeSpec::Repeated);
         for _ in 0..REPEATS.min(REPEATED_TICKS / until.max(1)) {
             match digests::again(&repeated, played, Watch::default(), until, limits)? {

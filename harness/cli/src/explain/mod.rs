@@ -11,7 +11,7 @@ mod judge;
 mod traced;
 
 use driftless::state::State;
-pub use fault::{Fault, Kind, Signature};
+pub use fault::{Fault, Kind};
 pub use grouping::{faults, locate};
 
 use crate::check::digests::Played;
@@ -25,6 +25,7 @@ use crate::model::run::Run;
 use crate::model::scenario::{Case, Scenario, code, truncated};
 use crate::os::files;
 use crate::os::progress::Progress;
+use crate::run::bundle::MAX_DIGEST_TICKS;
 use crate::run::{Limits, Side};
 
 const MAX_FIELDS: usize = 12;
@@ -108,9 +109,21 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
                 let note = "it did not happen again in a run of its own, so it may have been a few ticks later";
                 finding.evidence.push(note.to_owned());
             }
-            finding.baseline = (!played.ended.end.is_failure()).then(|| context.baseline.run());
+            finding.baseline =
+                (!played.record.ended.end.is_failure()).then(|| context.baseline.run());
             finding.help = judge::failure_help(failure, &fault.sides).map(str::to_owned);
             return Ok(finding);
+        }
+        Kind::Interval { earliest } => {
+            finding.evidence.push(format!(
+                "a bundle keeps only checkpoints of a run past {MAX_DIGEST_TICKS} ticks; rerun it for the tick and the fields"
+            ));
+            let baseline = Some(context.baseline.run());
+            return Ok(Finding {
+                earliest_tick: Some(*earliest),
+                baseline,
+                ..finding
+            });
         }
         Kind::Drift(states) => states.as_deref().map_err(|why| *why),
         Kind::Rejection(field) => {
@@ -133,11 +146,11 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
     finding.evidence.extend(diagnosis.evidence);
     finding.baseline = Some(context.baseline.run());
     if fault.is_revision() {
-        // What the old revision did is what is expected.
-        finding.baseline = Some(std::mem::replace(
-            &mut finding.runs[0],
-            context.baseline.run(),
-        ));
+        // What the old revision did is what is expected. Any further ones agree with it.
+        let mut old =
+            std::mem::replace(&mut finding.runs, vec![context.baseline.run()]).into_iter();
+        finding.baseline = old.next();
+        finding.also.extend(old.map(|run| (run, fault.tick)));
     }
     let (cause, candidates) = match diagnosis.causes[..] {
         [only] => (only, Vec::new()),

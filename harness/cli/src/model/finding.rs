@@ -143,9 +143,14 @@ impl Finding {
             (
                 _,
                 Some(Run {
-                    mode: Mode::Golden, ..
+                    mode: Mode::Golden,
+                    revision,
+                    ..
                 }),
-            ) => "differs from its golden".to_owned(),
+            ) => match revision {
+                Some(revision) => format!("differs from its golden in {revision}"),
+                None => "differs from its golden".to_owned(),
+            },
             (
                 _,
                 Some(Run {

@@ -1,11 +1,14 @@
 //! The values that every stage shares. Each is parsed once, where it enters.
 
+pub mod comparison;
 pub mod finding;
 pub mod golden;
 pub mod mode;
 pub mod platform;
+pub mod results;
 pub mod run;
 pub mod scenario;
+pub mod signature;
 pub mod trajectory;
 
 /// Enums read in text as they do in JSON.

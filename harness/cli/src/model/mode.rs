@@ -4,8 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::display_as_json;
 
-/// How a run differs from the plain one on its platform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+/// How a run differs from the plain one on its platform. All but the first and the last are
+/// self-checks: changes that must not move the state.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
     Plain,
@@ -35,3 +38,9 @@ pub enum Mode {
 }
 
 display_as_json!(Mode);
+
+impl Mode {
+    pub fn is_self_check(self) -> bool {
+        !matches!(self, Self::Plain | Self::Golden)
+    }
+}

@@ -1,12 +1,15 @@
-//! What reports call a run, and how a run ends.
+//! A run: what reports call it, what it yields, and how it ends.
 
 use std::fmt::{self, Display};
 
 use driftless::json::Step;
+use driftless::protocol::Call;
+use driftless::state::State;
 use serde::{Deserialize, Serialize};
 
 use crate::model::finding::{Cause, Site};
 use crate::model::mode::Mode;
+use crate::model::trajectory::Summary;
 
 /// Names one side of a comparison: who played, and in which mode.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,11 +22,38 @@ pub struct Run {
     pub saved_on: Option<String>,
 }
 
+impl Run {
+    pub fn plain(platform: &str) -> Self {
+        Self {
+            platform: platform.to_owned(),
+            revision: None,
+            mode: Mode::Plain,
+            saved_on: None,
+        }
+    }
+
+    pub fn in_mode(&self, mode: Mode) -> Self {
+        Self {
+            mode,
+            ..self.clone()
+        }
+    }
+
+    /// A revision is always played by its own `host`.
+    pub fn of_revision(label: &str) -> Self {
+        Self {
+            revision: Some(label.to_owned()),
+            ..Self::plain(super::platform::HOST)
+        }
+    }
+}
+
 impl Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { platform, mode, .. } = self;
         match (&self.revision, &self.saved_on, mode) {
-            (_, _, Mode::Golden) => f.write_str("the golden"),
+            (Some(revision), _, Mode::Golden) => write!(f, "the golden of {revision}"),
+            (None, _, Mode::Golden) => f.write_str("the golden"),
             (Some(revision), ..) => write!(f, "{platform}@{revision}"),
             (_, Some(other), _) if other != platform => write!(f, "{platform} (saved on {other})"),
             (_, _, Mode::Plain) => f.write_str(platform),
@@ -77,4 +107,18 @@ impl End {
     pub fn is_failure(&self) -> bool {
         self.failure().is_some()
     }
+}
+
+/// What a run yields. Each run ends with [`Event::End`].
+#[derive(Debug)]
+pub enum Event {
+    /// The first tick, and the digests of consecutive ticks from there.
+    Digests(u64, Vec<u64>),
+    /// In place of all the digests, from a golden or a long run in a bundle.
+    Checkpoints(Summary),
+    /// Of the latest tick. There is none for a state past the limits.
+    State(Option<State>),
+    Calls(Vec<Call>),
+    Saved(Vec<u8>),
+    End(Ended),
 }

@@ -1,5 +1,6 @@
 //! Asking git. Nothing here writes to the user's working tree, index, stash or branches.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -36,16 +37,9 @@ pub fn git(dir: &Path, arguments: &[&str]) -> Command {
     command
 }
 
-/// None if git says no.
-fn answer(command: Command) -> Result<Option<String>> {
-    match process::text(command) {
-        Ok(text) => Ok(Some(text)),
-        Err(Error::Interrupted) => Err(Error::Interrupted),
-        Err(_) => Ok(None),
-    }
-}
-
 impl Repository {
+    /// The repository that `dir` is in. One that git refuses to read is an error, since it may
+    /// have releases.
     pub fn around(dir: &Path) -> Result<Option<Self>> {
         let questions = [
             "rev-parse",
@@ -53,34 +47,50 @@ impl Repository {
             "--show-toplevel",
             "--show-prefix",
         ];
-        let read = |text: String| {
-            let mut lines = text.lines();
-            Some(Self {
-                dir: dir.to_owned(),
-                is_shallow: lines.next()? == "true",
-                top: dunce::canonicalize(lines.next()?).ok()?,
-                prefix: lines.next().unwrap_or_default().to_owned(),
-            })
+        let text = match process::text(git(dir, &questions)) {
+            Err(Error::Unable(_)) if !dir.ancestors().any(|dir| dir.join(".git").exists()) => {
+                return Ok(None);
+            }
+            text => text?,
         };
-        Ok(answer(git(dir, &questions))?.and_then(read))
+        let mut lines = text.lines();
+        let mut line = || lines.next().unwrap_or_default();
+        let (is_shallow, top) = (line() == "true", Path::new(line()));
+        Ok(Some(Self {
+            dir: dir.to_owned(),
+            top: dunce::canonicalize(top).map_err(|error| Error::io("find", top, error))?,
+            prefix: line().to_owned(),
+            is_shallow,
+        }))
     }
 
-    fn text(&self, arguments: &[&str]) -> Result<String> {
+    /// What git prints, or `None` if it says no, which is exit code 1. Any other failure is an error.
+    pub(super) fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = process::output(git(&self.dir, arguments))?;
+        match output.status.code() {
+            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned())),
+            Some(1) => Ok(None),
+            _ => Err(Error::Unable(format!(
+                "`git {}` failed:\n{}",
+                arguments.join(" "),
+                String::from_utf8_lossy(&output.stderr).trim_end()
+            ))),
+        }
+    }
+
+    pub(super) fn text(&self, arguments: &[&str]) -> Result<String> {
         process::text(git(&self.dir, arguments))
     }
 
     pub fn find(&self, name: &str) -> Result<Option<Revision>> {
         let commit = format!("{name}^{{commit}}");
-        let found = answer(git(
-            &self.dir,
-            &[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &commit,
-            ],
-        ))?;
+        let found = self.answer(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &commit,
+        ])?;
         Ok(found.map(|commit| Revision {
             label: name.to_owned(),
             commit: commit.trim().to_owned(),
@@ -97,46 +107,25 @@ impl Repository {
         })
     }
 
-    /// The release tags, the highest version first. Without a pattern, those like `v1.2` or `1.2`.
-    pub fn releases(&self, pattern: Option<&str>) -> Result<Vec<Revision>> {
-        let format = "--format=%(refname:strip=2) %(objectname) %(*objectname)";
-        let mut arguments = vec![
-            "-c",
-            "versionsort.suffix=-",
-            "tag",
-            "--sort=-version:refname",
-            format,
-            "--list",
-            "--",
-        ];
-        arguments.extend(pattern);
-        let revision = |line: &str| {
-            let mut words = line.split_whitespace();
-            Some(Revision {
-                label: words.next()?.to_owned(),
-                commit: words.next_back()?.to_owned(),
-            })
-        };
-        let mut tags: Vec<_> = self
-            .text(&arguments)?
-            .lines()
-            .filter_map(revision)
-            .collect();
-        if pattern.is_none() {
-            tags.retain(|tag| version(&tag.label).is_some());
-            // Git would put every `v1.0` above every `2.0`.
-            tags.sort_by_key(|tag| std::cmp::Reverse(version(&tag.label)));
+    /// Of these commits, those that no other one descends from.
+    pub fn tips(&self, revisions: &[&Revision]) -> Result<Vec<String>> {
+        if revisions.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(tags)
+        let mut arguments = vec!["merge-base", "--independent"];
+        arguments.extend(revisions.iter().map(|revision| revision.commit.as_str()));
+        Ok(self.text(&arguments)?.lines().map(str::to_owned).collect())
     }
 
-    /// Whether `later` is known to descend from HEAD. A shallow clone may not know.
-    pub fn follows_head(&self, later: &Revision) -> Result<bool> {
-        Ok(answer(git(
-            &self.dir,
-            &["merge-base", "--is-ancestor", "HEAD", &later.commit],
-        ))?
-        .is_some())
+    /// Whether a revision is HEAD, with no tracked file changed since.
+    pub fn is_checked_out(&self, revision: &Revision) -> Result<bool> {
+        let is_head = self
+            .find("HEAD")?
+            .is_some_and(|head| head.commit == revision.commit);
+        Ok(is_head
+            && self
+                .text(&["status", "--porcelain", "--untracked-files=no"])?
+                .is_empty())
     }
 
     pub fn is_dirty(&self) -> Result<bool> {
@@ -147,8 +136,7 @@ impl Repository {
 
     /// The commit that last wrote a file, given from the workspace's root.
     pub fn last_writer(&self, file: &str) -> Result<Option<Revision>> {
-        let found = answer(git(&self.dir, &["log", "-1", "--format=%h %H", "--", file]))?
-            .unwrap_or_default();
+        let found = self.text(&["log", "-1", "--format=%h %H", "--", file])?;
         let revision = |(label, commit): (&str, &str)| Revision {
             label: label.into(),
             commit: commit.into(),
@@ -156,12 +144,36 @@ impl Repository {
         Ok(found.trim().split_once(' ').map(revision))
     }
 
-    /// A file's text in a revision, given from the workspace's root.
-    pub fn show(&self, revision: &Revision, file: &str) -> Result<Option<String>> {
-        answer(git(
-            &self.dir,
-            &["cat-file", "blob", &format!("{}:./{file}", revision.commit)],
-        ))
+    /// The text of each file under a folder in a revision, by its path from the workspace's root.
+    pub fn read_all(&self, revision: &Revision, folder: &str) -> Result<BTreeMap<String, String>> {
+        // Every line matches the empty pattern, so one process prints all the files.
+        let plain = [
+            "--text",
+            "--null",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "--no-full-name",
+        ];
+        let arguments = [
+            &["grep"][..],
+            &plain,
+            &["-e", "", &revision.commit, "--", folder],
+        ]
+        .concat();
+        let mut files = BTreeMap::<String, String>::new();
+        for line in self.answer(&arguments)?.unwrap_or_default().lines() {
+            if let Some((file, line)) = line
+                .split_once(':')
+                .and_then(|(_, rest)| rest.split_once('\0'))
+            {
+                files
+                    .entry(file.to_owned())
+                    .or_default()
+                    .extend([line, "\n"]);
+            }
+        }
+        Ok(files)
     }
 
     /// The files under a folder in a revision, from the workspace's root.
@@ -203,40 +215,31 @@ impl Repository {
         ])
     }
 
+    /// What git ignores, and the links that it tracks, from the repository's top.
+    pub fn ignored_and_links(&self) -> Result<Vec<String>> {
+        let list = |options: &[&str]| {
+            process::text(git(&self.top, &[&["ls-files", "-z"], options].concat()))
+        };
+        let (ignored, tracked) = (
+            list(&["--others", "--ignored", "--exclude-standard", "--directory"])?,
+            list(&["--stage"])?,
+        );
+        let links = tracked
+            .split('\0')
+            .filter_map(|entry| Some(entry.strip_prefix("120000 ")?.split_once('\t')?.1));
+        let names = ignored.split_terminator('\0').chain(links);
+        Ok(names
+            .map(|name| name.trim_end_matches('/').to_owned())
+            .collect())
+    }
+
     pub fn top(&self) -> &Path {
         &self.top
     }
-}
 
-/// The numbers of a tag such as `v1.2.0-rc.1`.
-fn version(tag: &str) -> Option<Vec<u64>> {
-    let core = tag
-        .strip_prefix('v')
-        .unwrap_or(tag)
-        .split(['-', '+'])
-        .next()?;
-    let numbers: Vec<u64> = core
-        .split('.')
-        .map(|part| part.parse().ok())
-        .collect::<Option<_>>()?;
-    (tag.starts_with('v') || numbers.len() > 1).then_some(numbers)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_tags_that_read_as_versions_are_releases() {
-        assert_eq!(version("v1.10.0-rc.1"), Some(vec![1, 10, 0]));
-        assert_eq!(
-            (version("v2"), version("0.3")),
-            (Some(vec![2]), Some(vec![0, 3]))
-        );
-        assert!(
-            ["nightly", "vendor", "2026-01-31"]
-                .iter()
-                .all(|tag| version(tag).is_none())
-        );
+    /// The top of another checkout of this repository, given the workspace's root in it.
+    pub fn top_of<'a>(&self, root: &'a Path) -> &'a Path {
+        let depth = Path::new(&self.prefix).components().count();
+        root.ancestors().nth(depth).unwrap_or(root)
     }
 }

@@ -6,11 +6,11 @@ use std::io::Write;
 use std::path::Path;
 
 use super::markdown;
+use super::outcome::Outcome;
 use super::text::{self, plain};
 use crate::error::{Error, Result};
 use crate::model::finding::Finding;
 use crate::os::files;
-use crate::report::outcome::Outcome;
 
 /// GitHub drops the whole summary of a step if it is any larger.
 const SUMMARY_LIMIT_BYTES: u64 = 1 << 20;
@@ -22,7 +22,7 @@ pub(super) fn is_running() -> bool {
 /// Appends, since other commands of the step write to the same file.
 pub(super) fn add_summary(outcome: &Outcome) -> Result<()> {
     let path = env::var_os("GITHUB_STEP_SUMMARY").unwrap_or_default();
-    if path.is_empty() || (!outcome.task.has_verdict() && outcome.errors.is_empty()) {
+    if path.is_empty() || (!outcome.task.has_summary() && outcome.errors.is_empty()) {
         return Ok(());
     }
     let append = || {
@@ -36,7 +36,7 @@ pub(super) fn add_summary(outcome: &Outcome) -> Result<()> {
 /// Workflow commands. The runner reads them on standard error too, which leaves JSON alone.
 pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
     let mut commands = String::new();
-    for finding in &outcome.findings {
+    for finding in outcome.findings {
         let place = root.and_then(|root| place(finding, root));
         let place = place.map_or(String::new(), |(file, line)| {
             format!("file={},line={line},", property(&file))
@@ -46,7 +46,7 @@ pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
         commands += &format!("::error {place}title={title}::{}\n", data(&message));
     }
     for (label, message) in text::problems(outcome) {
-        let is_harmless = label == text::GAP && !outcome.strict;
+        let is_harmless = label == text::GAP && !outcome.gaps_fail;
         let level = if is_harmless { "warning" } else { "error" };
         let message = data(&text::plain_lines(&message));
         commands += &format!("::{level} title=driftless {label}::{message}\n");

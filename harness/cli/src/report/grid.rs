@@ -1,11 +1,15 @@
-//! What is known of each scenario on each platform. Every report takes its colours from here.
+//! The comparisons by subject and platform. Every report takes its colours from here.
 
+use std::collections::HashMap;
 use std::fmt;
 
+use super::outcome::Outcome;
+use super::verdict::Task;
+use crate::model::comparison::{Comparison, Conclusion, Reason, Subject};
 use crate::model::finding::Finding;
 use crate::model::mode::Mode;
+use crate::model::results::{PlatformEntry, Status};
 use crate::model::run::Run;
-use crate::report::outcome::{Outcome, PlatformEntry, ScenarioEntry, Status, Task};
 
 pub(super) struct Row {
     pub(super) simulation: String,
@@ -22,9 +26,9 @@ pub(super) enum Cell {
     Baseline,
     /// Compared with no other platform yet.
     Recorded,
-    /// The earliest finding, by its place among the outcome's.
-    Parts {
-        finding: usize,
+    /// With the finding that explains it, by its place among the outcome's.
+    Diverged {
+        finding: Option<usize>,
         tick: u64,
     },
     /// Played, but a fault elsewhere cut the comparison short or took its meaning.
@@ -38,7 +42,7 @@ impl fmt::Display for Cell {
             Self::Same => f.write_str("same"),
             Self::Baseline => f.write_str("baseline"),
             Self::Recorded => f.write_str("recorded"),
-            Self::Parts { tick, .. } => write!(f, "tick {tick}"),
+            Self::Diverged { tick, .. } => write!(f, "tick {tick}"),
             Self::Undecided => f.write_str("undecided"),
             Self::NotPlayed(Status::Ran | Status::Ready) => f.write_str("not played"),
             Self::NotPlayed(status) => status.fmt(f),
@@ -46,67 +50,93 @@ impl fmt::Display for Cell {
     }
 }
 
-/// Each run that a finding names, with the tick at which it parts.
+/// Each run that a finding names, with the tick at which it diverges.
 pub(super) fn divergences(finding: &Finding) -> impl Iterator<Item = (&Run, u64)> {
     let runs = finding.runs.iter().map(|run| (run, finding.tick));
     runs.chain(finding.also.iter().map(|(run, tick)| (run, *tick)))
 }
 
-/// A row for each scenario, and for each generated case that has a finding.
-pub(super) fn rows(outcome: &Outcome) -> Vec<Row> {
-    if !outcome.task.has_verdict() {
-        return Vec::new();
+/// A row for each scenario, and for each simulation's generated cases.
+pub(super) fn rows(outcome: &Outcome<'_>) -> Vec<Row> {
+    let (mut order, mut by_subject) = (Vec::new(), HashMap::<_, Vec<&Comparison>>::new());
+    for comparison in outcome
+        .comparisons
+        .iter()
+        .filter(|_| outcome.task.has_summary())
+    {
+        let own = by_subject.entry(comparison.subject.id()).or_default();
+        order.extend(own.is_empty().then_some(&comparison.subject));
+        own.push(comparison);
     }
-    let mut rows: Vec<_> = (outcome.scenarios.iter())
-        .map(|entry| row(outcome, &entry.simulation, &entry.name, Some(entry)))
-        .collect();
-    for finding in &outcome.findings {
-        let row = row(outcome, &finding.simulation, &finding.name, None);
-        if !rows.iter().any(|other| other.title == row.title) {
-            rows.push(row);
-        }
-    }
-    rows
+    let row = |subject: &Subject| {
+        let cell = |platform| cell(outcome, &by_subject[&subject.id()], platform);
+        Some(Row {
+            simulation: subject.simulation()?.to_owned(),
+            title: subject.title(),
+            cells: outcome.platforms.iter().map(cell).collect(),
+        })
+    };
+    order.into_iter().filter_map(row).collect()
 }
 
-fn row(outcome: &Outcome, simulation: &str, name: &str, entry: Option<&ScenarioEntry>) -> Row {
-    let findings = outcome.findings.iter().enumerate();
-    let parted: Vec<_> = findings
-        .filter(|(_, finding)| finding.simulation == simulation && finding.name == name)
-        .flat_map(|(index, finding)| {
-            divergences(finding).map(move |(run, tick)| (run, tick, index))
-        })
-        .collect();
-    let played = entry.map_or(&[][..], |entry| &entry.platforms);
-    let is_baseline = |platform: &String| played.first() == Some(platform);
-    let shaky_baseline = parted.iter().any(|(run, ..)| {
-        is_baseline(&run.platform) && matches!(run.mode, Mode::Plain | Mode::Repeated)
+/// From the comparisons of one subject.
+fn cell(outcome: &Outcome<'_>, all: &[&Comparison], platform: &PlatformEntry) -> Cell {
+    let own = || all.iter().filter(|it| it.other.platform == platform.name);
+    let diverged = own().filter_map(|it| match it.conclusion {
+        Conclusion::Diverged { tick } => Some((tick, it)),
+        _ => None,
     });
-    // A sweep lists each fault once, so it may also show on a platform that no finding names.
-    let is_whole = |entry: &ScenarioEntry| {
-        entry.fingerprint.is_some() && (entry.members == 1 || parted.is_empty())
-    };
-    // A finding under another name may have been shrunk from this scenario.
-    let has_offspring = outcome.findings.iter().any(|finding| {
-        finding.simulation == simulation
-            && !outcome.scenarios.iter().any(|it| it.name == finding.name)
-    });
-    let is_decided = entry.is_some_and(is_whole) && !shaky_baseline && !has_offspring;
-    let cell = |PlatformEntry { name, status, .. }: &PlatformEntry| {
-        let own = parted.iter().filter(|(run, ..)| run.platform == *name);
-        match own.min_by_key(|(_, tick, _)| tick) {
-            Some(&(_, tick, finding)) => Cell::Parts { finding, tick },
-            None if *status != Status::Ran => Cell::NotPlayed(*status),
-            None if entry.is_some() && !played.contains(name) => Cell::NotPlayed(*status),
-            None if !is_decided => Cell::Undecided,
-            None if outcome.task == Task::Record => Cell::Recorded,
-            None if is_baseline(name) => Cell::Baseline,
-            None => Cell::Same,
-        }
-    };
-    Row {
-        simulation: simulation.to_owned(),
-        title: crate::model::scenario::title(simulation, name),
-        cells: outcome.platforms.iter().map(cell).collect(),
+    if let Some((tick, comparison)) = diverged.min_by_key(|(tick, _)| *tick) {
+        return Cell::Diverged {
+            finding: finding(outcome.findings, comparison),
+            tick,
+        };
     }
+    let mut as_baseline = all
+        .iter()
+        .filter(|it| it.baseline.platform == platform.name)
+        .peekable();
+    if as_baseline.peek().is_some() {
+        return match (as_baseline.any(|it| it.has_run()), outcome.task) {
+            (false, _) => Cell::Undecided,
+            (true, Task::Record) => Cell::Recorded,
+            (true, _) => Cell::Baseline,
+        };
+    }
+    // Agreeing with a baseline that fails or does not repeat means nothing.
+    let is_shaky = all.iter().any(|it| {
+        it.has_diverged()
+            && [Mode::Plain, Mode::Repeated]
+                .iter()
+                .any(|&mode| it.other == it.baseline.in_mode(mode))
+    });
+    let plain: Vec<_> = own()
+        .filter(|it| it.other == Run::plain(&platform.name))
+        .collect();
+    match plain.iter().find_map(|it| it.reason()) {
+        Some(Reason::Failed(_)) => Cell::NotPlayed(Status::Failed),
+        Some(Reason::Unfinished) => Cell::Undecided,
+        None if !plain.is_empty() && is_shaky => Cell::Undecided,
+        None if !plain.is_empty() => Cell::Same,
+        _ => Cell::NotPlayed(platform.status),
+    }
+}
+
+/// The finding of that scenario and run, or else of that run: shrinking gives a case another name.
+fn finding(findings: &[Finding], comparison: &Comparison) -> Option<usize> {
+    let Comparison { subject, other, .. } = comparison;
+    let fit = |finding: &Finding| {
+        let has_name =
+            matches!(subject, Subject::Scenario(scenario) if scenario.name == finding.name);
+        let has_run = divergences(finding).any(|(run, _)| run == other)
+            || finding.baseline.as_ref() == Some(other);
+        (has_name, has_run)
+    };
+    let own = findings
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| subject.simulation() == Some(&it.simulation));
+    own.rev()
+        .max_by_key(|(_, finding)| fit(finding))
+        .map(|(index, _)| index)
 }

@@ -3,10 +3,11 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::grid::{self, Cell};
+use super::outcome::Outcome;
 use super::plot;
 use super::text::{self, plain};
 use crate::model::finding::Finding;
-use crate::report::outcome::{Outcome, RulesChange};
+use crate::model::results::RulesChange;
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -25,7 +26,7 @@ pub(super) fn report(outcome: &Outcome) -> String {
             }
             body {
                 h1 { "driftless: " span class=(verdict) { (verdict) } }
-                @if outcome.task.has_verdict() {
+                @if outcome.task.has_summary() {
                     ul.scope { @for line in text::scope(outcome) { li { (plain(&line)) } } }
                 }
                 @for (label, message) in text::problems(outcome) {
@@ -33,7 +34,7 @@ pub(super) fn report(outcome: &Outcome) -> String {
                 }
                 (scenarios(outcome))
                 @for (index, each) in outcome.findings.iter().enumerate() { (finding(index, each)) }
-                @for change in &outcome.release_notes { (rules_change(change)) }
+                @for change in outcome.release_notes { (rules_change(change)) }
                 (platforms(outcome))
                 ul.scope { @for note in text::notes(outcome) { li { (plain(&note)) } } }
             }
@@ -56,9 +57,7 @@ fn scenarios(outcome: &Outcome) -> Markup {
                         th scope="row" { (plain(&row.title)) }
                         @for cell in &row.cells {
                             @match cell {
-                                Cell::Parts { finding, .. } => td.parts {
-                                    a href={ "#finding-" (finding) } { (cell) }
-                                },
+                                Cell::Diverged { finding, .. } => td.diverged { a href={ "#finding-" (finding.unwrap_or(0)) } { (cell) } },
                                 Cell::Same => td.same { (cell) },
                                 Cell::Baseline | Cell::Recorded => td.played { (cell) },
                                 Cell::Undecided | Cell::NotPlayed(_) => td.unknown { (cell) },

@@ -2,23 +2,23 @@
 
 use serde::Serialize;
 
+use super::outcome::Outcome;
 use super::text::is_unsafe;
-use crate::report::outcome::{Outcome, Verdict};
 
 const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
 struct Report<'a> {
     format: u32,
-    verdict: Verdict,
+
     #[serde(flatten)]
-    outcome: &'a Outcome,
+    outcome: &'a Outcome<'a>,
 }
 
 pub(super) fn report(outcome: &Outcome) -> String {
     let report = Report {
         format: FORMAT,
-        verdict: outcome.verdict(),
+
         outcome,
     };
     let json = serde_json::to_string_pretty(&report).expect("every key is a string");

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::grid::{self, Cell};
+use super::outcome::Outcome;
 use super::text::{self, plain};
 use crate::model::finding::Finding;
-use crate::report::outcome::Outcome;
 
 /// The suite of what belongs to no simulation.
 const GENERAL: &str = "driftless";
@@ -34,15 +34,18 @@ pub(super) fn report(outcome: &Outcome) -> String {
     for row in grid::rows(outcome) {
         for (cell, platform) in row.cells.iter().zip(&outcome.platforms) {
             let status = match *cell {
-                Cell::Parts { finding, .. } => {
+                Cell::Diverged {
+                    finding: Some(finding),
+                    ..
+                } => {
                     untold[finding] = None;
                     failure(&outcome.findings[finding])
                 }
-                Cell::Same => TestCaseStatus::success(),
-                // These were compared with their own self-checks.
-                Cell::Baseline | Cell::Recorded if !outcome.modes.is_empty() => {
-                    TestCaseStatus::success()
-                }
+                Cell::Diverged { .. } => described(
+                    TestCaseStatus::non_success(NonSuccessKind::Failure),
+                    &cell.to_string(),
+                ),
+                Cell::Same | Cell::Baseline | Cell::Recorded => TestCaseStatus::success(),
                 _ => described(TestCaseStatus::skipped(), &cell.to_string()),
             };
             let name = format!("{} on {}", row.title, platform.name);
@@ -52,24 +55,17 @@ pub(super) fn report(outcome: &Outcome) -> String {
     for finding in untold.into_iter().flatten() {
         suites.add(&finding.simulation, &finding.headline(), failure(finding));
     }
-    for each in &outcome.generated {
-        let has_finding = |finding: &Finding| finding.simulation == each.simulation;
-        if each.cases > each.rejected && !outcome.findings.iter().any(has_finding) {
-            let name = format!("{}: generated cases", each.simulation);
-            suites.add(&each.simulation, &name, TestCaseStatus::success());
-        }
-    }
     let error = || TestCaseStatus::non_success(NonSuccessKind::Error);
     let mut general = |label: &str, message: &str, status| {
         let name = format!("{label}: {}", message.lines().next().unwrap_or_default());
         suites.add(GENERAL, &name, described(status, message));
     };
-    for refusal in &outcome.refusals {
+    for refusal in outcome.refusals {
         let status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         general("refused", refusal, status);
     }
     for gap in &outcome.gaps {
-        let status = outcome.strict.then(error);
+        let status = outcome.gaps_fail.then(error);
         let status = status.unwrap_or_else(TestCaseStatus::skipped);
         general("gap", &gap.message, status);
     }

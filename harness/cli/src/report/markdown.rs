@@ -1,16 +1,17 @@
 //! The outcome as a summary in GitHub's Markdown.
 
 use super::grid::{self, Cell};
+use super::outcome::Outcome;
 use super::text::{self, plain};
 use crate::model::finding::Finding;
-use crate::report::outcome::{Outcome, RulesChange};
+use crate::model::results::RulesChange;
 
 const CUT_SHORT: &str = "The rest does not fit here; `--html FILE` writes all of it.\n";
 
 /// Ends early, between two blocks, rather than pass `limit_bytes`.
 pub(super) fn report(outcome: &Outcome, limit_bytes: usize) -> String {
     let mut blocks = vec![format!("## driftless: {}\n", text::verdict(outcome))];
-    if outcome.task.has_verdict() {
+    if outcome.task.has_summary() {
         blocks.push(list(text::scope(outcome)));
     }
     for (label, message) in text::problems(outcome) {
@@ -57,7 +58,7 @@ fn scenarios(outcome: &Outcome) -> Option<String> {
     let line = |first: &str, cells: Vec<String>| format!("| {first} | {} |\n", cells.join(" | "));
     let cell = |cell: &Cell| match cell {
         Cell::Same => format!("✅ {cell}"),
-        Cell::Parts { .. } => format!("❌ **{cell}**"),
+        Cell::Diverged { .. } => format!("❌ **{cell}**"),
         _ => cell.to_string(),
     };
     let rows: String = (grid::rows(outcome).iter())

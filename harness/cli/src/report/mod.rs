@@ -1,4 +1,4 @@
-//! The report stage. Only this module prints.
+//! The report stage: from results to a verdict, and to each format. Only this module prints.
 
 mod console;
 mod github;
@@ -7,21 +7,26 @@ mod html;
 mod json;
 mod junit;
 mod markdown;
-pub mod outcome;
+mod outcome;
 mod plot;
+mod scope;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
+mod verdict;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 pub use console::Console;
+use outcome::Outcome;
+pub use verdict::{Exit, Gaps, Task, Verdict, errors, verdict};
 
+use crate::error::Error;
+use crate::model::results::Results;
 use crate::os::files;
-use crate::report::outcome::Outcome;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -74,43 +79,65 @@ impl Reports {
         (reports != Self::default()).then_some(reports)
     }
 
-    /// Writes and prints the outcome, and returns the exit code. `root` is the workspace's.
-    pub fn finish(&self, mut outcome: Outcome, root: Option<&Path>) -> u8 {
-        let known_errors = outcome.errors.len();
-        self.write(&mut outcome);
-        if let Err(error) = github::add_summary(&outcome) {
-            outcome.error(error);
-        }
+    /// Writes and prints the reports. `root` is the workspace's.
+    pub fn finish(
+        &self,
+        mut results: Results,
+        task: Task,
+        gaps: Gaps,
+        root: Option<&Path>,
+    ) -> Exit {
+        let outcome = Outcome::of(&results, task, gaps);
+        let mut unwritten = self.write(&outcome);
+        unwritten.extend(github::add_summary(&outcome).err());
         // The reports that could be written must tell of those that could not.
-        if outcome.errors.len() > known_errors {
-            self.write(&mut outcome);
+        if !unwritten.is_empty() {
+            results.errors.extend(unwritten);
+            self.write(&Outcome::of(&results, task, gaps));
         }
+
+        let outcome = Outcome::of(&results, task, gaps);
+        let mut aside = terminal::errors(&outcome.errors);
+        if github::is_running() {
+            aside += &github::annotations(&outcome, root);
+        }
+        anstream::stderr().write_all(aside.as_bytes()).ok();
         let report = match self.format {
             Format::Text => terminal::report(&outcome),
             Format::Json => json::report(&outcome),
         };
-        let mut aside = terminal::errors(&outcome);
-        if github::is_running() {
-            aside += &github::annotations(&outcome, root);
+        let mut stdout = anstream::stdout();
+        match stdout
+            .write_all(report.as_bytes())
+            .and_then(|()| stdout.flush())
+        {
+            // With nobody reading, as under `| head`, the exit code still tells.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                let error = Error::Unable(format!("cannot write to standard output: {error}"));
+                anstream::stderr()
+                    .write_all(terminal::errors(std::slice::from_ref(&error)).as_bytes())
+                    .ok();
+                results.errors.push(error);
+                let outcome = Outcome::of(&results, task, gaps);
+                self.write(&outcome);
+                outcome.exit()
+            }
+            _ => outcome.exit(),
         }
-        // With nobody reading, as under `| head`, the exit code still tells.
-        anstream::stderr().write_all(aside.as_bytes()).ok();
-        anstream::stdout().write_all(report.as_bytes()).ok();
-        outcome.exit_code()
     }
 
-    fn write(&self, outcome: &mut Outcome) {
-        let mut write = |path: &Option<PathBuf>, report: fn(&Outcome) -> String| {
-            if let Some(path) = path
-                && let Err(error) = files::write(path, report(outcome))
-            {
-                outcome.error(error);
-            }
+    /// Returns an error for each file that could not be written.
+    fn write(&self, outcome: &Outcome<'_>) -> Vec<Error> {
+        let write = |path: &Option<PathBuf>, report: fn(&Outcome<'_>) -> String| {
+            files::write(path.as_ref()?, report(outcome)).err()
         };
-        write(&self.junit, junit::report);
-        write(&self.html, html::report);
-        write(&self.markdown, |outcome| {
-            markdown::report(outcome, usize::MAX)
-        });
+        let errors = [
+            write(&self.junit, junit::report),
+            write(&self.html, html::report),
+            write(&self.markdown, |outcome| {
+                markdown::report(outcome, usize::MAX)
+            }),
+        ];
+        errors.into_iter().flatten().collect()
     }
 }

@@ -2,9 +2,12 @@
 
 use anstyle::{AnsiColor, Style};
 
+use super::outcome::Outcome;
 use super::text::{self, plain};
+use super::verdict::{Task, Verdict};
+use crate::error::Error;
 use crate::model::finding::Finding;
-use crate::report::outcome::{Outcome, Replay, RulesChange, Task, Verdict};
+use crate::model::results::{Replay, RulesChange};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -93,9 +96,9 @@ impl Page {
     }
 
     fn summary(&mut self, outcome: &Outcome) {
-        let verdict = outcome.verdict();
+        let verdict = outcome.verdict;
         let style = match verdict {
-            Verdict::Conforms => GOOD,
+            Verdict::Conforms | Verdict::Done => GOOD,
             Verdict::Incomplete => CAUTION,
             Verdict::Drift | Verdict::Refused => BAD,
         };
@@ -130,7 +133,7 @@ pub(super) fn report(outcome: &Outcome) -> String {
         .output
         .iter()
         .for_each(|output| page.line(0, output));
-    for change in &outcome.changes {
+    for change in outcome.changes {
         page.line(0, &format!("{}: {}", change.file, change.what));
     }
     outcome
@@ -143,7 +146,7 @@ pub(super) fn report(outcome: &Outcome) -> String {
         .for_each(|gap| page.labelled(CAUTION, "gap", &gap.message));
     let notes = match outcome.task {
         Task::Compare | Task::Record => text::notes(outcome),
-        Task::List | Task::Other => outcome.notes.clone(),
+        Task::Replay | Task::List | Task::Other => outcome.notes.clone(),
     };
     if outcome.task == Task::List {
         page.platforms(outcome);
@@ -151,16 +154,16 @@ pub(super) fn report(outcome: &Outcome) -> String {
     notes
         .iter()
         .for_each(|note| page.labelled(LABEL, "note", note));
-    if outcome.task.has_verdict() && !(outcome.platforms.is_empty() && outcome.refusals.is_empty())
+    if outcome.task.has_summary() && !(outcome.platforms.is_empty() && outcome.refusals.is_empty())
     {
         page.summary(outcome);
     }
     page.0
 }
 
-pub(super) fn errors(outcome: &Outcome) -> String {
+pub(super) fn errors(errors: &[Error]) -> String {
     let mut page = Page::default();
-    for error in &outcome.errors {
+    for error in errors {
         page.labelled(BAD, "error", &error.to_string());
     }
     page.0

@@ -1,23 +1,24 @@
 //! What holds for every report.
 
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
 use super::grid::Cell;
 use super::*;
-use crate::error::Error;
+use crate::model::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
 use crate::model::finding::{Cause, Field, Finding, Plot, Site};
 use crate::model::mode::Mode;
+use crate::model::results::{PlatformEntry, RulesChange, Status};
 use crate::model::run::Run;
-use crate::report::outcome::{GapKind, PlatformEntry, RulesChange, ScenarioEntry, Status, Task};
+use crate::model::scenario::{Scenario, parse};
 
 const HOSTILE: &str =
     "<img src=x>]]>|[a](b)\n```\n::add-mask::x\r##[group]\x1b[2J\u{9b}\u{202e}\u{ffff}";
 
 fn run(platform: &str, mode: Mode) -> Run {
-    Run {
-        platform: platform.into(),
-        revision: None,
-        mode,
-        saved_on: None,
-    }
+    Run::plain(platform).in_mode(mode)
 }
 
 /// A finding on `run` in which every text is `text`.
@@ -58,35 +59,45 @@ fn finding(text: &str, run: Run) -> Finding {
     }
 }
 
+fn subject(name: &str) -> Subject {
+    let mut scenario = parse(r#"{ "simulation": "game", "seed": 1, "ticks": 9 }"#).unwrap();
+    scenario.script.simulation = name.into();
+    Subject::Scenario(Arc::new(Scenario {
+        name: name.into(),
+        ..scenario
+    }))
+}
+
 /// One scenario, which `host`, `dev` and `wasm` have played, and `arm64` has not.
-fn played(name: &str) -> Outcome {
-    let ran = ["host", "dev", "wasm"];
-    let platforms = ran.iter().chain(&["arm64"]);
-    Outcome {
-        task: Task::Compare,
-        platforms: platforms
-            .map(|name| PlatformEntry::new(name, Status::Ran))
-            .collect(),
-        scenarios: vec![ScenarioEntry {
-            simulation: name.into(),
-            name: name.into(),
-            ticks: 9,
-            fingerprint: Some("f00d".into()),
-            members: 1,
-            settled_at: None,
-            platforms: ran.map(Into::into).into(),
-        }],
-        ..Outcome::default()
+fn played(name: &str) -> Results {
+    let (subject, host) = (subject(name), Run::plain("host"));
+    let others = [
+        Run::plain("dev"),
+        Run::plain("wasm"),
+        run("host", Mode::Repeated),
+    ];
+    Results {
+        platforms: ["host", "dev", "wasm", "arm64"]
+            .map(|name| PlatformEntry::new(name, Status::Ready))
+            .into(),
+        comparisons: others
+            .map(|other| Comparison::new(&subject, &host, other).ended(Conclusion::Same))
+            .into(),
+        ..Results::default()
     }
 }
 
-fn hostile() -> Outcome {
+fn outcome(results: &Results) -> Outcome<'_> {
+    Outcome::of(results, Task::Compare, Gaps::AreListed)
+}
+
+fn hostile() -> Results {
     let text = || HOSTILE.to_owned();
-    let mut outcome = played(HOSTILE);
-    outcome.platforms[0].name = text();
-    outcome.platforms[0].compiler = Some(text());
-    outcome.findings = vec![finding(HOSTILE, run(HOSTILE, Mode::Plain))];
-    outcome.release_notes = vec![RulesChange {
+    let mut results = played(HOSTILE);
+    results.platforms[0].name = text();
+    results.platforms[0].compiler = Some(text());
+    results.findings = vec![finding(HOSTILE, run(HOSTILE, Mode::Plain))];
+    results.release_notes = vec![RulesChange {
         simulation: text(),
         base: text(),
         from: 1,
@@ -94,23 +105,46 @@ fn hostile() -> Outcome {
         changed: vec![(text(), 4, vec![text()])],
         unchanged: vec![text()],
     }];
-    outcome.refusals.push(text());
-    outcome.note(text());
-    outcome.gap(GapKind::NoGolden, text());
-    outcome.error(Error::Unable(text()));
-    outcome
+    let gap = vec![Comparison::absent(Reason::gap(GapKind::NoGolden, text()))];
+    results
+        .and(Results::refusal(text()))
+        .and(Results::note(text()))
+        .and(gap)
+        .and(Error::Unable(text()))
 }
 
-fn cells(change: impl FnOnce(&mut Outcome)) -> String {
-    let mut outcome = played("a");
-    change(&mut outcome);
-    text::join(grid::rows(&outcome)[0].cells.iter().map(Cell::to_string))
+fn cells_of(task: Task, change: impl FnOnce(&mut Results)) -> String {
+    let mut results = played("a");
+    change(&mut results);
+    text::join(
+        grid::rows(&Outcome::of(&results, task, Gaps::AreListed))[0]
+            .cells
+            .iter()
+            .map(Cell::to_string),
+    )
+}
+
+fn cells(change: impl FnOnce(&mut Results)) -> String {
+    cells_of(Task::Compare, change)
+}
+
+/// Makes the comparison with this run diverge, with a finding under `name`.
+fn diverge(results: &mut Results, run: Run, name: &str) {
+    let comparison = results
+        .comparisons
+        .iter_mut()
+        .find(|it| it.other == run)
+        .unwrap();
+    comparison.conclusion = Conclusion::Diverged { tick: 4 };
+    results.findings.push(Finding {
+        name: name.into(),
+        ..finding("a", run)
+    });
 }
 
 #[test]
 fn only_a_whole_comparison_with_a_sound_baseline_is_green() {
-    let found =
-        |name, mode| move |it: &mut Outcome| it.findings.push(finding("a", run(name, mode)));
+    let found = |name, mode| move |it: &mut Results| diverge(it, run(name, mode), "a");
     assert_eq!(cells(|_| ()), "baseline, same, same, not played");
     assert_eq!(
         cells(found("dev", Mode::Plain)),
@@ -121,34 +155,41 @@ fn only_a_whole_comparison_with_a_sound_baseline_is_green() {
         "tick 4, undecided, undecided, not played"
     );
     assert_eq!(
-        cells(|it| it.scenarios[0].fingerprint = None),
+        cells(|it| it
+            .comparisons
+            .iter_mut()
+            .for_each(|it| it.conclusion = Conclusion::NotRun(Reason::Unfinished))),
         "undecided, undecided, undecided, not played"
     );
     assert_eq!(
-        cells(|it| it.platforms[1].status = Status::Failed),
+        cells(|it| it.comparisons[0].conclusion =
+            Conclusion::NotRun(Reason::Failed(Error::Interrupted))),
         "baseline, failed, same, not played"
     );
     assert_eq!(
-        cells(|it| it.task = Task::Record),
+        cells_of(Task::Record, |it| for comparison in &mut it.comparisons {
+            comparison.baseline = Run::plain(&comparison.other.platform);
+            comparison.other.mode = Mode::Repeated;
+        }),
         "recorded, recorded, recorded, not played"
     );
 }
 
 #[test]
 fn a_scenario_is_not_green_beside_the_finding_that_was_shrunk_from_it() {
-    let shrunk = Finding {
-        name: "found/a".into(),
-        ..finding("a", run("dev", Mode::Plain))
+    let shrunk = |it: &mut Results| {
+        ["dev", "wasm"]
+            .into_iter()
+            .for_each(|name| diverge(it, Run::plain(name), "found/a"))
     };
-    assert!(!cells(|it| it.findings.push(shrunk)).contains("same"));
+    assert!(!cells(shrunk).contains("same"));
 }
 
 #[test]
 fn a_command_that_compares_nothing_never_says_conforms() {
-    let outcome = Outcome {
-        task: Task::Other,
-        ..played("a")
-    };
+    let results = played("a");
+    let outcome = Outcome::of(&results, Task::Other, Gaps::AreListed);
+    assert!(json::report(&outcome).contains(r#""verdict": "done""#));
     assert!(html::report(&outcome).contains("<title>driftless: nothing compared<"));
     assert!(markdown::report(&outcome, 999).starts_with("## driftless: nothing compared\n"));
     assert!(!junit::report(&outcome).contains("<testcase"));
@@ -156,7 +197,8 @@ fn a_command_that_compares_nothing_never_says_conforms() {
 
 #[test]
 fn no_report_holds_a_control_character_or_a_foreign_workflow_command() {
-    let outcome = hostile();
+    let results = hostile();
+    let outcome = outcome(&results);
     let annotations = github::annotations(&outcome, None);
     assert_eq!(annotations.lines().count(), 4, "{annotations}");
     for report in [
@@ -178,7 +220,8 @@ fn no_report_holds_a_control_character_or_a_foreign_workflow_command() {
 
 #[test]
 fn markup_stays_text() {
-    let outcome = hostile();
+    let results = hostile();
+    let outcome = outcome(&results);
     for report in [junit::report(&outcome), html::report(&outcome)] {
         assert!(!report.contains("<img") && !report.contains("]]>"));
     }
@@ -190,15 +233,15 @@ fn markup_stays_text() {
 
 #[test]
 fn a_summary_that_is_too_long_keeps_its_verdict_and_says_that_it_was_cut() {
-    let summary = markdown::report(&hostile(), 400);
+    let summary = markdown::report(&outcome(&hostile()), 400);
     assert!(summary.len() <= 400 && summary.starts_with("## driftless: drift\n"));
     assert!(summary.contains("The rest does not fit"));
 }
 
 #[test]
 fn the_summary_drafts_release_notes() {
-    let mut outcome = played("a");
-    outcome.release_notes.push(RulesChange {
+    let mut results = played("a");
+    results.release_notes.push(RulesChange {
         simulation: "dungeon".into(),
         base: "v1.0.0".into(),
         from: 1,
@@ -208,14 +251,119 @@ fn the_summary_drafts_release_notes() {
     });
     let draft = "### Release notes: dungeon, from rules 1 in v1.0.0 to 2\n\n\
         - dungeon/boss changes from tick 412: hero.hp\n- unchanged: dungeon/away\n";
-    assert!(markdown::report(&outcome, usize::MAX).contains(draft));
+    assert!(markdown::report(&outcome(&results), usize::MAX).contains(draft));
 }
 
 #[test]
 fn junit_fails_for_every_finding_even_when_two_share_a_platform() {
-    let mut outcome = played("a");
-    outcome.findings = [Mode::Heap, Mode::Restored]
+    let mut results = played("a");
+    results.findings = [Mode::Heap, Mode::Restored]
         .map(|mode| finding("a", run("host", mode)))
         .into();
-    assert_eq!(junit::report(&outcome).matches("<failure").count(), 2);
+    assert_eq!(
+        junit::report(&outcome(&results))
+            .matches("<failure")
+            .count(),
+        2
+    );
+}
+
+#[test]
+fn the_scope_tells_apart_what_fewer_platforms_played() {
+    let (long, host) = (subject("long"), Run::plain("host"));
+    let alone = Comparison::new(&long, &host, run("host", Mode::Repeated)).ended(Conclusion::Same);
+    let results = played("a").and(vec![alone]);
+    assert_eq!(
+        text::scope(&outcome(&results))[..2],
+        [
+            "1 scenario, 9 ticks on host, dev, wasm",
+            "and 1 scenario, 9 ticks on host"
+        ]
+    );
+}
+
+const SELF_CHECKS: [Mode; 3] = [Mode::Heap, Mode::Restored, Mode::Rollback];
+
+/// Some of: three platforms, three self-checks, two revisions and the golden, on two scenarios.
+fn any_results() -> impl Strategy<Value = Results> {
+    let error = || Error::Unable("no".into());
+    let reasons = [
+        Reason::Unfinished,
+        Reason::Failed(error()),
+        Reason::Blocked(error()),
+        Reason::gap(GapKind::MissingPlatform, "no".into()),
+        Reason::Excused("no".into()),
+        Reason::Elsewhere,
+    ];
+    let conclusion = prop_oneof![
+        12 => Just(Conclusion::Same),
+        1 => Just(Conclusion::Diverged { tick: 1 }),
+        4 => prop::sample::select(reasons.map(Conclusion::NotRun).to_vec()),
+    ];
+    prop::collection::vec(prop::option::weighted(0.3, conclusion), 18).prop_map(|conclusions| {
+        let host = Run::plain("host");
+        let others = (["dev", "wasm", "arm64"].map(Run::plain).into_iter())
+            .chain(SELF_CHECKS.map(|mode| host.in_mode(mode)))
+            .chain(["v1", "v2"].map(Run::of_revision))
+            .chain([host.in_mode(Mode::Golden)]);
+        let subjects = [subject("a"), subject("b")];
+        let plan = subjects.iter().flat_map(|subject| {
+            others
+                .clone()
+                .map(|other| Comparison::new(subject, &host, other))
+        });
+        let comparisons = plan
+            .zip(conclusions)
+            .filter_map(|(comparison, conclusion)| Some(comparison.ended(conclusion?)));
+        Results {
+            comparisons: comparisons.collect(),
+            ..played("")
+        }
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn exit_0_takes_a_comparison_and_every_required_one(results in any_results(), gaps_fail: bool) {
+        let is_met = |comparison: &Comparison| match &comparison.conclusion {
+            Conclusion::Same | Conclusion::NotRun(Reason::Excused(_) | Reason::Elsewhere) => true,
+            Conclusion::NotRun(Reason::Gap(_)) => !gaps_fail,
+            _ => false,
+        };
+        let all = &results.comparisons;
+        let is_earned = all.iter().all(is_met) && all.iter().any(|it| it.conclusion == Conclusion::Same);
+        let outcome = Outcome::of(&results, Task::Compare, if gaps_fail { Gaps::Fail } else { Gaps::AreListed });
+        prop_assert_eq!(outcome.exit() == Exit::Success, is_earned);
+        prop_assert_eq!(outcome.verdict == Verdict::Conforms, is_earned);
+        let junit = junit::report(&outcome);
+        prop_assert_eq!(!junit.contains("<failure") && !junit.contains("<error"), is_earned);
+    }
+
+    #[test]
+    fn the_scope_and_the_grid_name_only_what_ran(results in any_results()) {
+        let outcome = outcome(&results);
+        let ran = |title: Option<&str>, other: &Run| {
+            results.comparisons.iter().any(|it| it.has_run() && it.other == *other && title.is_none_or(|title| it.subject.title() == title))
+        };
+        let scope = text::scope(&outcome).join("\n");
+        for name in ["dev", "wasm", "arm64"] {
+            let claimed = outcome.scope.groups.iter().filter(|group| group.platforms.contains(&name.into()));
+            let played = ["a/a", "b/b"].into_iter().filter(|title| ran(Some(title), &Run::plain(name)));
+            prop_assert_eq!(claimed.map(|group| group.scenarios).sum::<u64>(), played.count() as u64);
+        }
+        for mode in SELF_CHECKS {
+            prop_assert_eq!(scope.contains(&mode.to_string()), ran(None, &run("host", mode)));
+        }
+        for label in ["v1", "v2"] {
+            let counts = |it: &Comparison| it.has_run() && it.other == Run::of_revision(label);
+            prop_assert_eq!(scope.contains(label), results.comparisons.iter().any(counts));
+        }
+        for row in grid::rows(&outcome) {
+            for (cell, platform) in row.cells.iter().zip(&outcome.platforms) {
+                prop_assert!(*cell != Cell::Same || ran(Some(&row.title), &Run::plain(&platform.name)));
+            }
+        }
+    }
 }

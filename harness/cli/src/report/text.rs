@@ -1,9 +1,11 @@
 //! Sentences that every report shares.
 
+use super::outcome::Outcome;
+use super::scope::Group;
+use super::verdict::Verdict;
 use crate::model::finding::{Field, Finding};
-use crate::model::mode::Mode;
+use crate::model::results::{RulesChange, Status};
 use crate::model::run::Run;
-use crate::report::outcome::{Outcome, RulesChange, Status};
 
 pub(super) const GAP: &str = "gap";
 
@@ -37,9 +39,9 @@ pub(super) fn plain_lines(text: &str) -> String {
 
 /// The word at the top of a page.
 pub(super) fn verdict(outcome: &Outcome) -> String {
-    match outcome.task.has_verdict() || outcome.exit_code() != 0 {
-        true => outcome.verdict().to_string(),
-        false => "nothing compared".to_owned(),
+    match outcome.verdict {
+        Verdict::Done => "nothing compared".to_owned(),
+        verdict => verdict.to_string(),
     }
 }
 
@@ -158,31 +160,22 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
             .filter(|entry| entry.status == status);
         join(entries.map(|entry| &entry.name))
     };
-    let mut played = Vec::new();
-    if !outcome.scenarios.is_empty() {
-        let ticks = outcome
-            .scenarios
-            .iter()
-            .map(|each| each.ticks * each.members as u64)
-            .sum();
-        played.push(format!(
-            "{}, {}",
-            count(outcome.scenarios.len() as u64, "scenario"),
-            count(ticks, "tick")
-        ));
-    }
-    let generated = outcome
-        .generated
-        .iter()
-        .map(|each| each.cases - each.rejected)
-        .sum();
-    played.extend((generated > 0).then(|| count(generated, "generated case")));
-    let mut lines = vec![match played.is_empty() {
-        true => "nothing was played".to_owned(),
-        false => format!("{} on {}", played.join(" and "), named(Status::Ran)),
-    }];
-    let mut modes: Vec<Mode> = outcome.modes.clone();
-    modes.sort_by_key(|mode| *mode as u8);
+    let group = |group: &Group| {
+        let scenarios = (group.scenarios > 0).then(|| {
+            format!(
+                "{}, {}",
+                count(group.scenarios, "scenario"),
+                count(group.ticks, "tick")
+            )
+        });
+        let generated = (group.generated > 0 || scenarios.is_none())
+            .then(|| count(group.generated, "generated case"));
+        let cases = Vec::from_iter(scenarios.into_iter().chain(generated)).join(" and ");
+        format!("{cases} on {}", join(&group.platforms))
+    };
+    let mut groups = outcome.scope.groups.iter().map(group);
+    let mut lines = vec![groups.next().unwrap_or("nothing was compared".to_owned())];
+    lines.extend(groups.map(|line| format!("and {line}")));
     let settled = outcome.scenarios.iter().filter_map(|each| {
         let title = crate::model::scenario::title(&each.simulation, &each.name);
         Some(format!(
@@ -192,7 +185,7 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
     });
     let lists = [
         ("against", join(&outcome.revisions)),
-        ("self-checks:", join(modes)),
+        ("self-checks:", join(&outcome.modes)),
         ("stopped changing:", join(settled)),
         ("failed:", named(Status::Failed)),
         ("not installed:", named(Status::Missing)),

@@ -1,6 +1,8 @@
-//! The run stage: playing scripts in guest processes, or reading them back from a bundle.
+//! The run stage. A side is anything that yields a run's events: a process, a bundle or a golden.
 
 pub mod bundle;
+pub mod golden;
+mod modes;
 mod process;
 pub mod revisions;
 mod side;
@@ -9,13 +11,13 @@ mod stream;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use driftless::protocol::Call;
-use driftless::state::State;
+pub use modes::{ModeSpec, Variable};
 pub use process::Adapter;
-pub use side::{ModeSpec, Player, Side, Tape, Variable};
-pub use stream::{Stream, Watch};
+pub use side::{Player, Side};
+pub(crate) use stream::Stream;
+pub use stream::Watch;
 
-use crate::model::run::Ended;
+pub use crate::model::run::Event;
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -25,15 +27,4 @@ pub struct Limits {
     pub memory_mib: u64,
     /// Where long trajectories are kept while they are compared.
     pub scratch: PathBuf,
-}
-
-/// What a run yields. Each run ends with [`Event::End`].
-#[derive(Debug)]
-pub enum Event {
-    Digests(u64, Vec<u64>),
-    /// Of the latest tick. There is none for a state past the limits.
-    State(Option<State>),
-    Calls(Vec<Call>),
-    Saved(Vec<u8>),
-    End(Ended),
 }

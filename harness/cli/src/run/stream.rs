@@ -18,44 +18,56 @@ pub struct Watch {
     pub flush_every_tick: bool,
 }
 
-pub struct Stream(Source);
-
-enum Source {
+/// Each case's events end with [`Event::End`]. After a failure the process may be gone, so the
+/// remaining cases need a new stream.
+pub(crate) enum Stream {
     Live(Box<Live>),
-    Tape(Box<dyn Iterator<Item = Result<Event>>>),
+    Stored(Box<dyn Iterator<Item = Result<Event>>>),
 }
 
 impl Stream {
-    /// After a failure the process may be gone, so the remaining cases need a new stream.
-    pub fn open(side: &Side, cases: &[&Case], watch: Watch, limits: &Limits) -> Result<Self> {
-        let adapter = match &side.player {
-            Player::Live(adapter) => adapter,
-            Player::Tape(tape) => {
-                let (tape, cases) = (tape.clone(), Vec::from_iter(cases.iter().copied().cloned()));
+    pub(crate) fn open(
+        side: &Side,
+        cases: &[&Case],
+        watch: Watch,
+        limits: &Limits,
+    ) -> Result<Self> {
+        tracing::debug!(run = %side.run(), cases = cases.len(), ?watch, "playing");
+        match &side.player {
+            Player::Live(adapter) | Player::Release { adapter, .. } => {
+                let live = Live::open(adapter, &side.spec, cases, watch, limits)?;
+                Ok(Self::Live(Box::new(live)))
+            }
+            Player::Bundle(recorded) => {
+                let recorded = recorded.clone();
+                let cases: Vec<Case> = cases.iter().copied().cloned().collect();
                 let runs = cases.into_iter().flat_map(move |case| {
-                    (tape.events(&case, watch.states))
+                    (recorded.events(&case, watch.states))
                         .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
                 });
-                return Ok(Self(Source::Tape(Box::new(runs))));
+                Ok(Self::Stored(Box::new(runs)))
             }
-        };
-        let live = Live::open(adapter, &side.spec, cases, watch, limits)?;
-        Ok(Self(Source::Live(Box::new(live))))
+        }
     }
 
-    pub fn event(&mut self) -> Result<Event> {
-        match &mut self.0 {
-            Source::Live(live) => live.event(),
-            Source::Tape(events) => events.next().expect("asked only during a run"),
+    pub(crate) fn event(&mut self) -> Result<Event> {
+        match self {
+            Self::Live(live) => live.event(),
+            Self::Stored(events) => events.next().expect("asked only during a run"),
         }
+    }
+
+    /// For a reader that stops at the end of a run.
+    pub(crate) fn events(&mut self) -> impl Iterator<Item = Result<Event>> {
+        std::iter::repeat_with(|| self.event())
     }
 
     /// The longest that the ticks of one batch of digests could have taken. Known only when every
     /// tick is flushed.
-    pub fn slowest_batch(&self) -> Duration {
-        match &self.0 {
-            Source::Live(live) => live.slowest(),
-            Source::Tape(_) => Duration::ZERO,
+    pub(crate) fn slowest_batch(&self) -> Duration {
+        match self {
+            Self::Live(live) => live.slowest(),
+            Self::Stored(_) => Duration::ZERO,
         }
     }
 }

@@ -6,48 +6,58 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::{Generator, minimise};
+use super::{Generator, Minimiser};
 use crate::build::BuildKind;
-use crate::check::{Batch, NewCases};
+use crate::check::{self, Batch, Checker, MAX_TRIES_PER_CASE};
 use crate::error::{Error, Result};
-use crate::model::run::End;
+use crate::model::comparison::{Comparison, Conclusion, Reason};
+use crate::model::mode::Mode;
+use crate::model::results::{GeneratedCases, Results};
+use crate::model::run::Ended;
 use crate::model::scenario::{Case, Scenario};
-use crate::plan::{Extras, Lab};
-use crate::report::outcome::{Coverage, Outcome};
-use crate::run::{Adapter, Side};
-use crate::{check, plan};
+use crate::os::process;
+use crate::run::Adapter;
 
 const SAMPLES: u32 = 8192;
 /// Rounds start small, so that a common fault is reported at once.
 const FIRST_ROUND: u64 = 32;
 const LAST_ROUND: u64 = 4096;
-/// If fewer than one case in so many can be played, nothing has been searched.
-const MAX_TRIES_PER_CASE: u64 = 20;
 /// How many members of a sweep a generator learns from.
 const SWEEP_MODELS: usize = 16;
 
+/// When the search of one simulation stops.
 #[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    /// Cases to make, or with `NewCases::Pass` to be played by both revisions.
-    pub cases: Option<u64>,
-    pub time: Option<Duration>,
+pub enum Budget {
+    /// After so many cases or so much time, whichever comes first.
+    Spend {
+        cases: Option<u64>,
+        time: Option<Duration>,
+    },
+    /// Once every old revision has played so many cases to their end.
+    Compare { cases: u64 },
 }
 
-pub struct Hunt<'a> {
-    pub lab: &'a Lab<'a>,
-    pub extras: &'a Extras,
-    pub new_cases: NewCases,
+pub struct Search<'a> {
+    pub checker: &'a Checker<'a>,
+    pub budget: Budget,
     pub seed: u64,
     /// Where shrunk scenarios are saved.
     pub folder: &'a Path,
 }
 
-/// Learns from the scenarios given and from the strategies of these adapters.
+/// How far the search of one simulation has got.
+struct Rounds {
+    generated: GeneratedCases,
+    /// The tallies of all rounds, and the suspects of the last.
+    batch: Batch,
+    first_rejection: Option<Ended>,
+}
+
+/// Learns from the checker's neighbours and from the strategies of these adapters.
 pub fn generator(
-    lab: &Lab<'_>,
+    checker: &Checker<'_>,
     simulation: &str,
     seed: u64,
-    models: &[Arc<Scenario>],
     adapters: &[&Arc<Adapter>],
 ) -> Result<Generator> {
     let mut samples = Vec::new();
@@ -55,8 +65,8 @@ pub fn generator(
         .iter()
         .filter(|adapter| adapter.workspace.has_strategies())
     {
-        let sampler = adapter.built_as(BuildKind::Strategies, &lab.limits, lab.progress)?;
-        samples.push(sampler.sample(simulation, seed, SAMPLES, &lab.limits)?);
+        let sampler = adapter.built_as(BuildKind::Strategies, &checker.limits, checker.progress)?;
+        samples.push(sampler.sample(simulation, seed, SAMPLES, &checker.limits)?);
     }
     let members = |scenario: &Arc<Scenario>| {
         // Odd, so that it does not keep to one value of the last axis.
@@ -67,7 +77,8 @@ pub fn generator(
             .collect::<Vec<_>>()
     };
     let own = |long| {
-        models
+        checker
+            .neighbours
             .iter()
             .filter(move |each| each.simulation() == simulation && each.long == long)
     };
@@ -78,135 +89,209 @@ pub fn generator(
     Ok(Generator::new(simulation, seed, &scripts, samples))
 }
 
-impl Hunt<'_> {
-    /// Searches one simulation. If it cannot be searched, the outcome says so and the others can be.
-    pub fn search(&self, simulation: &str, budget: Budget, outcome: &mut Outcome) -> Result<()> {
-        if let Err(error) = self.run(simulation, budget, outcome) {
-            outcome.error(error);
+impl Search<'_> {
+    /// Searches each simulation of a plan. An error in one blocks its comparisons, and the rest go
+    /// on. After Ctrl-C, what was found so far is kept.
+    pub fn carry_out(&self, plan: &[Comparison]) -> Results {
+        self.checker.prepare(plan);
+        let one = |planned| match process::check_interrupt().and_then(|()| self.search(planned)) {
+            Ok(results) => results,
+            Err(error) => check::blocked(planned, &error).into(),
+        };
+        self.checker
+            .platforms
+            .results()
+            .and(check::by_subject(plan).map(one).collect::<Results>())
+    }
+
+    fn search(&self, planned: &[Comparison]) -> Result<Results> {
+        let Rounds {
+            generated,
+            batch,
+            first_rejection,
+        } = self.play_rounds(planned)?;
+        let mut results = self.checker.conclude(planned, &batch)?;
+        if !batch.suspects.is_empty() {
+            let minimiser = Minimiser {
+                checker: self.checker,
+                planned,
+                folder: self.folder,
+            };
+            results = results.and(minimiser.minimise_all(&batch));
+        } else if let Some(error) = check::too_few_accepted(&generated, first_rejection.as_ref()) {
+            results.comparisons = check::blocked(planned, &error);
+        } else {
+            for comparison in &mut results.comparisons {
+                if let Some(reason) = self.shortfall(comparison, &batch, generated.cases) {
+                    comparison.conclusion = Conclusion::NotRun(reason);
+                }
+            }
         }
-        crate::os::process::check_interrupt()
+        results.generated.push(generated);
+        Ok(results)
     }
 
     /// Stops after the first round that shows a fault.
-    fn run(&self, simulation: &str, budget: Budget, outcome: &mut Outcome) -> Result<()> {
-        let Self { lab, extras, .. } = self;
-        let revisions = extras.sides.iter().filter_map(Side::adapter);
-        let adapters: Vec<_> = std::iter::once(&lab.baseline)
-            .chain(revisions)
-            .filter(|each| each.offer(simulation).is_some())
-            .collect();
-        let mut generator = generator(lab, simulation, self.seed, &extras.neighbours, &adapters)?;
-        lab.probed()?;
-        outcome.generated.push(Coverage {
-            simulation: simulation.to_owned(),
+    fn play_rounds(&self, planned: &[Comparison]) -> Result<Rounds> {
+        let subject = &planned[0].subject;
+        let simulation = subject.simulation().unwrap_or_default();
+        let mut generator =
+            generator(self.checker, simulation, self.seed, &self.adapters(planned))?;
+        let generated = GeneratedCases {
             seed: Some(self.seed.to_string()),
             strategies: generator.has_strategies,
-            ..Coverage::default()
-        });
-        lab.progress.begin(
-            budget
-                .cases
-                .or(budget.time.map(|time| time.as_secs()))
-                .unwrap_or(0),
-        );
+            ..GeneratedCases::new(subject)
+        };
+        let mut rounds = Rounds {
+            generated,
+            batch: Batch::default(),
+            first_rejection: None,
+        };
         let began = Instant::now();
-        let (mut size, mut shown, mut reason) = (FIRST_ROUND, 0, None);
-        loop {
-            let coverage = outcome.generated.last_mut().expect("pushed above");
-            let count = self.round_size(size, budget, coverage, began.elapsed());
-            if count == 0 {
-                return self.conclude(coverage, budget, reason);
+        let (mut size, mut shown) = (FIRST_ROUND, 0);
+        self.checker
+            .progress
+            .begin(self.done_and_total(&rounds, began).1);
+        while rounds.batch.suspects.is_empty() {
+            let numbers = rounds.generated.cases
+                ..rounds.generated.cases + self.round_size(size, &rounds, began.elapsed());
+            if numbers.is_empty() {
+                break;
             }
-            let case = |number| Case::unsaved(format!("generated-{number}"), generator.script());
-            let cases: Vec<_> = (coverage.cases..coverage.cases + count).map(case).collect();
-            let mut all = Batch::default();
-            for (cases, batch) in self.play(cases)? {
-                batch.count(&cases, self.new_cases, coverage);
-                reason = reason.or(batch.cases.iter().find_map(|case| case.rejected.clone()));
-                all.absorb(batch);
+            let cases = numbers
+                .map(|number| Case::unsaved(format!("generated-{number}"), generator.script()));
+            for (cases, mut batch) in self.play(planned, cases.collect())? {
+                batch.count(cases, &mut rounds.generated);
+                rounds.first_rejection = rounds
+                    .first_rejection
+                    .or(batch.first_rejection().map(|it| it.1.clone()));
+                batch.cases.clear();
+                rounds.batch.absorb(batch);
             }
-            let done = budget
-                .cases
-                .map_or(began.elapsed().as_secs(), |_| self.counted(coverage));
-            let message = format!(
-                "{simulation}: {} cases, {} rejected",
-                coverage.cases, coverage.rejected
+            let GeneratedCases {
+                cases, rejected, ..
+            } = rounds.generated;
+            let done = self.done_and_total(&rounds, began).0.max(shown);
+            self.checker.progress.advance(
+                done - shown,
+                &format!("{simulation}: {cases} cases, {rejected} rejected"),
             );
-            lab.progress.advance(done - shown, &message);
-            all.report_scope(outcome);
-            if !all.suspects.is_empty() {
-                let shrink =
-                    |found| minimise(lab, found, (extras, self.new_cases), self.folder, outcome);
-                return all.distinct().into_iter().try_for_each(shrink);
-            }
             (size, shown) = ((size * 2).min(LAST_ROUND), done);
         }
+        Ok(rounds)
     }
 
-    fn counted(&self, coverage: &Coverage) -> u64 {
-        match self.new_cases {
-            NewCases::Differ => coverage.cases,
-            NewCases::Pass => coverage.cases - coverage.rejected,
+    /// Those whose strategies the generator draws on: the baseline, and the nearest old revision.
+    fn adapters(&self, planned: &[Comparison]) -> Vec<&Arc<Adapter>> {
+        let is_planned = |label: &String| {
+            planned
+                .iter()
+                .any(|it| it.is_pending() && it.other.revision.as_ref() == Some(label))
+        };
+        let base = self
+            .checker
+            .bases
+            .iter()
+            .find(|base| is_planned(&base.revision.label));
+        let old = base.and_then(|base| base.side.as_ref()?.adapter());
+        self.checker
+            .platforms
+            .built
+            .first()
+            .into_iter()
+            .chain(old)
+            .collect()
+    }
+
+    /// In cases if the budget has a number of them, and else in seconds.
+    fn done_and_total(&self, rounds: &Rounds, began: Instant) -> (u64, u64) {
+        match self.budget {
+            Budget::Compare { cases } => (rounds.compared(), cases),
+            Budget::Spend {
+                cases: Some(cases), ..
+            } => (rounds.generated.cases, cases),
+            Budget::Spend { time, .. } => (
+                began.elapsed().as_secs(),
+                time.unwrap_or_default().as_secs(),
+            ),
         }
     }
 
-    fn round_size(&self, size: u64, budget: Budget, coverage: &Coverage, elapsed: Duration) -> u64 {
-        let by_cases =
-            budget
-                .cases
-                .map(|cases| match cases.saturating_sub(self.counted(coverage)) {
-                    _ if coverage.cases >= cases.saturating_mul(MAX_TRIES_PER_CASE) => 0,
-                    left @ 1.. if self.new_cases == NewCases::Pass => left.max(FIRST_ROUND),
-                    left => left,
+    fn round_size(&self, size: u64, rounds: &Rounds, elapsed: Duration) -> u64 {
+        let made = rounds.generated.cases;
+        match self.budget {
+            Budget::Compare { cases } if made >= cases.saturating_mul(MAX_TRIES_PER_CASE) => 0,
+            Budget::Compare { cases } => match cases.saturating_sub(rounds.compared()) {
+                0 => 0,
+                left => left.clamp(FIRST_ROUND, size),
+            },
+            Budget::Spend { cases, time } => {
+                let by_time = time.filter(|_| made > 0).map(|time| {
+                    (made as f64 * time.saturating_sub(elapsed).div_duration_f64(elapsed)) as u64
                 });
-        let by_time = budget.time.filter(|_| coverage.cases > 0).map(|time| {
-            (coverage.cases as f64 * time.saturating_sub(elapsed).div_duration_f64(elapsed)) as u64
-        });
-        [by_cases, by_time]
-            .into_iter()
-            .flatten()
-            .fold(size, u64::min)
+                let by_cases = cases.map(|cases| cases.saturating_sub(made));
+                [by_cases, by_time]
+                    .into_iter()
+                    .flatten()
+                    .fold(size, u64::min)
+            }
+        }
     }
 
     /// In two batches at least, so that one's baseline does not leave a core idle.
-    fn play(&self, mut cases: Vec<Case>) -> Result<Vec<(Vec<Case>, Batch)>> {
+    fn play(
+        &self,
+        planned: &[Comparison],
+        mut cases: Vec<Case>,
+    ) -> Result<Vec<(Vec<Case>, Batch)>> {
         let second = cases.split_off(cases.len() / 2);
-        let batches: Vec<_> = plan::batches(cases).chain(plan::batches(second)).collect();
-        let baseline = Side::plain(&self.lab.baseline);
+        let batches: Vec<_> = check::batches(cases)
+            .chain(check::batches(second))
+            .collect();
         let play = |cases: Vec<Case>| {
-            let sides = self.lab.sides(&cases[0], self.extras)?;
-            let batch = check::batch(&baseline, &sides, &cases, self.new_cases, &self.lab.limits)?;
-            Ok((cases, batch))
+            self.checker
+                .play_batch(planned, &cases)
+                .map(|batch| (cases, batch))
         };
         batches.into_par_iter().with_max_len(1).map(play).collect()
     }
 
-    fn conclude(
-        &self,
-        coverage: &Coverage,
-        budget: Budget,
-        reason: Option<(u64, End)>,
-    ) -> Result<()> {
-        let Coverage {
-            simulation,
-            cases,
-            rejected,
-            ..
-        } = coverage;
-        let short = self.new_cases == NewCases::Pass
-            && budget
-                .cases
-                .is_some_and(|wanted| self.counted(coverage) < wanted);
-        if !short && cases > rejected && (cases - rejected) * MAX_TRIES_PER_CASE >= *cases {
-            return Ok(());
+    /// Why a side that agreed wherever it played has still not been compared.
+    fn shortfall(&self, comparison: &Comparison, batch: &Batch, made: u64) -> Option<Reason> {
+        let Comparison { subject, other, .. } = comparison;
+        let tally = batch
+            .tally(other)
+            .filter(|tally| tally.error.is_none() && tally.unreached == 0)?;
+        match (self.budget, &other.revision) {
+            (Budget::Compare { cases }, Some(label)) if tally.same < cases => {
+                Some(Reason::Blocked(Error::Unable(format!(
+                    "{}: only {} of {made} could be played by both {label} and this revision, and {cases} must be; \
+                 give it strategies for what both accept, or a scenario to learn from",
+                    subject.title(),
+                    tally.same
+                ))))
+            }
+            // Only a sample of the cases is resumed on another platform.
+            _ if other.mode == Mode::Resumed && tally.same == 0 => Some(Reason::Excused(format!(
+                "{}: too few for {other} to play one",
+                subject.title()
+            ))),
+            _ => None,
         }
-        let reason = match reason {
-            Some((_, End::Rejected(_, message))) => format!(" (first with: {message})"),
-            _ => String::new(),
-        };
-        Err(Error::Unable(format!(
-            "{simulation} rejected {rejected} of {cases} generated cases{reason}; \
-             give it strategies for what it accepts, or a scenario to learn from"
-        )))
+    }
+}
+
+impl Rounds {
+    /// The fewest cases that an old revision has played alike. One that cannot run does not count.
+    fn compared(&self) -> u64 {
+        let revisions = self
+            .batch
+            .tallies
+            .iter()
+            .filter(|it| it.run.revision.is_some() && it.error.is_none());
+        revisions
+            .map(|tally| tally.same)
+            .min()
+            .unwrap_or(self.generated.cases)
     }
 }

@@ -7,25 +7,28 @@ use std::time::Duration;
 use driftless::protocol::Script;
 
 use super::shrink::shrink;
-use crate::check::digests::Played;
-use crate::check::{NewCases, digests};
+use crate::check::digests::{self, Played};
+use crate::check::{Batch, Checker};
 use crate::compare::{Divergence, How};
-use crate::error::{Error, Result};
-use crate::explain::{Context, Fault, Kind};
+use crate::error::Result;
+use crate::explain::{self, Context, Fault, Kind};
+use crate::model::comparison::Comparison;
 use crate::model::finding::Finding;
 use crate::model::mode::Mode;
-use crate::model::scenario::{Case, Origin, Scenario, code};
+use crate::model::results::{FileChange, Results};
+use crate::model::scenario::{Case, Scenario, code};
+use crate::model::signature::Signature;
 use crate::os::{files, process};
-use crate::plan::{Extras, Lab};
-use crate::report::outcome::{FileChange, Outcome};
 use crate::run::{Limits, ModeSpec, Side};
-use crate::{check, explain};
 
+/// Drift that shows only sometimes gets this many chances to show at all.
+const FIRST_TRIES: usize = 3;
 /// How often a fault is played to measure how often it shows.
 const SAMPLES: u32 = 10;
 /// A hang is confirmed with the full time limit, but sought with this one.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// The pair of runs on which a smaller scenario must show the fault.
 struct Target<'a> {
     baseline: &'a Side,
     /// None if it is the baseline that fails.
@@ -34,24 +37,76 @@ struct Target<'a> {
     limits: Limits,
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    fn new(baseline: &'a Side, fault: &'a Fault, played: &Played, limits: &Limits) -> Self {
+        let is_baseline =
+            played.record.ended.end.is_failure() && fault.sides[0].run() == baseline.run();
+        let side = match &fault.kind {
+            Kind::Failure(_) if is_baseline => None,
+            _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::Repeated)),
+            _ => Some(fault.sides[0].clone()),
+        };
+        let timeout = if fault.is_hang() {
+            limits.timeout.min(SHORT_TIMEOUT)
+        } else {
+            limits.timeout
+        };
+        Self {
+            baseline,
+            side,
+            fault,
+            limits: Limits {
+                timeout,
+                ..limits.clone()
+            },
+        }
+    }
+
+    /// Makes `best` smaller. For a fault that shows only sometimes, it says how often that does.
+    fn shrink(&self, best: &mut Script) -> Result<Option<u32>> {
+        let repeats = self.fault.baseline_repeats;
+        let samples = if self.fault.is_hang() || best.ticks > 10_000 && repeats {
+            1
+        } else {
+            SAMPLES
+        };
+        let shown = self.rate(best, samples)?;
+        let is_steady = shown == samples && repeats;
+        let tries = if is_steady {
+            1
+        } else {
+            (3 * samples / shown.max(1)).min(12)
+        };
+        shrink(best, &mut |script| {
+            (0..tries)
+                .find_map(|_| self.shows(script).transpose())
+                .transpose()
+        })?;
+        (!is_steady)
+            .then(|| self.rate(best, 2 * SAMPLES))
+            .transpose()
+    }
+
     /// The tick at which the script shows the fault, in one try.
     fn shows(&self, script: &Script) -> Result<Option<u64>> {
         let case = Case::unsaved(String::new(), script.clone());
         let played = digests::pair(self.baseline, self.side.as_slice(), &case, &self.limits)?;
         let own = Divergence {
-            tick: played.ended.tick,
-            how: How::Ending(played.ended.end.clone()),
+            tick: played.record.ended.tick,
+            how: How::Ending(played.record.ended.end.clone()),
         };
         let (side, divergence) = match (&self.side, played.divergences().next()) {
-            (None, _) if played.ended.end.is_failure() => (self.baseline, &own),
-            (Some(_), Some(parted)) if !played.ended.end.is_failure() => parted,
+            (None, _) if played.record.ended.end.is_failure() => (self.baseline, &own),
+            (Some(_), Some(parted)) if !played.record.ended.end.is_failure() => parted,
             _ => return Ok(None),
         };
         let found = explain::locate(self.baseline, side, divergence, &played, &self.limits)?;
-        let same = found.signature().resembles(&self.fault.signature())
-            // Drift that varies may have shown no fields either time.
-            || matches!((&found.kind, &self.fault.kind), (Kind::Drift(Err(_)), Kind::Drift(_)) | (Kind::Drift(_), Kind::Drift(Err(_))));
+        let symptom = found.signature().symptom;
+        let same = self.fault.signature().is_same_fault(&Signature {
+            symptom,
+            origin: None,
+            ..self.fault.signature()
+        });
         Ok(same.then_some(found.tick))
     }
 
@@ -62,162 +117,150 @@ impl Target<'_> {
     }
 }
 
-/// Shrinks the case of a fault, saves it in `folder`, and reports the finding that it shows.
-/// After Ctrl-C it still saves the smallest so far.
-pub fn minimise(
-    lab: &Lab<'_>,
-    (fault, played): (&Fault, &Played),
-    (extras, new_cases): (&Extras, NewCases),
-    folder: &Path,
-    outcome: &mut Outcome,
-) -> Result<()> {
-    let baseline = Side::plain(&lab.baseline);
-    let context = lab.context(&baseline, &played.case.script.simulation);
-    let hangs = fault.is_hang();
-    let side = match &fault.kind {
-        Kind::Failure(_)
-            if played.ended.end.is_failure() && fault.sides[0].run() == baseline.run() =>
-        {
-            None
+/// Shrinks the faults that some planned comparisons have shown.
+pub struct Minimiser<'a> {
+    pub checker: &'a Checker<'a>,
+    pub planned: &'a [Comparison],
+    /// Where the shrunk scenarios are saved.
+    pub folder: &'a Path,
+}
+
+impl Minimiser<'_> {
+    /// Plays the planned scenario, and shrinks each fault that it shows.
+    pub fn scenario(&self) -> Result<Results> {
+        self.checker.prepare(self.planned);
+        let mut batch = self.checker.play(self.planned)?;
+        for _ in 1..FIRST_TRIES {
+            if batch.suspects.is_empty() {
+                batch = self.checker.play(self.planned)?;
+            }
         }
-        _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::Repeated)),
-        _ => Some(fault.sides[0].clone()),
-    };
-    let timeout = if hangs {
-        lab.limits.timeout.min(SHORT_TIMEOUT)
-    } else {
-        lab.limits.timeout
-    };
-    let target = Target {
-        baseline: &baseline,
-        side,
-        fault,
-        limits: Limits {
-            timeout,
-            ..lab.limits.clone()
-        },
-    };
-    let original = &played.case.script;
-    lab.progress.say(&format!(
-        "shrinking {} ticks and {} inputs",
-        original.ticks,
-        original.inputs.len()
-    ));
-    let mut best = original.clone();
-    let mut search = || {
-        let samples = if hangs || original.ticks > 10_000 && fault.baseline_repeats {
+        if batch.suspects.is_empty() {
+            let results = self.checker.explain(self.planned, &batch)?;
+            return Ok(match results.findings.is_empty() {
+                true => results.and(Results::note("it shows no finding on these platforms, so there is nothing to shrink")),
+                false => results.and(Results::note(
+                    "a golden pins only the whole scenario; to shrink it, name a revision that reproduces the golden with --against",
+                )),
+            });
+        }
+        Ok(self
+            .checker
+            .conclude(self.planned, &batch)?
+            .and(self.minimise_all(&batch)))
+    }
+
+    /// Saves a small scenario for each fault of a batch, and reports the finding that it shows.
+    /// After an error or Ctrl-C it still saves the smallest so far.
+    pub fn minimise_all(&self, batch: &Batch) -> Results {
+        let mut results = Results::default();
+        for (fault, played) in batch.distinct() {
+            let more = self
+                .minimise(fault, played, &results.findings)
+                .unwrap_or_else(Results::from);
+            results = results.and(more);
+            if !results.errors.is_empty() {
+                break;
+            }
+        }
+        results
+    }
+
+    /// Two faults may shrink to one, so nothing is saved for one that is `known` by then.
+    fn minimise(&self, fault: &Fault, played: &Played, known: &[Finding]) -> Result<Results> {
+        let original = &played.case.script;
+        let baseline = self.checker.baseline(&self.planned[0].baseline)?;
+        let context = self.checker.context(&baseline, &original.simulation);
+        let target = Target::new(&baseline, fault, played, context.limits);
+        context.progress.say(&format!(
+            "shrinking {} ticks and {} inputs",
+            original.ticks,
+            original.inputs.len()
+        ));
+
+        let mut best = original.clone();
+        let shown = target.shrink(&mut best);
+        let mut case = saved_as(self.folder, &best, context);
+        let confirmed = shown
+            .clone()
+            .and_then(|_| self.confirm(&case, &target, context));
+        if fault.is_hang() && matches!(confirmed, Ok(None)) {
+            // Only the shorter time limit made it look like a hang.
+            case = saved_as(self.folder, original, context);
+        }
+        let error = confirmed
+            .as_ref()
+            .err()
+            .cloned()
+            .or(process::check_interrupt().err());
+        let mut finding = confirmed
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| unconfirmed(fault, &case, context));
+        if let Ok(Some(shown)) = shown {
+            finding.evidence.push(format!(
+                "this scenario showed it in {shown} of {} tries",
+                2 * SAMPLES
+            ));
+        }
+
+        let mut results = Results {
+            errors: Vec::from_iter(error),
+            ..Results::default()
+        };
+        if !known
+            .iter()
+            .any(|other| other.signature().is_same_fault(&finding.signature()))
+        {
+            results.changes.extend(save(&case.scenario, context)?);
+            finding.share_code = Some(code::encode(&case.scenario, context.rules));
+            results.findings.push(finding);
+        }
+        Ok(results)
+    }
+
+    /// Plays the result on every side, so that the finding is the one that `check` will give.
+    fn confirm(
+        &self,
+        case: &Case,
+        target: &Target<'_>,
+        context: Context<'_>,
+    ) -> Result<Option<Finding>> {
+        let cases = std::slice::from_ref(case);
+        let pending = self
+            .planned
+            .iter()
+            .filter(|comparison| comparison.is_pending());
+        let mut sides: Vec<_> = pending
+            .flat_map(|it| self.checker.sides(it, cases).unwrap_or_default())
+            .collect();
+        sides.extend(
+            target
+                .side
+                .clone()
+                .filter(|side| side.mode() == Mode::Reused),
+        );
+        let tries = if matches!(target.fault.kind, Kind::Failure(_)) {
             1
         } else {
             SAMPLES
         };
-        let shown = target.rate(original, samples)?;
-        let steady = shown == samples && fault.baseline_repeats;
-        let tries = if steady {
-            1
-        } else {
-            (3 * samples / shown.max(1)).min(12)
-        };
-        shrink(&mut best, &mut |script| {
-            (0..tries)
-                .find_map(|_| target.shows(script).transpose())
-                .transpose()
-        })?;
-        (!steady)
-            .then(|| target.rate(&best, 2 * SAMPLES))
-            .transpose()
-    };
-    let searched = search();
-    let mut case = saved_as(folder, &best, context);
-    let confirm = |case: &Case| confirm(lab, case, &target, (extras, new_cases), context);
-    let found = match searched.clone().and_then(|_| confirm(&case)) {
-        // Only the shorter time limit made it look like a hang.
-        Ok(None) if hangs => {
-            case = saved_as(folder, original, context);
-            Ok(None)
-        }
-        found => found,
-    };
-    let mut finding = match &found {
-        Ok(Some(finding)) => finding.clone(),
-        _ => unconfirmed(fault, &case, context),
-    };
-    if let Ok(Some(shown)) = searched {
-        finding.evidence.push(format!(
-            "this scenario showed it in {shown} of {} tries",
-            2 * SAMPLES
-        ));
-    }
-    let is_twin =
-        |other: &Finding| other.scenario == finding.scenario && other.runs == finding.runs;
-    if !outcome
-        .findings
-        .iter()
-        .any(|other| is_twin(other) || is_same_fault(other, &finding))
-    {
-        save(&case.scenario, context, outcome)?;
-        finding.share_code = Some(code::encode(&case.scenario, context.rules));
-        outcome.findings.push(finding);
-    }
-    found.and_then(|_| process::check_interrupt())
-}
-
-fn is_same_fault(a: &Finding, b: &Finding) -> bool {
-    let paths = |finding: &Finding| -> Vec<_> {
-        finding
-            .fields
-            .iter()
-            .map(|field| field.path.replace(|c: char| c.is_ascii_digit(), ""))
-            .collect()
-    };
-    let place = a.site.is_some() && a.site == b.site
-        || !a.fields.is_empty() && paths(a) == paths(b) && a.runs == b.runs;
-    (&a.simulation, a.cause) == (&b.simulation, b.cause) && place
-}
-
-/// Plays the result on every side, so that the finding is the one that `check` will give.
-fn confirm(
-    lab: &Lab<'_>,
-    case: &Case,
-    target: &Target<'_>,
-    (extras, new_cases): (&Extras, NewCases),
-    context: Context<'_>,
-) -> Result<Option<Finding>> {
-    let mut sides = lab.sides(case, extras)?;
-    sides.extend(
-        target
-            .side
-            .clone()
-            .filter(|side| side.mode() == Mode::Reused),
-    );
-    let tries = if matches!(target.fault.kind, Kind::Failure(_)) {
-        1
-    } else {
-        SAMPLES
-    };
-    for _ in 0..tries {
-        let batch = check::batch(
-            target.baseline,
-            &sides,
-            std::slice::from_ref(case),
-            new_cases,
-            &lab.limits,
-        )?;
-        let faults = batch.distinct();
-        let shares_a_run = |fault: &Fault| {
-            fault
-                .runs()
+        let (signature, runs) = (target.fault.signature(), target.fault.runs());
+        for _ in 0..tries {
+            let batch = Batch::play(target.baseline, &sides, cases, context.limits)?;
+            let faults = batch.distinct();
+            let same = faults
                 .iter()
-                .any(|run| target.fault.runs().contains(run))
-        };
-        let same = faults
-            .iter()
-            .find(|(fault, _)| fault.resembles(target.fault));
-        if let Some((fault, played)) = same.or(faults.iter().find(|(fault, _)| shares_a_run(fault)))
-        {
-            return explain::finding(fault, played, context).map(Some);
+                .find(|(fault, _)| fault.signature().is_same_fault(&signature));
+            let on_its_run = faults
+                .iter()
+                .find(|(fault, _)| fault.runs().iter().any(|run| runs.contains(run)));
+            if let Some((fault, played)) = same.or(on_its_run) {
+                return explain::finding(fault, played, context).map(Some);
+            }
         }
+        Ok(None)
     }
-    Ok(None)
 }
 
 /// What is known without a further run.
@@ -259,18 +302,15 @@ fn saved_as(folder: &Path, script: &Script, context: Context<'_>) -> Case {
         .expect("it has one member")
 }
 
-fn save(scenario: &Scenario, context: Context<'_>, outcome: &mut Outcome) -> Result<(), Error> {
-    let (Origin::Pinned(path) | Origin::File(path)) = &scenario.origin else {
-        unreachable!("it has been given a place");
+fn save(scenario: &Scenario, context: Context<'_>) -> Result<Option<FileChange>> {
+    let Some(path) = scenario.path().filter(|path| !path.exists()) else {
+        return Ok(None);
     };
-    if !path.exists() {
-        files::write(path, scenario.to_json())?;
-        let (ticks, inputs) = (scenario.script.ticks, scenario.script.inputs.len());
-        let what = format!("saved: {ticks} ticks, {inputs} inputs");
-        outcome.changes.push(FileChange {
-            file: files::relative(path, context.root),
-            what,
-        });
-    }
-    Ok(())
+    files::write(path, scenario.to_json())?;
+    let (ticks, inputs) = (scenario.script.ticks, scenario.script.inputs.len());
+    let what = format!("saved: {ticks} ticks, {inputs} inputs");
+    Ok(Some(FileChange {
+        file: files::relative(path, context.root),
+        what,
+    }))
 }

@@ -6,5 +6,5 @@ mod minimise;
 mod shrink;
 
 pub use generate::Generator;
-pub use hunt::{Budget, Hunt, generator};
-pub use minimise::minimise;
+pub use hunt::{Budget, Search, generator};
+pub use minimise::Minimiser;

@@ -18,8 +18,10 @@ mod goldens;
 mod hardening;
 mod init;
 mod install;
+mod releases;
 mod replay;
 mod reports;
+mod verdicts;
 mod workflow;
 
 fn main() {
@@ -41,7 +43,9 @@ fn main() {
         goldens::tests(),
         hardening::tests(),
         init::tests(),
+        releases::tests(),
         replay::tests(),
+        verdicts::tests(),
         reports::tests(),
     ]);
 }

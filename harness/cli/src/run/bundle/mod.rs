@@ -7,14 +7,18 @@ mod read;
 mod set;
 mod write;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use driftless::protocol::{ENCODING, Offer};
 pub use read::{Bundle, Recorded};
 use serde::{Deserialize, Serialize};
-pub use set::{Bundles, generated};
+pub use set::Bundles;
 pub use write::{Recorder, write};
 
 use crate::build::Traits;
 use crate::model::finding::Finding;
 use crate::model::mode::Mode;
+use crate::model::results::Results;
 use crate::model::run::Ended;
 use crate::model::trajectory::Summary;
 
@@ -43,13 +47,41 @@ pub struct Manifest {
     pub modes: Vec<Mode>,
 }
 
+impl Manifest {
+    /// With what the self-checks in `results` showed, and no runs yet.
+    pub fn new(source: String, offers: &[Offer], results: &Results) -> Self {
+        let ran = results
+            .comparisons
+            .iter()
+            .filter(|comparison| comparison.has_run());
+        let modes: BTreeSet<_> = ran
+            .map(|it| it.other.mode)
+            .filter(|mode| mode.is_self_check())
+            .collect();
+        Self {
+            format: FORMAT,
+            encoding: ENCODING,
+            source,
+            simulations: offers
+                .iter()
+                .map(|offer| (offer.name.clone(), offer.rules))
+                .collect(),
+            generated: Vec::new(),
+            long: false,
+            platforms: Vec::new(),
+            findings: results.findings.clone(),
+            modes: modes.into_iter().collect(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlatformRuns {
     pub name: String,
     pub traits: Traits,
     pub notes: Vec<String>,
     /// By the hash of the case.
-    pub runs: std::collections::BTreeMap<String, StoredRun>,
+    pub runs: BTreeMap<String, StoredRun>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Reading a bundle back, as sides of the comparison.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::build::Traits;
 use crate::error::{Error, Result};
 use crate::model::run::End;
 use crate::model::scenario::Case;
-use crate::run::{Event, Tape};
+use crate::run::Event;
 
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
 /// The manifest's length and the checksum.
@@ -157,8 +157,12 @@ impl Recorded {
         Ok(all.into_iter().map(Arc::new).collect())
     }
 
-    pub fn run(&self, case: &Case) -> Option<&StoredRun> {
-        self.runs.get(&case.hash()).map(|(_, run)| run)
+    pub fn hashes(&self) -> HashSet<String> {
+        self.runs.keys().cloned().collect()
+    }
+
+    pub fn has(&self, case: &Case) -> bool {
+        self.runs.contains_key(&case.hash())
     }
 }
 
@@ -168,29 +172,28 @@ fn open(path: &Path, Blob(offset, length): Blob) -> io::Result<io::Take<BufReade
     Ok(BufReader::new(file).take(length))
 }
 
-impl Tape for Recorded {
-    fn platform(&self) -> &str {
-        &self.name
-    }
-
-    fn traits(&self) -> &Traits {
-        &self.traits
-    }
-
-    fn has(&self, case: &Case) -> bool {
-        self.run(case).is_some_and(|run| run.digests.is_some())
-    }
-
-    fn events(
+impl Recorded {
+    /// What a live run would yield, given the ticks whose states are wanted.
+    pub fn events(
         &self,
         case: &Case,
         states: Option<(u64, u64)>,
     ) -> Result<Box<dyn Iterator<Item = Result<Event>>>> {
-        let (path, run) = self
-            .runs
-            .get(&case.hash())
-            .expect("asked only for what it has")
-            .clone();
+        let lacking = || {
+            Error::Unable(format!(
+                "no bundle has {}'s run of {}",
+                self.name,
+                case.scenario.title()
+            ))
+        };
+        let (path, run) = self.runs.get(&case.hash()).ok_or_else(lacking)?.clone();
+        if case.script.ticks > MAX_DIGEST_TICKS {
+            if run.summary.is_none() && run.ended.end == End::Complete {
+                return Err(bad(&path, "a long run has no checkpoints"));
+            }
+            let events = run.summary.map(Event::Checkpoints).into_iter();
+            return Ok(Box::new(events.chain([Event::End(run.ended)]).map(Ok)));
+        }
         let read = || {
             let mut bytes = Vec::new();
             let blob = run.digests.unwrap_or(Blob(0, 0));

@@ -1,41 +1,25 @@
 //! The bundles that a command was given, once they are known to belong together.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use driftless::protocol::Offer;
 use walkdir::WalkDir;
 
 use super::{Bundle, Manifest, Recorded};
-use crate::check::Study;
 use crate::error::{Error, Result};
+use crate::model::comparison::{Comparison, Conclusion, Reason, Subject};
 use crate::model::finding::{Cause, Finding};
 use crate::model::mode::Mode;
-use crate::model::scenario::{Case, Scenario, code};
-use crate::model::trajectory::Summary;
+use crate::model::results::Results;
+use crate::model::run::Run;
 use crate::project::git::Repository;
 use crate::project::identity::identity;
 use crate::project::workspace::Workspace;
-use crate::report::outcome::{Outcome, PlatformEntry, Status};
-use crate::run::{ModeSpec, Player, Side};
-use crate::{compare, explain, plan};
 
 pub struct Bundles {
     pub bundles: Vec<Bundle>,
     pub platforms: Vec<Arc<Recorded>>,
-}
-
-/// The cases of generated scenarios' share codes.
-pub fn generated(root: &Path, codes: &[String], offers: &[Offer]) -> Result<Vec<Case>> {
-    let case = |(number, text): (usize, &String)| {
-        let scenario = code::decode(text)?;
-        plan::offer(root, &scenario, offers)?;
-        Ok(Case::unsaved(
-            format!("generated-{number}"),
-            scenario.script,
-        ))
-    };
-    codes.iter().enumerate().map(case).collect()
 }
 
 impl Bundles {
@@ -114,145 +98,75 @@ impl Bundles {
         self.manifest().simulations.iter().map(offer).collect()
     }
 
-    /// Adds what the machines found by themselves, which bears on what comparing them has shown.
-    pub fn add_findings(&self, outcome: &mut Outcome) {
-        for own in self
-            .bundles
-            .iter()
-            .flat_map(|bundle| &bundle.manifest.findings)
-        {
-            let has = |mode| own.runs.iter().any(|run| run.mode == mode);
-            let is_between_machines = |other: &Finding| {
-                let plain = other
-                    .runs
+    /// Adds each machine's own self-checks to what comparing the machines has shown. Some machine must
+    /// have made each one that is `required`.
+    pub fn with_self_checks(&self, mut results: Results, required: &[Mode]) -> Results {
+        let is_lacking = |mode: &&Mode| {
+            mode.is_self_check()
+                && self
+                    .bundles
                     .iter()
-                    .all(|run| run.mode == Mode::Plain && run.revision.is_none());
-                other.title() == own.title() && plain && !other.cause.is_failure()
+                    .all(|it| !it.manifest.modes.contains(mode))
+        };
+        results
+            .comparisons
+            .extend(required.iter().filter(is_lacking).map(|mode| {
+                let message = format!(
+                    "no bundle was recorded with --mode {mode}, and `compare` plays nothing"
+                );
+                Comparison::absent(Reason::Blocked(Error::Unable(message)))
+            }));
+        for Manifest {
+            platforms,
+            findings,
+            modes,
+            ..
+        } in self.bundles.iter().map(|bundle| &bundle.manifest)
+        {
+            let Some(first) = platforms.first().map(|platform| Run::plain(&platform.name)) else {
+                continue;
             };
-            // A run that is arbitrary on one machine differs from any other.
-            if !own.cause.is_failure() && (has(Mode::Repeated) || has(Mode::Heap)) {
-                outcome.findings.retain(|other| !is_between_machines(other));
-            }
-            for other in outcome
-                .findings
-                .iter_mut()
-                .filter(|other| has(Mode::Maths) && is_between_machines(other))
-            {
-                if ![Cause::Float, Cause::Unknown].contains(&other.cause) && own.tick <= other.tick
-                {
-                    other.candidates = vec![
-                        Cause::Float,
-                        std::mem::replace(&mut other.cause, Cause::Unknown),
-                    ];
-                }
-            }
-            // A failure is usually in the recorded run too, but one that comes and goes is not.
-            let covers = |other: &Finding| {
-                (other.title(), other.cause) == (own.title(), own.cause)
-                    && own.runs.iter().all(|run| other.runs.contains(run))
-            };
-            if !outcome.findings.iter().any(covers) {
-                outcome.findings.push(own.clone());
+            results.comparisons.extend(modes.iter().map(|&mode| {
+                let shows = |finding: &&Finding| finding.runs.iter().any(|run| run.mode == mode);
+                let conclusion = match findings.iter().find(shows) {
+                    Some(finding) => Conclusion::Diverged { tick: finding.tick },
+                    None => Conclusion::Same,
+                };
+                Comparison::new(&Subject::Absent, &first, first.in_mode(mode)).ended(conclusion)
+            }));
+            for own in findings {
+                reconsider(&mut results.findings, own);
+                // A failure is usually in the recorded run too, but one that comes and goes is not.
+                results.add_finding(own.clone());
             }
         }
+        results
     }
 }
 
-impl Recorded {
-    pub fn side(self: &Arc<Self>) -> Side {
-        Side {
-            player: Player::Tape(self.clone()),
-            spec: ModeSpec::Plain,
-        }
-    }
-
-    /// Lists the platform. One that lacks a case makes the comparison incomplete.
-    pub fn report(
-        &self,
-        scenarios: &[Arc<Scenario>],
-        generated: &[Case],
-        outcome: &mut Outcome,
-    ) -> bool {
-        let lacks = |case: &Case| self.run(case).is_none();
-        let lacking = scenarios
+/// What one machine found by itself bears on the findings between machines.
+fn reconsider(findings: &mut Vec<Finding>, own: &Finding) {
+    let has = |mode| own.runs.iter().any(|run| run.mode == mode);
+    let is_between_machines = |other: &Finding| {
+        let plain = other
+            .runs
             .iter()
-            .filter(|scenario| scenario.cases().any(|case| lacks(&case)));
-        let mut lacking: Vec<_> = lacking.map(|scenario| scenario.title()).collect();
-        lacking.extend(
-            generated
-                .iter()
-                .any(lacks)
-                .then(|| "generated scenarios".to_owned()),
-        );
-        if !lacking.is_empty() {
-            let (name, lacking) = (&self.name, lacking.join(", "));
-            outcome.error(Error::Unable(format!(
-                "no bundle has {name}'s runs of {lacking}; is a shard missing?"
-            )));
+            .all(|run| run.mode == Mode::Plain && run.revision.is_none());
+        other.title() == own.title() && plain && !other.cause.is_failure()
+    };
+    // A run that does not repeat on one machine differs from any other.
+    if !own.cause.is_failure() && (has(Mode::Repeated) || has(Mode::Heap)) {
+        findings.retain(|other| !is_between_machines(other));
+    }
+    for other in findings
+        .iter_mut()
+        .filter(|other| has(Mode::Maths) && is_between_machines(other))
+    {
+        if ![Cause::Float, Cause::Unknown].contains(&other.cause) && own.tick <= other.tick {
+            other.candidates = vec![
+                Cause::Float,
+                std::mem::replace(&mut other.cause, Cause::Unknown),
+            ];
         }
-        outcome.platforms.retain(|entry| entry.name != self.name);
-        outcome.platforms.push(PlatformEntry {
-            target: Some(self.traits.target.clone()),
-            compiler: Some(self.traits.compiler.clone()),
-            notes: self.notes.clone(),
-            ..PlatformEntry::new(&self.name, Status::Ran)
-        });
-        lacking.is_empty()
-    }
-
-    /// How runs too long to keep digests of differ from the baseline's summaries.
-    pub fn long_findings(
-        self: &Arc<Self>,
-        study: &Study,
-        context: explain::Context<'_>,
-    ) -> Vec<Finding> {
-        let cases = study
-            .scenario
-            .cases()
-            .zip(&study.batch.cases)
-            .filter(|(case, _)| case.script.ticks > super::MAX_DIGEST_TICKS);
-        cases
-            .filter_map(|(case, result)| self.long_finding(&case, result.summary.as_ref(), context))
-            .take(1)
-            .collect()
-    }
-
-    fn long_finding(
-        self: &Arc<Self>,
-        case: &Case,
-        expected: Option<&Summary>,
-        context: explain::Context<'_>,
-    ) -> Option<Finding> {
-        let stored = self.run(case).filter(|run| run.digests.is_none())?;
-        let blank = |tick| explain::blank(case, tick, vec![self.side().run()], context);
-        let mut finding = match (&stored.ended.end, expected, &stored.summary) {
-            (crate::model::run::End::Failed(failure), ..) => {
-                let evidence = vec![failure.message.clone()];
-                return Some(Finding {
-                    cause: failure.cause,
-                    site: failure.site.clone(),
-                    evidence,
-                    ..blank(stored.ended.tick)
-                });
-            }
-            (_, Some(expected), Some(actual)) => {
-                let (earliest, tick) = compare::checkpoints(expected, actual)?;
-                Finding {
-                    earliest_tick: Some(earliest),
-                    ..blank(tick)
-                }
-            }
-            (_, None, _) => return None,
-            (_, Some(_), None) => Finding {
-                earliest_tick: Some(0),
-                ..blank(stored.ended.tick)
-            },
-        };
-        let budget = super::MAX_DIGEST_TICKS;
-        finding.evidence.push(format!("a bundle keeps only checkpoints of a run past {budget} ticks; rerun it for the tick and the fields"));
-        Some(Finding {
-            baseline: Some(context.baseline.run()),
-            ..finding
-        })
     }
 }

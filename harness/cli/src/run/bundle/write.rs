@@ -4,20 +4,25 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use driftless::protocol::encode;
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use super::{Blob, MARK, MAX_DIGEST_TICKS, MAX_STATE_BYTES, Manifest, StoredRun, xor};
+use super::{
+    Blob, MARK, MAX_DIGEST_TICKS, MAX_STATE_BYTES, Manifest, PlatformRuns, StoredRun, xor,
+};
+use crate::check;
 use crate::check::digests;
 use crate::check::digests::Played;
 use crate::error::{Error, Result};
+use crate::model::comparison::Subject;
 use crate::model::scenario::Case;
 use crate::os::files;
-use crate::run::{Event, Limits, Side, Stream, Watch};
+use crate::run::{Adapter, Event, Limits, Side, Stream, Watch};
 
 /// Longer runs keep the states of this many ticks.
 const MAX_STATE_TICKS: u64 = 100_000;
@@ -42,8 +47,31 @@ impl<'a> Recorder<'a> {
         Error::io("keep a bundle's runs in", &limits.scratch, error)
     }
 
+    /// Plays the subjects' cases on one platform, on all cores.
+    pub fn platform(&self, adapter: &Arc<Adapter>, subjects: &[Subject]) -> Result<PlatformRuns> {
+        let (engine, side) = (&adapter.engine, Side::plain(adapter));
+        let batches: Vec<_> = subjects
+            .iter()
+            .flat_map(|subject| check::batches(subject.cases()))
+            .collect();
+        let runs = batches
+            .par_iter()
+            .with_max_len(1)
+            .map(|cases| self.record(&side, cases));
+        Ok(PlatformRuns {
+            name: engine.platform.clone(),
+            traits: engine.traits.clone(),
+            notes: engine.notes.clone(),
+            runs: runs
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
+        })
+    }
+
     /// Plays a batch twice: for its digests, and for its states.
-    pub fn record(&self, side: &Side, cases: &[Case]) -> Result<BTreeMap<String, StoredRun>> {
+    fn record(&self, side: &Side, cases: &[Case]) -> Result<BTreeMap<String, StoredRun>> {
         let mut runs = BTreeMap::new();
         let mut done = 0;
         while done < cases.len() {
@@ -51,9 +79,7 @@ impl<'a> Recorder<'a> {
             let mut stream = None;
             for played in &all {
                 let states = self.states(side, played, &cases[done..], &mut stream)?;
-                let run = self
-                    .store(played, &states)
-                    .map_err(|error| Self::full(self.limits, error))?;
+                let run = self.store(played, &states)?;
                 runs.insert(played.case.hash(), run);
                 done += 1;
             }
@@ -86,7 +112,7 @@ impl<'a> Recorder<'a> {
             match stream.event()? {
                 Event::Digests(tick, _) if tick > MAX_STATE_TICKS => break,
                 Event::Digests(tick, digests)
-                    if played.trajectory.read(tick, digests.len()).map_err(full)? != digests =>
+                    if played.record.digests(tick, digests.len())? != digests =>
                 {
                     break;
                 }
@@ -111,10 +137,10 @@ impl<'a> Recorder<'a> {
         packed.finish().map_err(full)
     }
 
-    fn store(&self, played: &Played, states: &[u8]) -> io::Result<StoredRun> {
+    fn store(&self, played: &Played, states: &[u8]) -> Result<StoredRun> {
         let is_long = played.case.script.ticks > MAX_DIGEST_TICKS;
         let digests = || {
-            let digests = played.trajectory.read(0, usize::MAX)?;
+            let digests = played.record.digests(0, usize::MAX)?;
             self.append(
                 &digests
                     .iter()
@@ -123,21 +149,23 @@ impl<'a> Recorder<'a> {
             )
         };
         Ok(StoredRun {
-            ended: played.ended.clone(),
-            summary: played.trajectory.summary().filter(|_| is_long),
+            ended: played.record.ended.clone(),
+            summary: played.record.summary.clone().filter(|_| is_long),
             fingerprint: played
-                .trajectory
-                .summary()
+                .record
+                .summary
+                .clone()
                 .map(|summary| summary.fingerprint),
             digests: (!is_long).then(digests).transpose()?,
             states: self.append(states)?,
         })
     }
 
-    fn append(&self, bytes: &[u8]) -> io::Result<Blob> {
+    fn append(&self, bytes: &[u8]) -> Result<Blob> {
         let mut file = self.blobs.lock().expect("never held over a panic");
-        let offset = MARK.len() as u64 + file.stream_position()?;
-        file.write_all(bytes)?;
+        let full = |error| Self::full(self.limits, error);
+        let offset = MARK.len() as u64 + file.stream_position().map_err(full)?;
+        file.write_all(bytes).map_err(full)?;
         Ok(Blob(offset, bytes.len() as u64))
     }
 }

@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::model::results::FileChange;
 use crate::os::{files, process};
-use crate::report::outcome::FileChange;
 
 #[derive(Default)]
 pub struct Draft {

@@ -16,8 +16,8 @@ pub use source::LibraryOrigin;
 use crate::error::{Error, Result};
 use crate::model::platform;
 use crate::model::platform::Platform;
+use crate::model::results::Results;
 use crate::project::workspace::Workspace;
-use crate::report::outcome::Outcome;
 
 const ADAPTER: &str = include_str!("../../../templates/init/main.rs");
 const SCENARIO: &str = include_str!("../../../templates/init/first.json");
@@ -31,7 +31,7 @@ cargo driftless bless
 then commit everything, with Cargo.lock";
 
 /// Writes all of it, or nothing.
-pub fn add_harness(project: &Project, source: &LibraryOrigin, outcome: &mut Outcome) -> Result<()> {
+pub fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<Results> {
     let root = &project.root;
     let golden = root.join("golden");
     if golden.symlink_metadata().is_ok() {
@@ -59,19 +59,19 @@ pub fn add_harness(project: &Project, source: &LibraryOrigin, outcome: &mut Outc
         })
     })?;
     draft.add(workflow::path(project), workflow::text(project, source));
-    outcome.changes = draft.apply(root, || {
+    let changes = draft.apply(root, || {
         Workspace::find(root).and(Platform::load_all(root).map(drop))
     })?;
 
+    let mut results = Results::from(changes);
     if matches!(source, LibraryOrigin::Checkout(_)) && source.inside(&project.top).is_none() {
-        outcome.note(
+        results.notes.push(
             "golden/Cargo.toml and the workflow take driftless from a folder outside the \
              repository, which CI will not have; `init --library-git URL` takes it from git"
                 .to_owned(),
         );
     }
-    outcome.note(NEXT.to_owned());
-    Ok(())
+    Ok(results.and(Results::note(NEXT)))
 }
 
 pub fn add_platforms(draft: &mut Draft, root: &Path, names: &[impl AsRef<str>]) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Which scenarios are played, and in which batches.
+//! Which scenarios a command plays, and what is missing beside them.
 
 use std::path::Path;
 use std::str::FromStr;
@@ -7,14 +7,12 @@ use std::sync::Arc;
 use driftless::json::Step;
 use driftless::protocol::Offer;
 
+use super::goldens;
 use crate::error::{Error, Result};
-use crate::model::scenario;
-use crate::model::scenario::{Case, Scenario};
-use crate::report::outcome::{GapKind, Outcome};
-
-/// A batch shares one process for each side, and its baseline's digests are kept at once.
-const BATCH_CASES: usize = 2048;
-const BATCH_TICKS_AND_INPUTS: u64 = 500_000;
+use crate::model::comparison::{Comparison, GapKind, Reason};
+use crate::model::golden::Golden;
+use crate::model::results::Results;
+use crate::model::scenario::{self, Scenario};
 
 /// The `index`th of `count` parts, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,36 +94,28 @@ impl Selection {
         self.named.is_empty()
     }
 
-    /// Those that can be played on the current rules. The outcome says what was left out.
-    pub fn playable(
-        &self,
-        root: &Path,
-        offers: &[Offer],
-        outcome: &mut Outcome,
-    ) -> Vec<Arc<Scenario>> {
-        let mut playable = Vec::new();
+    /// Those that can be played on the current rules, and what there is to say of the rest.
+    pub fn playable(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
+        let (mut playable, mut left_out) = (Vec::new(), Results::default());
         for scenario in if self.is_everything() {
             &self.pinned
         } else {
             &self.named
         } {
-            let Ok(offer) = offer(root, scenario, offers).map_err(|error| outcome.error(error))
-            else {
-                continue;
-            };
-            let (title, now) = (scenario.title(), offer.rules);
-            match scenario.rules.filter(|rules| *rules != now) {
-                None => playable.push(Arc::clone(scenario)),
-                Some(rules) if rules < now && self.is_everything() => outcome.note(format!(
+            let title = scenario.title();
+            match (offer(root, scenario, offers).map(|offer| offer.rules), scenario.rules) {
+                (Err(error), _) => left_out.errors.push(error),
+                (Ok(now), Some(rules)) if rules < now && self.is_everything() => left_out.notes.push(format!(
                     "{title} is retired: it was recorded on rules {rules}, and `cargo driftless replay` plays it"
                 )),
-                Some(rules) => outcome.error(Error::Unable(format!(
+                (Ok(now), Some(rules)) if rules != now => left_out.errors.push(Error::Unable(format!(
                     "{title} was recorded on rules {rules}, but this is rules {now}; `cargo driftless replay` plays it"
                 ))),
+                _ => playable.push(Arc::clone(scenario)),
             }
         }
         if !self.is_everything() {
-            return Shard::of(self.shard, playable);
+            return (Shard::of(self.shard, playable), left_out);
         }
         for Offer { name, .. } in offers {
             if !playable
@@ -133,7 +123,10 @@ impl Selection {
                 .any(|scenario| scenario.simulation() == name)
             {
                 let message = format!("{name} has no scenario; add one under {}", scenario::FOLDER);
-                outcome.gap(GapKind::NoScenario, message);
+                left_out.comparisons.push(Comparison::absent(Reason::gap(
+                    GapKind::NoScenario,
+                    message,
+                )));
             }
         }
         let (playable, long): (Vec<_>, Vec<_>) = playable
@@ -141,9 +134,46 @@ impl Selection {
             .partition(|each| self.long || !each.long);
         if !long.is_empty() {
             let titles: Vec<_> = long.iter().map(|scenario| scenario.title()).collect();
-            outcome.note(format!("left out without --long: {}", titles.join(", ")));
+            left_out
+                .notes
+                .push(format!("left out without --long: {}", titles.join(", ")));
         }
-        Shard::of(self.shard, playable)
+        (Shard::of(self.shard, playable), left_out)
+    }
+
+    /// The files of goldens that no scenario uses, apart from those of older rules. There are
+    /// none if only some scenarios were asked for.
+    pub fn unused_goldens(&self, root: &Path, offers: &[Offer]) -> Result<Vec<String>> {
+        let is_unused = |file: &String| {
+            let (name, rules) = goldens::name_and_rules(file).expect("listed for its name");
+            let is_older = |golden: Golden| {
+                offers
+                    .iter()
+                    .any(|offer| offer.name == golden.simulation && offer.rules > rules)
+            };
+            !self.pinned.iter().any(|scenario| scenario.name == name)
+                && !Golden::read(root, file)
+                    .ok()
+                    .flatten()
+                    .is_some_and(is_older)
+        };
+        let files = if self.is_everything() {
+            goldens::files(root)?
+        } else {
+            Vec::new()
+        };
+        Ok(files.into_iter().filter(is_unused).collect())
+    }
+
+    /// A gap for each unused golden, which nothing can be compared with.
+    pub fn golden_gaps(&self, root: &Path, offers: &[Offer]) -> Result<Results> {
+        let gap = |file| {
+            let message = format!(
+                "{file} has no scenario; restore the scenario, or run `cargo driftless bless`"
+            );
+            Comparison::absent(Reason::gap(GapKind::UnusedGolden, message))
+        };
+        Ok(Vec::from_iter(self.unused_goldens(root, offers)?.into_iter().map(gap)).into())
     }
 }
 
@@ -161,19 +191,6 @@ pub fn offer<'a>(root: &Path, scenario: &Scenario, offers: &'a [Offer]) -> Resul
             );
             scenario.blame(root, &[Step::Key("simulation".into())], &message)
         })
-}
-
-pub fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Vec<Case>> {
-    let mut cases = cases.into_iter();
-    std::iter::from_fn(move || {
-        let (mut batch, mut size) = (Vec::new(), 0);
-        while batch.len() < BATCH_CASES && size < BATCH_TICKS_AND_INPUTS {
-            let Some(case) = cases.next() else { break };
-            size += case.script.ticks + case.script.inputs.len() as u64;
-            batch.push(case);
-        }
-        (!batch.is_empty()).then_some(batch)
-    })
 }
 
 #[cfg(test)]

@@ -1,0 +1,352 @@
+//! The platforms of one command: built here, recorded elsewhere, or absent for a reason.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use driftless::protocol::{MATHS, Offer};
+
+use crate::build::recipe::{self, Availability};
+use crate::build::{self, BuildKind, Traits};
+use crate::error::{Error, Result};
+use crate::model::comparison::{GapKind, Reason, Subject};
+use crate::model::mode::Mode;
+use crate::model::platform::{HOST, Platform};
+use crate::model::results::{PlatformEntry, Results, Status};
+use crate::model::run::Run;
+use crate::os::process;
+use crate::os::progress::Progress;
+use crate::plan::{Maths, Planner, Presence, SelfChecks};
+use crate::project::workspace::Workspace;
+use crate::run::bundle::{Bundles, Recorded};
+use crate::run::{Adapter, Limits};
+
+/// What the command line says about how to play.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Empty for all.
+    pub platforms: Vec<String>,
+    /// Empty for all.
+    pub modes: Vec<Mode>,
+    pub timeout: Duration,
+    pub memory_mib: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Platforms {
+    /// The first is the baseline.
+    pub built: Vec<Arc<Adapter>>,
+    pub recorded: Vec<Arc<Recorded>>,
+    pub absent: Vec<Absent>,
+    /// The simulations of the working tree.
+    pub offers: Vec<Offer>,
+    /// Set if the builds do not have the features that the game ships with.
+    pub feature_error: Option<Error>,
+}
+
+#[derive(Clone)]
+pub struct Absent {
+    pub name: String,
+    pub status: Status,
+    pub reason: Reason,
+}
+
+impl Options {
+    pub fn limits(&self, workspace: &Workspace) -> Result<Limits> {
+        let scratch = workspace.target_dir.join("driftless");
+        std::fs::create_dir_all(&scratch).map_err(|error| Error::io("create", &scratch, error))?;
+        let Self {
+            timeout,
+            memory_mib,
+            ..
+        } = *self;
+        Ok(Limits {
+            timeout,
+            memory_mib,
+            scratch,
+        })
+    }
+
+    /// The platforms that were named, or else all.
+    pub fn named(&self, workspace: &Workspace) -> Result<Vec<Platform>> {
+        named(&Platform::load_all(&workspace.root)?, &self.platforms)
+    }
+
+    /// As [`Self::named`], with `host` first whether it was named or not.
+    pub fn with_host(&self, workspace: &Workspace) -> Result<Vec<Platform>> {
+        let host = (!self.platforms.is_empty()).then(|| HOST.to_owned());
+        let names = [&self.platforms, host.as_slice()].concat();
+        named(&Platform::load_all(&workspace.root)?, &names)
+    }
+
+    pub fn self_checks(&self) -> SelfChecks {
+        match self.modes.is_empty() {
+            true => SelfChecks::All,
+            false => SelfChecks::Only(self.modes.clone()),
+        }
+    }
+}
+
+impl Platforms {
+    /// Builds each platform that can run here. It is an error if the first cannot.
+    pub fn build(
+        workspace: &Arc<Workspace>,
+        wanted: &[Platform],
+        options: &Options,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let limits = options.limits(workspace)?;
+        let availability = recipe::availability(workspace, wanted)?;
+        let recipes = availability
+            .iter()
+            .filter_map(|availability| match availability {
+                Availability::Ready(recipe) => Some(recipe.clone()),
+                _ => None,
+            });
+        let recipes: Vec<_> = recipes.collect();
+        let (adapters, features) = std::thread::scope(|scope| {
+            let features = scope.spawn(|| build::check_features(workspace));
+            let adapters = Adapter::build(
+                workspace,
+                &recipes,
+                (BuildKind::Plain, None),
+                &limits,
+                progress,
+            );
+            (adapters, features.join().expect("checking does not panic"))
+        });
+        process::check_interrupt()?;
+
+        let mut adapters = adapters.into_iter();
+        let mut platforms = Self {
+            feature_error: features.err(),
+            ..Self::default()
+        };
+        for (Platform { name, .. }, availability) in wanted.iter().zip(availability) {
+            let is_required = platforms.built.is_empty() || options.platforms.contains(name);
+            let absent = match availability {
+                Availability::Elsewhere => Absent::elsewhere(name, is_required),
+                Availability::Missing(what) => Absent::missing(name, &what, is_required),
+                Availability::Ready(_) => match adapters.next().expect("one for each recipe") {
+                    Ok(adapter) => {
+                        platforms.built.push(adapter);
+                        continue;
+                    }
+                    Err(error) => Absent {
+                        name: name.clone(),
+                        status: Status::Failed,
+                        reason: Reason::Failed(error),
+                    },
+                },
+            };
+            match absent.reason {
+                Reason::Failed(error) | Reason::Blocked(error) if platforms.built.is_empty() => {
+                    return Err(error);
+                }
+                _ => platforms.absent.push(absent),
+            }
+        }
+        platforms.offers = platforms.built[0].offers.clone();
+        Ok(platforms)
+    }
+
+    /// The wanted platforms as bundles have them. The baseline is `host`, or else the first that
+    /// has every case. If none has, there is nothing to compare with.
+    pub fn of_bundles(bundles: &Bundles, wanted: &[Platform], subjects: &[Subject]) -> Self {
+        let mut platforms = Self {
+            offers: bundles.offers(),
+            ..Self::default()
+        };
+        let mut absent = |name: &str, reason| {
+            platforms.absent.push(Absent {
+                name: name.to_owned(),
+                status: Status::Missing,
+                reason,
+            });
+        };
+        let mut recorded = Vec::new();
+        for Platform { name, .. } in wanted {
+            let message =
+                format!("no bundle has {name}; run `cargo driftless record --platform {name}`");
+            match bundles.platforms.iter().find(|it| it.name == *name) {
+                Some(it) => recorded.push((Arc::clone(it), presence(it).shortfall(name, subjects))),
+                None => absent(name, Reason::Blocked(Error::Unable(message))),
+            }
+        }
+        recorded.sort_by_key(|(_, shortfall)| shortfall.is_some());
+        if recorded
+            .first()
+            .is_some_and(|(_, shortfall)| shortfall.is_some())
+        {
+            for (it, shortfall) in recorded.drain(..) {
+                absent(&it.name, shortfall.expect("sorted last"));
+            }
+        }
+        platforms.recorded = recorded.into_iter().map(|(it, _)| it).collect();
+        platforms
+    }
+
+    /// Makes the platforms that run elsewhere required.
+    pub fn require_elsewhere(&mut self, way: &str) {
+        for Absent { name, reason, .. } in self
+            .absent
+            .iter_mut()
+            .filter(|it| it.reason == Reason::Elsewhere)
+        {
+            *reason = Reason::Blocked(Error::Unable(format!(
+                "{name} cannot run on this system; {way}"
+            )));
+        }
+    }
+
+    /// Adds platforms from bundles, which stand in for any that cannot run here.
+    pub fn add_recorded(&mut self, recorded: &[Arc<Recorded>]) {
+        let stands_in = |absent: &Absent| recorded.iter().any(|it| it.name == absent.name);
+        self.absent
+            .retain(|absent| absent.status == Status::Failed || !stands_in(absent));
+        self.recorded.extend_from_slice(recorded);
+    }
+
+    /// Compares every platform with the first, which also gets the self-checks.
+    pub fn planner(&self, self_checks: SelfChecks) -> Planner {
+        let built = self
+            .built
+            .iter()
+            .map(|adapter| (adapter.engine.platform.clone(), Presence::Built));
+        let recorded = self
+            .recorded
+            .iter()
+            .map(|it| (it.name.clone(), presence(it)));
+        let absent = self
+            .absent
+            .iter()
+            .map(|it| (it.name.clone(), Presence::Absent(it.reason.clone())));
+        let mut platforms: Vec<_> = built.chain(recorded).chain(absent).collect();
+        Planner {
+            baseline: Run::plain(&platforms.remove(0).0),
+            offers: self.offers.clone(),
+            maths: self
+                .built
+                .first()
+                .map_or(Maths::Unsupported, |adapter| maths(adapter)),
+            self_checks,
+            platforms,
+            revisions: Vec::new(),
+            goldens: false,
+        }
+    }
+
+    /// Plans only the comparisons that cannot be made, for a command that plays each platform alone.
+    pub fn absent_only(&self) -> Planner {
+        let mut planner = self.planner(SelfChecks::None);
+        planner
+            .platforms
+            .retain(|(_, presence)| matches!(presence, Presence::Absent(_)));
+        planner
+    }
+
+    /// Compares one adapter, of any revision, with nothing but itself.
+    pub fn planner_for(adapter: &Arc<Adapter>, self_checks: SelfChecks) -> Planner {
+        let alone = Self {
+            built: vec![Arc::clone(adapter)],
+            offers: adapter.offers.clone(),
+            ..Self::default()
+        };
+        let mut planner = alone.planner(self_checks);
+        planner.baseline.revision = adapter.revision.clone();
+        planner
+    }
+
+    /// The platforms as reports list them, with the errors that hold whatever is played.
+    pub fn results(&self) -> Results {
+        let ready = |name: &str, traits: &Traits, notes: Vec<String>| PlatformEntry {
+            target: Some(traits.target.clone()),
+            compiler: Some(traits.compiler.clone()),
+            notes,
+            ..PlatformEntry::new(name, Status::Ready)
+        };
+        let built = self.built.iter().enumerate().map(|(index, adapter)| {
+            let (engine, first) = (&adapter.engine, &self.built[0].engine);
+            let twin = (index > 0 && first.same_as(engine))
+                .then(|| format!("no different from {} here", first.platform));
+            ready(
+                &engine.platform,
+                &engine.traits,
+                engine.notes.iter().cloned().chain(twin).collect(),
+            )
+        });
+        let recorded = self
+            .recorded
+            .iter()
+            .map(|it| ready(&it.name, &it.traits, it.notes.clone()));
+        let absent = self
+            .absent
+            .iter()
+            .map(|it| PlatformEntry::new(&it.name, it.status));
+        let errors = self.absent.iter().filter_map(|it| match &it.reason {
+            Reason::Failed(error) | Reason::Blocked(error) => Some(error.clone()),
+            _ => None,
+        });
+        Results {
+            platforms: built.chain(recorded).chain(absent).collect(),
+            errors: errors.chain(self.feature_error.clone()).collect(),
+            ..Results::default()
+        }
+    }
+}
+
+impl Absent {
+    fn elsewhere(name: &str, is_required: bool) -> Self {
+        let way = "run `cargo driftless record` on a machine of its kind";
+        let reason = match is_required {
+            true => Reason::Blocked(Error::Unable(format!(
+                "{name} cannot run on this system; {way}"
+            ))),
+            false => Reason::Elsewhere,
+        };
+        Self {
+            name: name.to_owned(),
+            status: Status::Elsewhere,
+            reason,
+        }
+    }
+
+    fn missing(name: &str, what: &str, is_required: bool) -> Self {
+        let message =
+            format!("{name} lacks {what}; run `cargo driftless platforms install {name}`");
+        let reason = match is_required {
+            true => Reason::Blocked(Error::Unable(message)),
+            false => Reason::gap(GapKind::MissingPlatform, message),
+        };
+        Self {
+            name: name.to_owned(),
+            status: Status::Missing,
+            reason,
+        }
+    }
+}
+
+/// The platforms with these names, or all if there are no names.
+pub fn named(all: &[Platform], wanted: &[String]) -> Result<Vec<Platform>> {
+    let names: Vec<_> = all.iter().map(|platform| platform.name.as_str()).collect();
+    if let Some(name) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        let names = names.join(", ");
+        return Err(Error::Input(format!(
+            "there is no platforms/{name}.toml; there are {names}"
+        )));
+    }
+    let is_wanted = |platform: &&Platform| wanted.is_empty() || wanted.contains(&platform.name);
+    Ok(all.iter().filter(is_wanted).cloned().collect())
+}
+
+fn presence(recorded: &Recorded) -> Presence {
+    Presence::Recorded(Arc::new(recorded.hashes()))
+}
+
+fn maths(adapter: &Adapter) -> Maths {
+    let imports = || !build::imports(&adapter.engine.binary, MATHS).is_empty();
+    match adapter.can_probe() {
+        false => Maths::Unsupported,
+        true if *adapter.calls_maths.get_or_init(imports) => Maths::Called,
+        true => Maths::NeverCalled,
+    }
+}

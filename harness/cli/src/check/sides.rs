@@ -1,0 +1,96 @@
+//! From the name of a run to the sides that play it.
+
+use std::sync::Arc;
+
+use super::{Base, Checker};
+use crate::build::BuildKind;
+use crate::error::{Error, Result};
+use crate::model::comparison::Comparison;
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::model::scenario::Case;
+use crate::run::{Adapter, ModeSpec, Side};
+
+impl Checker<'_> {
+    /// A platform's own build if there is one, and else its bundles.
+    pub fn baseline(&self, run: &Run) -> Result<Side> {
+        match self
+            .platforms
+            .recorded
+            .iter()
+            .find(|it| it.name == run.platform)
+        {
+            Some(recorded) if self.adapter(run).is_err() => Ok(Side::bundle(recorded)),
+            _ => self.adapter(run).map(Side::plain),
+        }
+    }
+
+    /// The other sides of a comparison, for these cases. A mode may take two runs, and a platform
+    /// may be both built here and recorded elsewhere. A golden plays nothing, so it has none.
+    pub fn sides(&self, comparison: &Comparison, cases: &[Case]) -> Result<Vec<Side>> {
+        let Comparison {
+            baseline, other, ..
+        } = comparison;
+        let adapter = match (other.mode, &other.revision) {
+            (Mode::Golden, _) => return Ok(Vec::new()),
+            (Mode::Plain, Some(label)) => {
+                return Ok(Vec::from_iter(
+                    self.base(label).and_then(|base| base.side.clone()),
+                ));
+            }
+            (Mode::Plain, None) => {
+                let built = self
+                    .adapter(other)
+                    .ok()
+                    .filter(|_| other != baseline)
+                    .map(Side::plain);
+                let recorded = self.platforms.recorded.iter().filter(|recorded| {
+                    recorded.name == other.platform && cases.iter().all(|case| recorded.has(case))
+                });
+                return Ok(built
+                    .into_iter()
+                    .chain(recorded.map(Side::bundle))
+                    .collect());
+            }
+            (Mode::Maths, _) => self.with_wrapped_maths(other)?,
+            _ => Arc::clone(self.adapter(other)?),
+        };
+        let saver = Run {
+            platform: other.saved_on.as_ref().unwrap_or(&other.platform).clone(),
+            ..other.clone()
+        };
+        let specs = ModeSpec::all(
+            other.mode,
+            &cases[0],
+            self.adapter(&saver)?,
+            &self.neighbours,
+        );
+        Ok(specs
+            .into_iter()
+            .map(|spec| Side::live(&adapter, spec))
+            .collect())
+    }
+
+    pub(super) fn base(&self, label: &str) -> Option<&Base> {
+        self.bases.iter().find(|base| base.revision.label == label)
+    }
+
+    pub(super) fn with_wrapped_maths(&self, run: &Run) -> Result<Arc<Adapter>> {
+        self.adapter(run)?
+            .built_as(BuildKind::Probed, &self.limits, self.progress)
+    }
+
+    fn adapter(&self, run: &Run) -> Result<&Arc<Adapter>> {
+        let found = match &run.revision {
+            Some(label) => self
+                .base(label)
+                .and_then(|base| base.side.as_ref()?.adapter()),
+            None => self
+                .platforms
+                .built
+                .iter()
+                .find(|it| it.engine.platform == run.platform),
+        };
+        found.ok_or_else(|| Error::Unable(format!("{run} has not been built")))
+    }
+}

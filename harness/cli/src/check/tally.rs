@@ -1,0 +1,118 @@
+//! Counting how one side's cases compared, and concluding from the count.
+
+use super::digests::Compared;
+use crate::error::Error;
+use crate::model::comparison::{Conclusion, Reason};
+use crate::model::finding::Cause;
+use crate::model::run::{End, Run};
+
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub run: Run,
+    /// Cases that both sides played to the last tick, alike.
+    pub same: u64,
+    /// Cases that it should have played and did not reach.
+    pub unreached: u64,
+    pub changed_layout: bool,
+    /// The earliest tick at which a case diverged.
+    pub diverged: Option<u64>,
+    /// How each case ended that a release cannot play and the baseline can.
+    pub unplayable: Vec<End>,
+    pub error: Option<Error>,
+}
+
+impl Tally {
+    /// Before any of the `due` cases has been played.
+    pub fn new(run: Run, due: usize) -> Self {
+        Self {
+            run,
+            same: 0,
+            unreached: due as u64,
+            changed_layout: false,
+            diverged: None,
+            unplayable: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub fn failed(run: Run, error: Error) -> Self {
+        Self {
+            error: Some(error),
+            ..Self::new(run, 0)
+        }
+    }
+
+    /// Counts one case, which the baseline ended so.
+    pub fn count(&mut self, compared: &Compared, baseline: &End) {
+        self.unreached -= 1;
+        match compared {
+            Compared::Same | Compared::Layout => {
+                self.same += u64::from(*baseline == End::Complete);
+                self.changed_layout |= *compared == Compared::Layout;
+            }
+            Compared::Unplayable(end) => self.unplayable.push(end.clone()),
+            Compared::Diverged(divergence) => self.diverge(Some(divergence.tick)),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.same += other.same;
+        self.unreached += other.unreached;
+        self.changed_layout |= other.changed_layout;
+        self.diverge(other.diverged);
+        self.unplayable.extend(other.unplayable);
+        self.error = self.error.take().or(other.error);
+    }
+
+    fn diverge(&mut self, tick: Option<u64>) {
+        self.diverged = self.diverged.into_iter().chain(tick).min();
+    }
+
+    /// `title` names the cases.
+    pub fn conclusion(&self, title: &str) -> Conclusion {
+        let reason = match self {
+            Self {
+                diverged: Some(tick),
+                ..
+            } => return Conclusion::Diverged { tick: *tick },
+            Self {
+                error: Some(error), ..
+            } => Reason::Failed(error.clone()),
+            Self { unreached: 1.., .. } => Reason::Unfinished,
+            Self { same: 1.., .. } => return Conclusion::Same,
+            Self { unplayable, .. } if unplayable.is_empty() => Reason::Unfinished,
+            Self { run, .. } => {
+                let label = run.revision.as_deref().unwrap_or_default();
+                Reason::Excused(format!(
+                    "{title} is not compared with {label}, which cannot play it"
+                ))
+            }
+        };
+        Conclusion::NotRun(reason)
+    }
+
+    /// What a release did with the cases that only the baseline can play.
+    pub fn unplayable_notes(&self, title: &str) -> Vec<String> {
+        let verb = |end: &End| match end {
+            End::Rejected(..) => "rejects",
+            End::Failed(failure) if failure.cause == Cause::Timeout => "hangs on",
+            _ => "fails on",
+        };
+        let note = |wanted: &str| {
+            let mut ends = self.unplayable.iter().filter(|end| verb(end) == wanted);
+            let first = match ends.next()? {
+                End::Rejected(_, message) => message,
+                end => &end.failure()?.message,
+            };
+            let (label, count) = (self.run.revision.as_ref()?, ends.count() + 1);
+            Some(format!(
+                "{title}: {label} {wanted} {count} that this revision plays, so those were not compared (the first: {})",
+                first.lines().next().unwrap_or_default()
+            ))
+        };
+        ["rejects", "hangs on", "fails on"]
+            .into_iter()
+            .filter_map(note)
+            .collect()
+    }
+}

@@ -1,0 +1,231 @@
+//! What a command returns: its comparisons as they ended, and what it learned on the way.
+//! It holds no verdict. `report` works that out.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::comparison::{Comparison, Conclusion, Reason, Subject};
+use super::display_as_json;
+use super::finding::Finding;
+use super::golden::Golden;
+use super::scenario::Scenario;
+use crate::error::Error;
+
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    pub comparisons: Vec<Comparison>,
+    /// What the comparisons that diverged have shown.
+    pub findings: Vec<Finding>,
+    pub refusals: Vec<String>,
+    /// Errors that belong to no one comparison.
+    pub errors: Vec<Error>,
+    pub notes: Vec<String>,
+    pub platforms: Vec<PlatformEntry>,
+    pub scenarios: Vec<PlayedScenario>,
+    pub generated: Vec<GeneratedCases>,
+    pub changes: Vec<FileChange>,
+    pub release_notes: Vec<RulesChange>,
+    pub replay: Option<Replay>,
+    /// What a command yields for a script to read: a share code, or a job matrix.
+    pub output: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PlatformEntry {
+    pub name: String,
+    pub status: Status,
+    pub target: Option<String>,
+    pub compiler: Option<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// It can play. Only a comparison that it took part in makes that `Ran`.
+    Ready,
+    Ran,
+    Missing,
+    Elsewhere,
+    Failed,
+}
+
+display_as_json!(Status);
+
+/// A scenario as the baseline played it.
+#[derive(Clone, Debug)]
+pub struct PlayedScenario {
+    pub scenario: Arc<Scenario>,
+    /// There is none unless every case reached its last tick.
+    pub golden: Option<Golden>,
+    /// The last tick at which the state changed, if that was early.
+    pub settled_at: Option<u64>,
+}
+
+/// How many generated cases of one simulation were played.
+#[derive(Clone, Debug, Serialize)]
+pub struct GeneratedCases {
+    #[serde(skip)]
+    pub subject: Subject,
+    pub simulation: String,
+    /// A string, since JSON readers round large numbers. Cases from a file have none.
+    pub seed: Option<String>,
+    pub strategies: bool,
+    pub cases: u64,
+    pub rejected: u64,
+    pub ticks: u64,
+    pub inputs: u64,
+}
+
+/// A file that was written or removed.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChange {
+    pub file: String,
+    pub what: String,
+}
+
+/// What a raised rules version changes.
+#[derive(Clone, Debug, Serialize)]
+pub struct RulesChange {
+    pub simulation: String,
+    pub base: String,
+    pub from: u32,
+    pub to: u32,
+    /// Each scenario's title, its first tick that differs, and the fields there.
+    pub changed: Vec<(String, u64, Vec<String>)>,
+    pub unchanged: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Replay {
+    pub rules: u32,
+    /// The rules of a recording that was played on others.
+    pub migrated_from: Option<u32>,
+    pub tick: u64,
+    pub state: serde_json::Value,
+    /// Each change of a followed field: the tick, the path and the new value.
+    pub followed: Vec<(u64, String, String)>,
+}
+
+impl Results {
+    pub fn note(note: impl Into<String>) -> Self {
+        Self {
+            notes: vec![note.into()],
+            ..Self::default()
+        }
+    }
+
+    pub fn refusal(refusal: impl Into<String>) -> Self {
+        Self {
+            refusals: vec![refusal.into()],
+            ..Self::default()
+        }
+    }
+
+    /// Both, these first.
+    #[must_use]
+    pub fn and(mut self, later: impl Into<Self>) -> Self {
+        let later = later.into();
+        self.comparisons.extend(later.comparisons);
+        self.findings.extend(later.findings);
+        self.refusals.extend(later.refusals);
+        self.errors.extend(later.errors);
+        self.notes.extend(later.notes);
+        self.platforms.extend(later.platforms);
+        self.scenarios.extend(later.scenarios);
+        self.generated.extend(later.generated);
+        self.changes.extend(later.changes);
+        self.release_notes.extend(later.release_notes);
+        self.replay = later.replay.or(self.replay);
+        self.output = later.output.or(self.output);
+        self
+    }
+
+    /// Gives another reason to the comparisons that an error stopped, where `reason` has one.
+    #[must_use]
+    pub fn reconsidered(mut self, reason: impl Fn(&Comparison, &Error) -> Option<Reason>) -> Self {
+        for comparison in &mut self.comparisons {
+            if let Some(Reason::Failed(error) | Reason::Blocked(error)) = comparison.reason()
+                && let Some(reason) = reason(comparison, error)
+            {
+                comparison.conclusion = Conclusion::NotRun(reason);
+            }
+        }
+        self
+    }
+
+    /// Adds a finding that came by another route, unless its scenario has that fault already.
+    pub fn add_finding(&mut self, new: Finding) {
+        let is_same = |old: &&mut Finding| {
+            old.title() == new.title() && old.signature().is_same_fault(&new.signature())
+        };
+        match self.findings.iter_mut().find(is_same) {
+            Some(old) => {
+                let others = new.runs.iter().filter(|run| !old.runs.contains(run));
+                old.also.extend(others.map(|run| (run.clone(), new.tick)));
+            }
+            None => self.findings.push(new),
+        }
+    }
+}
+
+impl From<Error> for Results {
+    fn from(error: Error) -> Self {
+        Self {
+            errors: vec![error],
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Vec<Comparison>> for Results {
+    fn from(comparisons: Vec<Comparison>) -> Self {
+        Self {
+            comparisons,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Vec<FileChange>> for Results {
+    fn from(changes: Vec<FileChange>) -> Self {
+        Self {
+            changes,
+            ..Self::default()
+        }
+    }
+}
+
+impl FromIterator<Self> for Results {
+    fn from_iter<I: IntoIterator<Item = Self>>(all: I) -> Self {
+        all.into_iter().fold(Self::default(), Self::and)
+    }
+}
+
+impl PlatformEntry {
+    pub fn new(name: &str, status: Status) -> Self {
+        Self {
+            name: name.to_owned(),
+            status,
+            target: None,
+            compiler: None,
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl GeneratedCases {
+    pub fn new(subject: &Subject) -> Self {
+        Self {
+            subject: subject.clone(),
+            simulation: subject.simulation().unwrap_or_default().to_owned(),
+            seed: None,
+            strategies: false,
+            cases: 0,
+            rejected: 0,
+            ticks: 0,
+            inputs: 0,
+        }
+    }
+}

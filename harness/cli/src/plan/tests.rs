@@ -1,0 +1,117 @@
+use super::*;
+use crate::model::scenario::{Scenario, parse};
+
+fn scenario(simulation: &str) -> Subject {
+    let text = format!(r#"{{ "simulation": "{simulation}", "seed": 1, "ticks": 1 }}"#);
+    let origin = Origin::Pinned("a.json".into());
+    Subject::Scenario(Arc::new(Scenario {
+        name: "a".into(),
+        origin,
+        ..parse(&text).unwrap()
+    }))
+}
+
+/// `plain` has no abilities, and `saves` has `Save`.
+fn planner(self_checks: SelfChecks) -> Planner {
+    let offer = |name: &str, save| Offer {
+        name: name.into(),
+        rules: 1,
+        save,
+        rollback: false,
+        fast_forward: false,
+        invariants: false,
+        strategies: false,
+    };
+    Planner {
+        baseline: Run::plain("host"),
+        offers: vec![offer("plain", false), offer("saves", true)],
+        maths: Maths::NeverCalled,
+        self_checks,
+        platforms: vec![("dev".into(), Presence::Built)],
+        revisions: Vec::new(),
+        goldens: true,
+    }
+}
+
+/// Each other side, marked unless it waits to be run.
+fn sides(planner: &Planner, subjects: &[Subject]) -> String {
+    let side = |comparison: &Comparison| {
+        let mark = match comparison.reason().expect("planning runs nothing") {
+            Reason::Unfinished => "",
+            Reason::Blocked(_) => " BLOCKED",
+            Reason::Excused(_) => " EXCUSED",
+            other => panic!("{other:?}"),
+        };
+        format!("{}{mark}", comparison.other)
+    };
+    Vec::from_iter(planner.plan(subjects).iter().map(side)).join(", ")
+}
+
+#[test]
+fn self_checks_follow_the_abilities_of_the_simulation() {
+    let all = planner(SelfChecks::All);
+    let everywhere =
+        "dev, host (repeated), host (reused), host (heap), host (threads), host (environment)";
+    assert_eq!(
+        sides(&all, &[scenario("plain")]),
+        format!("{everywhere}, the golden")
+    );
+    assert_eq!(
+        sides(&all, &[scenario("saves")]),
+        format!(
+            "{everywhere}, host (restored), host (resumed), dev (saved on host), host (saved on dev), the golden"
+        )
+    );
+}
+
+#[test]
+fn a_named_mode_must_run_on_at_least_one_simulation() {
+    let only = Planner {
+        self_checks: SelfChecks::Only(vec![Mode::Restored]),
+        ..planner(SelfChecks::All).alone()
+    };
+    assert_eq!(
+        sides(&only, &[scenario("plain")]),
+        "host (repeated), host (restored) BLOCKED"
+    );
+    assert_eq!(
+        sides(&only, &[scenario("plain"), scenario("saves")]),
+        "host (repeated), host (restored) EXCUSED, host (repeated), host (restored)"
+    );
+}
+
+#[test]
+fn a_bundle_is_blocked_for_just_the_scenarios_that_it_lacks() {
+    let subjects = [scenario("plain"), scenario("saves")];
+    let hashes = subjects[0].cases().map(|case| case.hash()).collect();
+    let recorded = Planner {
+        platforms: vec![("macos".into(), Presence::Recorded(Arc::new(hashes)))],
+        ..planner(SelfChecks::All).alone()
+    };
+    assert_eq!(sides(&recorded, &subjects), "macos, macos BLOCKED");
+}
+
+#[test]
+fn a_revision_is_compared_only_on_its_simulations_and_with_the_goldens_that_it_has() {
+    let subjects = [scenario("plain"), scenario("saves")];
+    let old = |label: &str, pinned| OldRevision {
+        label: label.into(),
+        simulations: vec!["plain".into()],
+        absence: None,
+        pinned,
+    };
+    let hashes = subjects
+        .iter()
+        .flat_map(Subject::cases)
+        .map(|case| case.hash())
+        .collect();
+    let revisions = vec![old("v1", hashes), old("v2", HashSet::new())];
+    let gate = Planner {
+        revisions,
+        ..planner(SelfChecks::All).alone()
+    };
+    assert_eq!(
+        sides(&gate, &subjects),
+        "host@v1, the golden of v1, host@v2"
+    );
+}

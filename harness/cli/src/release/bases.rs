@@ -1,0 +1,268 @@
+//! Which releases a revision must keep faith with: the one before it, and every one that has one of
+//! its rules versions, whatever branch that is on.
+
+use driftless::protocol::Offer;
+
+use crate::error::{Error, Result};
+use crate::model::comparison::Reason;
+use crate::model::results::Results;
+use crate::project::git::Revision;
+use crate::project::history::{History, Release};
+
+/// The releases, and where each stands to the working tree.
+pub struct Lineage {
+    /// Without the revision under test.
+    releases: Vec<Release>,
+    previous: Vec<Release>,
+    /// The commits of the releases that no other descends from.
+    tips: Vec<String>,
+    /// The commits of the releases that `--base` descends from.
+    replaced: Vec<String>,
+    /// What there is to say of the tags.
+    pub results: Results,
+}
+
+/// A release that the gate builds.
+pub struct Candidate {
+    pub release: Release,
+    pub role: Role,
+    /// Whether `--base` stands in for it, should it not be possible to rebuild.
+    pub is_replaced: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The one before this, or the one named. Its goldens and recordings must still be there.
+    Previous,
+    /// Its goldens are of one of today's rules versions.
+    SameRules,
+    /// The latest on its branch. It may have raised `RULES` to today's without blessing.
+    Tip,
+}
+
+impl Lineage {
+    /// Reads only git, so that a missing base is reported before anything is built.
+    pub fn find(history: &History, named: Option<&str>, allow_unreleased: bool) -> Result<Self> {
+        let repository = history.repository()?;
+        let named = history.resolve(named)?;
+        let mut results = Results::default();
+        results.notes.extend(
+            history
+                .require_all_tags()?
+                .into_iter()
+                .chain(history.passed_over()?),
+        );
+
+        let commits = |filter: &str, commit: &str| {
+            Ok::<_, Error>(Vec::from_iter(
+                repository
+                    .tags(&[filter, commit])?
+                    .into_iter()
+                    .map(|tag| tag.commit),
+            ))
+        };
+        let replaced = named
+            .as_ref()
+            .map_or(Ok(Vec::new()), |named| commits("--merged", &named.commit))?;
+        let mut releases = history.releases()?;
+        refuse_moved_harness(history, &releases, &replaced)?;
+
+        let mut previous = Vec::new();
+        if let Some(head) = repository.find("HEAD")? {
+            let (before, after) = (
+                commits("--merged", &head.commit)?,
+                commits("--contains", &head.commit)?,
+            );
+            let is_earlier =
+                |it: &&Revision| before.contains(&it.commit) && it.commit != head.commit;
+            let mut nearest_first: Vec<_> = releases.iter().map(|it| it.revision.clone()).collect();
+            let nearest =
+                repository.tips(&Vec::from_iter(nearest_first.iter().filter(is_earlier)))?;
+            nearest_first
+                .sort_by_key(|it| (it.commit != head.commit, !nearest.contains(&it.commit)));
+            let is_dirty = repository.is_dirty()?;
+            let chosen = self::previous(&nearest_first, &head.commit, is_dirty, |it| {
+                after.contains(&it.commit)
+            });
+            previous.extend(
+                releases
+                    .iter()
+                    .filter(|it| chosen.contains(&&it.revision))
+                    .cloned(),
+            );
+            releases.retain(|it| is_dirty || it.revision.commit != head.commit);
+        }
+        match named {
+            Some(named) if repository.is_checked_out(&named)? => results.errors.push(Error::Input(format!(
+                "--base {} is the revision under test; name an earlier one, or leave --base out",
+                named.label
+            ))),
+            Some(named) => previous = vec![history.read(named)?],
+            None if releases.is_empty() => results.notes.push(without_release(history, allow_unreleased)?),
+            None => {}
+        }
+        let tips = repository.tips(&Vec::from_iter(releases.iter().map(|it| &it.revision)))?;
+        Ok(Self {
+            releases,
+            previous,
+            tips,
+            replaced,
+            results,
+        })
+    }
+
+    /// The releases to build, given today's simulations. The previous one is first.
+    pub fn candidates(&self, offers: &[Offer]) -> Vec<Candidate> {
+        let role = |release: &Release| {
+            let blessed = || {
+                offers
+                    .iter()
+                    .filter_map(|it| Some((release.blessed_rules(&it.name)?, it.rules)))
+            };
+            let may_be_unblessed =
+                release.goldens.is_empty() || blessed().any(|(then, now)| then < now);
+            if blessed().any(|(then, now)| then == now) {
+                Some(Role::SameRules)
+            } else {
+                (may_be_unblessed && self.tips.contains(&release.revision.commit))
+                    .then_some(Role::Tip)
+            }
+        };
+        let is_previous = |release: &Release| {
+            self.previous
+                .iter()
+                .any(|it| it.revision.commit == release.revision.commit)
+        };
+        let others = self.releases.iter().filter(|release| !is_previous(release));
+        let others = others.filter_map(|release| Some((release, role(release)?)));
+        let all = self
+            .previous
+            .iter()
+            .map(|release| (release, Role::Previous))
+            .chain(others);
+        let candidate = |(release, role): (&Release, Role)| Candidate {
+            release: release.clone(),
+            role,
+            is_replaced: role != Role::Previous && self.replaced.contains(&release.revision.commit),
+        };
+        all.map(candidate).collect()
+    }
+}
+
+impl Candidate {
+    /// What it means for the gate that this release cannot be rebuilt.
+    pub fn reason(&self, error: Error) -> Reason {
+        let label = &self.release.revision.label;
+        let summary = error
+            .to_string()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned();
+        match self.role {
+            Role::Tip => Reason::Excused(format!(
+                "{label} is taken to have the rules of its goldens: {summary}"
+            )),
+            _ if self.is_replaced => {
+                Reason::Excused(format!("--base stands in for {label}: {summary}"))
+            }
+            Role::Previous | Role::SameRules => Reason::Blocked(error),
+        }
+    }
+}
+
+/// The release before `head`, from a list that has the nearest first. A tagged commit with
+/// uncommitted changes has two: it may be the release that is being gated, or the one that the
+/// changes follow.
+fn previous<'a>(
+    releases: &'a [Revision],
+    head: &str,
+    is_dirty: bool,
+    is_later: impl Fn(&Revision) -> bool,
+) -> Vec<&'a Revision> {
+    let own = releases.iter().position(|release| release.commit == head);
+    let earlier = releases[own.unwrap_or(0)..]
+        .iter()
+        .find(|it| it.commit != head && !is_later(it));
+    own.filter(|_| is_dirty)
+        .map(|index| &releases[index])
+        .into_iter()
+        .chain(earlier)
+        .collect()
+}
+
+/// A release with the harness in another folder has rules too. It may be passed over only once a
+/// later release, or `--base`, has the harness here.
+fn refuse_moved_harness(
+    history: &History,
+    releases: &[Release],
+    replaced: &[String],
+) -> Result<()> {
+    let (repository, tags) = (history.repository()?, history.release_tags()?);
+    let tips = repository.tips(&Vec::from_iter(&tags))?;
+    let is_open = |tag: &&Revision| {
+        tips.contains(&tag.commit)
+            && !replaced.contains(&tag.commit)
+            && releases.iter().all(|it| it.revision.commit != tag.commit)
+    };
+    for tag in tags.iter().filter(is_open) {
+        if let Some(folder) = history.moved_harness(tag)? {
+            return Err(Error::Unable(format!(
+                "{0} has the harness in {folder}; make the same move on a branch from {0}, and name that with --base",
+                tag.label
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The note for a gate that has no release to compare with, if it may pass without.
+fn without_release(history: &History, is_allowed: bool) -> Result<String> {
+    if let Some(tags) = history.passed_over()?.filter(|_| !history.has_pattern()) {
+        return Err(Error::Unable(format!(
+            "there is no release to compare with, but {tags}"
+        )));
+    }
+    let why = match history.release_tags()?.first() {
+        Some(latest) if !history.has_harness(latest)? => {
+            format!(
+                "the latest release, {}, is from before the harness was added",
+                latest.label
+            )
+        }
+        _ => "there is no earlier release tag, such as v1.0.0".to_owned(),
+    };
+    let way = "name a base with --base REV, or pass --allow-unreleased and tag this as the first";
+    match is_allowed {
+        true => Ok(format!("{why}, so no revision was compared")),
+        false => Err(Error::Unable(format!("{why}; {way}"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(head: &str, is_dirty: bool, later: &str) -> Vec<String> {
+        let releases = [("v3", "c"), ("v2", "b"), ("v2-rc", "b"), ("v1", "a")];
+        let releases = releases.map(|(label, commit)| Revision {
+            label: label.into(),
+            commit: commit.into(),
+        });
+        let bases = previous(&releases, head, is_dirty, |release| release.label == later);
+        bases.into_iter().map(|base| base.label.clone()).collect()
+    }
+
+    #[test]
+    fn the_base_is_the_latest_release_before_this_one() {
+        assert_eq!(chosen("new", false, ""), ["v3"]);
+        assert_eq!(chosen("new", true, "v3"), ["v2"]);
+        assert_eq!(chosen("b", false, ""), ["v1"]);
+        assert!(chosen("a", false, "").is_empty());
+    }
+
+    #[test]
+    fn changes_on_top_of_a_release_are_held_against_it_and_the_one_before() {
+        assert_eq!(chosen("b", true, ""), ["v2", "v1"]);
+    }
+}

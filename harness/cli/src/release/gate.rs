@@ -1,0 +1,287 @@
+//! The gate's releases: building them, proving that they are what was released, and planning the
+//! comparisons with them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use driftless::protocol::Offer;
+
+use super::bases::{Candidate, Role};
+use super::notes;
+use super::promises::{self, Inventory};
+use crate::check::{self, Base, Checker, Platforms};
+use crate::error::{Error, Result};
+use crate::model::comparison::{Comparison, Reason, Subject};
+use crate::model::finding::Finding;
+use crate::model::results::Results;
+use crate::model::scenario::{Origin, Scenario};
+use crate::plan::{OldRevision, Planner, Presence, SelfChecks};
+use crate::run::{Adapter, Side};
+
+/// What the releases add to the gate's plan.
+#[derive(Default)]
+pub struct Gate {
+    candidates: Vec<Candidate>,
+    revisions: Vec<OldRevision>,
+    /// The releases' scenarios of today's rules that the working tree no longer has.
+    scenarios: Vec<Arc<Scenario>>,
+    /// Broken promises, release notes, and bases that could not be built.
+    results: Results,
+}
+
+impl Gate {
+    /// Builds each candidate and hands it to the checker, whose neighbours are the working tree's
+    /// scenarios.
+    pub fn open(checker: &mut Checker<'_>, candidates: Vec<Candidate>) -> Result<Self> {
+        let ours = Inventory::load(&checker.platforms.built[0])?;
+        let mut gate = Self::default();
+        for candidate in &candidates {
+            let results = match gate.add(checker, candidate, &ours) {
+                Ok(results) => results,
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(error) => vec![Comparison::absent(candidate.reason(error))].into(),
+            };
+            gate.results = gate.results.and(results);
+        }
+        // Recordings of older rules are retired, so a scenario that is kept only so does not count.
+        let is_current = |scenario: &&Arc<Scenario>| plays_on(scenario, checker.offers());
+        let mut seen: HashSet<_> = ours
+            .scenarios
+            .iter()
+            .filter(is_current)
+            .map(|it| it.hash())
+            .collect();
+        gate.scenarios
+            .retain(|scenario| seen.insert(scenario.hash()));
+        checker.neighbours.extend(gate.scenarios.iter().cloned());
+        Ok(Self { candidates, ..gate })
+    }
+
+    /// The working tree's scenarios are compared as `check` would, and with the releases. Long ones
+    /// go to other platforms only if `is_thorough`, or if a bundle has them already.
+    pub fn plan(
+        &self,
+        everywhere: &Planner,
+        scenarios: &[Arc<Scenario>],
+        listed: &[Subject],
+        is_thorough: bool,
+    ) -> Vec<Comparison> {
+        let with_releases = |planner: Planner| Planner {
+            revisions: self.revisions.clone(),
+            goldens: true,
+            ..planner
+        };
+        let (long, short): (Vec<_>, Vec<_>) = scenarios
+            .iter()
+            .cloned()
+            .partition(|it| it.long && !is_thorough);
+        let long = Subject::scenarios(&long);
+        let only_recorded = |wanted: &[Subject]| {
+            let mut platforms = everywhere.platforms.clone();
+            platforms.retain(|(_, it)| {
+                matches!(it, Presence::Recorded(_))
+                    && !wanted.iter().any(|subject| it.lacks(subject))
+            });
+            Planner {
+                platforms,
+                ..everywhere.alone()
+            }
+        };
+        let long_planner = Planner {
+            self_checks: SelfChecks::Only(Vec::new()),
+            ..only_recorded(&long)
+        };
+        [
+            with_releases(everywhere.clone()).plan(&Subject::scenarios(&short)),
+            with_releases(long_planner).plan(&long),
+            with_releases(everywhere.alone()).plan(&Subject::scenarios(&self.scenarios)),
+            only_recorded(&[]).plan(listed),
+        ]
+        .concat()
+    }
+
+    /// A search for each simulation whose rules are released. One that has a finding needs none.
+    pub fn search_plan(&self, everywhere: &Planner, findings: &[Finding]) -> Vec<Comparison> {
+        let is_open = |name: &&String| {
+            let is_released = self
+                .revisions
+                .iter()
+                .any(|old| old.absence.is_none() && old.simulations.contains(name));
+            is_released && findings.iter().all(|finding| finding.simulation != **name)
+        };
+        let names = everywhere
+            .offers
+            .iter()
+            .map(|offer| &offer.name)
+            .filter(is_open);
+        let subjects: Vec<_> = names
+            .map(|name| Subject::Search {
+                simulation: name.clone(),
+            })
+            .collect();
+        let planner = Planner {
+            revisions: self.revisions.clone(),
+            ..everywhere.clone()
+        };
+        // The scenarios have shown that a named mode can run, or said that it cannot.
+        let cannot_run = |it: &Comparison| it.other.mode.is_self_check() && !it.is_pending();
+
+        planner
+            .plan(&subjects)
+            .into_iter()
+            .filter(|it| !cannot_run(it))
+            .collect()
+    }
+
+    /// Adds what opening the releases has shown to what the plans have.
+    pub fn finish(self, results: Results) -> Results {
+        let is_theirs = |subject: &Subject| matches!(subject, Subject::Scenario(it) if self.scenarios.iter().any(|own| Arc::ptr_eq(own, it)));
+        let results = results.reconsidered(|comparison, error| {
+            let label = comparison.other.revision.as_ref()?;
+            let candidate = self
+                .candidates
+                .iter()
+                .find(|it| it.release.revision.label == *label)?;
+            match error {
+                // Neither revision plays it, and a file of a release cannot be corrected.
+                Error::Input(message) if is_theirs(&comparison.subject) => {
+                    Some(Reason::Excused(message.clone()))
+                }
+                _ => candidate
+                    .is_replaced
+                    .then(|| candidate.reason(error.clone())),
+            }
+        });
+        self.results.and(results)
+    }
+
+    fn add(
+        &mut self,
+        checker: &mut Checker<'_>,
+        candidate: &Candidate,
+        ours: &Inventory,
+    ) -> Result<Results> {
+        let revision = &candidate.release.revision;
+        let label = &revision.label;
+        let old = checker.revisions.adapter(revision)?;
+        let theirs = Inventory::load(&old)
+            .map_err(|error| Error::Unable(format!("cannot read {label}: {error}")))?;
+        let goldens = candidate.release.goldens.clone();
+        let side = Some(Side::release(Arc::clone(&old)));
+        checker.bases.push(Base {
+            revision: revision.clone(),
+            side,
+            goldens: goldens.clone(),
+        });
+
+        let has_our_rules = |offer: &&Offer| {
+            old.offer(&offer.name)
+                .is_some_and(|it| it.rules == offer.rules)
+        };
+        let shared: Vec<Offer> = checker
+            .offers()
+            .iter()
+            .filter(has_our_rules)
+            .cloned()
+            .collect();
+        let scenarios: Vec<_> = theirs
+            .scenarios
+            .iter()
+            .filter(|it| plays_on(it, &shared))
+            .cloned()
+            .collect();
+        let is_shared = |simulation: &str, rules| {
+            shared
+                .iter()
+                .any(|it| it.name == simulation && it.rules == rules)
+        };
+        let pinned = goldens
+            .into_iter()
+            .filter(|golden| is_shared(&golden.simulation, golden.rules));
+        self.revisions.push(OldRevision {
+            absence: unfaithful(checker, &old, &scenarios)?.map(|error| candidate.reason(error)),
+            pinned: pinned.map(|golden| golden.scenario).collect(),
+            ..OldRevision::new(
+                label,
+                shared.iter().map(|offer| offer.name.clone()).collect(),
+            )
+        });
+        // Their files are in its checkout, and have no goldens in the working tree.
+        self.scenarios.extend(scenarios.iter().map(|scenario| {
+            let origin = scenario
+                .path()
+                .map_or(Origin::Unsaved, |path| Origin::File(path.to_owned()));
+            Arc::new(Scenario {
+                origin,
+                ..Scenario::clone(scenario)
+            })
+        }));
+
+        let mut results = Results::default();
+        if candidate.role != Role::Previous {
+            return Ok(results);
+        }
+        results.refusals = promises::broken(label, &theirs, ours);
+        for Offer { name, rules, .. } in checker.offers() {
+            match old.offer(name).map(|offer| offer.rules) {
+                None => results.notes.push(format!("{name} is new since {label}")),
+                Some(from) if from < *rules => {
+                    let change =
+                        notes::rules_change(checker, &ours.scenarios, name, label, (from, *rules))?;
+                    results.release_notes.push(change);
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(results)
+    }
+}
+
+fn plays_on(scenario: &Scenario, offers: &[Offer]) -> bool {
+    let fits = |offer: &Offer| {
+        offer.name == scenario.simulation()
+            && scenario.rules.is_none_or(|rules| rules == offer.rules)
+    };
+    offers.iter().any(fits)
+}
+
+/// Why a base, as built today, is not what was released: it does not reproduce its own goldens.
+fn unfaithful(
+    checker: &Checker<'_>,
+    old: &Arc<Adapter>,
+    scenarios: &[Arc<Scenario>],
+) -> Result<Option<Error>> {
+    let short: Vec<_> = scenarios
+        .iter()
+        .filter(|scenario| !scenario.long)
+        .cloned()
+        .collect();
+    let planner = Planner {
+        goldens: true,
+        ..Platforms::planner_for(old, SelfChecks::None)
+    };
+    let results = checker.carry_out(&planner.plan(&Subject::scenarios(&short)))?;
+    let (Some(finding), Some(label)) = (results.findings.first(), &old.revision) else {
+        return Ok(None);
+    };
+    let details = finding.fields.iter().map(|field| &field.actual).chain(
+        finding
+            .evidence
+            .first()
+            .filter(|_| finding.cause.is_failure()),
+    );
+    let mut lines = vec![format!(
+        "{label} cannot be rebuilt as it was released: {}",
+        finding.headline()
+    )];
+    lines.extend(details.cloned());
+    let lacking = check::lacking_files(&checker.workspace, &old.workspace)?;
+    lines.extend((!lacking.is_empty()).then(|| {
+        format!(
+            "its checkout lacks what git does not hold: {}",
+            check::file_list(&lacking)
+        )
+    }));
+    lines.push("look for a file, a compiler or a dependency that it did not pin".to_owned());
+    Ok(Some(Error::Unable(lines.join("\n"))))
+}

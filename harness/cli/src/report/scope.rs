@@ -1,0 +1,111 @@
+//! What a verdict covers: only what took part in a comparison that ran.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::comparison::{Subject, SubjectId};
+use crate::model::mode::Mode;
+use crate::model::results::Results;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scope {
+    /// The one with the most platforms is first.
+    pub(super) groups: Vec<Group>,
+    pub(super) modes: Vec<Mode>,
+    pub(super) revisions: Vec<String>,
+    /// For each subject, its platforms in the order that reports list them.
+    platforms: HashMap<SubjectId, Vec<String>>,
+}
+
+/// The cases that were compared on exactly these platforms.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Group {
+    pub(super) platforms: Vec<String>,
+    pub(super) scenarios: u64,
+    pub(super) ticks: u64,
+    pub(super) generated: u64,
+}
+
+impl Scope {
+    pub(super) fn of(results: &Results) -> Self {
+        let mut scope = Self::default();
+        let (mut subjects, mut modes) = (Vec::new(), BTreeSet::new());
+        for comparison in results.comparisons.iter().filter(|it| it.has_run()) {
+            let platforms = scope
+                .platforms
+                .entry(comparison.subject.id())
+                .or_insert_with(|| {
+                    subjects.push(&comparison.subject);
+                    Vec::new()
+                });
+            for run in [&comparison.baseline, &comparison.other] {
+                modes.extend(run.mode.is_self_check().then_some(run.mode));
+                add(
+                    platforms,
+                    (run.mode != Mode::Golden).then_some(&run.platform),
+                );
+                add(&mut scope.revisions, run.revision.as_ref());
+            }
+        }
+        for change in &results.release_notes {
+            add(&mut scope.revisions, Some(&change.base));
+        }
+        scope.modes = modes.into_iter().collect();
+        for platforms in scope.platforms.values_mut() {
+            platforms.sort_by_key(|name| {
+                results
+                    .platforms
+                    .iter()
+                    .position(|entry| entry.name == *name)
+            });
+        }
+        for subject in subjects
+            .into_iter()
+            .filter(|it| !matches!(it, Subject::Absent))
+        {
+            scope.count(subject, results);
+        }
+        scope
+            .groups
+            .sort_by_key(|group| std::cmp::Reverse(group.platforms.len()));
+        scope
+    }
+
+    fn count(&mut self, subject: &Subject, results: &Results) {
+        let platforms = self.platforms_of(subject).to_vec();
+        let index = self
+            .groups
+            .iter()
+            .position(|group| group.platforms == platforms);
+        let index = index.unwrap_or_else(|| {
+            self.groups.push(Group {
+                platforms,
+                ..Group::default()
+            });
+            self.groups.len() - 1
+        });
+        let group = &mut self.groups[index];
+        if let Subject::Scenario(scenario) = subject {
+            group.scenarios += 1;
+            group.ticks += scenario.script.ticks * scenario.sweep.members() as u64;
+        }
+        let generated = results
+            .generated
+            .iter()
+            .find(|it| it.subject.id() == subject.id());
+        group.generated += generated.map_or(0, |it| it.cases - it.rejected);
+    }
+
+    pub(super) fn platforms_of(&self, subject: &Subject) -> &[String] {
+        self.platforms.get(&subject.id()).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn has_platform(&self, name: &String) -> bool {
+        self.groups
+            .iter()
+            .any(|group| group.platforms.contains(name))
+    }
+}
+
+fn add(names: &mut Vec<String>, name: Option<&String>) {
+    names.extend(name.filter(|name| !names.contains(name)).cloned());
+}
