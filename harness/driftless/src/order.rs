@@ -8,26 +8,6 @@ const ORDERED: &str = "$driftless::Ordered";
 const UNORDERED: &str = "$driftless::Unordered";
 
 impl Order {
-    /// Judges what is passed to `collect_seq` or `collect_map` by its outermost type. A B-tree's
-    /// order follows from its contents, so ignoring it loses nothing and makes it equal a hash table.
-    #[inline(always)]
-    pub(crate) fn of<T>() -> Self {
-        let name = std::any::type_name::<T>().as_bytes();
-        let name = match name {
-            [b'&', b'&', rest @ ..] | [b'&', rest @ ..] => rest,
-            _ => name,
-        };
-        if name.starts_with(b"std::collections::hash")
-            || name.starts_with(b"hashbrown::")
-            || name.starts_with(b"alloc::collections::btree::map::BTreeMap<")
-            || name.starts_with(b"alloc::collections::btree::set::BTreeSet<")
-        {
-            Self::Ignored
-        } else {
-            Self::Counts
-        }
-    }
-
     /// The order that a newtype of this name asks for, if it is one of our wrappers.
     #[inline(always)]
     pub(crate) fn of_wrapper(name: &str) -> Option<Self> {
@@ -39,11 +19,13 @@ impl Order {
     }
 }
 
-/// A sequence or map whose order does not count, such as the results of an ECS query.
+/// A sequence, array or map whose order does not count, such as the results of an ECS query, or a
+/// hash set whose type is hidden behind `#[serde(transparent)]`.
 #[derive(Clone, Copy, Debug)]
 pub struct Unordered<T>(pub T);
 
-/// A map whose order counts although its type is hidden, as it is in a struct with `flatten`.
+/// A map whose order counts although its type is hidden, as it is in a struct with `flatten` or
+/// behind a hand-written `Serialize`.
 #[derive(Clone, Copy, Debug)]
 pub struct Ordered<T>(pub T);
 

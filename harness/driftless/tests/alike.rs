@@ -1,10 +1,13 @@
 //! Which states count as alike, by their digests and by their trees.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::sync::Mutex;
 
 use driftless::state::State;
 use driftless::{Digester, Ordered, Unordered};
 use indexmap::{IndexMap, IndexSet};
+use serde::ser::{SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 
 /// The states in each bracket must be alike, and unlike those in every other.
@@ -116,6 +119,76 @@ fn a_wrapper_overrules_the_next_collection_and_no_deeper_one() {
         [Ordered(BTreeSet::from([2, 1])), vec![1, 2]],
         [Ordered(map::<BTreeMap<_, _>>([3, 2, 1])), map::<IndexMap<_, _>>([1, 2, 3])],
         [Unordered(map::<IndexMap<_, _>>([3, 2, 1])), map::<HashMap<_, _>>([1, 2, 3])],
+    };
+}
+
+#[test]
+fn an_unordered_array_is_a_set() {
+    #[derive(Serialize)]
+    struct Hand([u8; 3]);
+    #[derive(Serialize)]
+    struct Held(HashSet<u8>);
+    assert_classes! {
+        [Unordered([1, 2]), Unordered(&[2, 1]), Unordered(Box::new([2, 1])), HashSet::from([1, 2])],
+        [Unordered([1, 1])], [Unordered([0; 0]), HashSet::<u8>::new()],
+        [Unordered(Hand([1, 2, 3])), Unordered(Hand([3, 1, 2])), Held(set([1, 2, 3]))],
+        [Unordered([[1, 2], [3, 4]]), Unordered([[3, 4], [1, 2]])], [Unordered([[2, 1], [3, 4]])],
+        [Ordered([1, 2]), [1, 2], Unordered((1, 2)), Unordered(&(1, 2))], [Unordered((2, 1))],
+    };
+}
+
+#[test]
+fn an_iterator_over_a_hash_table_is_unordered_until_an_order_is_added() {
+    struct Collected<F>(F);
+    impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Collected<F> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_seq(self.0())
+        }
+    }
+    let (table, one, tree) = (table(), HashSet::from([1]), BTreeSet::from([1, 2, 3]));
+    assert_classes! {
+        [Collected(|| table.keys().filter(|key| **key < 99).map(|key| key + 1)), BTreeSet::from_iter(1..100_u32)],
+        [Collected(|| one.iter().chain(&[2, 3])), Collected(|| tree.iter().copied()), vec![1, 2, 3]],
+        [Collected(|| one.iter().chain(&[3, 2]))],
+    };
+}
+
+#[test]
+fn a_collection_that_writes_its_own_elements_is_known_by_its_type() {
+    struct TinyHashSet(Vec<u8>);
+    impl Serialize for TinyHashSet {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut seq = serializer.serialize_seq(Some(self.0.len()))?;
+            self.0
+                .iter()
+                .try_for_each(|member| seq.serialize_element(member))?;
+            seq.end()
+        }
+    }
+    struct VecMap<K, V>(Vec<(K, V)>);
+    impl<K: Serialize, V: Serialize> Serialize for VecMap<K, V> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut map = serializer.serialize_map(Some(self.0.len()))?;
+            self.0
+                .iter()
+                .try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+            map.end()
+        }
+    }
+    #[derive(Serialize)]
+    #[serde(transparent)]
+    struct Hidden(VecMap<u8, u8>);
+    let (tiny, pairs) = (
+        |members| TinyHashSet(set(members)),
+        |keys| VecMap(map(keys)),
+    );
+    assert_classes! {
+        [tiny([1, 2, 3]), Box::new(Mutex::new(tiny([3, 2, 1]))), set::<HashSet<_>>([1, 2, 3])],
+        [Some(tiny([1, 2, 3])), Some(&tiny([2, 1, 3]))],
+        [vec![tiny([1, 2, 3]), tiny([4, 5, 6])], vec![tiny([3, 2, 1]), tiny([6, 5, 4])]],
+        [pairs([1, 2, 3]), RefCell::new(pairs([1, 2, 3])), map::<IndexMap<_, _>>([1, 2, 3])],
+        [pairs([2, 1, 3]), Ordered(Hidden(pairs([2, 1, 3])))],
+        [Hidden(pairs([2, 1, 3])), Unordered(pairs([3, 2, 1])), map::<HashMap<_, _>>([1, 2, 3])],
     };
 }
 

@@ -6,10 +6,10 @@ use std::mem::take;
 use serde::ser::{Error as _, Serialize, SerializeMap, SerializeSeq};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::encoder::{put, Encoded, Encoder, Outcome};
+use super::encoder::{encode, put, Encoded, Outcome};
 use super::shape::{Kind, Shape};
 use crate::error::SerializeError;
-use crate::state::Order;
+use crate::state::{MapOrder, Order};
 
 /// With less room than this before an element, the buffer counts as full. Knowing that, the
 /// optimiser drops the checks of the element's fields and copies neighbours as one.
@@ -21,6 +21,8 @@ const BATCH_BYTES: usize = 1024;
 pub(super) struct Collection<'a> {
     rest: &'a mut [u8],
     order: Order,
+    /// Whether the first entry of this map may still change its order.
+    is_open: bool,
     shape: Shape,
     /// The shape of the latest element. Only a change of shape is hashed.
     latest: Shape,
@@ -49,11 +51,24 @@ impl<'a> Collection<'a> {
         }
     }
 
+    /// A map that is written entry by entry.
+    #[inline(always)]
+    pub(super) fn entries(rest: &'a mut [u8], order: MapOrder) -> Self {
+        match order {
+            MapOrder::Known(order) => Self::map(rest, order),
+            MapOrder::Open => Self {
+                is_open: true,
+                ..Self::map(rest, Order::Ignored)
+            },
+        }
+    }
+
     #[inline(always)]
     fn new(rest: &'a mut [u8], order: Order, shape: Shape) -> Self {
         Self {
             rest,
             order,
+            is_open: false,
             shape,
             latest: Shape(0),
             count: 0,
@@ -130,12 +145,12 @@ impl<'a> SerializeSeq for Collection<'a> {
         }
         match self.order {
             Order::Counts => {
-                let element = value.serialize(Encoder::new(take(&mut self.rest)))?;
+                let element = encode(value, take(&mut self.rest))?;
                 self.keep(element);
             }
             Order::Ignored => {
                 let room = &mut self.rest[self.waiting..];
-                let left = value.serialize(Encoder::new(room))?.seal();
+                let left = encode(value, room)?.seal();
                 self.add(left);
             }
         }
@@ -165,7 +180,7 @@ impl<'a> SerializeMap for Collection<'a> {
 
     #[inline]
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome<()> {
-        let key = key.serialize(Encoder::new(&mut self.rest[self.waiting..]))?;
+        let key = encode(key, &mut self.rest[self.waiting..])?;
         match self.key.replace((key.rest.len(), key.shape)) {
             None => Ok(()),
             Some(_) => Err(unpaired()),
@@ -177,7 +192,7 @@ impl<'a> SerializeMap for Collection<'a> {
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome<()> {
         let (left, key) = self.key.take().ok_or_else(unpaired)?;
         let start = self.rest.len() - left;
-        let value = value.serialize(Encoder::new(&mut self.rest[start..]))?;
+        let value = encode(value, &mut self.rest[start..])?;
         let shape = Shape::of(Kind::Tuple).plus(0, key).plus(1, value.shape);
         match self.order {
             Order::Counts => {
@@ -194,6 +209,19 @@ impl<'a> SerializeMap for Collection<'a> {
         }
         self.count += 1;
         Ok(())
+    }
+
+    #[inline]
+    fn serialize_entry<K, V>(&mut self, key: &K, value: &V) -> Outcome<()>
+    where
+        K: Serialize + ?Sized,
+        V: Serialize + ?Sized,
+    {
+        if self.is_open && self.count == 0 && self.key.is_none() {
+            *self = Self::map(take(&mut self.rest), MapOrder::shown_by::<K, V>(value));
+        }
+        self.serialize_key(key)?;
+        self.serialize_value(value)
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 //! registers. A full buffer is no error: the cursor empties, and the caller tries a larger one.
 
 use std::fmt::{self, Display, Write};
+use std::marker::PhantomData;
 use std::mem::take;
 
 use serde::ser::{Error as _, Serialize, Serializer};
@@ -9,15 +10,26 @@ use serde::ser::{Error as _, Serialize, Serializer};
 use super::collection::Collection;
 use super::fields::Fields;
 use super::shape::{Kind, Shape};
+use super::tuple::{StartTuple, WrappedTuple};
 use crate::error::SerializeError;
-use crate::state::Order;
+use crate::state::{Hint, Order};
 
 pub(super) type Outcome<T> = Result<T, SerializeError>;
 
-pub(super) struct Encoder<'a> {
+/// Writes `value` at the start of `rest`.
+#[inline(always)]
+pub(super) fn encode<'a, T: Serialize + ?Sized>(
+    value: &T,
     rest: &'a mut [u8],
-    /// What a wrapper has said about the next collection.
-    order: Option<Order>,
+) -> Outcome<Encoded<'a>> {
+    value.serialize(Encoder::<Fields<'a>>::new(rest, Hint::of::<T>()))
+}
+
+/// `Tuple` writes tuples and arrays. As a type, it costs nothing outside an order wrapper.
+struct Encoder<'a, Tuple> {
+    rest: &'a mut [u8],
+    hint: Hint,
+    tuple: PhantomData<Tuple>,
 }
 
 /// A value that has been written.
@@ -56,10 +68,11 @@ impl Encoded<'_> {
     }
 }
 
-impl<'a> Encoder<'a> {
+impl<'a, Tuple: StartTuple<'a>> Encoder<'a, Tuple> {
     #[inline(always)]
-    pub(super) fn new(rest: &'a mut [u8]) -> Self {
-        Self { rest, order: None }
+    fn new(rest: &'a mut [u8], hint: Hint) -> Self {
+        let tuple = PhantomData;
+        Self { rest, hint, tuple }
     }
 
     #[inline(always)]
@@ -77,12 +90,13 @@ impl<'a> Encoder<'a> {
     /// Lengths follow what they measure, since that of a sequence is not known before.
     #[inline(always)]
     fn sized(self, shape: Shape, bytes: &[u8]) -> Outcome<Encoded<'a>> {
-        Self::new(put_slice(self.rest, bytes)).scalar(shape, (bytes.len() as u64).to_le_bytes())
+        Self::new(put_slice(self.rest, bytes), self.hint)
+            .scalar(shape, (bytes.len() as u64).to_le_bytes())
     }
 
     #[inline(always)]
     fn around<T: Serialize + ?Sized>(self, shape: Shape, value: &T) -> Outcome<Encoded<'a>> {
-        let mut encoded = value.serialize(self)?;
+        let mut encoded = value.serialize(Self::new(self.rest, self.hint.inner::<T>()))?;
         encoded.shape = shape.with(encoded.shape.0);
         Ok(encoded)
     }
@@ -97,12 +111,12 @@ macro_rules! numbers {
     )+};
 }
 
-impl<'a> Serializer for Encoder<'a> {
+impl<'a, Tuple: StartTuple<'a>> Serializer for Encoder<'a, Tuple> {
     type Ok = Encoded<'a>;
     type Error = SerializeError;
     type SerializeSeq = Collection<'a>;
     type SerializeMap = Collection<'a>;
-    type SerializeTuple = Fields<'a>;
+    type SerializeTuple = Tuple;
     type SerializeTupleStruct = Fields<'a>;
     type SerializeTupleVariant = Fields<'a>;
     type SerializeStruct = Fields<'a>;
@@ -152,7 +166,7 @@ impl<'a> Serializer for Encoder<'a> {
         }
         let mut text = Text(self.rest, 0);
         write!(text, "{value}").map_err(SerializeError::custom)?;
-        Self::new(text.0).scalar(Shape::of(Kind::Text), text.1.to_le_bytes())
+        Self::new(text.0, self.hint).scalar(Shape::of(Kind::Text), text.1.to_le_bytes())
     }
 
     #[inline(always)]
@@ -193,7 +207,10 @@ impl<'a> Serializer for Encoder<'a> {
     ) -> Outcome<Encoded<'a>> {
         match Order::of_wrapper(name) {
             None => self.around(const { Shape::of(Kind::Newtype) }, value),
-            order => value.serialize(Self { order, ..self }),
+            asked => {
+                let hint = Hint::asking::<T>(asked);
+                value.serialize(Encoder::<WrappedTuple<'a>>::new(self.rest, hint))
+            }
         }
     }
 
@@ -210,18 +227,12 @@ impl<'a> Serializer for Encoder<'a> {
 
     #[inline(always)]
     fn serialize_seq(self, _: Option<usize>) -> Outcome<Collection<'a>> {
-        Ok(Collection::seq(
-            self.rest,
-            self.order.unwrap_or(Order::Counts),
-        ))
+        Ok(Collection::seq(self.rest, self.hint.seq()))
     }
 
     #[inline(always)]
-    fn serialize_map(self, _: Option<usize>) -> Outcome<Collection<'a>> {
-        Ok(Collection::map(
-            self.rest,
-            self.order.unwrap_or(Order::Ignored),
-        ))
+    fn serialize_map(self, length: Option<usize>) -> Outcome<Collection<'a>> {
+        Ok(Collection::entries(self.rest, self.hint.map(length)))
     }
 
     #[inline]
@@ -230,7 +241,7 @@ impl<'a> Serializer for Encoder<'a> {
         I: IntoIterator,
         I::Item: Serialize,
     {
-        Collection::seq(self.rest, self.order.unwrap_or(Order::of::<I>())).collect(items)
+        Collection::seq(self.rest, self.hint.collected::<I>()).collect(items)
     }
 
     #[inline]
@@ -240,12 +251,12 @@ impl<'a> Serializer for Encoder<'a> {
         V: Serialize,
         I: IntoIterator<Item = (K, V)>,
     {
-        Collection::map(self.rest, self.order.unwrap_or(Order::of::<I>())).collect(entries)
+        Collection::map(self.rest, self.hint.collected::<I>()).collect(entries)
     }
 
     #[inline(always)]
-    fn serialize_tuple(self, _: usize) -> Outcome<Fields<'a>> {
-        Ok(Fields::new(self.rest, const { Shape::of(Kind::Tuple) }))
+    fn serialize_tuple(self, _: usize) -> Outcome<Tuple> {
+        Ok(Tuple::start(self.rest, self.hint))
     }
 
     #[inline(always)]

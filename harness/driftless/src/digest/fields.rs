@@ -4,7 +4,7 @@ use std::mem::take;
 
 use serde::ser::{self, Serialize};
 
-use super::encoder::{Encoded, Encoder, Outcome};
+use super::encoder::{encode, Encoded, Outcome};
 use super::shape::{Kind, Shape};
 use crate::error::SerializeError;
 
@@ -40,7 +40,7 @@ macro_rules! compounds {
                 $($name: &'static str,)?
                 value: &T,
             ) -> Outcome<()> {
-                let value = value.serialize(Encoder::new(take(&mut self.rest)))?;
+                let value = encode(value, take(&mut self.rest))?;
                 self.rest = value.rest;
                 self.note(Shape(0)$(.named($name))?, value.shape);
                 Ok(())

@@ -6,12 +6,13 @@ mod collection;
 mod encoder;
 mod fields;
 mod shape;
+mod tuple;
 
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
-use encoder::Encoder;
+use encoder::encode;
 
 /// The most that one state's values may take.
 const MAX_STATE_BYTES: usize = 256 << 20;
@@ -44,7 +45,7 @@ impl Digester {
     /// Asks for the state anew after growing, since some views can be serialized only once.
     pub(crate) fn digest_with<T: Serialize>(&mut self, state: impl Fn() -> T) -> Result<u64> {
         loop {
-            let left = state().serialize(Encoder::new(&mut self.buffer))?.seal();
+            let left = encode(&state(), &mut self.buffer)?.seal();
             if left > 0 {
                 let used = self.buffer.len() - left;
                 return Ok(hash(&self.buffer[..used]));

@@ -4,21 +4,27 @@ use std::fmt::{Display, Write};
 
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
-use super::{Name, Order, State, Width, MAX_DEPTH};
+use super::{Hint, MapOrder, Name, Order, State, Width, MAX_DEPTH};
 use crate::error::SerializeError;
 
 type Outcome<T = State> = Result<T, SerializeError>;
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Capture {
+pub(super) fn root<T: Serialize + ?Sized>(value: &T) -> Outcome {
+    let hint = Hint::of::<T>();
+    value.serialize(Capture { depth: 0, hint })
+}
+
+#[derive(Clone, Copy)]
+struct Capture {
     depth: usize,
-    /// What a wrapper has said about the next collection.
-    order: Option<Order>,
+    hint: Hint,
 }
 
 /// A compound value that is being filled.
-pub(super) struct Parts<T> {
+struct Parts<T> {
     capture: Capture,
+    /// None for a struct or a tuple, and for an open map until its first entry.
+    order: Option<Order>,
     parts: Vec<T>,
     variant: Option<&'static str>,
 }
@@ -29,23 +35,29 @@ impl Capture {
             let message = format!("it nests deeper than the limit of {MAX_DEPTH} levels");
             return Err(SerializeError::custom(message));
         }
-        let depth = self.depth + 1;
-        value.serialize(Self { depth, ..self })
+        value.serialize(Self {
+            depth: self.depth + 1,
+            hint: self.hint.inner::<T>(),
+        })
     }
 
     fn part<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
-        let order = None;
-        Self { order, ..self }.inner(value)
+        let hint = Hint::of::<T>();
+        Self { hint, ..self }.inner(value)
     }
 
-    fn or(self, order: Order) -> Self {
-        let order = self.order.or(Some(order));
-        Self { order, ..self }
+    fn collection<T>(self, order: Order) -> Outcome<Parts<T>> {
+        let order = Some(order);
+        Ok(Parts {
+            order,
+            ..self.parts(None)?
+        })
     }
 
     fn parts<T>(self, variant: Option<&'static str>) -> Outcome<Parts<T>> {
         Ok(Parts {
             capture: self,
+            order: None,
             parts: Vec::new(),
             variant,
         })
@@ -62,11 +74,20 @@ impl<T: Ord> Parts<T> {
     }
 
     fn collection(mut self, kind: fn(Order, Vec<T>) -> State) -> Outcome {
-        let order = self.capture.order.unwrap_or(Order::Counts);
+        let order = self.order.unwrap_or(Order::Ignored);
         if order == Order::Ignored {
             self.parts.sort();
         }
         Ok(kind(order, self.parts))
+    }
+}
+
+impl Parts<State> {
+    fn tuple(self, kind: fn(Vec<State>) -> State) -> Outcome {
+        match self.order {
+            Some(_) => self.collection(State::Seq),
+            None => self.finish(kind),
+        }
     }
 }
 
@@ -134,7 +155,10 @@ impl Serializer for Capture {
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Outcome {
         match Order::of_wrapper(name) {
             None => Ok(State::Newtype(Box::new(self.inner(value)?))),
-            order => value.serialize(Self { order, ..self }),
+            asked => {
+                let hint = Hint::asking::<T>(asked);
+                value.serialize(Self { hint, ..self })
+            }
         }
     }
 
@@ -150,11 +174,14 @@ impl Serializer for Capture {
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Outcome<Self::SerializeSeq> {
-        self.parts(None)
+        self.collection(self.hint.seq())
     }
 
-    fn serialize_map(self, _: Option<usize>) -> Outcome<Self::SerializeMap> {
-        self.or(Order::Ignored).parts(None)
+    fn serialize_map(self, length: Option<usize>) -> Outcome<Self::SerializeMap> {
+        match self.hint.map(length) {
+            MapOrder::Known(order) => self.collection(order),
+            MapOrder::Open => self.parts(None),
+        }
     }
 
     fn collect_seq<I>(self, items: I) -> Outcome
@@ -162,7 +189,7 @@ impl Serializer for Capture {
         I: IntoIterator,
         I::Item: Serialize,
     {
-        let mut seq = self.or(Order::of::<I>()).parts(None)?;
+        let mut seq = self.collection(self.hint.collected::<I>())?;
         for item in items {
             seq.parts.push(self.part(&item)?);
         }
@@ -175,7 +202,7 @@ impl Serializer for Capture {
         V: Serialize,
         I: IntoIterator<Item = (K, V)>,
     {
-        let mut map = self.or(Order::of::<I>()).parts(None)?;
+        let mut map = self.collection(self.hint.collected::<I>())?;
         for (key, value) in entries {
             map.parts.push((self.part(&key)?, self.part(&value)?));
         }
@@ -183,7 +210,10 @@ impl Serializer for Capture {
     }
 
     fn serialize_tuple(self, _: usize) -> Outcome<Self::SerializeTuple> {
-        self.parts(None)
+        match self.hint.is_unordered_array() {
+            true => self.collection(Order::Ignored),
+            false => self.parts(None),
+        }
     }
 
     fn serialize_tuple_struct(self, _: &str, _: usize) -> Outcome<Self::SerializeTupleStruct> {
@@ -246,7 +276,7 @@ macro_rules! compounds {
 
 compounds! {
     SerializeSeq::serialize_element() for State => collection(State::Seq),
-    SerializeTuple::serialize_element() for State => finish(State::Tuple),
+    SerializeTuple::serialize_element() for State => tuple(State::Tuple),
     SerializeTupleStruct::serialize_field() for State => finish(State::TupleStruct),
     SerializeTupleVariant::serialize_field() for State => finish(State::TupleStruct),
     SerializeStruct::serialize_field(name) for (Name, State) => finish(State::Struct),
@@ -268,6 +298,18 @@ impl ser::SerializeMap for Parts<(State, State)> {
         };
         *slot = self.capture.part(value)?;
         Ok(())
+    }
+
+    fn serialize_entry<K, V>(&mut self, key: &K, value: &V) -> Outcome<()>
+    where
+        K: Serialize + ?Sized,
+        V: Serialize + ?Sized,
+    {
+        if self.order.is_none() && self.parts.is_empty() {
+            self.order = Some(MapOrder::shown_by::<K, V>(value));
+        }
+        self.serialize_key(key)?;
+        self.serialize_value(value)
     }
 
     fn end(self) -> Outcome {

@@ -2,10 +2,14 @@
 //! states have one digest.
 
 mod capture;
+mod container;
+mod hint;
 
 use std::borrow::Cow;
 
 use serde::Serialize;
+
+pub(crate) use hint::{Hint, MapOrder};
 
 /// How deep a state or a scenario's value may nest.
 pub const MAX_DEPTH: usize = 128;
@@ -63,7 +67,7 @@ impl Width {
 
 impl State {
     pub fn capture(value: &(impl Serialize + ?Sized)) -> crate::Result<Self> {
-        Ok(value.serialize(capture::Capture::default())?)
+        Ok(capture::root(value)?)
     }
 }
 
