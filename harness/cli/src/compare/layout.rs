@@ -46,7 +46,7 @@ impl Layout<'_> {
                 State::Seq(Order::Counts, a) | State::Tuple(a) | State::TupleStruct(a),
                 State::Seq(Order::Counts, b) | State::Tuple(b) | State::TupleStruct(b),
             ) => walk.items(a, b, compare),
-            // An order that the old state showed and the new one hides cannot be proven the same.
+            // The new map may show an order that the old one ignored, but may not hide one.
             (State::Map(order, a), State::Map(new_order, b)) if order >= new_order => {
                 let mut b: Vec<_> = b.iter().collect();
                 if *order == Order::Ignored {
@@ -86,7 +86,7 @@ impl Layout<'_> {
         trial.found.is_empty()
     }
 
-    /// New fields can change how members sort, so each old one looks for its match.
+    /// New fields can change how a set's members sort, so each old member is searched for.
     fn members(self, walk: &mut Walk, old: &[State], new: &[State]) {
         let mut rest: Vec<_> = new.iter().rev().collect();
         for (index, member) in old.iter().enumerate() {
@@ -113,7 +113,7 @@ impl Layout<'_> {
         );
     }
 
-    /// A new entry in a map is a new value, not a new field.
+    /// Unlike a new field of a struct, a new entry of a map is a difference.
     fn entries(self, walk: &mut Walk, old: &[(State, State)], new: &[&(State, State)]) {
         let compare = |walk: &mut Walk, old: &State, new: &State| self.compare(walk, old, new);
         for index in 0..old.len().max(new.len()) {

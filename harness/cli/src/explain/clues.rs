@@ -6,14 +6,16 @@ use super::generator::{self, Draws};
 use crate::check::states::Pair;
 use crate::compare::Difference;
 
-/// Rounding that has grown within one tick stays below these; another value rarely does.
+/// Rounding errors within one tick stay below these distances, and unrelated values rarely do.
 const MAX_ULPS_32: u64 = 1 << 8;
 const MAX_ULPS_64: u64 = 1 << 20;
 /// Only so many generators are stepped, since each may take a while.
 const MAX_GENERATORS: usize = 16;
 
+/// How the two values of a field relate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Clue {
+    /// Two floats that are this many units in the last place apart.
     Ulps(u64),
     SignedZero,
     NanBits,
@@ -21,7 +23,7 @@ pub(super) enum Clue {
     Generator(Draws),
     Reordered,
     ByteSwapped,
-    /// Equal in the low 32 bits, and one side has no others.
+    /// Equal in the low 32 bits, and the higher bits of one side are zero.
     Wrapped,
     /// One byte, read as signed on one side and as unsigned on the other.
     ByteSign,
@@ -53,7 +55,7 @@ pub(super) fn of(pair: &Pair) -> Vec<Clue> {
         }
     };
     let mut clues: Vec<_> = pair.differences.iter().map(clue).collect();
-    // One byte-sized difference among arbitrary ones is chance.
+    // Among many unexplained differences, a multiple of 256 is likely to be chance.
     if clues.contains(&Clue::None) && clues.len() > 3 {
         clues
             .iter_mut()
@@ -89,11 +91,17 @@ fn of_floats([a, b]: [f64; 2], ulps: u64, max_ulps: u64) -> Clue {
         Clue::SignedZero
     } else if a == -b {
         Clue::FloatSign
-    } else if ulps <= max_ulps {
+    } else if ulps <= max_ulps && !are_whole_steps_apart(a, b, ulps) {
         Clue::Ulps(ulps)
     } else {
         Clue::None
     }
+}
+
+/// Rounding errors seldom land on two whole numbers where fractions lie between them. A count that
+/// is kept in a float does.
+fn are_whole_steps_apart(a: f64, b: f64, ulps: u64) -> bool {
+    a.fract() == 0.0 && b.fract() == 0.0 && ulps as f64 >= 4.0 * (a - b).abs()
 }
 
 fn of_integers(width: Width, a: i128, b: i128) -> Clue {
@@ -117,7 +125,7 @@ impl Clue {
         matches!(self, Self::Ulps(_) | Self::SignedZero | Self::NanBits)
     }
 
-    /// The least comes first. The smallest rounding error is nearest to where rounding differed.
+    /// Sorts the likeliest origin first. Errors grow, so the smallest is nearest to its source.
     pub(super) fn rank(&self) -> (u8, u64) {
         match self {
             Self::SignedZero | Self::NanBits => (0, 0),
@@ -162,6 +170,13 @@ mod tests {
         assert_eq!(clue(f64::NAN, -f64::NAN), Clue::NanBits);
         assert_eq!(clue(2.5, -2.5), Clue::FloatSign);
         assert_eq!(clue(1.0_f32, 1.01), Clue::None);
+    }
+
+    #[test]
+    fn a_count_kept_in_a_float_is_no_rounding_error() {
+        assert_eq!(clue(1_000_000_f32, 1_000_001.0), Clue::None);
+        assert_eq!(clue(1e12, 1e12 + 1.0), Clue::None);
+        assert_eq!(clue(1e16, 1e16 + 2.0), Clue::Ulps(1));
     }
 
     #[test]

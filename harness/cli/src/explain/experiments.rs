@@ -1,23 +1,39 @@
 //! Gathering evidence with further runs. None of this happens unless there is drift.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use driftless::protocol::Probe;
+use tracing::debug;
 
 use super::clues::Clue;
 use super::judge::Evidence;
-use super::{Context, Fault, Kind, generator};
+use super::{Context, Fault, Kind, generator, locate};
+use crate::build::Traits;
 use crate::check::digests;
 use crate::check::digests::Played;
 use crate::error::{Error, Result};
 use crate::model::mode::Mode;
+use crate::model::run::Run;
 use crate::run::{Adapter, ModeSpec, Side, Watch};
 
 /// Later drift is judged by its fields alone, since each experiment is one more run up to it.
 const MAX_TICK: u64 = 2_000_000;
-/// The versions whose ranges over `usize` depend on the pointer width.
+const MAX_LOGGED_CLUES: usize = 32;
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// The versions of `rand` whose ranges over `usize` depend on the pointer width.
 const OLD_RAND: [&str; 2] = ["0.7.", "0.8."];
+/// Crates for random numbers that do not have `rand` as a word of their name.
+const OTHER_RANDOM_CRATES: [&str; 6] = [
+    "fastrand",
+    "nanorand",
+    "oorandom",
+    "tinyrand",
+    "turborand",
+    "wyrand",
+];
+/// How often a run that may vary is played before it counts as repeating.
 pub(super) const TRIES: usize = 6;
 
 pub(super) struct Experiments<'a> {
@@ -26,6 +42,7 @@ pub(super) struct Experiments<'a> {
     pub(super) context: Context<'a>,
 }
 
+/// Collects what the first pass shows about a fault, and adds experiments where builds are at hand.
 pub(super) fn gather<'a>(
     fault: &'a Fault,
     played: &'a Played,
@@ -72,8 +89,14 @@ pub(super) fn gather<'a>(
             played,
             context,
         };
+        evidence.related = experiments.related()?;
         experiments.run(&mut evidence, (host, other), maths)?;
     } else {
+        let is_related = |side: &Side| may_be_related(fault, side, context.baseline);
+        evidence.related = (played.divergences())
+            .filter(|(side, divergence)| is_related(side) && divergence.tick == fault.tick)
+            .map(|(side, _)| (side.run(), side.traits()))
+            .collect();
         // With no build to ask, the lock file says what may be linked.
         let lock = std::fs::read_to_string(context.root.join("Cargo.lock")).unwrap_or_default();
         let words: String = lock.split_whitespace().collect();
@@ -81,18 +104,89 @@ pub(super) fn gather<'a>(
             .iter()
             .any(|old| words.contains(&format!("name=\"rand\"version=\"{old}")));
     }
+    log(&evidence, fault.tick);
     Ok(evidence)
+}
+
+/// Whether `side` runs on the baseline's target, outside a fault that platforms show.
+fn may_be_related(fault: &Fault, side: &Side, baseline: &Side) -> bool {
+    !fault.is_revision()
+        && fault.baseline_repeats
+        && fault.sides.iter().any(|side| side.mode() == Mode::Plain)
+        && side.revision().is_none()
+        && side.mode() != Mode::Maths
+        && side.traits().target == baseline.traits().target
+        && !fault.runs().contains(&side.run())
+}
+
+/// One line for each piece. Platforms' variables are left out, since a value may be a secret.
+fn log(evidence: &Evidence<'_>, tick: u64) {
+    let names = |runs: &[(Run, _)]| Vec::from_iter(runs.iter().map(|(run, _)| run.to_string()));
+    let agreeing = evidence
+        .agreeing
+        .iter()
+        .map(|traits| (&traits.target, &traits.profile));
+    let clues = &evidence.clues[..evidence.clues.len().min(MAX_LOGGED_CLUES)];
+    let pieces: [(_, &dyn Debug); 16] = [
+        ("differing", &names(&evidence.differing)),
+        ("related", &names(&evidence.related)),
+        ("agreeing", &Vec::from_iter(agreeing)),
+        ("clues", &clues),
+        ("baseline-repeats", &evidence.baseline_repeats),
+        ("side-repeats", &evidence.side_repeats),
+        ("unsteady", &evidence.unsteady),
+        ("follows-heap-contents", &evidence.follows_heap_contents),
+        ("follows-maths", &evidence.follows_maths),
+        ("maths-call", &evidence.maths_call),
+        ("calls", &evidence.calls),
+        ("variable", &evidence.variable),
+        ("trace", &evidence.trace),
+        ("generator-moved", &evidence.generator_moved),
+        ("draws-by-width", &evidence.draws_by_width),
+        ("upgraded", &evidence.upgraded),
+    ];
+    for (name, value) in pieces {
+        debug!(tick, name, ?value, "evidence");
+    }
 }
 
 /// An experiment that cannot be made gives no evidence, and the finding stands without it.
 fn optional<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     match result {
         Err(Error::Interrupted) => Err(Error::Interrupted),
-        other => Ok(other.ok().flatten()),
+        Err(error) => {
+            debug!(%error, "an experiment could not be made");
+            Ok(None)
+        }
+        found => found,
     }
 }
 
-impl Experiments<'_> {
+impl<'a> Experiments<'a> {
+    /// The other runs on the baseline's target that diverge at this tick, or in these fields.
+    fn related(&self) -> Result<Vec<(Run, &'a Traits)>> {
+        let Context {
+            baseline, limits, ..
+        } = self.context;
+        let mut related = Vec::new();
+        for (side, divergence) in self.played.divergences() {
+            let shares_fields = || {
+                let other =
+                    optional(locate(baseline, side, divergence, self.played, limits).map(Some))?;
+                Ok::<_, Error>(
+                    other.is_some_and(|other| other.signature().resembles(&self.fault.signature())),
+                )
+            };
+            if may_be_related(self.fault, side, baseline)
+                && (divergence.tick == self.fault.tick
+                    || divergence.tick <= MAX_TICK && shares_fields()?)
+            {
+                related.push((side.run(), side.traits()));
+            }
+        }
+        Ok(related)
+    }
+
     fn run(
         &self,
         evidence: &mut Evidence<'_>,
@@ -105,9 +199,11 @@ impl Experiments<'_> {
             return Ok(());
         }
         evidence.side_repeats = self.repeats(side)?;
+        evidence.follows_heap_contents =
+            !self.fault.is_revision() && self.follows_heap_contents()?;
         let find = |mode| self.fault.sides.iter().find(|side| side.mode() == mode);
         if let Some(maths) = maths.filter(|_| [Mode::Plain, Mode::Maths].contains(&side.mode())) {
-            // The control: with nothing moved, that build must agree.
+            // The control: that build must agree while it leaves every result as it is.
             let unmoved = Watch {
                 probe: Some(Probe::Off),
                 ..Watch::default()
@@ -153,7 +249,45 @@ impl Experiments<'_> {
         Ok(())
     }
 
-    /// Whether the side parts in the same way every time.
+    /// Whether the baseline's state at this tick depends on the byte that glibc's allocator fills
+    /// memory with. The runs share one heap layout, so addresses cannot explain a difference.
+    fn follows_heap_contents(&self) -> Result<bool> {
+        let Context {
+            baseline, limits, ..
+        } = self.context;
+        if !baseline.traits().target.contains("linux-gnu") {
+            return Ok(false);
+        }
+        let pinned = baseline.traits().env.get(TUNABLES);
+        let pinned = pinned.map_or(String::new(), |tunables| format!("{tunables}:"));
+        let filled_with = |byte: u8| {
+            // Blocks from the per-thread cache are not filled, so the cache is switched off.
+            let tunables =
+                format!("{pinned}glibc.malloc.tcache_count=0:glibc.malloc.perturb={byte}");
+            let variable = (TUNABLES.into(), Some(tunables.into()));
+            let side = baseline.with(ModeSpec::Environment(Arc::from([variable])));
+            digests::again(
+                &side,
+                self.played,
+                Watch::default(),
+                self.fault.tick,
+                limits,
+            )
+        };
+        // New blocks get the complement: all zeros, and then bytes that are odd and negative.
+        let (one, other) = (filled_with(0xff)?, filled_with(0x2a)?);
+        let is_at_this_tick = one
+            .iter()
+            .chain(&other)
+            .all(|divergence| divergence.tick == self.fault.tick);
+        // The last two runs rule out a race that happened to differ.
+        Ok(one != other
+            && is_at_this_tick
+            && one == filled_with(0xff)?
+            && other == filled_with(0x2a)?)
+    }
+
+    /// Whether the side diverges in the same way every time.
     fn repeats(&self, side: &Side) -> Result<bool> {
         let Some((_, first)) = self
             .played
@@ -182,12 +316,13 @@ impl Experiments<'_> {
             .all(|both| both[0] == both[1] && both[0].is_some()))
     }
 
-    /// The one variable whose change is enough. Its value is never shown, since it may be a secret.
+    /// Bisects for a variable that alone makes the run differ.
+    /// Its value is never shown, since it may be a secret.
     fn variable(&self, side: &Side) -> Result<Option<String>> {
         let ModeSpec::Environment(all) = &side.spec else {
             return Ok(None);
         };
-        let parts = |variables: &[_]| {
+        let diverges = |variables: &[_]| {
             let side = side.with(ModeSpec::Environment(Arc::from(variables)));
             let divergence = digests::again(
                 &side,
@@ -201,23 +336,26 @@ impl Experiments<'_> {
         let mut suspects = &all[..];
         while suspects.len() > 1 {
             let (left, right) = suspects.split_at(suspects.len() / 2);
-            suspects = if parts(left)? { left } else { right };
+            suspects = if diverges(left)? { left } else { right };
         }
-        Ok(parts(suspects)?.then(|| suspects[0].0.to_string_lossy().into_owned()))
+        Ok(diverges(suspects)?.then(|| suspects[0].0.to_string_lossy().into_owned()))
     }
 }
 
-/// Each a name and a version.
+/// Names with their versions.
 type Crates = BTreeSet<(String, String)>;
 
 /// The crates for random numbers that an engine links.
 fn random_crates(adapter: &Adapter) -> Result<Crates> {
-    let is_random = |name: &str| name.starts_with("rand") || name.ends_with("rand");
     let all = adapter.workspace.dependencies()?.into_iter();
     Ok(all.filter(|(name, _)| is_random(name)).collect())
 }
 
-/// A crate that has left a version behind, in the old revision and in the new. Compatible versions
+fn is_random(name: &str) -> bool {
+    name.split(['-', '_']).any(|word| word == "rand") || OTHER_RANDOM_CRATES.contains(&name)
+}
+
+/// A crate that moved to an incompatible version, as it was and as it is. Compatible versions
 /// promise the same values, and do not count.
 fn upgraded(old: &Crates, new: &Crates) -> Option<(String, String)> {
     old.iter().find_map(|(name, was)| {
@@ -236,6 +374,20 @@ fn upgraded(old: &Crates, new: &Crates) -> Option<(String, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_crate_is_not_for_random_numbers_by_a_few_letters_of_its_name() {
+        assert!(
+            ["rand", "rand_distr", "bevy_rand", "fastrand"]
+                .into_iter()
+                .all(is_random)
+        );
+        assert!(
+            !["operand", "strand", "random-names"]
+                .into_iter()
+                .any(is_random)
+        );
+    }
 
     #[test]
     fn only_an_incompatible_version_of_one_crate_is_an_upgrade() {

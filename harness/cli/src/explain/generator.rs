@@ -1,4 +1,5 @@
-//! Draw counts for a PCG in the state, with no change to the engine: step it until it gets there.
+//! Counts the draws of a PCG generator in the state, by stepping it from one tick's value until it
+//! reaches the next tick's. The engine needs no change for this.
 
 use driftless::state::{State, Width};
 
@@ -76,7 +77,7 @@ impl Pcg {
     }
 }
 
-/// The generator that `field` is a part of, if it is.
+/// The draws of the generator that holds `field`. None if no generator holds it.
 pub(super) fn draws(
     field: &Path,
     before: Option<&State>,

@@ -2,7 +2,9 @@
 //! both are named and neither is chosen.
 
 mod modes;
+mod pattern;
 mod platforms;
+mod revisions;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +14,7 @@ use super::clues::Clue;
 use super::draws::{DrawChange, Trace};
 use super::generator::{self, Draws};
 use crate::build::Traits;
-use crate::model::finding::Cause::{Environment, Ordering, Rng};
+use crate::model::finding::Cause::{Environment, HiddenState, Ordering, Rng};
 use crate::model::finding::{Cause, Site};
 use crate::model::mode::Mode;
 use crate::model::run::{Failure, Run};
@@ -22,20 +24,28 @@ use crate::run::Side;
 #[derive(Clone, Debug)]
 pub(super) struct Unsteady(pub(super) Ambient, pub(super) Option<Site>);
 
+/// All that is known about one fault: which runs differ, how, and what experiments showed.
 #[derive(Clone, Debug)]
 pub(super) struct Evidence<'a> {
     pub(super) baseline: &'a Traits,
     pub(super) differing: Vec<(Run, &'a Traits)>,
+    /// Runs on the baseline's target that belong to another fault, but diverge at this tick or in
+    /// these fields, and so may share this fault's cause.
+    pub(super) related: Vec<(Run, &'a Traits)>,
     /// The other platforms that still agree at this tick.
     pub(super) agreeing: Vec<&'a Traits>,
     pub(super) clues: &'a [Clue],
     pub(super) baseline_repeats: bool,
     pub(super) side_repeats: bool,
     pub(super) unsteady: Option<Unsteady>,
-    /// Whether moving system maths has moved the state by this tick.
+    /// Whether the state at this tick depends on what newly allocated memory holds.
+    pub(super) follows_heap_contents: bool,
+    /// Whether changing the last bit of system maths has changed the state by this tick.
     pub(super) follows_maths: bool,
     pub(super) maths_call: Option<(String, Option<Site>)>,
+    /// What the engine asks of the system when the number of threads changes, and where.
     pub(super) calls: Vec<(Ambient, Option<Site>)>,
+    /// The one environment variable that makes the run differ.
     pub(super) variable: Option<String>,
     pub(super) trace: Option<Trace>,
     /// Whether a generator in the state drew in this tick, if there is one.
@@ -48,15 +58,23 @@ pub(super) struct Evidence<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Diagnosis {
-    /// One is the cause. Any other number means that it is unknown.
+    /// The stable name of the rule that judged. `docs/causes/judge.md` lists them all.
+    pub(super) rule: &'static str,
+    /// The causes that fit. Unless there is exactly one, the cause is unknown.
     pub(super) causes: Vec<Cause>,
     pub(super) evidence: Vec<String>,
     pub(super) site: Option<Site>,
     pub(super) help: String,
 }
 
-fn because(causes: &[Cause], evidence: impl Into<String>, help: impl Into<String>) -> Diagnosis {
+fn because(
+    rule: &'static str,
+    causes: &[Cause],
+    evidence: impl Into<String>,
+    help: impl Into<String>,
+) -> Diagnosis {
     Diagnosis {
+        rule,
         causes: causes.to_vec(),
         evidence: vec![evidence.into()],
         site: None,
@@ -76,15 +94,25 @@ impl Diagnosis {
 const SHRINK: &str = "`cargo driftless shrink` cuts the scenario down to the inputs that matter";
 const LIBM: &str = "no standard pins down system maths; use the `libm` crate, or fixed point";
 
+/// Applies the first rule that fits. A run of the baseline's own build varies one thing, so it is
+/// better evidence than a platform, which varies many.
 pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
     let has = |mode| evidence.differing.iter().any(|(run, _)| run.mode == mode);
     let mut diagnosis = if !evidence.baseline_repeats {
         evidence.unrepeatable()
     } else if evidence.differing[0].0.revision.is_some() {
         evidence.revision()
+    } else if evidence.follows_heap_contents {
+        because(
+            "uninitialised",
+            &[HiddenState, Environment],
+            "it follows what newly allocated memory happens to hold",
+            "memory is read before it is written, or after it is freed; look in unsafe code and in C libraries",
+        )
     } else if has(Mode::Heap) {
         let help = "something is ordered or keyed by its address; use a stable id";
         because(
+            "heap-layout",
             &[Ordering],
             "it repeats, but not with another heap layout",
             help,
@@ -93,6 +121,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
         evidence.threads()
     } else if !evidence.side_repeats {
         because(
+            "side-varies",
             &[],
             "the baseline repeats, but the other run does not",
             SHRINK,
@@ -105,6 +134,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
         evidence.platforms()
     } else if has(Mode::Maths) {
         because(
+            "wrapped-maths-differs",
             &[],
             "the build with wrapped maths differs even with no result moved",
             SHRINK,
@@ -134,6 +164,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
         });
         diagnosis.site = site.clone();
     }
+    tracing::debug!(rule = diagnosis.rule, causes = ?diagnosis.causes, "judged");
     diagnosis
 }
 
@@ -142,11 +173,13 @@ impl<'a> Evidence<'a> {
         Self {
             baseline,
             differing: Vec::new(),
+            related: Vec::new(),
             agreeing: Vec::new(),
             clues: &[],
             baseline_repeats: true,
             side_repeats: true,
             unsteady: None,
+            follows_heap_contents: false,
             follows_maths: false,
             maths_call: None,
             calls: Vec::new(),
@@ -158,8 +191,21 @@ impl<'a> Evidence<'a> {
         }
     }
 
+    /// Whether some field differs as rounding would make it.
     fn rounds(&self) -> bool {
         self.clues.iter().any(Clue::is_float)
+    }
+
+    /// Whether it rounds, and neither an order nor a draw could explain the nearby values instead.
+    fn only_rounds(&self) -> bool {
+        let draws_changed = self
+            .change()
+            .is_some_and(|change| change != DrawChange::None);
+        self.rounds()
+            && !(self.shows(&Clue::Reordered)
+                || draws_changed
+                || self.draws_differ()
+                || self.reseeded())
     }
 
     fn shows(&self, clue: &Clue) -> bool {
@@ -176,7 +222,7 @@ impl<'a> Evidence<'a> {
         self.trace.as_ref().map(|trace| trace.change)
     }
 
-    /// Whether the sides take other amounts from one sequence of numbers.
+    /// Whether the sides make a different number of draws, or draws of different widths.
     fn draws_differ(&self) -> bool {
         matches!(self.change(), Some(DrawChange::Count | DrawChange::Width))
             || self.clues.iter().any(|clue| {
@@ -190,7 +236,7 @@ impl<'a> Evidence<'a> {
             })
     }
 
-    /// Whether draws that nothing has counted could be behind it.
+    /// Whether there may be draws that neither a trace nor a generator in the state shows.
     fn may_have_drawn(&self) -> bool {
         self.trace.is_none() && self.generator_moved.is_none()
     }

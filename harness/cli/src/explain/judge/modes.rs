@@ -1,14 +1,10 @@
-//! Judging a self-check or another revision.
+//! Judging a self-check: a run of the baseline's own build that differs from it.
 
 use driftless::protocol::Ambient;
 
 use super::{Diagnosis, Evidence, LIBM, Unsteady, because};
 use crate::explain::clues::Clue;
-use crate::explain::draws::DrawChange;
-use crate::model::finding::Cause;
-use crate::model::finding::Cause::{
-    Environment, Float, HiddenState, Ordering, Portability, Rng, Rules,
-};
+use crate::model::finding::Cause::{Environment, Float, HiddenState, Ordering, Portability};
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 
@@ -16,7 +12,6 @@ const SUM_ORDER: &str =
     "a float sum depends on its order; add in a fixed order, in chunks of a fixed size";
 const THREAD_ORDER: &str =
     "collect results by index, or sort them, instead of taking them as threads finish";
-const RAISE: &str = "if the change is meant, raise RULES and run `cargo driftless bless`";
 
 impl Evidence<'_> {
     pub(super) fn unrepeatable(&self) -> Diagnosis {
@@ -28,13 +23,14 @@ impl Evidence<'_> {
         let Some(Unsteady(source, site)) = &self.unsteady else {
             return match self.shows(&Clue::Reordered) {
                 true => because(
+                    "varies-reordered",
                     &[Ordering],
                     varies,
                     format!("look for threads that race, or whether {hash_order}"),
                 ),
                 false => {
                     let help = "look for iterated hash tables, addresses, threads, the clock and unseeded generators";
-                    because(&[Ordering, Environment], varies, help)
+                    because("varies", &[Ordering, Environment], varies, help)
                 }
             };
         };
@@ -42,18 +38,25 @@ impl Evidence<'_> {
             format!("{varies} with the clock, hash keys and entropy pinned, and it starts threads");
         match source {
             Ambient::Clock => because(
+                "clock",
                 &[Environment],
                 only("the clock is"),
                 "count ticks, or pass the time in as an input",
             ),
             Ambient::Entropy => {
                 let help = "seed every generator from the scenario's seed";
-                because(&[Environment], only("the system's randomness is"), help)
+                because(
+                    "entropy",
+                    &[Environment],
+                    only("the system's randomness is"),
+                    help,
+                )
             }
             Ambient::HashKeys if opaque => {
                 let help =
                     format!("a randomly keyed hash feeds a value or a seed, or else {hash_order}");
                 return because(
+                    "hash-keys-opaque",
                     &[Ordering, Environment],
                     only("the keys of hash tables are"),
                     help,
@@ -61,11 +64,24 @@ impl Evidence<'_> {
             }
             // Where the first table was made says little about which one is iterated.
             Ambient::HashKeys => {
-                return because(&[Ordering], only("the keys of hash tables are"), hash_order);
+                return because(
+                    "hash-keys",
+                    &[Ordering],
+                    only("the keys of hash tables are"),
+                    hash_order,
+                );
             }
-            _ if self.rounds() => because(&[Float], races, SUM_ORDER),
-            _ if self.shows(&Clue::Reordered) => because(&[Ordering], races, THREAD_ORDER),
-            _ => because(&[Ordering, Environment], races, THREAD_ORDER),
+            _ if self.rounds() && self.shows(&Clue::Reordered) => because(
+                "race-rounding-reordered",
+                &[Float, Ordering],
+                races,
+                THREAD_ORDER,
+            ),
+            _ if self.only_rounds() => because("race-rounding", &[Float], races, SUM_ORDER),
+            _ if self.shows(&Clue::Reordered) => {
+                because("race-reordered", &[Ordering], races, THREAD_ORDER)
+            }
+            _ => because("race", &[Ordering, Environment], races, THREAD_ORDER),
         }
         .at(site.as_ref())
     }
@@ -74,12 +90,19 @@ impl Evidence<'_> {
         let follows = "it follows the number of threads";
         let call = |source| self.calls.iter().find(|call| call.0 == source);
         match (call(Ambient::Cores), call(Ambient::Threads)) {
-            _ if self.rounds() => because(&[Float], follows, SUM_ORDER),
+            _ if self.rounds() && self.shows(&Clue::Reordered) => because(
+                "threads-rounding-reordered",
+                &[Float, Ordering],
+                follows,
+                THREAD_ORDER,
+            ),
+            _ if self.only_rounds() => because("threads-rounding", &[Float], follows, SUM_ORDER),
             (Some((_, site)), threads)
                 if threads.is_none() || (self.side_repeats && !self.shows(&Clue::Reordered)) =>
             {
                 let help = "size batches by a constant, not by the number of cores";
                 because(
+                    "core-count",
                     &[Environment],
                     "it asks how many cores there are, and follows the answer",
                     help,
@@ -87,9 +110,10 @@ impl Evidence<'_> {
                 .at(site.as_ref())
             }
             (None, Some(_)) if self.shows(&Clue::Reordered) => {
-                because(&[Ordering], follows, THREAD_ORDER)
+                because("threads-reordered", &[Ordering], follows, THREAD_ORDER)
             }
             _ => because(
+                "threads",
                 &[Ordering, Environment],
                 follows,
                 "neither the count of threads nor their timing may reach the state",
@@ -105,7 +129,7 @@ impl Evidence<'_> {
         let evidence = format!(
             "the state follows when the result of {function} moves by one unit in the last place"
         );
-        because(&[Float], evidence, LIBM).at(site)
+        because("system-maths", &[Float], evidence, LIBM).at(site)
     }
 
     pub(super) fn environment(&self) -> Diagnosis {
@@ -117,7 +141,7 @@ impl Evidence<'_> {
             true => "a draw depends on the environment; draw either way, or from another generator",
             false => "pass it in through the setup, or pin it under [env] in every platform's file",
         };
-        because(&[Environment], evidence, help)
+        because("variable", &[Environment], evidence, help)
     }
 
     pub(super) fn hidden_state(&self) -> Diagnosis {
@@ -129,14 +153,16 @@ impl Evidence<'_> {
         }) {
             let evidence = "a save continues alike on its own platform, but not on another";
             return because(
+                "foreign-save",
                 &[Portability],
                 evidence,
                 "save in fixed widths and one byte order",
             );
         }
         let first = |mode| self.differing.iter().any(|(run, _)| run.mode == mode);
-        let (evidence, help) = if first(Mode::Reused) {
+        let (rule, evidence, help) = if first(Mode::Reused) {
             (
+                "reused",
                 "it differs only after an earlier run in the same process",
                 "a static or a thread-local outlives its run; move it into the simulation",
             )
@@ -147,72 +173,29 @@ impl Evidence<'_> {
                 .any(|clue| matches!(clue, Clue::Generator(_)))
             {
                 true => (
+                    "restored-generator",
                     "after a restore, the generator is elsewhere",
                     "save the generator's whole state, not only its seed",
                 ),
                 false => (
+                    "restored",
                     "it differs only after a restore",
                     "something that matters is not saved, or is rebuilt differently on load",
                 ),
             }
         } else if first(Mode::Rollback) {
             (
+                "rollback",
                 "it differs only after wrong inputs were rewound",
                 "`rewind` leaves something behind; put it in the checkpoint",
             )
         } else {
             (
+                "fast-forward",
                 "skipping these ticks ends elsewhere than stepping through them",
                 "`fast_forward` must not estimate; step wherever the shortcut is inexact",
             )
         };
-        because(&[HiddenState], evidence, help)
-    }
-
-    pub(super) fn revision(&self) -> Diagnosis {
-        let other = self.differing[0].1;
-        let same_build = (&other.compiler, &other.rustflags)
-            == (&self.baseline.compiler, &self.baseline.rustflags);
-        let drew = self
-            .trace
-            .as_ref()
-            .map(|trace| trace.counts != (0, 0))
-            .or(self.generator_moved);
-        if let (Some((old, new)), None | Some(true)) = (&self.upgraded, drew) {
-            let causes: &[Cause] = if drew.is_some() {
-                &[Rng]
-            } else {
-                &[Rng, Rules]
-            };
-            let help = format!("another version samples other values; pin {old}, or {RAISE}");
-            let site = self.trace.as_ref().and_then(|trace| trace.site.as_ref());
-            return because(causes, format!("{old} became {new}"), help).at(site);
-        }
-        let changed = "the revisions play it differently";
-        match (self.change(), drew) {
-            _ if self.rounds() && !same_build => {
-                because(&[Float], "the compiler or its flags changed", RAISE)
-            }
-            _ if !same_build => because(
-                &[],
-                format!("{changed}, and the compiler or its flags changed"),
-                RAISE,
-            ),
-            (Some(DrawChange::Swapped | DrawChange::Width), _) => because(
-                &[Rng],
-                changed,
-                format!("put the draws back as they were, or {RAISE}"),
-            ),
-            _ if self.draws_differ() || self.reseeded() => {
-                because(&[Rng, Rules], format!("{changed}, with other draws"), RAISE)
-            }
-            _ if self.rounds() => because(&[Float, Rules], changed, RAISE),
-            (None, Some(true)) => because(
-                &[Rng, Rules],
-                format!("{changed}, with as many draws, whose order is not traced"),
-                RAISE,
-            ),
-            _ => because(&[Rules], changed, RAISE),
-        }
+        because(rule, &[HiddenState], evidence, help)
     }
 }

@@ -1,121 +1,22 @@
 //! Judging platforms that each repeat, but disagree.
 
+use super::pattern::{Pattern, has_unsigned_char, is_x87};
 use super::{Diagnosis, Evidence, LIBM, SHRINK, because};
 use crate::build::Traits;
 use crate::explain::clues::Clue;
 use crate::explain::draws::DrawChange;
-use crate::model::finding::Cause::{Environment, Float, Ordering, Portability, Rng};
+use crate::model::finding::Cause::{Environment, Float, HiddenState, Ordering, Portability, Rng};
 use crate::model::mode::Mode;
+use crate::model::run::Run;
 
 const USIZE_DRAW: &str = "a range over usize draws differently on 32-bit targets; use u32";
 const WIDTH: &str =
     "look for usize in arithmetic, in a draw's range or under std's Hash; use fixed widths";
 const BYTE_ORDER: &str = "use to_le_bytes and from_le_bytes";
 
-/// What sets the platforms that differ apart from those that agree.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pattern {
-    X87,
-    PointerWidth,
-    ByteOrder,
-    WidthOrByteOrder,
-    Target,
-    Assertions,
-    Features,
-    Compiler,
-    Variables,
-    None,
-}
-
-impl Pattern {
-    fn sentence(self) -> &'static str {
-        match self {
-            Self::X87 => "only x87 targets differ",
-            Self::PointerWidth => "only the targets of another pointer width differ",
-            Self::ByteOrder => "only the targets of another byte order differ",
-            Self::WidthOrByteOrder => {
-                "only the targets of another pointer width or byte order differ"
-            }
-            Self::Target => "only other targets differ",
-            Self::Assertions => "only the builds with other debug assertions differ",
-            Self::Features => "only the builds with other features differ",
-            Self::Compiler => "only other compilers differ",
-            Self::Variables => "the same binary differs with the platform's variables",
-            Self::None => "each platform repeats, but they disagree",
-        }
-    }
-}
-
 impl Evidence<'_> {
-    fn platform_traits(&self) -> impl Iterator<Item = &Traits> {
-        let plain = self
-            .differing
-            .iter()
-            .filter(|(run, _)| run.mode == Mode::Plain);
-        plain.map(|(_, traits)| *traits)
-    }
-
-    fn all(&self, has: impl Fn(&Traits) -> bool) -> bool {
-        self.platform_traits().all(has)
-    }
-
-    fn any(&self, has: impl Fn(&Traits) -> bool) -> bool {
-        self.platform_traits().any(has)
-    }
-
-    /// Whether the platforms that differ are exactly those with a trait that the baseline lacks.
-    fn exactly(&self, has: impl Fn(&Traits) -> bool) -> bool {
-        !has(self.baseline) && self.all(&has) && !self.agreeing.iter().any(|traits| has(traits))
-    }
-
-    fn is_same_binary(&self, traits: &Traits) -> bool {
-        *traits
-            == Traits {
-                env: traits.env.clone(),
-                ..self.baseline.clone()
-            }
-    }
-
-    fn pattern(&self) -> Pattern {
-        let base = self.baseline;
-        let width = |traits: &Traits| traits.pointer_bits != base.pointer_bits;
-        let order = |traits: &Traits| traits.big_endian != base.big_endian;
-        let patterns = [
-            (Pattern::X87, self.exactly(is_x87)),
-            (Pattern::PointerWidth, self.exactly(width)),
-            (Pattern::ByteOrder, self.exactly(order)),
-            (
-                Pattern::WidthOrByteOrder,
-                self.exactly(|traits| width(traits) || order(traits)),
-            ),
-            (
-                Pattern::Target,
-                self.all(|traits| traits.target != base.target),
-            ),
-            (
-                Pattern::Assertions,
-                self.exactly(|traits| traits.debug_assertions != base.debug_assertions),
-            ),
-            (
-                Pattern::Features,
-                self.exactly(|traits| traits.features != base.features),
-            ),
-            (
-                Pattern::Compiler,
-                self.all(|traits| traits.compiler != base.compiler),
-            ),
-            (
-                Pattern::Variables,
-                self.all(|traits| self.is_same_binary(traits)),
-            ),
-        ];
-        patterns
-            .into_iter()
-            .find(|each| each.1)
-            .map_or(Pattern::None, |each| each.0)
-    }
-
-    /// Whether the state follows system maths, and each platform that differs may have another.
+    /// Whether the state follows system maths, and each platform that differs may have another
+    /// maths library.
     fn has_other_maths(&self) -> bool {
         let base = self.baseline;
         let library = |traits: &Traits| {
@@ -130,119 +31,199 @@ impl Evidence<'_> {
 
     pub(super) fn platforms(&self) -> Diagnosis {
         let pattern = self.pattern();
+        self.host_differs_too(&self.differing)
+            .or_else(|| self.by_rounding(pattern))
+            // Another fault in the same fields weakens a pattern, but not a rounding error.
+            .or_else(|| self.host_differs_too(&self.related))
+            .or_else(|| self.by_draws(pattern))
+            .or_else(|| self.by_integers(pattern))
+            .unwrap_or_else(|| self.by_other_values(pattern))
+    }
+
+    /// If the baseline's own build can differ too, the platforms may have differed by chance.
+    fn host_differs_too(&self, runs: &[(Run, &Traits)]) -> Option<Diagnosis> {
+        let (run, cause) = runs.iter().find_map(|(run, traits)| {
+            let is_at_home = *traits == self.baseline
+                && run
+                    .saved_on
+                    .as_ref()
+                    .is_none_or(|saver| *saver == run.platform);
+            let cause = match run.mode {
+                Mode::Plain | Mode::Maths | Mode::Golden => return None,
+                Mode::Repeated | Mode::Heap | Mode::Threads => Ordering,
+                Mode::Environment => Environment,
+                _ => HiddenState,
+            };
+            is_at_home.then_some((run, cause))
+        })?;
+        Some(because(
+            "host-differs-too",
+            &[cause, Portability],
+            format!("{run} differs too, so the platforms' traits may be a coincidence"),
+            "fix that run first; look for memory that is read before it is written, and for statics",
+        ))
+    }
+
+    /// Nearby floats can also follow from an integer or a draw that differs, and those come first.
+    fn by_rounding(&self, pattern: Pattern) -> Option<Diagnosis> {
+        if !self.rounds()
+            || self.change() == Some(DrawChange::Width)
+            || self.by_integers(pattern).is_some()
+        {
+            return None;
+        }
         let which = pattern.sentence();
-        let (reordered, draws, other_maths) = (
-            self.shows(&Clue::Reordered),
-            self.draws_differ(),
-            self.has_other_maths(),
-        );
-        let same_target = self.all(|traits| traits.target == self.baseline.target);
-        let narrow = pattern == Pattern::PointerWidth;
-        if self.rounds() {
-            return match (reordered, draws) {
-                (true, _) => because(&[Float, Ordering], which, SHRINK),
-                (_, true) => because(&[Float, Rng], which, SHRINK),
-                _ if other_maths => self.maths(),
-                _ => because(&[Float], which, self.float_help()),
-            };
+        let has_odd_bits = self.shows(&Clue::NanBits) || self.shows(&Clue::SignedZero);
+        Some(if self.shows(&Clue::Reordered) {
+            because("rounding-reordered", &[Float, Ordering], which, SHRINK)
+        } else if !self.only_rounds() {
+            because("rounding-draws", &[Float, Rng], which, SHRINK)
+        } else if self.has_other_maths() {
+            self.maths()
+        } else if self.follows_variables(pattern) {
+            self.by_pattern(pattern)
+        } else if !has_odd_bits && self.follows_integers(pattern) {
+            let help = "look for system maths, and for usize or native byte order behind the float";
+            because("rounding-or-integers", &[Float, Portability], which, help)
+        } else {
+            because("rounding", &[Float], which, self.float_help())
+        })
+    }
+
+    fn by_draws(&self, pattern: Pattern) -> Option<Diagnosis> {
+        if !self.draws_differ() {
+            return None;
         }
-        if draws {
-            return match (narrow, same_target) {
-                _ if self.change() == Some(DrawChange::Width) => because(&[Rng], which, USIZE_DRAW),
-                _ if other_maths => because(&[Float, Rng], which, LIBM),
-                // Draws of one width are not a range over usize: something else has decided on them.
-                (true, _) if self.trace.is_none() && self.draws_by_width => {
-                    because(&[Rng], which, USIZE_DRAW)
-                }
-                (_, true) => because(
-                    &[Rng],
-                    which,
-                    "only some builds make this draw; make it in all, or from another generator",
-                ),
-                _ => because(
-                    &[Rng, Portability, Float],
-                    which,
-                    "find what decides on the draw",
-                ),
-            };
-        }
-        if self.shows(&Clue::FloatSign) && !same_target {
-            because(&[Float], which, self.float_help())
-        } else if self.shows(&Clue::ByteSwapped) && pattern == Pattern::ByteOrder {
-            because(&[Portability], which, BYTE_ORDER)
-        } else if self.shows(&Clue::Wrapped) && narrow {
+        let which = pattern.sentence();
+        let is_narrow = pattern == Pattern::PointerWidth;
+        Some(if self.change() == Some(DrawChange::Width) {
+            because("draw-width", &[Rng], which, USIZE_DRAW)
+        } else if self.has_other_maths() {
+            because("draws-maths", &[Float, Rng], which, LIBM)
+        } else if is_narrow && self.trace.is_none() && self.draws_by_width {
+            // A trace would have shown a range over usize as draws of two widths.
+            because("draws-old-rand", &[Rng], which, USIZE_DRAW)
+        } else if self.all(|traits| traits.target == self.baseline.target) {
+            let help = "only some builds make this draw; make it in all, or from another generator";
+            because("draws-by-build", &[Rng], which, help)
+        } else {
             because(
+                "draws-by-target",
+                &[Rng, Portability, Float],
+                which,
+                "find what decides on the draw",
+            )
+        })
+    }
+
+    /// An integer that differs just as the platforms' byte order, width or `c_char` would make it.
+    fn by_integers(&self, pattern: Pattern) -> Option<Diagnosis> {
+        let which = pattern.sentence();
+        match pattern {
+            Pattern::ByteOrder if self.shows(&Clue::ByteSwapped) => {
+                Some(because("bytes-swapped", &[Portability], which, BYTE_ORDER))
+            }
+            Pattern::PointerWidth if self.shows(&Clue::Wrapped) => Some(because(
+                "usize-wraps",
                 &[Portability],
                 which,
                 "usize wraps at 32 bits there; use u64",
-            )
-        } else if other_maths {
-            let causes = if self.any(|traits| self.is_same_binary(traits)) {
-                vec![Float]
-            } else {
-                vec![Float, Portability]
-            };
+            )),
+            _ if self.exactly(has_unsigned_char)
+                && self.shows(&Clue::ByteSign)
+                && !self.has_other_maths() =>
+            {
+                let evidence = "c_char is unsigned on just these targets, and a value is off by a multiple of 256";
+                Some(because(
+                    "char-sign",
+                    &[Portability],
+                    evidence,
+                    "use i8 or u8 for c_char",
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    fn by_other_values(&self, pattern: Pattern) -> Diagnosis {
+        let which = pattern.sentence();
+        // Any decision can flip a sign, so it counts only where nothing but the CPU stands out.
+        if self.shows(&Clue::FloatSign) && pattern == Pattern::Target && self.follows_cpu() {
+            because("float-sign", &[Float], which, self.float_help())
+        } else if self.has_other_maths() && self.any(|traits| self.is_same_binary(traits)) {
+            self.maths()
+        } else if self.has_other_maths() {
             Diagnosis {
-                causes,
+                rule: "maths-or-target",
+                causes: vec![Float, Portability],
                 ..self.maths()
             }
-        } else if reordered && self.any(|traits| traits.target == self.baseline.target) {
-            because(
-                &[Ordering],
-                which,
-                "the order depends on the build; sort stably, by a key of your own that has no ties",
-            )
+        } else if self.shows(&Clue::Reordered)
+            && self.any(|traits| traits.target == self.baseline.target)
+        {
+            let help = "the order depends on the build; sort stably, by a key of your own that has no ties";
+            because("reordered-by-build", &[Ordering], which, help)
         } else {
             self.by_pattern(pattern)
         }
     }
 
-    /// The values give nothing away.
+    /// Whether pointer width or byte order sets the platforms apart, and their floats do not.
+    fn follows_integers(&self, pattern: Pattern) -> bool {
+        // i686 computes floats as x86-64 does, which wasm and x87 need not.
+        let same_floats_differ = self.any(|traits| traits.target.starts_with("i686"));
+        // Another CPU that agrees rules out the signs of NaNs and zeros.
+        let other_cpu_agrees = self.agreeing.iter().any(|traits| has_unsigned_char(traits));
+        match pattern {
+            Pattern::PointerWidth => same_floats_differ,
+            Pattern::ByteOrder => other_cpu_agrees,
+            Pattern::WidthOrByteOrder => same_floats_differ || other_cpu_agrees,
+            _ => false,
+        }
+    }
+
+    /// Whether only variables set the platforms apart, other than those that pick maths routines.
+    fn follows_variables(&self, pattern: Pattern) -> bool {
+        let picks_maths = |name: &String| name == "GLIBC_TUNABLES" || name.starts_with("LD_");
+        pattern == Pattern::Variables && !self.any(|traits| traits.env.keys().any(picks_maths))
+    }
+
+    /// For values that give no clue.
     fn by_pattern(&self, pattern: Pattern) -> Diagnosis {
         let which = pattern.sentence();
-        let agrees = |has: fn(&Traits) -> bool| self.agreeing.iter().any(|traits| has(traits));
         match pattern {
-            Pattern::X87 if agrees(|traits| traits.pointer_bits == 32) => {
-                because(&[Float], which, self.float_help())
+            Pattern::X87 if self.agreeing.iter().any(|traits| traits.pointer_bits == 32) => {
+                because("x87", &[Float], which, self.float_help())
             }
             Pattern::PointerWidth if self.draws_by_width && self.may_have_drawn() => {
-                because(&[Rng, Portability], which, WIDTH)
+                because("width-or-draws", &[Rng, Portability], which, WIDTH)
             }
             Pattern::PointerWidth if self.shows(&Clue::Reordered) => {
-                because(&[Ordering, Portability], which, WIDTH)
+                because("width-reordered", &[Ordering, Portability], which, WIDTH)
             }
-            // Its floats are the baseline's, which those of wasm and x87 need not be.
-            Pattern::PointerWidth if self.any(|traits| traits.target.starts_with("i686")) => {
-                because(&[Portability], which, WIDTH)
+            Pattern::PointerWidth if self.follows_integers(pattern) => {
+                because("pointer-width", &[Portability], which, WIDTH)
             }
-            // Another CPU that agrees clears NaNs and zeros.
-            Pattern::ByteOrder if agrees(has_unsigned_char) => {
-                because(&[Portability], which, BYTE_ORDER)
+            Pattern::ByteOrder if self.follows_integers(pattern) => {
+                because("byte-order", &[Portability], which, BYTE_ORDER)
             }
-            Pattern::WidthOrByteOrder
-                if agrees(has_unsigned_char)
-                    || self.any(|traits| traits.target.starts_with("i686")) =>
-            {
-                because(
-                    &[Portability],
-                    which,
-                    "the width and byte order of a number reach the state, as through std's Hash",
-                )
+            Pattern::WidthOrByteOrder if self.follows_integers(pattern) => {
+                let help =
+                    "the width and byte order of a number reach the state, as through std's Hash";
+                because("width-and-byte-order", &[Portability], which, help)
             }
-            _ if self.exactly(has_unsigned_char) && self.shows(&Clue::ByteSign) => {
-                let evidence = "c_char is unsigned on just these targets, and a value is off by a multiple of 256";
-                because(&[Portability], evidence, "use i8 or u8 for c_char")
+            _ if self.all(|traits| traits.target != self.baseline.target) => {
+                let help =
+                    "look for the sign of a NaN or a zero, c_char, usize and native byte order";
+                because("other-target", &[Float, Portability], which, help)
             }
-            _ if self.all(|traits| traits.target != self.baseline.target) => because(
-                &[Float, Portability],
+            _ if self.follows_variables(pattern) => because(
+                "platform-variables",
+                &[Environment],
                 which,
-                "look for the sign of a NaN or a zero, c_char, usize and native byte order",
+                "pass it in through the setup",
             ),
-            // That variable picks other maths routines.
-            Pattern::Variables if self.all(|traits| !traits.env.contains_key("GLIBC_TUNABLES")) => {
-                because(&[Environment], which, "pass it in through the setup")
-            }
-            _ => because(&[], which, SHRINK),
+            _ => because("no-pattern", &[], which, SHRINK),
         }
     }
 
@@ -270,16 +251,4 @@ impl Evidence<'_> {
             "look for system maths, powi and code that depends on the CPU; the `libm` crate is the same everywhere"
         }
     }
-}
-
-fn is_x87(traits: &Traits) -> bool {
-    traits.target.starts_with("i586")
-}
-
-fn has_unsigned_char(traits: &Traits) -> bool {
-    let architectures = ["aarch64", "arm", "powerpc", "s390x", "riscv"];
-    traits.target.contains("linux")
-        && architectures
-            .iter()
-            .any(|name| traits.target.starts_with(name))
 }

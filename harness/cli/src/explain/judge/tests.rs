@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::finding::Cause::{Float, Portability};
+use crate::model::finding::Cause::{Float, Portability, Rules};
 
 fn traits(architecture: &str) -> Traits {
     Traits {
@@ -103,4 +103,118 @@ fn system_maths_is_blamed_only_if_the_unmoved_run_agrees() {
     };
     assert_eq!(causes(&["x86_64"], &[], Clue::None, unmoved_differs), []);
     assert_eq!(causes(&["x86_64"], &[], Clue::None, follows), [Float]);
+}
+
+fn host_run(mode: Mode) -> Run {
+    Run {
+        platform: "host".into(),
+        revision: None,
+        mode,
+        saved_on: None,
+    }
+}
+
+#[test]
+fn platforms_do_not_decide_the_cause_when_a_host_run_differs_too() {
+    let in_this_fault = |evidence: &mut Evidence<'_>| {
+        evidence
+            .differing
+            .push((host_run(Mode::Reused), evidence.baseline))
+    };
+    let in_another = |evidence: &mut Evidence<'_>| {
+        evidence
+            .related
+            .push((host_run(Mode::Restored), evidence.baseline))
+    };
+    let another_build = |evidence: &mut Evidence<'_>| {
+        evidence
+            .related
+            .push((host_run(Mode::Plain), evidence.baseline))
+    };
+    let on_i686 = |clue, change: fn(&mut Evidence<'_>)| causes(&["i686"], &[], clue, change);
+    for clue in [Clue::None, Clue::Wrapped, Clue::Ulps(50)] {
+        assert_eq!(on_i686(clue, in_this_fault), [HiddenState, Portability]);
+    }
+    assert_eq!(on_i686(Clue::None, in_another), [HiddenState, Portability]);
+    assert_eq!(on_i686(Clue::None, another_build), []);
+    assert_eq!(
+        causes(&["aarch64"], &[], Clue::Ulps(1), in_another),
+        [Float]
+    );
+}
+
+#[test]
+fn nearby_floats_yield_to_better_evidence() {
+    let near = |differing, agreeing, change: fn(&mut Evidence<'_>)| {
+        causes(differing, agreeing, Clue::Ulps(3), change)
+    };
+    assert_eq!(near(&["aarch64"], &[], |_| {}), [Float]);
+    assert_eq!(near(&["i686"], &[], |_| {}), [Float, Portability]);
+    assert_eq!(near(&["s390x"], &["aarch64"], |_| {}), [Float, Portability]);
+    assert_eq!(
+        near(&["i686"], &[], |evidence| evidence.follows_maths = true),
+        [Float]
+    );
+    assert_eq!(
+        near(&["i686"], &[], |evidence| evidence.clues =
+            &[Clue::Ulps(3), Clue::Wrapped]),
+        [Portability]
+    );
+    assert_eq!(
+        near(&["i686"], &[], |evidence| evidence.trace =
+            traced(DrawChange::Width)),
+        [Rng]
+    );
+    let threads_reorder = |evidence: &mut Evidence<'_>| {
+        evidence.differing[0].0.mode = Mode::Threads;
+        evidence.clues = &[Clue::Ulps(3), Clue::Reordered];
+    };
+    assert_eq!(near(&["x86_64"], &[], threads_reorder), [Float, Ordering]);
+}
+
+#[test]
+fn a_flipped_sign_is_a_float_only_where_just_the_cpu_stands_out() {
+    let flipped = |differing, agreeing| causes(differing, agreeing, Clue::FloatSign, |_| {});
+    assert_eq!(flipped(&["aarch64"], &["i686"]), [Float]);
+    assert_eq!(flipped(&["i686"], &[]), [Portability]);
+    assert_eq!(flipped(&["s390x"], &["aarch64"]), [Portability]);
+    assert_eq!(flipped(&["s390x"], &[]), [Float, Portability]);
+    let with_a_char =
+        |evidence: &mut Evidence<'_>| evidence.clues = &[Clue::FloatSign, Clue::ByteSign];
+    assert_eq!(
+        causes(&["aarch64"], &[], Clue::None, with_a_char),
+        [Portability]
+    );
+}
+
+fn traced(change: DrawChange) -> Option<Trace> {
+    Some(Trace {
+        counts: (2, 2),
+        change,
+        site: None,
+    })
+}
+
+#[test]
+fn an_upgrade_of_rand_is_the_cause_only_if_the_draws_differ() {
+    let host = traits("x86_64");
+    let release = Run {
+        revision: Some("v1".into()),
+        ..host_run(Mode::Plain)
+    };
+    let upgraded = |trace, generator_moved| {
+        let evidence = Evidence {
+            differing: vec![(release.clone(), &host)],
+            upgraded: Some(("rand 0.8.5".into(), "rand 0.9.0".into())),
+            trace,
+            generator_moved,
+            ..Evidence::new(&host)
+        };
+        judge(&evidence).causes
+    };
+    assert_eq!(upgraded(traced(DrawChange::Count), None), [Rng]);
+    assert_eq!(upgraded(traced(DrawChange::Values), None), [Rng]);
+    assert_eq!(upgraded(traced(DrawChange::None), None), [Rng, Rules]);
+    assert_eq!(upgraded(None, Some(true)), [Rng, Rules]);
+    assert_eq!(upgraded(None, Some(false)), [Rules]);
 }
