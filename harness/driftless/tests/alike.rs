@@ -165,6 +165,13 @@ fn a_collection_that_writes_its_own_elements_is_known_by_its_type() {
             seq.end()
         }
     }
+    struct StackHashSet(Vec<u8>);
+    impl Serialize for StackHashSet {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut members = self.0.iter();
+            serializer.collect_seq(std::iter::from_fn(|| members.next()))
+        }
+    }
     struct VecMap<K, V>(Vec<(K, V)>);
     impl<K: Serialize, V: Serialize> Serialize for VecMap<K, V> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -184,6 +191,7 @@ fn a_collection_that_writes_its_own_elements_is_known_by_its_type() {
     );
     assert_classes! {
         [tiny([1, 2, 3]), Box::new(Mutex::new(tiny([3, 2, 1]))), set::<HashSet<_>>([1, 2, 3])],
+        [StackHashSet(vec![7, 8]), StackHashSet(vec![8, 7])],
         [Some(tiny([1, 2, 3])), Some(&tiny([2, 1, 3]))],
         [vec![tiny([1, 2, 3]), tiny([4, 5, 6])], vec![tiny([3, 2, 1]), tiny([6, 5, 4])]],
         [pairs([1, 2, 3]), RefCell::new(pairs([1, 2, 3])), map::<IndexMap<_, _>>([1, 2, 3])],

@@ -98,8 +98,11 @@ impl Hint {
             || name.starts_with(b"indexmap::")
         {
             Order::Counts
+        } else if Container::named(type_name::<I>()) == Container::Hashed {
+            Order::Ignored
         } else {
-            unless_hashed(Container::named(type_name::<I>()))
+            // An iterator's name may say nothing, where that of its collection does.
+            unless_hashed(self.container())
         }
     }
 }
