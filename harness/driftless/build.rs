@@ -9,7 +9,6 @@ fn main() {
     let version = rustc.expect("cargo names a compiler that runs").stdout;
     let facts = [
         ("COMPILER", String::from_utf8_lossy(&version).into_owned()),
-        ("OPT_LEVEL", variable("OPT_LEVEL")),
         ("TARGET", variable("TARGET")),
         ("TARGET_FEATURES", variable("CARGO_CFG_TARGET_FEATURE")),
     ];

@@ -1,7 +1,5 @@
 //! A state's digest: XXH3 over its values, followed by a hash of its shape.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod collection;
 mod encoder;
 mod fields;
@@ -48,7 +46,7 @@ impl Digester {
             let left = encode(&state(), &mut self.buffer)?.seal();
             if left > 0 {
                 let used = self.buffer.len() - left;
-                return Ok(hash(&self.buffer[..used]));
+                return Ok(xxh3_64(&self.buffer[..used]));
             }
             self.grow()?;
         }
@@ -62,15 +60,4 @@ impl Digester {
         self.buffer = vec![0; self.buffer.len() * 2];
         Ok(())
     }
-}
-
-fn hash(bytes: &[u8]) -> u64 {
-    // Our kernel is quick only once the optimiser has turned it into vector instructions.
-    #[cfg(target_arch = "x86_64")]
-    if const { matches!(env!("DRIFTLESS_OPT_LEVEL").as_bytes(), b"2" | b"3") } {
-        if let Some(hash) = avx2::xxh3(bytes) {
-            return hash;
-        }
-    }
-    xxh3_64(bytes)
 }
