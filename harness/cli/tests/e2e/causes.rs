@@ -57,14 +57,19 @@ fn order_counts_in_just_the_collections_that_keep_one() {
     assert_eq!(findings(), ["json", "linked", "toml"].map(reordered));
 }
 
-/// The one finding that names i686.
-fn on_i686(project: &Project) -> serde_json::Value {
+/// The finding that names i686 must leave its cause open, for this reason.
+fn assert_unknown_on_i686(project: &Project, reason: &str) {
     project.platforms(&["host", "i686"]).scenarios(&["game"], 9);
     lock(project);
     let report = project.json("check --no-goldens").exits(1).json();
     let mut findings = report["findings"].as_array().unwrap().iter();
     let found = findings.find(|finding| finding["runs"].to_string().contains("i686"));
-    found.unwrap_or_else(|| panic!("{report:#}")).clone()
+    let finding = found.unwrap_or_else(|| panic!("{report:#}"));
+    assert_eq!(finding["cause"], "unknown", "{finding:#}");
+    assert!(
+        finding["evidence"].to_string().contains(reason),
+        "{finding:#}"
+    );
 }
 
 fn memory_that_was_never_written_is_not_blamed_on_a_platform() {
@@ -79,14 +84,7 @@ fn memory_that_was_never_written_is_not_blamed_on_a_platform() {
         });
         driftless::main!(Game);"#,
     );
-    let finding = on_i686(&project);
-    assert_eq!(finding["cause"], "unknown", "{finding:#}");
-    assert!(
-        finding["evidence"]
-            .to_string()
-            .contains("newly allocated memory"),
-        "{finding:#}"
-    );
+    assert_unknown_on_i686(&project, "newly allocated memory");
 }
 
 fn a_platform_is_not_blamed_for_a_field_in_which_the_host_differs_too() {
@@ -102,14 +100,7 @@ fn a_platform_is_not_blamed_for_a_field_in_which_the_host_differs_too() {
         });
         driftless::main!(Game);"#,
     );
-    let finding = on_i686(&project);
-    assert_eq!(finding["cause"], "unknown", "{finding:#}");
-    assert!(
-        finding["evidence"]
-            .to_string()
-            .contains("(reused) differs too"),
-        "{finding:#}"
-    );
+    assert_unknown_on_i686(&project, "(reused) differs too");
 }
 
 fn an_upgrade_of_rand_with_equal_draws_is_not_the_cause() {
