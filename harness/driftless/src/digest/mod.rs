@@ -1,17 +1,16 @@
 //! A state's digest: XXH3 over its values, followed by a hash of its shape.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 mod collection;
 mod encoder;
 mod fields;
 mod shape;
+mod tuple;
 
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
-use encoder::Encoder;
+use encoder::encode;
 
 /// The most that one state's values may take.
 const MAX_STATE_BYTES: usize = 256 << 20;
@@ -44,10 +43,10 @@ impl Digester {
     /// Asks for the state anew after growing, since some views can be serialized only once.
     pub(crate) fn digest_with<T: Serialize>(&mut self, state: impl Fn() -> T) -> Result<u64> {
         loop {
-            let left = state().serialize(Encoder::new(&mut self.buffer))?.seal();
+            let left = encode(&state(), &mut self.buffer)?.seal();
             if left > 0 {
                 let used = self.buffer.len() - left;
-                return Ok(hash(&self.buffer[..used]));
+                return Ok(xxh3_64(&self.buffer[..used]));
             }
             self.grow()?;
         }
@@ -61,15 +60,4 @@ impl Digester {
         self.buffer = vec![0; self.buffer.len() * 2];
         Ok(())
     }
-}
-
-fn hash(bytes: &[u8]) -> u64 {
-    // Our kernel is quick only once the optimiser has turned it into vector instructions.
-    #[cfg(target_arch = "x86_64")]
-    if const { matches!(env!("DRIFTLESS_OPT_LEVEL").as_bytes(), b"2" | b"3") } {
-        if let Some(hash) = avx2::xxh3(bytes) {
-            return hash;
-        }
-    }
-    xxh3_64(bytes)
 }
