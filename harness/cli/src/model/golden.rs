@@ -1,5 +1,6 @@
-//! Goldens: one insta snapshot for each scenario and rules version. They are read and compared
-//! here, never asserted, since an environment variable can force an assertion to pass.
+//! Goldens. A golden records how one scenario played on one rules version, as an insta snapshot.
+//! They are compared here and not with insta's assertions, which an environment variable can force
+//! to pass.
 
 use std::fmt::{self, Display};
 
@@ -21,7 +22,7 @@ pub struct Golden {
     /// The hash of the parsed scenario.
     pub scenario: String,
     pub ticks: u64,
-    /// A sweep's hashes those of its members, and has no checkpoints.
+    /// For a sweep, a hash of its members' fingerprints, with no checkpoints.
     pub summary: Summary,
     /// The start of each member's fingerprint.
     pub members: Vec<String>,
@@ -68,6 +69,7 @@ impl Golden {
 
     /// Reads a snapshot, with or without insta's header.
     pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim_start_matches('\u{feff}');
         let body = text.rsplit("---").next().unwrap_or(text);
         let mut lines = body.lines().map(str::trim).filter(|line| !line.is_empty());
         let mut value = |key: &str| {

@@ -44,12 +44,8 @@ impl Golden {
                 "{file}: {cause}; restore it from git, or run `cargo driftless bless`"
             ))
         };
-        files::read_text(&path, MAX_BYTES)?;
-        let snapshot = insta::Snapshot::from_file(&path).map_err(|error| bad(error.to_string()))?;
-        let text = snapshot
-            .as_text()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+        // Not `insta::Snapshot::from_file`, which takes a byte-order mark for its legacy format.
+        let text = files::read_text(&path, MAX_BYTES)?;
         Self::parse(&text).map(Some).map_err(bad)
     }
 }
@@ -85,6 +81,10 @@ mod tests {
                     Golden::read(root.path(), &file.replace(':', "")),
                     Ok(Some(golden.clone()))
                 );
+                let path = root.path().join(file.replace(':', ""));
+                let by_insta = insta::Snapshot::from_file(&path).unwrap();
+                let body = by_insta.as_text().unwrap().to_string();
+                assert_eq!(Golden::parse(&body), Ok(golden.clone()));
                 assert_eq!(name_and_rules(&file), Some(("a b/c: d", 2)));
             }
         }
