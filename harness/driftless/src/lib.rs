@@ -51,6 +51,8 @@ pub mod json;
 #[doc(hidden)]
 pub mod protocol;
 #[doc(hidden)]
+pub mod snapshots;
+#[doc(hidden)]
 pub mod state;
 
 pub use digest::Digester;
@@ -77,6 +79,11 @@ macro_rules! main {
                 invariants: Detect::<$simulation>::INVARIANTS,
                 strategies: Detect::<$simulation>::STRATEGIES,
             }),+])
+        }
+
+        #[test]
+        fn goldens_are_in_use() -> ::std::io::Result<()> {
+            $crate::snapshots::mark_as_referenced(env!("CARGO_MANIFEST_DIR"))
         }
     };
 }
