@@ -52,28 +52,58 @@ pub fn relative(path: &Path, root: &Path) -> String {
     text.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// The files with this extension anywhere under `folder`, by path, without the `._` files of macOS.
+/// Whether a file or folder is hidden, or is an editor's lock file or backup.
+pub fn is_litter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.')
+        || name.starts_with("~$")
+        || name.ends_with('~')
+        || (name.starts_with('#') && name.ends_with('#'))
+}
+
+/// Whether `path` ends in `extension`, in upper or lower case.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// The files with this extension anywhere under `folder`, by path. Links are followed, and
+/// [litter](is_litter) is left out.
 pub fn under(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
+    // A broken link with no extension may stand for a whole folder of them.
+    let may_hide_files = |path: &Path| {
+        !is_litter(path) && (has_extension(path, extension) || path.extension().is_none())
+    };
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
     let mut paths = Vec::new();
-    for entry in walk {
-        let entry = entry.map_err(|error| Error::io("list", folder, error))?;
-        let matches = entry
-            .path()
-            .extension()
-            .is_some_and(|own| own.eq_ignore_ascii_case(extension));
-        let is_litter = entry.file_name().as_encoded_bytes().starts_with(b"._");
-        if matches && !is_litter && entry.file_type().is_file() {
-            paths.push(entry.into_path());
+    for entry in walk
+        .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !is_litter(entry.path()))
+    {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && has_extension(entry.path(), extension) => {
+                paths.push(entry.into_path());
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(folder);
+                // An error with no cause is a link to a folder that is being listed already.
+                if let Some(cause) = error.io_error()
+                    && (may_hide_files(path) || path.is_dir() && !is_litter(path))
+                {
+                    return Err(Error::io("read", path, cause));
+                }
+            }
         }
     }
     Ok(paths)
 }
 
-/// `path` in full, as the workspace's root is spelled. A link keeps its own name.
+/// `path` made absolute, with the links in its folders resolved. The last name stays as it is,
+/// even if that is a link.
 pub fn locate(path: &Path) -> Result<PathBuf> {
     let attempt = || {
         let path = std::path::absolute(path)?;

@@ -14,13 +14,24 @@ use crate::error::{Error, Result};
 
 const VERSION: &str = "1";
 
+/// What chat programs, shells and sentences put around a code. None of it is base64url.
+const WRAPPING: &str = "\"'`“”‘’„«»<>()*.,;";
+
+/// The code alone, without its wrapping, spaces, or the invisible marks that allow a line break.
+fn unwrapped(text: &str) -> String {
+    let is_visible = |c: &char| !c.is_whitespace() && !"\u{ad}\u{200b}\u{feff}".contains(*c);
+    let visible: String = text.chars().filter(is_visible).collect();
+    visible.trim_matches(|c| WRAPPING.contains(c)).to_owned()
+}
+
+/// The format's version and the rest.
 fn split(code: &str) -> Option<(&str, &str)> {
-    let (version, rest) = code.trim_start().strip_prefix("dl")?.split_once('-')?;
+    let (version, rest) = code.strip_prefix("dl")?.split_once('-')?;
     version.parse::<u32>().is_ok().then_some((version, rest))
 }
 
 pub fn looks_like(text: &str) -> bool {
-    split(text).is_some()
+    split(&unwrapped(text)).is_some()
 }
 
 /// The code is a recording, so that it never plays silently on rules other than `rules`.
@@ -48,7 +59,7 @@ fn seal(text: &[u8]) -> String {
 
 pub fn decode(code: &str) -> Result<Scenario> {
     let bad = |cause: &str| Error::Input(format!("share code: {cause}"));
-    let code: String = code.split_whitespace().collect();
+    let code = unwrapped(code);
     let (version, body) = split(&code).ok_or_else(|| bad("it does not start with `dl1-`"))?;
     if version != VERSION {
         return Err(bad(&format!(
