@@ -1,5 +1,6 @@
 //! The scenario files of a workspace.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -49,9 +50,12 @@ impl Scenario {
 
     /// What a command line names: a file, a folder of them, a pinned scenario, or a share code.
     pub fn resolve(root: &Path, argument: &str) -> Result<Vec<Self>> {
-        let pinned = root.join(FOLDER).join(format!("{argument}.json"));
-        let places = [PathBuf::from(argument), root.join(argument), pinned];
-        let Some(path) = places.into_iter().find(|path| path.exists()) else {
+        let folder = root.join(FOLDER);
+        let places = [argument.into(), root.join(argument), folder.join(argument)];
+        // A file comes first: the crate in `dungeon/` must not hide the scenario `dungeon`.
+        let by_name = ["json", "JSON"].map(|end| folder.join(format!("{argument}.{end}")));
+        let file = (places.iter().chain(&by_name)).find(|path| path.exists() && !path.is_dir());
+        let Some(path) = file.or_else(|| places.iter().find(|path| path.is_dir())) else {
             return match code::looks_like(argument) {
                 true => Ok(vec![code::decode(argument)?]),
                 false => Err(Error::Input(format!(
@@ -59,16 +63,17 @@ impl Scenario {
                 ))),
             };
         };
-        let path = files::locate(&path)?;
         let paths = if path.is_dir() {
-            files::under(&path, "json")?
+            files::under(path, "json")?
         } else {
-            vec![path]
+            vec![path.clone()]
         };
         if paths.is_empty() {
             return Err(Error::Input(format!("{argument} holds no .json file")));
         }
-        paths.iter().map(|path| Self::load(root, path)).collect()
+        let pinned = PinnedPaths::list(root)?;
+        let load = |path: &PathBuf| Self::load(root, &pinned.spelling_of(path)?);
+        paths.iter().map(load).collect()
     }
 
     /// The error for a member that the engine rejects at `tick`.
@@ -114,4 +119,43 @@ impl Scenario {
             steps => Error::Input(format!("{place}: {steps}: {message}")),
         }
     }
+}
+
+/// The pinned scenarios, under each path that leads to them. A scenario's golden is named after
+/// its path under [`FOLDER`], so any other path to the file has to be turned into that one.
+struct PinnedPaths(HashMap<PathBuf, PathBuf>);
+
+impl PinnedPaths {
+    fn list(root: &Path) -> Result<Self> {
+        let mut all = Vec::new();
+        for path in Scenario::paths(root)? {
+            let ranked = spellings(&path).into_iter().enumerate();
+            all.extend(ranked.filter_map(|(rank, it)| Some((rank, it?, path.clone()))));
+        }
+        // Links can pin one file under two names, and then the closest spelling decides.
+        all.sort();
+        let mut by_spelling = HashMap::new();
+        for (_, spelling, path) in all {
+            by_spelling.entry(spelling).or_insert(path);
+        }
+        Ok(Self(by_spelling))
+    }
+
+    /// The path under [`FOLDER`] that leads to the same file, or else `path` in full.
+    fn spelling_of(&self, path: &Path) -> Result<PathBuf> {
+        let mut spellings = spellings(path).into_iter().flatten();
+        match spellings.find_map(|spelling| self.0.get(&spelling)) {
+            Some(pinned) => Ok(pinned.clone()),
+            None => files::locate(path),
+        }
+    }
+}
+
+/// `path` as it was written, with linked folders resolved, and with every link resolved.
+fn spellings(path: &Path) -> [Option<PathBuf>; 3] {
+    [
+        std::path::absolute(path).ok(),
+        files::locate(path).ok(),
+        dunce::canonicalize(path).ok(),
+    ]
 }
