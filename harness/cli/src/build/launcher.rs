@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::recipe::{Need, locate};
 use crate::build::toolchain;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::platform::{Platform, System, Triple};
 use crate::os::{files, process};
 
@@ -35,14 +35,23 @@ impl Launcher {
             return Ok(None);
         }
         let target = platform.target.as_deref().map(Triple);
-        // A runner in a file with no target cannot be there for other hosts.
+        // With a target, a runner is for the hosts that need one. Without, it always applies.
         if target.map_or(platform.runner.is_empty(), |target| host.runs(target)) {
             return Ok(Some(Self::Direct));
         }
         let target = target.unwrap_or(host);
         let Some((program, arguments)) = platform.runner.split_first() else {
-            let wasi = target.system() == System::Wasi;
-            return Ok(wasi.then(|| Self::Node(locate("node", root, needs))));
+            if target.system() == System::Wasi {
+                return Ok(Some(Self::Node(locate("node", root, needs))));
+            }
+            if host.leaves_to_another_host(target) {
+                return Ok(None);
+            }
+            return Err(Error::Input(format!(
+                "platforms/{}.toml: this machine cannot start a binary for {}; add a `runner` \
+                 that can, or list in `hosts` only the machines that need none",
+                platform.name, target.0
+            )));
         };
         if target.system() == System::Linux && host.system() != System::Linux {
             return Ok(None);

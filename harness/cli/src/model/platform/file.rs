@@ -30,8 +30,8 @@ pub struct Platform {
     pub features: Vec<String>,
     #[serde(deserialize_with = "variables")]
     pub env: BTreeMap<String, String>,
-    /// The only hosts on which the platform means anything. Empty for any.
-    #[serde(deserialize_with = "words")]
+    /// The targets of the machines that may run the platform. Empty means all.
+    #[serde(deserialize_with = "hosts")]
     pub hosts: Vec<String>,
     /// Debian packages that hold the linker and the runner.
     #[serde(deserialize_with = "words")]
@@ -41,14 +41,20 @@ pub struct Platform {
 impl Platform {
     /// Reads `text` as the file `platforms/NAME.toml`.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
+        Self::parse_file(&format!("{name}.toml"), text)
+    }
+
+    /// Reads `text` as the file of this name in `platforms/`. Its stem names the platform.
+    pub fn parse_file(file: &str, text: &str) -> Result<Self> {
+        let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
         if !toolchain::is_channel(name) {
-            let file = format!("platforms/{}.toml", name.escape_debug());
+            let file = format!("platforms/{}", file.escape_debug());
             return Err(Error::Input(format!("{file}: rename the file; {WORD}")));
         }
         let platform: Self = toml::from_str(text).map_err(|error| {
             let before = text.bytes().take(error.span().map_or(0, |span| span.start));
             let line = before.filter(|&byte| byte == b'\n').count() + 1;
-            Error::Input(format!("platforms/{name}.toml:{line}: {}", error.message()))
+            Error::Input(format!("platforms/{file}:{line}: {}", error.message()))
         })?;
         Ok(Self {
             name: name.to_owned(),
@@ -90,6 +96,17 @@ fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
         .into_iter()
         .map(checked)
         .collect()
+}
+
+/// A name such as `linux` would match no machine, and the platform would never be checked.
+fn hosts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let hosts = words(deserializer)?;
+    match hosts.iter().find(|host| host.split('-').count() < 3) {
+        None => Ok(hosts),
+        Some(host) => Err(D::Error::custom(format!(
+            "{host:?} is not a host's target; write it in full, as `rustc -vV` prints it"
+        ))),
+    }
 }
 
 fn variables<'de, D: Deserializer<'de>>(de: D) -> Result<BTreeMap<String, String>, D::Error> {
@@ -155,6 +172,7 @@ mod tests {
             ("runner = 'qemu'", "expected a sequence"),
             ("toolchain = '../../bin'", "is not a name"),
             ("apt = ['--purge']", "is not a name"),
+            ("hosts = ['linux']", "is not a host's target"),
             ("linker = ''", "name a program"),
             ("env = { 'A=B' = 'c' }", "cannot be put in an environment"),
         ] {

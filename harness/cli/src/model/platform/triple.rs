@@ -38,6 +38,16 @@ impl<'a> Triple<'a> {
         self == target || (same_system && same_arch)
     }
 
+    /// Whether `target` is meant for another kind of machine, which starts it with no help. A
+    /// Linux target on Linux is not: an emulator runs it there.
+    pub fn leaves_to_another_host(self, target: Triple) -> bool {
+        match target.system() {
+            System::Windows | System::MacOs => true,
+            System::Linux => self.system() != System::Linux,
+            System::Wasi | System::Other => false,
+        }
+    }
+
     /// Whether `target` is the 32-bit mode of this host's processor.
     pub fn extends(self, target: Triple) -> bool {
         self.arch() == "x86_64" && matches!(target.arch(), "i586" | "i686")
