@@ -104,7 +104,24 @@ impl Project {
             project.root.join("Cargo.lock"),
         )
         .unwrap();
+        project.update_lock("Cargo.toml");
         project
+    }
+
+    /// Brings the lock file above `manifest` up to date, if there is one. A test that is halfway
+    /// through its edits may not resolve yet, and its next edit of a manifest tries again.
+    pub(crate) fn update_lock(&self, manifest: &str) -> &Self {
+        let manifest = self.root.join(manifest);
+        let mut folders = manifest
+            .ancestors()
+            .take_while(|it| it.starts_with(&self.root));
+        if let Some(folder) = folders.find(|folder| folder.join("Cargo.lock").is_file()) {
+            let update = |arguments| Ran::of(&mut as_user(env!("CARGO"), folder, arguments));
+            if update("update --workspace --offline").code != Some(0) {
+                update("update --workspace");
+            }
+        }
+        self
     }
 
     /// Adds a package with one empty file, `lib.rs` or `main.rs`, and `rest` in its manifest.
@@ -112,11 +129,21 @@ impl Project {
         let manifest = format!(
             "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n{rest}"
         );
-        self.write(&format!("{folder}/Cargo.toml"), &manifest)
-            .write(&format!("{folder}/src/{file}"), "")
+        self.write(&format!("{folder}/src/{file}"), "")
+            .write(&format!("{folder}/Cargo.toml"), &manifest)
     }
 
+    /// Writes a file. After a manifest, the lock file is updated as a user's editor would do.
     pub(crate) fn write(&self, file: &str, text: &str) -> &Self {
+        self.write_only(file, text);
+        if file.ends_with("Cargo.toml") {
+            self.update_lock(file);
+        }
+        self
+    }
+
+    /// Writes a file, and leaves the lock file as it is.
+    pub(crate) fn write_only(&self, file: &str, text: &str) -> &Self {
         let path = self.root.join(file);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
