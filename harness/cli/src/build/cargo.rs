@@ -3,50 +3,73 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
 use cargo_metadata::Message;
 use driftless::protocol::WRAPPED;
 
 use super::BuildKind;
-use super::freshness::{self, Sources};
+use super::freshness::CompiledFiles;
+use super::inputs::{self, Inputs};
 use super::settings::{Compiler, Settings, debug_assertions};
-use super::store::{Kept, Store};
+use super::store::{KeptBinary, Store};
 use crate::build::recipe::Std;
 use crate::error::{Error, Result};
-use crate::os::process;
 use crate::project::workspace::Workspace;
+use crate::project::{cargo, lockfile};
 
 #[derive(Clone, Debug)]
 pub(super) struct Built {
-    pub(super) binary: Kept,
+    pub(super) binary: KeptBinary,
     pub(super) debug_assertions: bool,
+    pub(super) inputs: Arc<Inputs>,
+}
+
+/// What a build may keep from earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reuse {
+    /// Whatever has not changed.
+    Everything,
+    /// Only crates from registries and git. Local packages are compiled again.
+    Dependencies,
 }
 
 /// `names` are the platforms that share this build.
-pub(super) fn compile(workspace: &Workspace, settings: &Settings, names: &str) -> Result<Built> {
+pub(super) fn compile(
+    workspace: &Workspace,
+    settings: &Settings,
+    names: &str,
+    reuse: Reuse,
+) -> Result<Built> {
     let compiler = &settings.compiler;
     // Workspaces can share a target directory, and cargo would take one's files for the other's.
     let store = Store::open(&workspace.target_dir, (&workspace.root, compiler))?;
-    let mut sources = Sources::load(&store.sources_file()).unwrap_or_default();
-    if sources.refresh(store.last_build()) {
-        clean(workspace, compiler, &store, &sources)?;
+    let mut compiled = CompiledFiles::load(&store.digests_file()).unwrap_or_default();
+    if compiled.find_hidden_edits(store.last_build()) || reuse == Reuse::Dependencies {
+        clean(workspace, compiler, &store, &compiled)?;
     }
-    sources.save(&store.sources_file())?;
+    compiled.save(&store.digests_file())?;
 
-    let output = process::output(build(workspace, settings, &store))?;
+    let output = cargo::output(build(workspace, settings, &store))?;
     if !output.status.success() {
         let message = without_progress(&String::from_utf8_lossy(&output.stderr));
-        return Err(Error::Unable(format!("cannot build {names}:\n{message}")));
+        let error = Error::Unable(format!("cannot build {names}:\n{message}"));
+        return Err(lockfile::explain(error, workspace));
     }
     let is_users = |path: &Path| !path.starts_with(compiler.toolchain.sysroot.join("lib/rustlib"));
-    let local = Message::parse_stream(&output.stdout[..]).flatten();
-    let local = local.filter_map(|message| match message {
-        Message::CompilerArtifact(artifact) => Some(artifact),
-        _ => None,
-    });
-    let local: Vec<_> = local
-        .filter(|a| a.package_id.repr.contains("path+file:") && is_users(a.manifest_path.as_ref()))
-        .collect();
+    let (mut local, mut scripts) = (Vec::new(), Vec::new());
+    for message in Message::parse_stream(&output.stdout[..]).flatten() {
+        match message {
+            Message::CompilerArtifact(artifact)
+                if artifact.package_id.repr.contains("path+file:")
+                    && is_users(artifact.manifest_path.as_ref()) =>
+            {
+                local.push(artifact);
+            }
+            Message::BuildScriptExecuted(script) => scripts.push(script),
+            _ => {}
+        }
+    }
     let mut binaries = local.iter().filter(|a| a.target.name == workspace.binary);
     let Some((path, artifact)) = binaries.find_map(|a| Some((a.executable.as_ref()?, a))) else {
         return Err(Error::Unable(format!("cargo made no binary for {names}")));
@@ -55,15 +78,20 @@ pub(super) fn compile(workspace: &Workspace, settings: &Settings, names: &str) -
     let rule = path.with_extension("d");
     let rule =
         fs::read_to_string(&rule).map_err(|error| Error::io("read", rule.as_ref(), error))?;
-    let inputs = freshness::inputs(&rule)
-        .into_iter()
-        .map(|input| workspace.root.join(input));
+    let listed = inputs::in_rule(&rule).into_iter();
+    let listed = listed.map(|input| workspace.root.join(input));
     // What build scripts write changes during a build, and follows from the other inputs.
-    sources.learn(inputs.filter(|input| is_users(input) && !input.starts_with(store.target_dir())));
-    sources
-        .packages
-        .extend(local.iter().map(|a| a.package_id.repr.clone()));
-    sources.save(&store.sources_file())?;
+    let listed = listed.filter(|input| is_users(input) && !input.starts_with(store.target_dir()));
+    compiled.add_new(listed.clone());
+    let ids = local
+        .iter()
+        .map(|artifact| artifact.package_id.repr.clone());
+    compiled.packages.extend(ids);
+    compiled.save(&store.digests_file())?;
+    let inputs = Inputs::of(workspace, listed, &local, &scripts);
+    if let Some(checkout) = &workspace.checkout {
+        inputs.check_inside(workspace, checkout)?;
+    }
 
     // On Windows, backtraces need the debug information to lie beside the binary.
     let symbols = artifact
@@ -79,6 +107,7 @@ pub(super) fn compile(workspace: &Workspace, settings: &Settings, names: &str) -
             profile.debug_assertions,
             &compiler.rustflags,
         ),
+        inputs: Arc::new(inputs),
     })
 }
 
@@ -87,12 +116,12 @@ fn clean(
     workspace: &Workspace,
     compiler: &Compiler,
     store: &Store,
-    sources: &Sources,
+    compiled: &CompiledFiles,
 ) -> Result<()> {
     let mut cargo = command("clean", workspace, compiler, store);
-    cargo.args(sources.packages.iter().map(|id| format!("--package={id}")));
+    cargo.args(compiled.packages.iter().map(|id| format!("--package={id}")));
     let folder = store.target_dir();
-    if process::output(cargo)?.status.success() || !folder.exists() {
+    if cargo::output(cargo)?.status.success() || !folder.exists() {
         return Ok(());
     }
     fs::remove_dir_all(&folder).map_err(|error| Error::io("remove", &folder, error))
@@ -103,12 +132,11 @@ fn command(verb: &str, workspace: &Workspace, compiler: &Compiler, store: &Store
         .toolchain
         .run_cargo(&compiler.cargo, &workspace.root);
     cargo
-        .arg(verb)
+        .args([verb, "--locked"])
         .arg("--manifest-path")
         .arg(workspace.root.join("golden/Cargo.toml"));
     cargo.args(["--target", &compiler.target, "--profile", &compiler.profile]);
-    cargo
-        .envs(["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name, store.target_dir())));
+    store.direct(&mut cargo);
     cargo
 }
 
@@ -117,22 +145,19 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Command {
     let mut cargo = command("rustc", workspace, compiler, store);
     cargo.arg("--message-format=json-render-diagnostics");
     cargo.arg(format!("--bin={}", workspace.binary));
-    for (target, linker) in &compiler.linkers {
-        let target = target.to_uppercase().replace(['-', '.'], "_");
-        cargo.env(format!("CARGO_TARGET_{target}_LINKER"), linker);
-    }
+    compiler.set_linkers(&mut cargo);
 
     let mut rustflags = compiler.rustflags.clone();
     if let Std::Source { wasi_libc } = &compiler.std {
         cargo.arg("-Zbuild-std=std,panic_abort");
-        compiler.unlock(&mut cargo);
+        compiler.allow_nightly_flags(&mut cargo);
         if let Some(libc) = wasi_libc.as_deref().map(Path::display) {
             rustflags.push("-Clink-self-contained=no".into());
             rustflags.push(format!("-Clink-arg={libc}/crt1-command.o"));
             rustflags.push(format!("-Lnative={libc}"));
         }
     }
-    // This one source of flags outranks all others, so it has to hold them all.
+    // Cargo ignores every other source of rustflags once this is set, so it holds the user's too.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"));
 
     let mut features = settings.features.clone();

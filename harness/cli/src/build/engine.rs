@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::BuildKind;
 use super::cargo::Built;
 use super::settings::Settings;
-use super::store::Kept;
+use super::store::KeptBinary;
 use crate::build::recipe::Recipe;
 use crate::build::toolchain::tool;
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub struct Engine {
     pub platform: String,
     /// The root of the workspace that it was built from.
     pub root: PathBuf,
-    /// Stays what was built for as long as this engine or a clone of it lives.
+    /// No later build replaces this file while this engine or a clone of it lives.
     pub binary: PathBuf,
     pub kind: BuildKind,
     pub traits: Traits,
@@ -31,10 +31,10 @@ pub struct Engine {
     linker: Option<PathBuf>,
     runner: Vec<OsString>,
     runner_env: BTreeMap<OsString, OsString>,
-    _kept: Kept,
+    _kept: KeptBinary,
 }
 
-/// What sets one platform's engine apart from another's. The kind is no part of it.
+/// How a platform's engine is built and started. It is the same for each [`BuildKind`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Traits {
     pub target: String,
@@ -133,7 +133,7 @@ impl Engine {
         )))
     }
 
-    /// Whether running both can show nothing that running one twice would not.
+    /// Whether both are built and started alike, so that comparing them adds nothing.
     pub fn same_as(&self, other: &Self) -> bool {
         self.root == other.root && self.traits == other.traits && self.linker == other.linker
     }

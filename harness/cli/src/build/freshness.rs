@@ -12,15 +12,15 @@ use sha2::{Digest, Sha256};
 use crate::error::{Error, Result};
 use crate::os::files;
 
-/// The local sources that went into one target directory.
+/// The digest of each local file that was compiled into one target directory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Sources {
+pub(super) struct CompiledFiles {
     /// Cargo's ids of the packages that they belong to.
     pub(super) packages: BTreeSet<String>,
     digests: BTreeMap<PathBuf, String>,
 }
 
-impl Sources {
+impl CompiledFiles {
     pub(super) fn load(path: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
@@ -33,8 +33,9 @@ impl Sources {
         files::write(path, json)
     }
 
-    /// Reads every file again. True if one has changed, yet looks no newer than the last build.
-    pub(super) fn refresh(&mut self, last_build: SystemTime) -> bool {
+    /// Updates every digest. True if a file has changed although its timestamp is no later than
+    /// the last build, so that cargo would not compile it again.
+    pub(super) fn find_hidden_edits(&mut self, last_build: SystemTime) -> bool {
         let mut hidden = false;
         for (path, known) in &mut self.digests {
             let Some(now) = digest(path).filter(|now| now != known) else {
@@ -49,7 +50,7 @@ impl Sources {
 
     /// Adds files that are new. The others keep their digest from before the build, so that an
     /// edit made during it still shows.
-    pub(super) fn learn(&mut self, paths: impl Iterator<Item = PathBuf>) {
+    pub(super) fn add_new(&mut self, paths: impl Iterator<Item = PathBuf>) {
         for path in paths {
             if !self.digests.contains_key(&path) {
                 self.digests
@@ -59,14 +60,8 @@ impl Sources {
     }
 }
 
-/// The inputs in one of cargo's `.d` files, which is a Makefile rule.
-pub(super) fn inputs(rule: &str) -> Vec<PathBuf> {
-    let rule = rule.lines().next().unwrap_or_default().replace("\\ ", "\0");
-    let words = rule.split(' ').skip(1);
-    words.map(|word| word.replace('\0', " ").into()).collect()
-}
-
-fn digest(path: &Path) -> Option<String> {
+/// None if `path` is no readable file.
+pub(super) fn digest(path: &Path) -> Option<String> {
     let mut hasher = Sha256::new();
     std::io::copy(&mut fs::File::open(path).ok()?, &mut hasher).ok()?;
     Some(hex::encode(hasher.finalize()))
@@ -85,14 +80,14 @@ mod tests {
     fn hidden(text: &str, saved: Duration) -> [bool; 2] {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, "old").unwrap();
-        let mut sources = Sources::default();
-        sources.learn([file.path().to_owned()].into_iter());
+        let mut compiled = CompiledFiles::default();
+        compiled.add_new([file.path().to_owned()].into_iter());
         fs::write(&file, text).unwrap();
         file.as_file()
             .set_modified(SystemTime::UNIX_EPOCH + saved)
             .unwrap();
-        sources.learn([file.path().to_owned()].into_iter());
-        [(); 2].map(|()| sources.refresh(SystemTime::UNIX_EPOCH + LAST_BUILD))
+        compiled.add_new([file.path().to_owned()].into_iter());
+        [(); 2].map(|()| compiled.find_hidden_edits(SystemTime::UNIX_EPOCH + LAST_BUILD))
     }
 
     #[test]
@@ -109,14 +104,5 @@ mod tests {
     #[test]
     fn an_old_timestamp_alone_is_no_edit() {
         assert_eq!(hidden("old", LAST_BUILD / 2), [false, false]);
-    }
-
-    #[test]
-    fn a_rule_may_have_spaces_and_drive_letters_in_its_paths() {
-        let rule = "C:\\my\\ game\\golden.exe: C:\\my\\ game\\main.rs /lib.rs\n";
-        assert_eq!(
-            inputs(rule),
-            ["C:\\my game\\main.rs", "/lib.rs"].map(PathBuf::from)
-        );
     }
 }

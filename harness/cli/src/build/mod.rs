@@ -1,26 +1,35 @@
-//! The build stage: from recipes to binaries that are what they claim to be.
+//! The build stage: compiles the golden package for each platform, all from the same source.
 
 mod cargo;
 pub mod checkout;
 mod engine;
 mod features;
 mod freshness;
+mod inputs;
 pub mod launcher;
 pub mod recipe;
+mod rustflags;
 mod settings;
+mod source_state;
 mod store;
 mod symbols;
 pub mod toolchain;
 
 use std::thread;
+use std::time::SystemTime;
 
+use cargo::Reuse;
 pub use engine::{Engine, Traits};
 pub use features::check_features;
+use inputs::Inputs;
 use settings::Settings;
+pub(crate) use source_state::SourceState;
 pub use symbols::imports;
 
 use crate::build::recipe::Recipe;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::os::files;
+use crate::project::lockfile;
 use crate::project::workspace::Workspace;
 
 /// What is built into the binary beside the engine.
@@ -34,7 +43,7 @@ pub enum BuildKind {
     Probed,
     /// Draw tracing and debug information, and on Linux the wrappers too.
     Traced,
-    /// As `Traced`, for when the optimiser has left a draw without a line.
+    /// As `Traced`, at opt-level 0, for when optimisation has hidden the line of a draw.
     Unoptimized,
 }
 
@@ -45,6 +54,62 @@ pub fn build(
     kind: BuildKind,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Vec<Result<Engine>> {
+    build_from_one_source(workspace, |reuse| {
+        build_once(workspace, recipes, kind, reuse, progress)
+    })
+    .unwrap_or_else(|error| vec![Err(error); recipes.len()])
+}
+
+/// The engines of one round of builds, and all that they were built from.
+struct Round {
+    engines: Vec<Result<Engine>>,
+    inputs: Inputs,
+}
+
+/// Builds a second time if a file was saved meanwhile. Fails if the source changes even then, or is
+/// no longer that of the workspace's first build.
+fn build_from_one_source(
+    workspace: &Workspace,
+    build: impl Fn(Reuse) -> Round,
+) -> Result<Vec<Result<Engine>>> {
+    let check = |earlier: &SourceState, later: &SourceState| match earlier.changed_file(later) {
+        None => Ok(()),
+        Some(file) => Err(Error::Unable(format!(
+            "the source changed while it was built ({}); run the command again",
+            files::relative(file, &workspace.root)
+        ))),
+    };
+    let attempt = |reuse| {
+        let began = SystemTime::now();
+        let Round { engines, inputs } = build(reuse);
+        let source = SourceState::read(workspace, &inputs, began);
+        if let Some(first) = workspace.first_built.get() {
+            check(first, &source)?;
+        }
+        Ok((engines, source))
+    };
+    lockfile::ensure(workspace)?;
+    let (mut engines, mut source) = attempt(Reuse::Everything)?;
+    if let Some(file) = source.saved_meanwhile() {
+        tracing::debug!(?file, "saved during the build; building again");
+        let earlier = source;
+        (engines, source) = attempt(Reuse::Dependencies)?;
+        // By contents this time, since a build script may write the same file on every run.
+        check(&earlier, &source)?;
+    }
+    if engines.iter().any(Result::is_ok) {
+        workspace.first_built.get_or_init(|| source);
+    }
+    Ok(engines)
+}
+
+fn build_once(
+    workspace: &Workspace,
+    recipes: &[Recipe],
+    kind: BuildKind,
+    reuse: Reuse,
+    progress: &(dyn Fn(&str) + Sync),
+) -> Round {
     let settings = in_parallel(recipes, |recipe| Settings::of(workspace, recipe, kind));
     let mut distinct: Vec<&Settings> = Vec::new();
     for wanted in settings.iter().flatten() {
@@ -62,7 +127,7 @@ pub fn build(
             .collect();
         let names = names.join(", ");
         progress(&format!("building {names}"));
-        cargo::compile(workspace, wanted, &names)
+        cargo::compile(workspace, wanted, &names, reuse)
     });
     let engine = |(recipe, wanted): (&Recipe, &Result<Settings>)| {
         let wanted = wanted.as_ref().map_err(Clone::clone)?;
@@ -70,7 +135,12 @@ pub fn build(
         let built = binaries[index.expect("listed above")].clone()?;
         Engine::new(workspace, recipe, wanted, built)
     };
-    recipes.iter().zip(&settings).map(engine).collect()
+    let mut inputs = Inputs::default();
+    for built in binaries.iter().flatten() {
+        inputs.merge(&built.inputs);
+    }
+    let engines = recipes.iter().zip(&settings).map(engine).collect();
+    Round { engines, inputs }
 }
 
 /// Maps `items` in order, a few at a time: each cargo fills the cores only in bursts, but a dozen
@@ -111,6 +181,8 @@ mod tests {
             "golden/Cargo.toml",
             "[package]\nname = 'my-golden'\nedition = '2021'",
         );
+        let locked = "version = 3\n[[package]]\nname = 'my-golden'\nversion = '0.0.0'";
+        write("Cargo.lock", locked);
         write("golden/src/main.rs", &format!("fn main() {{ {main} }}"));
         let source = File::options()
             .write(true)

@@ -1,12 +1,13 @@
 //! Everything but the source that decides what a binary is. Equal settings share one build.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
 use cargo_config2::{Config, PathAndArgs, ResolveOptions};
 
-use super::BuildKind;
+use super::store::Store;
+use super::{BuildKind, rustflags};
 use crate::build::recipe::{Recipe, Std};
 use crate::build::toolchain::{Toolchain, config_error, tool};
 use crate::error::{Error, Result};
@@ -21,7 +22,8 @@ pub(super) struct Settings {
     pub(super) kind: BuildKind,
 }
 
-/// The settings that a target directory is set aside for. Cargo itself keeps the rest apart.
+/// The settings that get a target directory of their own. Builds that differ only in features or
+/// kind share one, since cargo keeps those apart.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Compiler {
     pub(super) toolchain: Toolchain,
@@ -33,7 +35,7 @@ pub(super) struct Compiler {
     pub(super) rustflags: Vec<String>,
     /// By target, where they are not the ones that cargo would pick.
     pub(super) linkers: Vec<(String, PathBuf)>,
-    /// Cargo does not notice that a linker was replaced.
+    /// Here so that a replaced linker gets a new directory, which cargo would not see to.
     linker_modified: Option<SystemTime>,
     /// What rustc makes of the flags, which for `target-cpu=native` depends on the machine.
     cfg: String,
@@ -58,8 +60,6 @@ impl Settings {
             .host_triple(&toolchain.host);
         let config = Config::load_with_options(&workspace.root, options).map_err(config_error)?;
         let own = config.target(target).map_err(config_error)?;
-        let mut rustflags = own.rustflags.unwrap_or_default().flags;
-        rustflags.extend(platform.rustflags.iter().cloned());
 
         let mut linkers = Vec::new();
         let host = &toolchain.host;
@@ -73,36 +73,39 @@ impl Settings {
 
         // An old cargo may not understand the workspace's other members, but only a toolchain's
         // own cargo can build its standard library.
-        let newer = workspace.toolchain.release > toolchain.release && *std == Std::Prebuilt;
+        let newest = match workspace.toolchain.release > toolchain.release {
+            true => &workspace.toolchain,
+            false => toolchain,
+        };
         let mut compiler = Compiler {
-            cargo: if newer {
-                &workspace.toolchain
-            } else {
-                toolchain
-            }
-            .cargo
-            .clone(),
+            cargo: match std {
+                Std::Prebuilt => newest.cargo.clone(),
+                Std::Source { .. } => toolchain.cargo.clone(),
+            },
             toolchain: toolchain.clone(),
             target: target.clone(),
             profile: platform.profile().to_owned(),
             std: std.clone(),
-            rustflags,
+            rustflags: Vec::new(),
             linkers,
             linker_modified: linker.and_then(|path| path.metadata().ok()?.modified().ok()),
             cfg: String::new(),
         };
+        compiler.rustflags = compiler.users_rustflags(workspace, &newest.cargo)?;
+        compiler.rustflags.extend_from_slice(&platform.rustflags);
+
         let mut query = tool(&toolchain.rustc);
         query.current_dir(&workspace.root);
         query
             .args(["--print=cfg", "--target", target])
             .args(&compiler.rustflags);
-        // Cargo asks with these too, and `RUSTC_BOOTSTRAP` among them changes the answer.
+        // Cargo passes its `[env]` table to rustc, and `RUSTC_BOOTSTRAP` there changes the answer.
         let unset = config
             .env
             .iter()
             .filter(|(name, v)| v.force || std::env::var_os(name).is_none());
         query.envs(unset.map(|(name, variable)| (name, &variable.value)));
-        compiler.unlock(&mut query);
+        compiler.allow_nightly_flags(&mut query);
         compiler.cfg = process::text(query)?;
 
         let mut features = platform.features.clone();
@@ -129,7 +132,24 @@ impl Compiler {
         self.std != Std::Prebuilt && !self.toolchain.release.pre.starts_with("nightly")
     }
 
-    pub(super) fn unlock(&self, command: &mut Command) {
+    /// What `cargo build` in the workspace would pass to this compiler for this target.
+    fn users_rustflags(&self, workspace: &Workspace, cargo: &Path) -> Result<Vec<String>> {
+        let identity = (&workspace.root, &self.toolchain, &self.target, cargo);
+        let store = Store::open(&workspace.target_dir, identity)?;
+        let mut cargo = self.toolchain.run_cargo(cargo, &workspace.root);
+        self.set_linkers(&mut cargo);
+        self.allow_nightly_flags(&mut cargo);
+        rustflags::ask(cargo, &self.target, &store)
+    }
+
+    pub(super) fn set_linkers(&self, cargo: &mut Command) {
+        for (target, linker) in &self.linkers {
+            let target = target.to_uppercase().replace(['-', '.'], "_");
+            cargo.env(format!("CARGO_TARGET_{target}_LINKER"), linker);
+        }
+    }
+
+    pub(super) fn allow_nightly_flags(&self, command: &mut Command) {
         if self.bootstraps() {
             command.env("RUSTC_BOOTSTRAP", "1");
         }

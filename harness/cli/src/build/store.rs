@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -10,19 +11,19 @@ use crate::error::{Error, Result};
 use crate::os::lock;
 
 const LOCK: &str = "driftless.lock";
-/// Every change of compiler or flags leaves a folder behind.
+/// How long an unused folder stays. Each change of compiler or flags leaves one behind.
 const KEEP_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
-/// One such folder, which is ours alone until this is dropped.
+/// One build folder, locked against other builds until this is dropped.
 pub(super) struct Store {
     folder: PathBuf,
-    /// Its timestamp is the end of the last build.
+    /// The lock file. Its timestamp is the end of the last build.
     turn: File,
 }
 
 /// A binary that no later build replaces or removes while this is alive.
 #[derive(Clone, Debug)]
-pub(super) struct Kept {
+pub(super) struct KeptBinary {
     pub(super) path: PathBuf,
     _in_use: Arc<File>,
 }
@@ -44,7 +45,14 @@ impl Store {
         self.folder.join("cargo")
     }
 
-    pub(super) fn sources_file(&self) -> PathBuf {
+    /// Makes `cargo` write all of its output here.
+    pub(super) fn direct(&self, cargo: &mut Command) {
+        for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
+            cargo.env(name, self.target_dir());
+        }
+    }
+
+    pub(super) fn digests_file(&self) -> PathBuf {
         self.folder.join("sources.json")
     }
 
@@ -60,11 +68,12 @@ impl Store {
         kind: impl Hash,
         binary: &Path,
         symbols: Option<&Path>,
-    ) -> Result<Kept> {
+    ) -> Result<KeptBinary> {
         let file = binary
             .metadata()
             .map_err(|error| Error::io("read", binary, error))?;
-        // Where timestamps are coarse this tells builds apart, as our link keeps the number taken.
+        // The inode tells two builds apart where timestamps are coarse. Our link to the earlier
+        // binary keeps its number from being used again.
         #[cfg(unix)]
         let inode = std::os::unix::fs::MetadataExt::ino(&file);
         #[cfg(not(unix))]
@@ -80,7 +89,7 @@ impl Store {
             }
         }
         sweep(&series, |_| true);
-        Ok(Kept {
+        Ok(KeptBinary {
             path: beside(binary),
             _in_use: Arc::new(in_use),
         })
@@ -124,7 +133,7 @@ mod tests {
     use super::*;
 
     /// Replaces the binary as a linker does, and keeps it.
-    fn relink(store: &Store, kind: &str, contents: &str) -> Kept {
+    fn relink(store: &Store, kind: &str, contents: &str) -> KeptBinary {
         let binary = store.folder.join("golden");
         fs::remove_file(&binary).ok();
         fs::write(&binary, contents).unwrap();

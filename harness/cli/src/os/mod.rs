@@ -1,5 +1,6 @@
 //! The edge: processes, files, locks, and the user who waits.
 
+pub mod environment;
 pub mod files;
 pub mod lock;
 pub mod process;

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, OnceLock};
 
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
 use serde::{Deserialize, Deserializer};
 
-use crate::build::toolchain;
 use crate::build::toolchain::Toolchain;
+use crate::build::{SourceState, toolchain};
 use crate::error::{Error, Result};
-use crate::os::process;
+use crate::project::{cargo, lockfile};
 
-const LIBRARY: &str = "driftless";
+pub(super) const LIBRARY: &str = "driftless";
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -25,11 +26,16 @@ pub struct Workspace {
     pub binary: String,
     /// What a platform without a `toolchain` key is built with.
     pub toolchain: Toolchain,
-    /// A pinned channel that is not installed. `toolchain` then only reads manifests.
+    /// The channel in the toolchain file, if it is not installed. `toolchain` is then a stand-in,
+    /// good only for reading manifests.
     pub(crate) missing_pin: Option<String>,
     /// What the golden package calls the driftless library.
     pub(crate) library: String,
     pub(crate) members: Vec<String>,
+    /// For an old revision, the top of its checkout, which it must be built from alone.
+    pub(crate) checkout: Option<PathBuf>,
+    /// The source of the first build, which every later build must have too.
+    pub(crate) first_built: Arc<OnceLock<SourceState>>,
     features: BTreeSet<String>,
 }
 
@@ -59,15 +65,30 @@ impl Workspace {
         Self::load(&dir, toolchain::chosen_by_user(&dir)?.as_deref())
     }
 
-    /// An old revision, checked out at `root`, outside the repository.
+    /// An old revision, whose workspace is at `root` in a checkout outside the repository. Fails
+    /// if its lock file does not say which versions it was released with.
+    ///
+    /// `target_dir` lies beside the checkout. So the checkout's top is the outermost folder around
+    /// `root` that does not hold `target_dir`.
     pub fn checkout(root: &Path, target_dir: PathBuf) -> Result<Self> {
-        let workspace = Self::load(&canonical(root)?, None)?;
-        let target_dir = std::path::absolute(&target_dir)
-            .map_err(|error| Error::io("find", &target_dir, error))?;
-        Ok(Self {
-            target_dir,
-            ..workspace
-        })
+        let around = root
+            .ancestors()
+            .take_while(|it| !target_dir.starts_with(it));
+        let top = canonical(around.last().unwrap_or(root))?;
+        let workspace = Self {
+            target_dir: std::path::absolute(&target_dir)
+                .map_err(|error| Error::io("find", &target_dir, error))?,
+            checkout: Some(top.clone()),
+            ..Self::load(&canonical(root)?, None)?
+        };
+        if !workspace.root.starts_with(&top) {
+            return Err(Error::Unable(format!(
+                "its workspace is {}, which is outside its own checkout",
+                workspace.root.display()
+            )));
+        }
+        lockfile::hold_to_release(&workspace, &top)?;
+        Ok(workspace)
     }
 
     fn load(dir: &Path, chosen: Option<&str>) -> Result<Self> {
@@ -109,6 +130,8 @@ impl Workspace {
                 .map(|p| p.name.to_string())
                 .collect(),
             features: golden.features.keys().cloned().collect(),
+            checkout: None,
+            first_built: Arc::default(),
             root,
             toolchain,
             missing_pin,
@@ -131,8 +154,10 @@ impl Workspace {
 
     /// The folders of the golden package and its path dependencies, without the driftless library.
     pub fn local_sources(&self) -> Result<Vec<PathBuf>> {
-        let filter = ["--filter-platform", &self.toolchain.host];
-        let metadata = metadata(self.cargo(), &filter)?;
+        lockfile::ensure(self)?;
+        let options = ["--locked", "--filter-platform", &self.toolchain.host];
+        let metadata =
+            metadata(self.cargo(), &options).map_err(|error| lockfile::explain(error, self))?;
         let nodes = metadata
             .resolve
             .as_ref()
@@ -165,17 +190,21 @@ impl Workspace {
     /// What a build of `package` alone links. `cargo metadata` cannot tell: it unifies the features
     /// of the whole workspace.
     pub(crate) fn resolve(&self, package: &str) -> Result<BTreeSet<Resolved>> {
+        lockfile::ensure(self)?;
         let mut command = self.cargo();
-        command.args(["tree", "--edges=normal,no-proc-macro", "--prefix=none"]);
+        command.args([
+            "tree",
+            "--locked",
+            "--edges=normal,no-proc-macro",
+            "--prefix=none",
+        ]);
         command.args(["--format={f}|{p}", "--target", &self.toolchain.host]);
         command.arg(format!("--package={package}"));
-        Ok(process::text(command)?
-            .lines()
-            .filter_map(Resolved::parse)
-            .collect())
+        let tree = cargo::text(command).map_err(|error| lockfile::explain(error, self))?;
+        Ok(tree.lines().filter_map(Resolved::parse).collect())
     }
 
-    fn cargo(&self) -> Command {
+    pub(super) fn cargo(&self) -> Command {
         self.toolchain.run_cargo(&self.toolchain.cargo, &self.root)
     }
 }
@@ -195,7 +224,7 @@ impl Resolved {
 
 pub(crate) fn metadata(mut cargo: Command, options: &[&str]) -> Result<Metadata> {
     cargo.args(["metadata", "--format-version=1"]).args(options);
-    MetadataCommand::parse(process::text(cargo)?)
+    MetadataCommand::parse(cargo::text(cargo)?)
         .map_err(|error| Error::Unable(format!("cannot read `cargo metadata`: {error}")))
 }
 
@@ -278,6 +307,9 @@ mod tests {
             write(&format!("{name}/src/{file}.rs"), "");
         }
         let found = Workspace::find(&dir.path().join("game/src"));
+        if let Ok(workspace) = &found {
+            lockfile::update(workspace).unwrap();
+        }
         (dir, found)
     }
 
