@@ -1,28 +1,65 @@
 //! The identity of a source tree: the same in every clone of it, on every system.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
 use crate::os::files;
 use crate::project::git::Repository;
-use crate::project::goldens;
 use crate::project::workspace::Workspace;
+use crate::project::{goldens, lockfile};
 use crate::run::bundle::MARK;
 
-/// Hashes every file that git tracks, as it is in the working tree, and new files beside them.
+/// A hash of each source file, by its path from the top of the repository.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SourceListing(BTreeMap<String, FileHash>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+struct FileHash(#[serde(with = "hex")] [u8; 32]);
+
+impl SourceListing {
+    /// One hash of the whole tree. Released bundles hold it, so it must not change.
+    pub fn identity(&self) -> String {
+        let mut hasher = Sha256::new();
+        for (name, FileHash(hash)) in &self.0 {
+            hasher.update(format!("{name}\0"));
+            hasher.update(hash);
+        }
+        hex::encode(&hasher.finalize()[..16])
+    }
+
+    /// The files that differ or that only one listing has, by path.
+    pub fn differing_files<'a>(&'a self, other: &'a Self) -> Vec<&'a str> {
+        let names: BTreeSet<_> = self.0.keys().chain(other.0.keys()).collect();
+        let differs = |name: &&String| self.0.get(*name) != other.0.get(*name);
+        let differing = names.into_iter().filter(differs);
+        differing.map(String::as_str).collect()
+    }
+}
+
+/// The [`SourceListing::identity`] of the workspace's [`listing`].
 pub fn identity(workspace: &Workspace, repository: Option<&Repository>) -> Result<String> {
+    Ok(listing(workspace, repository)?.identity())
+}
+
+/// Hashes every file that git tracks, as it is in the working tree, and new files beside them.
+pub fn listing(workspace: &Workspace, repository: Option<&Repository>) -> Result<SourceListing> {
+    // Otherwise the first build would add a file to the tree.
+    lockfile::ensure(workspace)?;
     let top = repository.map_or(&*workspace.root, Repository::top);
     let [tracked, new] = match repository {
         Some(repository) => repository.files()?,
         None => [Vec::new(), walk(workspace)],
     };
-    // Reports, logs and downloads land at the top, and can change nothing that is played.
+    // Untracked files in the top folder are mostly reports, logs and downloads, not source.
     let is_source = |path: &PathBuf| {
         let at_top = path
             .parent()
@@ -39,15 +76,11 @@ pub fn identity(workspace: &Workspace, repository: Option<&Repository>) -> Resul
     let paths = paths.filter(|path| {
         !path.starts_with(&snapshots) && path.symlink_metadata().is_ok_and(|file| !file.is_dir())
     });
-    let mut hasher = Sha256::new();
-    for (name, path) in paths
-        .map(|path| (files::relative(&path, top), path))
-        .collect::<BTreeSet<_>>()
-    {
-        hasher.update(format!("{name}\0"));
-        hasher.update(contents(&path).map_err(|error| Error::io("read", &path, error))?);
-    }
-    Ok(hex::encode(&hasher.finalize()[..16]))
+    let entry = |path: PathBuf| {
+        let hash = contents(&path).map_err(|error| Error::io("read", &path, error))?;
+        Ok((files::relative(&path, top), FileHash(hash)))
+    };
+    paths.map(entry).collect::<Result<_>>().map(SourceListing)
 }
 
 fn walk(workspace: &Workspace) -> Vec<PathBuf> {
@@ -70,7 +103,8 @@ fn is_bundle(path: &Path) -> bool {
         && start == *MARK
 }
 
-/// As Windows would check it out or not: CRLF counts as LF, and a link as the text of its target.
+/// A file's hash, the same in a checkout on Windows: CRLF counts as LF, and a link counts as the
+/// text of its target.
 fn contents(path: &Path) -> io::Result<[u8; 32]> {
     if let Ok(target) = fs::read_link(path) {
         return Ok(Sha256::digest(target.to_string_lossy().replace('\\', "/")).into());
@@ -85,4 +119,28 @@ fn contents(path: &Path) -> io::Result<[u8; 32]> {
         line.clear();
     }
     Ok(hasher.finalize().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(files: &[(&str, u8)]) -> SourceListing {
+        let entry = |&(name, byte): &(&str, u8)| (name.to_owned(), FileHash([byte; 32]));
+        SourceListing(files.iter().map(entry).collect())
+    }
+
+    #[test]
+    fn edited_added_and_removed_files_differ() {
+        let old = listed(&[("edited", 1), ("removed", 1), ("same", 1)]);
+        let new = listed(&[("added", 1), ("edited", 2), ("same", 1)]);
+        assert_eq!(old.differing_files(&new), ["added", "edited", "removed"]);
+    }
+
+    #[test]
+    fn a_listing_keeps_its_identity_through_json() {
+        let json = serde_json::to_string(&listed(&[("b", 2), ("a", 1)])).unwrap();
+        let read: SourceListing = serde_json::from_str(&json).unwrap();
+        assert_eq!(read.identity(), "0ba8c718cddf4c33f06e9084874a7a05");
+    }
 }
