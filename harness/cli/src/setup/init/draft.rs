@@ -69,18 +69,30 @@ impl Draft {
         Ok(())
     }
 
-    /// Writes every file, and takes them all back if that or `verify` fails.
+    /// Plans for a file that `finish` will edit in [`Self::apply`], so that it is taken back too.
+    pub(super) fn expect_edit(&mut self, path: PathBuf, what: &'static str) -> Result<()> {
+        let old = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, error))?;
+        self.files.push(File {
+            path: dunce::canonicalize(&path).unwrap_or(path),
+            new: old.clone(),
+            old: Some(old),
+            what,
+        });
+        Ok(())
+    }
+
+    /// Writes every file and calls `finish`. Takes them all back if either fails.
     pub fn apply(
         self,
         root: &Path,
-        verify: impl FnOnce() -> Result<()>,
+        finish: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<FileChange>> {
         let folders = (self.files.iter()).flat_map(|file| file.path.ancestors().skip(1));
         let mut new_folders: Vec<_> = folders.filter(|folder| !folder.exists()).collect();
         let write = |file: &File| files::write(&file.path, &file.new);
         let written = self.files.iter().try_for_each(write);
         if let Err(error) = written
-            .and_then(|()| verify())
+            .and_then(|()| finish())
             .and(process::check_interrupt())
         {
             for File { path, old, .. } in &self.files {

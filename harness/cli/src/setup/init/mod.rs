@@ -16,6 +16,7 @@ pub use source::LibraryOrigin;
 use crate::error::{Error, Result};
 use crate::model::platform;
 use crate::model::platform::Platform;
+use crate::project::lockfile;
 use crate::project::workspace::Workspace;
 use crate::report::outcome::Outcome;
 
@@ -59,8 +60,18 @@ pub fn add_harness(project: &Project, source: &LibraryOrigin, outcome: &mut Outc
         })
     })?;
     draft.add(workflow::path(project), workflow::text(project, source));
+    let lock = lockfile::path(root);
+    let is_locked = lock.exists();
+    if is_locked {
+        draft.expect_edit(lock, "golden is added")?;
+    }
     outcome.changes = draft.apply(root, || {
-        Workspace::find(root).and(Platform::load_all(root).map(drop))
+        let workspace = Workspace::find(root)?;
+        Platform::load_all(root)?;
+        match is_locked {
+            true => lockfile::update(&workspace),
+            false => Ok(()),
+        }
     })?;
 
     if matches!(source, LibraryOrigin::Checkout(_)) && source.inside(&project.top).is_none() {
