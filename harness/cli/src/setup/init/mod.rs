@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::model::platform;
 use crate::model::platform::Platform;
 use crate::model::results::Results;
+use crate::project::lockfile;
 use crate::project::workspace::Workspace;
 
 const ADAPTER: &str = include_str!("../../../templates/init/main.rs");
@@ -59,8 +60,18 @@ pub fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<Results>
         })
     })?;
     draft.add(workflow::path(project), workflow::text(project, source));
+    let lock = lockfile::path(root);
+    let is_locked = lock.exists();
+    if is_locked {
+        draft.expect_edit(lock, "golden is added")?;
+    }
     let changes = draft.apply(root, || {
-        Workspace::find(root).and(Platform::load_all(root).map(drop))
+        let workspace = Workspace::find(root)?;
+        Platform::load_all(root)?;
+        match is_locked {
+            true => lockfile::update(&workspace),
+            false => Ok(()),
+        }
     })?;
 
     let mut results = Results::from(changes);
