@@ -1,7 +1,8 @@
-//! Finding the engine's own line in a backtrace.
+//! Finding the engine's own line among the frames of a backtrace.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::resolver::Frame;
 use crate::model::finding::Site;
 use crate::os::files;
 
@@ -11,93 +12,59 @@ pub(super) struct UserCode {
     pub(super) folders: Vec<PathBuf>,
 }
 
-struct Frame<'a> {
-    symbol: &'a str,
-    /// None where the optimiser has merged the code of two lines.
-    place: Option<(PathBuf, u32)>,
-}
-
 impl UserCode {
     /// The innermost frame in the engine's own code.
-    pub(super) fn caller(&self, backtrace: &str) -> Option<Site> {
-        self.site(
-            self.frames(backtrace)
-                .iter()
-                .find(|frame| self.may_own(frame))?,
-        )
+    pub(super) fn caller(&self, backtrace: &[&Frame]) -> Option<Site> {
+        self.site(engine_frames(backtrace).find(|frame| self.may_own(frame))?)
     }
 
-    /// The innermost frame outside the generator, whose own methods are the same for every draw.
-    pub(super) fn drawer(&self, backtrace: &str) -> Option<Site> {
-        let frames = self.frames(backtrace);
-        let (generator, callers) = frames.split_first()?;
-        // The generator's own frame may lie in our macro.
-        let callers: Vec<_> = callers.iter().filter(|frame| self.may_own(frame)).collect();
-        let generator = split(generator.symbol).0;
+    /// The line that asked for a random number: the innermost frame outside the generator's type,
+    /// since the generator's own methods are the same for every draw.
+    pub(super) fn drawer(&self, backtrace: &[&Frame]) -> Option<Site> {
+        let mut frames = engine_frames(backtrace);
+        // Taken before looking at files, since `traced_rng!` puts this frame in the library's.
+        let generator = split(&frames.next()?.function).0;
+        let callers: Vec<_> = frames.filter(|frame| self.may_own(frame)).collect();
         let is_type = generator
             .rsplit("::")
             .next()?
             .starts_with(char::is_uppercase);
-        let outside = |frame: &&&Frame<'_>| !is_type || split(frame.symbol).0 != generator;
+        let outside = |frame: &&&Frame| !is_type || split(&frame.function).0 != generator;
         self.site(callers.iter().find(outside).or(callers.first())?)
     }
 
-    fn may_own(&self, frame: &Frame<'_>) -> bool {
-        let is_inside =
-            |(file, _): &(PathBuf, u32)| self.folders.iter().any(|folder| file.starts_with(folder));
-        frame.place.as_ref().is_none_or(is_inside)
+    /// A frame with no line counts, so that the search ends there instead of blaming its caller.
+    fn may_own(&self, frame: &Frame) -> bool {
+        frame.location.as_ref().is_none_or(|(file, _)| {
+            let file = self.root.join(file);
+            self.folders.iter().any(|folder| file.starts_with(folder))
+        })
     }
 
-    /// The frames above the adapter's loop, without ours and the standard library's.
-    fn frames<'a>(&self, backtrace: &'a str) -> Vec<Frame<'a>> {
-        let mut frames: Vec<Frame<'a>> = Vec::new();
-        for line in backtrace.lines().map(str::trim) {
-            match (line.strip_prefix("at "), frames.last_mut()) {
-                (Some(place), Some(frame)) => {
-                    let absolute = |file| self.root.join(file).components().collect();
-                    frame.place = file_and_line(place).map(|(file, line)| (absolute(file), line));
-                }
-                _ => {
-                    let symbol = line.split_once(": ").map_or(line, |(_, symbol)| symbol);
-                    frames.push(Frame {
-                        symbol,
-                        place: None,
-                    });
-                }
-            }
-        }
-        let is_foreign = |frame: &Frame<'_>| {
-            let library = split(frame.symbol).0.split("::").next().unwrap_or_default();
-            ["", "driftless", "std", "core", "alloc"].contains(&library)
-        };
-        let in_engine = |frame: &Frame<'_>| !split(frame.symbol).0.starts_with("driftless::guest");
-        frames
-            .into_iter()
-            .take_while(in_engine)
-            .filter(|frame| !is_foreign(frame))
-            .collect()
-    }
-
-    fn site(&self, frame: &Frame<'_>) -> Option<Site> {
-        let (file, line) = frame.place.as_ref().filter(|place| place.1 > 0)?;
+    fn site(&self, frame: &Frame) -> Option<Site> {
+        let (file, line) = frame.location.as_ref()?;
+        let file: PathBuf = self.root.join(file).components().collect();
         Some(Site {
-            file: files::relative(file, &self.root),
+            file: files::relative(&file, &self.root),
             line: *line,
-            function: Some(split(frame.symbol).1.to_owned()),
+            function: Some(split(&frame.function).1.to_owned()),
         })
     }
 }
 
-/// Reads `src/a.rs:12` or `src/a.rs:12:5`.
-fn file_and_line(place: &str) -> Option<(&Path, u32)> {
-    let (rest, last) = place.rsplit_once(':')?;
-    match rest
-        .rsplit_once(':')
-        .map(|(file, line)| (file, line.parse()))
-    {
-        Some((file, Ok(line))) => Some((Path::new(file), line)),
-        _ => Some((Path::new(rest), last.parse().ok()?)),
-    }
+/// The frames that the adapter's loop called, without those of driftless and the standard library.
+fn engine_frames<'a>(backtrace: &[&'a Frame]) -> impl Iterator<Item = &'a Frame> {
+    let is_foreign = |frame: &Frame| {
+        let library = split(&frame.function)
+            .0
+            .split("::")
+            .next()
+            .unwrap_or_default();
+        ["", "driftless", "std", "core", "alloc"].contains(&library)
+    };
+    (backtrace.iter().copied())
+        .take_while(|frame| !split(&frame.function).0.starts_with("driftless::guest"))
+        .filter(move |frame| !is_foreign(frame))
 }
 
 /// A symbol's type or module, and its function, as from `<game::Rng as Trait>::next::{{closure}}`.
@@ -116,39 +83,72 @@ fn split(symbol: &str) -> (&str, &str) {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_drawer_is_the_first_frame_outside_the_generator() {
-        let backtrace = "
-   0: driftless::trace::drawn
-             at ./vendor/driftless/src/trace.rs:39:9
-   1: <game::Dice as rand_core::RngCore>::next_u32
-             at ./game/src/dice.rs:5:1
-   2: rand::Rng::gen_range
-             at /registry/rand/src/rng.rs:130:9
-   3: game::Dice::below
-             at ./game/src/dice.rs:20:9
-   4: game::loot::roll_drop::{{closure}}
-             at ./game/src/loot.rs:57:13
-   5: driftless::guest::play::play
-             at /library/src/guest/play.rs:1:1";
+    fn backtrace() -> [Frame; 6] {
+        [
+            (
+                "driftless::trace::drawn",
+                "vendor/driftless/src/trace.rs",
+                39,
+            ),
+            (
+                "<game::Dice as rand_core::RngCore>::next_u32",
+                "game/src/dice.rs",
+                5,
+            ),
+            ("rand::Rng::gen_range", "/registry/rand/src/rng.rs", 130),
+            ("game::Dice::below", "/project/game/src/dice.rs", 20),
+            (
+                "game::loot::roll_drop::{{closure}}",
+                "./game/src/loot.rs",
+                57,
+            ),
+            (
+                "driftless::guest::play::play",
+                "/library/src/guest/play.rs",
+                1,
+            ),
+        ]
+        .map(|(function, file, line)| Frame {
+            function: function.into(),
+            location: Some((file.into(), line)),
+        })
+    }
+
+    fn sources() -> UserCode {
         let root = PathBuf::from("/project");
-        let sources = UserCode {
+        UserCode {
             folders: vec![root.clone()],
             root,
-        };
+        }
+    }
+
+    #[test]
+    fn the_drawer_is_the_first_frame_outside_the_generator() {
+        let (sources, backtrace) = (sources(), backtrace());
         assert_eq!(
-            sources.drawer(backtrace).unwrap().to_string(),
+            sources.drawer(&backtrace.each_ref()).unwrap().to_string(),
             "game/src/loot.rs:57, in roll_drop"
         );
         assert_eq!(
-            sources.caller(backtrace).unwrap().to_string(),
+            sources.caller(&backtrace.each_ref()).unwrap().to_string(),
             "game/src/dice.rs:5, in next_u32"
         );
-        let in_macro = backtrace.replace("./game/src/dice.rs:5:1", "/library/src/trace.rs:85:17");
-        assert_eq!(sources.drawer(&in_macro), sources.drawer(backtrace));
-        let merged = backtrace
-            .replace("at ./game/src/loot.rs:57:13", "")
-            .replace("driftless::guest", "game");
-        assert_eq!(sources.drawer(&merged.replace("/library", ".")), None);
+        let mut in_macro = backtrace.clone();
+        in_macro[1].location = Some(("/library/src/trace.rs".into(), 85));
+        assert_eq!(
+            sources.drawer(&in_macro.each_ref()),
+            sources.drawer(&backtrace.each_ref())
+        );
+    }
+
+    #[test]
+    fn a_drawer_with_no_line_is_not_replaced_by_its_caller() {
+        let mut merged = backtrace();
+        merged[4].location = None;
+        merged[5] = Frame {
+            function: "game::play::play".into(),
+            location: Some(("game/src/play.rs".into(), 1)),
+        };
+        assert_eq!(sources().drawer(&merged.each_ref()), None);
     }
 }

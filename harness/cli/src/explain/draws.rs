@@ -13,10 +13,10 @@ pub(super) struct Draw {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Trace {
-    /// In the expected run and in the actual one.
+    /// How many draws there were in the expected run and in the actual one.
     pub(super) counts: (usize, usize),
     pub(super) change: DrawChange,
-    /// Of the first draw that differs. If none does, of them all, if they have only one.
+    /// The line of the first draw that differs. If none differs, the one line that made them all.
     pub(super) site: Option<Site>,
 }
 
@@ -49,29 +49,46 @@ pub(super) fn compare(expected: &[Draw], actual: &[Draw]) -> Trace {
         _ if pairs().any(|(a, b)| a.value != b.value) => DrawChange::Values,
         _ => DrawChange::None,
     };
+    Trace {
+        counts: (expected.len(), actual.len()),
+        change,
+        site: site(expected, actual, change, first),
+    }
+}
+
+/// The line to blame, given the index of the first pair of draws that differ.
+/// A side may have no lines at all, as on wasm or with an old library.
+fn site(
+    expected: &[Draw],
+    actual: &[Draw],
+    change: DrawChange,
+    first: Option<usize>,
+) -> Option<Site> {
     // The side that draws more has the draw that the other lacks.
     let (more, fewer) = if expected.len() > actual.len() {
         (expected, actual)
     } else {
         (actual, expected)
     };
-    let site = match change {
-        DrawChange::None => (more.first().and_then(|draw| draw.site.clone()))
-            .filter(|site| more.iter().all(|draw| draw.site.as_ref() == Some(site))),
-        _ => {
-            let index = first.unwrap_or(fewer.len());
-            let placed = more.iter().all(|draw| draw.site.is_some()) || change != DrawChange::Count;
-            [more, fewer]
-                .iter()
-                .find_map(|draws| draws.get(index)?.site.clone())
-                .filter(|_| placed)
-        }
-    };
-    Trace {
-        counts: (expected.len(), actual.len()),
-        change,
-        site,
+    let has_lines = |draws: &[Draw]| draws.iter().all(|draw| draw.site.is_some());
+    let index = first.unwrap_or(fewer.len());
+    match change {
+        DrawChange::None => only_site(if has_lines(more) { more } else { fewer }),
+        DrawChange::Count if !has_lines(more) => None,
+        // One generator yields the same values wherever the extra draw is, so without the other
+        // side's lines it could be any up to here.
+        DrawChange::Count if !has_lines(&fewer[..index]) => only_site(&more[..=index]),
+        _ => [more, fewer]
+            .iter()
+            .find_map(|draws| draws.get(index)?.site.clone()),
     }
+}
+
+/// The line of these draws, if they all have the same one.
+fn only_site(draws: &[Draw]) -> Option<Site> {
+    let site = &draws.first()?.site;
+    site.clone()
+        .filter(|_| draws.iter().all(|draw| draw.site == *site))
 }
 
 #[cfg(test)]
@@ -91,6 +108,27 @@ mod tests {
             place: Some(line.to_string()),
         };
         (0..).zip(lines).map(draw).collect()
+    }
+
+    #[test]
+    fn one_sides_lines_are_used_where_they_leave_no_doubt() {
+        let without_lines = |draw| Draw {
+            site: None,
+            place: None,
+            ..draw
+        };
+        let old: Vec<_> = draws(&[(1, 32)]).into_iter().map(without_lines).collect();
+        for (new, line) in [
+            (&[(5, 32)][..], Some(5)),
+            (&[(5, 64)], Some(5)),
+            (&[(5, 32), (5, 32)], Some(5)),
+            (&[(9, 32), (5, 32)], None),
+        ] {
+            let new = draws(new);
+            for trace in [compare(&old, &new), compare(&new, &old)] {
+                assert_eq!(trace.site.map(|site| site.line), line, "{new:?}");
+            }
+        }
     }
 
     #[test]

@@ -1,14 +1,16 @@
 //! Experiments on a traced build: draws, system maths, and what varies between processes.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use driftless::protocol::{Ambient, Call, Callee, Probe};
+use driftless::protocol::{Ambient, Call, Callee, Capability, Probe};
 
 use super::Context;
 use super::backtrace::UserCode;
 use super::draws::{self, Draw, Trace};
 use super::experiments::{Experiments, TRIES};
 use super::judge::Unsteady;
+use super::resolver::{self, Frame};
 use crate::build::BuildKind;
 use crate::check::digests;
 use crate::error::{Error, Result};
@@ -18,10 +20,30 @@ use crate::os::files;
 use crate::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 
 /// A run of a traced build.
-#[derive(Default)]
 struct Traced {
+    adapter: Arc<Adapter>,
     digests: Vec<u64>,
     calls: Vec<Call>,
+}
+
+impl Traced {
+    /// Each call's callee, and the line that `find` picks from its backtrace.
+    fn sites(
+        &self,
+        find: impl Fn(&[&Frame]) -> Option<Site>,
+    ) -> Result<Vec<(&Callee, Option<Site>)>> {
+        let addresses = self.calls.iter().flat_map(|call| &call.addresses);
+        let resolved = resolver::resolve(&self.adapter.engine.binary, addresses.copied())?;
+        let site = |call: &Call| {
+            let frames = call.addresses.iter().flat_map(|address| &resolved[address]);
+            find(&frames.collect::<Vec<_>>())
+        };
+        Ok(self
+            .calls
+            .iter()
+            .map(|call| (&call.callee, site(call)))
+            .collect())
+    }
 }
 
 impl Experiments<'_> {
@@ -43,10 +65,8 @@ impl Experiments<'_> {
         let adapter = side
             .adapter()
             .ok_or(Error::Unable("a bundle cannot be traced".into()))?;
-        let side = Side::live(
-            &adapter.built_as(kind, limits, progress)?,
-            side.spec.clone(),
-        );
+        let adapter = adapter.built_as(kind, limits, progress)?;
+        let side = Side::live(&adapter, side.spec.clone());
         let watch = Watch {
             calls: Some(self.fault.tick),
             probe,
@@ -57,7 +77,11 @@ impl Experiments<'_> {
             .case
             .with(truncated(&self.played.case.script, ticks));
         let mut stream = Stream::open(&side, &[&case], watch, limits)?;
-        let mut traced = Traced::default();
+        let mut traced = Traced {
+            adapter,
+            digests: Vec::new(),
+            calls: Vec::new(),
+        };
         loop {
             match stream.event()? {
                 Event::Digests(_, digests) => traced.digests.extend(digests),
@@ -68,26 +92,25 @@ impl Experiments<'_> {
         }
     }
 
-    /// The first call that a side makes to each source.
+    /// The calls that a side makes to sources such as the clock, those with a line first.
     pub(super) fn sources(
         &self,
         side: &Side,
         host: &Adapter,
     ) -> Result<Vec<(Ambient, Option<Site>)>> {
-        let calls = self
-            .traced(side, Some(Probe::PinAll), self.fault.tick)?
-            .calls;
+        let traced = self.traced(side, Some(Probe::PinAll), self.fault.tick)?;
         let sources = sources(host)?;
-        let source = |call: &Call| match call.callee {
-            Callee::Ambient(source) => Some((source, sources.caller(&call.backtrace))),
+        let source = |(callee, site): (&Callee, _)| match callee {
+            Callee::Ambient(source) => Some((*source, site)),
             _ => None,
         };
-        let mut found: Vec<_> = calls.iter().filter_map(source).collect();
+        let calls = traced.sites(|frames| sources.caller(frames))?;
+        let mut found: Vec<_> = calls.into_iter().filter_map(source).collect();
         found.sort_by_key(|(_, site)| site.is_none());
         Ok(found)
     }
 
-    /// Which source of variation, pinned or not, decides whether the baseline repeats.
+    /// Finds why the baseline does not repeat: pins every source, then frees one at a time.
     pub(super) fn pin(&self, host: &Adapter) -> Result<Option<Unsteady>> {
         if !host.can_probe() {
             return Ok(None);
@@ -119,7 +142,8 @@ impl Experiments<'_> {
         })
     }
 
-    /// The call of system maths that first moves the state: the last of the fewest that must move.
+    /// The first call of system maths whose rounding reaches the state. It searches for the least
+    /// `n` such that nudging the first `n` results changes the run, and reports call `n`.
     pub(super) fn maths_call(
         &self,
         side: &Side,
@@ -133,7 +157,7 @@ impl Experiments<'_> {
         );
         let tick = divergence.map_or(self.fault.tick, |(_, divergence)| divergence.tick);
         let run = |calls| self.traced(side, Some(Probe::Nudge(up, calls)), tick);
-        let parts = |calls| {
+        let diverges = |calls| {
             let watch = Watch {
                 probe: Some(Probe::Nudge(up, calls)),
                 ..Watch::default()
@@ -143,7 +167,7 @@ impl Experiments<'_> {
             )
         };
         let (mut harmless, mut enough) = (0, 1);
-        while !parts(enough)? {
+        while !diverges(enough)? {
             (harmless, enough) = (enough, enough * 4);
             if enough > 1 << 40 {
                 return Ok(None);
@@ -151,7 +175,7 @@ impl Experiments<'_> {
         }
         while harmless + 1 < enough {
             let middle = harmless.midpoint(enough);
-            *(if parts(middle)? {
+            *(if diverges(middle)? {
                 &mut enough
             } else {
                 &mut harmless
@@ -162,12 +186,14 @@ impl Experiments<'_> {
             return Ok(None);
         }
         let sources = sources(host)?;
-        Ok(moved.calls.into_iter().find_map(|call| match call.callee {
-            Callee::Maths(function) => Some((function, sources.caller(&call.backtrace))),
+        let calls = moved.sites(|frames| sources.caller(frames))?;
+        Ok(calls.into_iter().find_map(|(callee, site)| match callee {
+            Callee::Maths(function) => Some((function.clone(), site)),
             _ => None,
         }))
     }
 
+    /// Compares the draws that the baseline and this side make in the tick that differs.
     pub(super) fn trace(&self, side: &Side) -> Result<Option<Trace>> {
         let (baseline, tick) = (self.context.baseline, self.fault.tick);
         let (Some(ours), Some(theirs)) = (baseline.adapter(), side.adapter()) else {
@@ -186,29 +212,31 @@ impl Experiments<'_> {
             let recurs = runs.0.digests != runs.1.digests
                 && (self.fault.is_revision()
                     || runs.0.digests.get(agreed) == runs.1.digests.get(agreed));
-            Ok::<_, Error>(
-                recurs.then(|| (self.draws(&runs.0, &both.0), self.draws(&runs.1, &both.1))),
-            )
+            if !recurs {
+                return Ok::<_, Error>(None);
+            }
+            let draws = (self.draws(&runs.0, &both.0)?, self.draws(&runs.1, &both.1)?);
+            let lost_lines = |traced: &Traced, draws: &[Draw]| {
+                traced.adapter.has(Capability::Addresses)
+                    && draws.iter().any(|draw| draw.site.is_none())
+            };
+            let lost = lost_lines(&runs.0, &draws.0) || lost_lines(&runs.1, &draws.1);
+            Ok(Some((draws, lost)))
         };
         let mut found = draws(BuildKind::Traced)?;
-        // wasm has no backtraces at all.
-        let lacks_lines = |draws: &[Draw], side: &Side| {
-            !side.traits().target.starts_with("wasm")
-                && draws.iter().any(|draw| draw.site.is_none())
-        };
-        if found
-            .as_ref()
-            .is_some_and(|(ours, theirs)| lacks_lines(ours, baseline) || lacks_lines(theirs, side))
-        {
+        // The optimiser merged some lines, which an unoptimised build keeps apart.
+        if let Some((_, true)) = found {
             found = draws(BuildKind::Unoptimized)?.or(found);
         }
-        Ok(found.map(|(ours, theirs)| match self.fault.is_revision() {
-            true => draws::compare(&theirs, &ours),
-            false => draws::compare(&ours, &theirs),
-        }))
+        Ok(
+            found.map(|((ours, theirs), _)| match self.fault.is_revision() {
+                true => draws::compare(&theirs, &ours),
+                false => draws::compare(&ours, &theirs),
+            }),
+        )
     }
 
-    fn draws(&self, traced: &Traced, sources: &UserCode) -> Vec<Draw> {
+    fn draws(&self, traced: &Traced, sources: &UserCode) -> Result<Vec<Draw>> {
         let place = |site: &Site| match self.fault.is_revision() {
             false => Some(format!("{}:{}", site.file, site.line)),
             true => {
@@ -216,11 +244,10 @@ impl Experiments<'_> {
                 Some(text.lines().nth(site.line as usize - 1)?.trim().to_owned())
             }
         };
-        let draw = |call: &Call| {
-            let Callee::Draw(bits, value) = call.callee else {
+        let draw = |(callee, site): (&Callee, Option<Site>)| {
+            let Callee::Draw(bits, value) = *callee else {
                 return None;
             };
-            let site = sources.drawer(&call.backtrace);
             Some(Draw {
                 bits,
                 value,
@@ -228,7 +255,8 @@ impl Experiments<'_> {
                 site,
             })
         };
-        traced.calls.iter().filter_map(draw).collect()
+        let calls = traced.sites(|frames| sources.drawer(frames))?;
+        Ok(calls.into_iter().filter_map(draw).collect())
     }
 }
 
@@ -240,7 +268,7 @@ fn sources(adapter: &Adapter) -> Result<UserCode> {
     })
 }
 
-/// Spares an engine that traces nothing a build with debug information.
+/// Whether the engine marks any draws. If not, a traced build would be wasted.
 fn traces_draws(sources: &UserCode) -> Result<bool> {
     for folder in &sources.folders {
         for file in files::under(&folder.join("src"), "rs")? {

@@ -9,7 +9,8 @@ mod play;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
-use crate::protocol::{self, decode, Build, FrameReader, Hello, Reply, Request};
+use crate::protocol::{self, decode, Build, Capability, FrameReader, Hello, Reply, Request};
+use crate::trace;
 pub use abilities::{Abilities, Absent, Detect, Hosted};
 
 pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
@@ -30,8 +31,7 @@ pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
 fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()> {
     let features = env!("DRIFTLESS_TARGET_FEATURES").split_terminator(',');
     let offers: Vec<_> = simulations.iter().map(|hosted| hosted.offer()).collect();
-    output::send(&Reply::Hello(Hello {
-        version: protocol::VERSION,
+    output::greet(&Hello {
         encoding: protocol::ENCODING,
         build: Build {
             target: env!("DRIFTLESS_TARGET").to_owned(),
@@ -40,7 +40,8 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
             target_features: features.map(str::to_owned).collect(),
         },
         simulations: offers.clone(),
-    }));
+        capabilities: capabilities(),
+    });
     let find = |name: &str| match offers.iter().position(|offer| offer.name == name) {
         Some(index) => Ok(simulations[index]),
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
@@ -56,6 +57,14 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
             }
         }
     }
+}
+
+fn capabilities() -> Vec<String> {
+    [(Capability::Addresses, trace::HAS_ADDRESSES)]
+        .into_iter()
+        .filter(|(_, has)| *has)
+        .map(|(capability, _)| capability.name().to_owned())
+        .collect()
 }
 
 fn report_panics() {

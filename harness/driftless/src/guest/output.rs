@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::protocol::{encode, FrameWriter, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
+use crate::protocol::{encode, FrameWriter, Hello, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
 use crate::state::State;
 
 type Pipe = FrameWriter<Box<dyn Write + Send>>;
@@ -33,6 +33,11 @@ fn write(action: impl FnOnce(&mut MutexGuard<'_, Pipe>) -> io::Result<()>) {
     let _prints = io::stdout().lock();
     let mut pipe = PIPE.lock().unwrap_or_else(PoisonError::into_inner);
     action(&mut pipe).unwrap_or_else(|_| gone());
+}
+
+pub(super) fn greet(hello: &Hello) {
+    write(|pipe| pipe.send(&hello.to_message()));
+    flush();
 }
 
 pub(super) fn send(reply: &Reply) {

@@ -1,26 +1,29 @@
 //! What the CLI and an adapter say to each other over standard input and output.
 //!
-//! The adapter begins with [`Reply::Hello`], then answers each [`Request`] in turn. A run's replies
-//! end with [`Reply::End`].
+//! The adapter begins with a [`Hello`], reads every [`Request`], and answers each in turn. A run's
+//! replies end with [`Reply::End`]. `docs/protocol.md` has the bytes, and the rules for adding to them.
 
 mod frame;
+mod handshake;
+mod record;
+mod values;
 mod wire;
 
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
+pub use handshake::{BadHello, Build, Capability, Hello, Offer, Version, VERSION};
 pub use wire::{decode, encode, Malformed, Wire};
 
 use crate::json::{Json, Misfit, Step};
 use crate::state::State;
-use wire::{wire_enum, wire_struct};
+use record::{wire_enum, wire_struct};
+use wire::{Reader, Writer};
 
-/// Raised when a message changes. It leads the first message, whose first five bytes never change.
-pub const VERSION: u32 = 1;
 /// Raised when any state's digest changes.
 pub const ENCODING: u32 = 1;
 
-/// The functions of the system's maths library that no standard pins down.
+/// The functions of the system's maths library whose rounding no standard specifies.
 pub const MATHS: &[&str] = WRAPPED.split_at(WRAPPED.len() - 7).0;
-/// The symbols that the `probe` feature stands in for.
+/// The symbols that the `probe` feature replaces with wrappers.
 #[rustfmt::skip]
 pub const WRAPPED: &[&str] = &[
     "sin", "sinf", "cos", "cosf", "sincos", "sincosf", "tan", "tanf",
@@ -37,32 +40,6 @@ pub const WRAPPED: &[&str] = &[
 pub const MAX_SILENT_TICKS: u64 = 256;
 
 wire_struct! {
-    pub struct Hello {
-        pub version: u32,
-        pub encoding: u32,
-        pub build: Build,
-        pub simulations: Vec<Offer>,
-    }
-
-    /// What the process really is.
-    pub struct Build {
-        pub target: String,
-        pub compiler: String,
-        pub debug_assertions: bool,
-        pub target_features: Vec<String>,
-    }
-
-    /// A simulation and its abilities.
-    pub struct Offer {
-        pub name: String,
-        pub rules: u32,
-        pub save: bool,
-        pub rollback: bool,
-        pub fast_forward: bool,
-        pub invariants: bool,
-        pub strategies: bool,
-    }
-
     /// All of a scenario that reaches the engine.
     pub struct Script {
         pub simulation: String,
@@ -87,13 +64,18 @@ wire_struct! {
         /// The tick whose calls are wanted.
         pub calls: Option<u64>,
         pub probe: Probe,
-        /// Leaves no digest waiting, so that a crash or a hang has an exact tick.
+        /// Sends each digest at once, so that a crash or a hang has an exact tick.
         pub flush_every_tick: bool,
     }
 
+    /// A call that a traced build noted.
     pub struct Call {
         pub callee: Callee,
-        pub backtrace: String,
+        /// Version 1 put its backtrace here. Nothing reads it, and later versions leave it empty.
+        pub text: String,
+    } added {
+        /// The return addresses on the stack, innermost first, as offsets from the binary's header.
+        pub addresses: Vec<u64>,
     }
 
     /// Values from a simulation's strategies.
@@ -111,28 +93,33 @@ wire_enum! {
 
     pub enum PlayMode {
         0 => Plain,
-        /// After the heap has been stirred.
+        /// On a fragmented heap, so that allocations get other addresses.
         1 => Heap,
         /// Replaces the simulation by its restored save, every so many ticks.
         2 => Restore(every: u64),
-        /// Steps on with wrong inputs and rewinds, every so many ticks.
+        /// Steps ahead with predicted inputs and rewinds, every so many ticks.
         3 => Rollback(every: u64),
-        /// Skips ticks without inputs: at first at most so many, then half as many more each time.
+        /// Skips ticks without inputs: at most `first` at first, and 1.5 times as many each time.
         4 => FastForward(first: u64),
         /// Saves at the last tick.
         5 => Save,
+        /// Starts from a save of this tick.
         6 => Resume(tick: u64, save: Vec<u8>),
     }
 
+    /// What the wrappers of the `probe` feature do.
     #[derive(Copy)]
     pub enum Probe {
         0 => Off,
-        /// Moves so many results of system maths. A traced build reports the call of the last.
+        /// Moves the first `calls` inexact results of system maths by one unit in the last place.
+        /// A traced build reports the last of those calls.
         1 => Nudge(up: bool, calls: u64),
+        /// Makes each [`Ambient`] source give the same values in every process.
         2 => PinAll,
         3 => PinAllBut(source: Ambient),
     }
 
+    /// A source of values that differ from one process to the next.
     #[derive(Copy)]
     pub enum Ambient {
         0 => Clock,
@@ -150,7 +137,6 @@ wire_enum! {
     }
 
     pub enum Reply {
-        0 => Hello(hello: Hello),
         /// Of consecutive ticks. A tick comes again if restoring or rewinding changed it.
         1 => Digests(first: u64, digests: Vec<u64>),
         /// Follows the digest of its tick. There is none for a state past the limits.
@@ -188,11 +174,13 @@ impl PlayOptions {
 
 impl Request {
     /// The encoding of [`Request::Play`], without a copy of the script.
-    pub fn play(script: &Script, options: &PlayOptions) -> Vec<u8> {
-        let mut bytes = vec![0];
-        script.put(&mut bytes);
-        options.put(&mut bytes);
-        bytes
+    pub fn play(script: &Script, options: &PlayOptions, version: Version) -> Vec<u8> {
+        let mut message = vec![0];
+        Writer::new(&mut message, version).record(|out| {
+            script.put(out);
+            options.put(out);
+        });
+        message
     }
 }
 
@@ -201,24 +189,52 @@ impl Reply {
     pub fn digests(first: u64, digests: &[u64], message: &mut Vec<u8>) {
         message.clear();
         message.push(1);
-        first.put(message);
-        (digests.len() as u32).put(message);
-        u64::put_all(digests, message);
+        Writer::new(message, Version::LATEST).record(|out| {
+            first.put(out);
+            (digests.len() as u32).put(out);
+            u64::put_all(digests, out);
+        });
     }
 
     /// Tells a state that is past the limits from a malformed message.
     pub fn is_state(message: &[u8]) -> bool {
         message.first() == Some(&2)
     }
-
-    /// The version in a first message, which can be read whatever that version is.
-    pub fn version(message: &[u8]) -> Option<u32> {
-        decode(message.strip_prefix(&[0])?.get(..4)?).ok()
-    }
 }
 
 impl From<Misfit> for Ending {
     fn from(misfit: Misfit) -> Self {
         Self::Misfit(misfit.path, misfit.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcuts_write_what_encoding_a_message_does() {
+        let script = Script {
+            simulation: "game".into(),
+            seed: 1,
+            setup: Some(Json::Null),
+            ticks: 2,
+            inputs: Vec::new(),
+        };
+        let options = PlayOptions::new(PlayMode::Rollback(3));
+        let request = Request::Play(script.clone(), options.clone());
+        for version in [Version::V1, Version::V2] {
+            let shortcut = Request::play(&script, &options, version);
+            assert_eq!(shortcut, version.encode(&request));
+        }
+        let mut message = vec![9];
+        Reply::digests(4, &[5, 6], &mut message);
+        assert_eq!(message, encode(&Reply::Digests(4, vec![5, 6])));
+    }
+
+    #[test]
+    fn a_state_keeps_the_bytes_that_bundles_store() {
+        let state = State::capture(&(true, 'a')).ok();
+        assert_eq!(encode(&state), [1, 15, 2, 0, 0, 0, 0, 1, 5, 97, 0, 0, 0]);
     }
 }

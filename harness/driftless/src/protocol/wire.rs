@@ -3,8 +3,8 @@
 
 use std::fmt;
 
-use crate::json::{Float, Json, Step};
-use crate::state::{Name, Order, State, Width, MAX_DEPTH};
+use super::Version;
+use crate::state::{Name, MAX_DEPTH};
 
 /// The most elements in one message. Each takes far more memory than its bytes.
 const MAX_ELEMENTS: usize = 1 << 23;
@@ -21,21 +21,31 @@ impl fmt::Display for Malformed {
 
 impl std::error::Error for Malformed {}
 
-pub struct Cursor<'a> {
+/// Appends values to a message.
+pub struct Writer<'a> {
+    bytes: &'a mut Vec<u8>,
+    version: Version,
+}
+
+/// Takes values from the front of a message.
+pub struct Reader<'a> {
     bytes: &'a [u8],
+    version: Version,
     depth: usize,
+    /// How many more elements the message may hold.
     elements: usize,
 }
 
+/// A type that can be part of a message.
 pub trait Wire: Sized {
-    fn put(&self, out: &mut Vec<u8>);
-    fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed>;
+    fn put(&self, out: &mut Writer<'_>);
+    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed>;
 
-    fn put_all(items: &[Self], out: &mut Vec<u8>) {
+    fn put_all(items: &[Self], out: &mut Writer<'_>) {
         items.iter().for_each(|item| item.put(out));
     }
 
-    fn take_all(count: usize, from: &mut Cursor<'_>) -> Result<Vec<Self>, Malformed> {
+    fn take_all(count: usize, from: &mut Reader<'_>) -> Result<Vec<Self>, Malformed> {
         from.elements = from.elements.checked_sub(count).ok_or(Malformed)?;
         from.nested(|from| {
             let mut items = Vec::with_capacity(count.min(from.bytes.len()).min(1024));
@@ -47,23 +57,85 @@ pub trait Wire: Sized {
     }
 }
 
+/// Encodes in the latest version.
 pub fn encode(message: &impl Wire) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    message.put(&mut bytes);
-    bytes
+    Version::LATEST.encode(message)
 }
 
+/// Decodes the latest version.
 pub fn decode<T: Wire>(bytes: &[u8]) -> Result<T, Malformed> {
-    let mut cursor = Cursor {
-        bytes,
-        depth: 0,
-        elements: MAX_ELEMENTS,
-    };
-    let message = T::take(&mut cursor)?;
-    cursor.bytes.is_empty().then_some(message).ok_or(Malformed)
+    Version::LATEST.decode(bytes)
 }
 
-impl<'a> Cursor<'a> {
+impl Version {
+    pub fn encode(self, message: &impl Wire) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        message.put(&mut Writer::new(&mut bytes, self));
+        bytes
+    }
+
+    pub fn decode<T: Wire>(self, bytes: &[u8]) -> Result<T, Malformed> {
+        let mut reader = Reader {
+            bytes,
+            version: self,
+            depth: 0,
+            elements: MAX_ELEMENTS,
+        };
+        let message = T::take(&mut reader)?;
+        reader.bytes.is_empty().then_some(message).ok_or(Malformed)
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(bytes: &'a mut Vec<u8>, version: Version) -> Self {
+        Self { bytes, version }
+    }
+
+    /// Writes fields after their total length, so that a reader can skip those it does not know.
+    pub(super) fn record(&mut self, put_fields: impl FnOnce(&mut Self)) {
+        if self.version == Version::V1 {
+            return put_fields(self);
+        }
+        0_u32.put(self);
+        let start = self.bytes.len();
+        put_fields(self);
+        let length = (self.bytes.len() - start) as u32;
+        self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+    }
+
+    /// Writes a field that was added to its record later. Version 1 has no room for one.
+    pub(super) fn added(&mut self, field: &impl Wire) {
+        if self.version != Version::V1 {
+            field.put(self);
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the fields that this version of the library knows, and skips the rest.
+    pub(super) fn record<T>(
+        &mut self,
+        take_fields: impl FnOnce(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<T, Malformed> {
+        if self.version == Version::V1 {
+            return take_fields(self);
+        }
+        let length = u32::take(self)? as usize;
+        let fields = self.bytes(length)?;
+        let rest = std::mem::replace(&mut self.bytes, fields);
+        let record = take_fields(self);
+        self.bytes = rest;
+        record
+    }
+
+    /// Reads a field that was added to its record later, or its default if the writer is older.
+    pub(super) fn added<T: Wire + Default>(&mut self) -> Result<T, Malformed> {
+        if self.version == Version::V1 || self.bytes.is_empty() {
+            return Ok(T::default());
+        }
+        T::take(self)
+    }
+
     fn bytes(&mut self, count: usize) -> Result<&'a [u8], Malformed> {
         let (taken, rest) = self.bytes.split_at_checked(count).ok_or(Malformed)?;
         self.bytes = rest;
@@ -85,85 +157,24 @@ impl<'a> Cursor<'a> {
     }
 }
 
-macro_rules! wire_struct {
-    ($($(#[$meta:meta])* pub struct $name:ident {
-        $($(#[$field_meta:meta])* pub $field:ident: $kind:ty,)+
-    })+) => {$(
-        $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Eq)]
-        pub struct $name {
-            $($(#[$field_meta])* pub $field: $kind,)+
-        }
-        wire_struct!($name { $($field)+ });
-    )+};
-    ($name:ident { $($field:ident)+ }) => {
-        impl Wire for $name {
-            fn put(&self, out: &mut Vec<u8>) {
-                $(self.$field.put(out);)+
-            }
-
-            fn take(from: &mut $crate::protocol::wire::Cursor<'_>) -> Result<Self, Malformed> {
-                Ok(Self { $($field: Wire::take(from)?,)+ })
-            }
-        }
-    };
-}
-
-macro_rules! wire_enum {
-    ($($(#[$meta:meta])* pub enum $name:ident {
-        $($(#[$case_meta:meta])* $tag:literal => $case:ident $(($($part:ident: $kind:ty),+))?,)+
-    })+) => {$(
-        $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Eq)]
-        pub enum $name {
-            $($(#[$case_meta])* $case $(($($kind),+))?,)+
-        }
-        wire_enum!($name { $($tag => $case $(($($part),+))?,)+ });
-    )+};
-    ($name:ident { $($tag:literal => $case:ident $(($($part:ident),+))?,)+ }) => {
-        impl Wire for $name {
-            fn put(&self, out: &mut Vec<u8>) {
-                match self {$(
-                    Self::$case $(($($part),+))? => {
-                        out.push($tag);
-                        $($($part.put(out);)+)?
-                    }
-                )+}
-            }
-
-            fn take(from: &mut $crate::protocol::wire::Cursor<'_>) -> Result<Self, Malformed> {
-                match u8::take(from)? {
-                    $($tag => {
-                        $($(let $part = Wire::take(from)?;)+)?
-                        Ok(Self::$case $(($($part),+))?)
-                    })+
-                    _ => Err(Malformed),
-                }
-            }
-        }
-    };
-}
-
-pub(super) use {wire_enum, wire_struct};
-
 macro_rules! wire_numbers {
     ($($number:ty)+) => {$(
         impl Wire for $number {
-            fn put(&self, out: &mut Vec<u8>) {
-                out.extend_from_slice(&self.to_le_bytes());
+            fn put(&self, out: &mut Writer<'_>) {
+                out.bytes.extend_from_slice(&self.to_le_bytes());
             }
 
-            fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+            fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
                 let (bytes, rest) = from.bytes.split_first_chunk().ok_or(Malformed)?;
                 from.bytes = rest;
                 Ok(Self::from_le_bytes(*bytes))
             }
 
-            fn put_all(items: &[Self], out: &mut Vec<u8>) {
-                out.extend(items.iter().flat_map(|item| item.to_le_bytes()));
+            fn put_all(items: &[Self], out: &mut Writer<'_>) {
+                out.bytes.extend(items.iter().flat_map(|item| item.to_le_bytes()));
             }
 
-            fn take_all(count: usize, from: &mut Cursor<'_>) -> Result<Vec<Self>, Malformed> {
+            fn take_all(count: usize, from: &mut Reader<'_>) -> Result<Vec<Self>, Malformed> {
                 let bytes = from.bytes(count.saturating_mul(size_of::<Self>()))?;
                 let number = |bytes: &[u8]| Self::from_le_bytes(bytes.try_into().expect("exact"));
                 Ok(bytes.chunks_exact(size_of::<Self>()).map(number).collect())
@@ -175,19 +186,19 @@ macro_rules! wire_numbers {
 wire_numbers!(u32 u64 u128 i128);
 
 impl Wire for u8 {
-    fn put(&self, out: &mut Vec<u8>) {
-        out.push(*self);
+    fn put(&self, out: &mut Writer<'_>) {
+        out.bytes.push(*self);
     }
 
-    fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(from.bytes(1)?[0])
     }
 
-    fn put_all(items: &[Self], out: &mut Vec<u8>) {
-        out.extend_from_slice(items);
+    fn put_all(items: &[Self], out: &mut Writer<'_>) {
+        out.bytes.extend_from_slice(items);
     }
 
-    fn take_all(count: usize, from: &mut Cursor<'_>) -> Result<Vec<Self>, Malformed> {
+    fn take_all(count: usize, from: &mut Reader<'_>) -> Result<Vec<Self>, Malformed> {
         Ok(from.bytes(count)?.to_vec())
     }
 }
@@ -196,12 +207,12 @@ impl Wire for u8 {
 macro_rules! wire_as {
     ($($name:ty: |$value:ident| $put:expr, |$raw:ident: $kind:ty| $take:expr;)+) => {$(
         impl Wire for $name {
-            fn put(&self, out: &mut Vec<u8>) {
+            fn put(&self, out: &mut Writer<'_>) {
                 let $value = self;
                 $put.put(out);
             }
 
-            fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+            fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
                 let $raw = <$kind>::take(from)?;
                 $take.ok_or(Malformed)
             }
@@ -217,82 +228,45 @@ wire_as! {
 }
 
 impl<T: Wire> Wire for Vec<T> {
-    fn put(&self, out: &mut Vec<u8>) {
+    fn put(&self, out: &mut Writer<'_>) {
         (self.len() as u32).put(out);
         T::put_all(self, out);
     }
 
-    fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         T::take_all(u32::take(from)? as usize, from)
     }
 }
 
 impl<T: Wire> Wire for Option<T> {
-    fn put(&self, out: &mut Vec<u8>) {
+    fn put(&self, out: &mut Writer<'_>) {
         self.is_some().put(out);
         T::put_all(self.as_slice(), out);
     }
 
-    fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         bool::take(from)?.then(|| T::take(from)).transpose()
     }
 }
 
 impl<T: Wire> Wire for Box<T> {
-    fn put(&self, out: &mut Vec<u8>) {
+    fn put(&self, out: &mut Writer<'_>) {
         T::put(self, out);
     }
 
-    fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         from.elements = from.elements.checked_sub(1).ok_or(Malformed)?;
         from.nested(T::take).map(Box::new)
     }
 }
 
 impl<A: Wire, B: Wire> Wire for (A, B) {
-    fn put(&self, out: &mut Vec<u8>) {
+    fn put(&self, out: &mut Writer<'_>) {
         self.0.put(out);
         self.1.put(out);
     }
 
-    fn take(from: &mut Cursor<'_>) -> Result<Self, Malformed> {
+    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok((A::take(from)?, B::take(from)?))
     }
 }
-
-wire_struct!(Float { literal f64_bits f32_bits });
-wire_enum!(Step { 0 => Key(key), 1 => Index(index), });
-wire_enum!(Order { 0 => Counts, 1 => Ignored, });
-wire_enum!(Width { 0 => W8, 1 => W16, 2 => W32, 3 => W64, 4 => W128, });
-wire_enum!(Json {
-    0 => Null,
-    1 => Bool(value),
-    2 => Unsigned(value),
-    3 => Negative(value),
-    4 => Float(value),
-    5 => Text(text),
-    6 => List(items),
-    7 => Object(entries),
-});
-wire_enum!(State {
-    0 => Bool(value),
-    1 => Unsigned(width, value),
-    2 => Signed(width, value),
-    3 => F32(bits),
-    4 => F64(bits),
-    5 => Char(value),
-    6 => Text(text),
-    7 => Bytes(bytes),
-    8 => None,
-    9 => Some(inner),
-    10 => Unit,
-    11 => UnitStruct,
-    12 => Newtype(inner),
-    13 => Seq(order, items),
-    14 => Map(order, entries),
-    15 => Tuple(items),
-    16 => TupleStruct(items),
-    17 => Struct(fields),
-    18 => Variant(name, payload),
-    19 => Skipped,
-});

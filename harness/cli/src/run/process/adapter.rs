@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use driftless::protocol::Offer;
+use driftless::protocol::{Capability, Offer, Version};
 
 use super::guest::Guest;
 use crate::build;
@@ -20,15 +20,18 @@ pub struct Adapter {
     /// None for the working tree.
     pub revision: Option<String>,
     pub workspace: Arc<Workspace>,
-    /// Whether its binary calls system maths, once someone has looked.
+    /// Whether its binary calls system maths, filled in when first needed.
     pub calls_maths: OnceLock<bool>,
+    /// The protocol that its library speaks.
+    pub(super) version: Version,
+    capabilities: Vec<String>,
     recipe: Recipe,
     /// One for each [`BuildKind`], built when first asked for.
     other_kinds: [OnceLock<Result<Arc<Adapter>>>; 5],
 }
 
 impl Adapter {
-    /// Builds and greets one adapter for each recipe, and answers in the same order.
+    /// Builds one adapter for each recipe and reads its handshake. The results are in recipe order.
     pub fn build(
         workspace: &Arc<Workspace>,
         recipes: &[Recipe],
@@ -47,13 +50,16 @@ impl Adapter {
         let engines = build::build(workspace, recipes, kind, &say);
         let greet = |engine: Result<Engine>, recipe: &Recipe| {
             let engine = engine?;
-            let (_, hello) = Guest::start(&engine, engine.command(), Vec::new(), false, limits)?;
+            let (guest, hello) =
+                Guest::start(&engine, engine.command(), Vec::new(), false, limits)?;
             check_names(&hello.simulations)?;
             Ok(Arc::new(Self {
                 engine,
                 offers: hello.simulations,
                 revision: revision.map(str::to_owned),
                 workspace: Arc::clone(workspace),
+                version: guest.version,
+                capabilities: hello.capabilities,
                 recipe: recipe.clone(),
                 calls_maths: OnceLock::new(),
                 other_kinds: Default::default(),
@@ -70,7 +76,7 @@ impl Adapter {
         })
     }
 
-    /// The same revision and platform, with something built in beside the engine.
+    /// The same revision and platform, as another kind of build, such as a traced one.
     pub fn built_as(
         &self,
         kind: BuildKind,
@@ -89,13 +95,21 @@ impl Adapter {
         self.offers.iter().find(|offer| offer.name == simulation)
     }
 
+    /// Whether its handshake listed this capability. An adapter ignores a field that it does not
+    /// know and exits on a mode or a request that it does not know, so ask before sending one.
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities
+            .iter()
+            .any(|name| name == capability.name())
+    }
+
     /// Whether its C library's functions can be wrapped.
     pub fn can_probe(&self) -> bool {
         self.engine.traits.target.contains("-linux-")
     }
 }
 
-/// Names go into paths and goldens.
+/// Names become parts of file names and goldens, so they must be plain and distinct.
 fn check_names(offers: &[Offer]) -> Result<()> {
     for (index, Offer { name, .. }) in offers.iter().enumerate() {
         let plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';

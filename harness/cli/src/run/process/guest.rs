@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use driftless::protocol::{ENCODING, FrameReader, FrameWriter, Hello, Reply, VERSION, decode};
+use driftless::protocol::{BadHello, ENCODING, FrameReader, FrameWriter, Hello, Reply, Version};
 
 use crate::build::Engine;
 use crate::error::{Error, Result};
@@ -29,6 +29,8 @@ type Messages = io::Result<Vec<Vec<u8>>>;
 
 pub(super) struct Guest {
     group: Group,
+    /// The protocol that it speaks, which its handshake says.
+    pub(super) version: Version,
     frames: Receiver<Messages>,
     messages: std::vec::IntoIter<Vec<u8>>,
     stderr: Arc<Mutex<Vec<u8>>>,
@@ -66,6 +68,7 @@ impl Guest {
         let tail = Arc::new(Mutex::new(Vec::new()));
         let mut guest = Self {
             group,
+            version: Version::LATEST,
             frames,
             messages: Vec::new().into_iter(),
             stderr: Arc::clone(&tail),
@@ -91,16 +94,15 @@ impl Guest {
         })?;
         let upgrade = "the driftless library is newer than this cargo-driftless; \
                        upgrade it with `cargo install cargo-driftless`";
-        if Reply::version(&message).is_some_and(|version| version > VERSION) {
-            return Err(self.unable(upgrade));
-        }
-        match decode(&message) {
-            Ok(Reply::Hello(hello)) => match hello.encoding.cmp(&ENCODING) {
-                Ordering::Equal => Ok(hello),
-                Ordering::Greater => Err(self.unable(upgrade)),
-                Ordering::Less => Err(self.unable("its driftless library has an unknown encoding")),
-            },
-            _ => Err(self.unable("the adapter's first message is no handshake")),
+        let (version, hello) = Hello::from_message(&message).map_err(|error| match error {
+            BadHello::Newer => self.unable(upgrade),
+            BadHello::Malformed => self.unable("the adapter's first message is no handshake"),
+        })?;
+        self.version = version;
+        match hello.encoding.cmp(&ENCODING) {
+            Ordering::Equal => Ok(hello),
+            Ordering::Greater => Err(self.unable(upgrade)),
+            Ordering::Less => Err(self.unable("its driftless library has an unknown encoding")),
         }
     }
 
@@ -116,7 +118,7 @@ impl Guest {
                 Ok(message) => message,
                 Err(failure) => return Ok(Err(failure)),
             };
-            match decode(&message) {
+            match self.version.decode(&message) {
                 Ok(Reply::Panic(message, file, line)) => {
                     let file = files::relative(file.as_ref(), &self.root).replace('\\', "/");
                     // The first tells more than a panic that it causes.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{
-    Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script, encode,
+    Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script,
 };
 
 use super::guest::Guest;
@@ -122,7 +122,7 @@ impl Live {
         spec.adjust(&mut command);
         let requests = plays
             .iter()
-            .map(|(script, options)| Request::play(script, options))
+            .map(|(script, options)| Request::play(script, options, adapter.version))
             .collect();
         let one_core = matches!(spec, ModeSpec::Threads(1));
         let expected = |(script, options): &(&Script, PlayOptions)| Expected {
@@ -242,7 +242,9 @@ impl Adapter {
         count: u32,
         limits: &Limits,
     ) -> Result<Samples> {
-        let request = encode(&Request::Sample(simulation.to_owned(), seed, count));
+        let request = self
+            .version
+            .encode(&Request::Sample(simulation.to_owned(), seed, count));
         let (mut guest, _) = Guest::start(
             &self.engine,
             self.engine.command(),

@@ -1,14 +1,36 @@
 //! Noting where an engine draws random numbers. It does something only in the build that the CLI
 //! makes after it has seen drift.
 
-use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crate::protocol::{Call, Callee};
 
-/// A backtrace is slow and long, so a tick's calls past this many are noted without one.
+// WebAssembly cannot read its own stack, and 32-bit ARM has an unwinder with other functions.
+#[cfg(all(
+    feature = "trace",
+    any(target_os = "linux", target_os = "macos", windows),
+    not(target_arch = "arm")
+))]
+mod stack;
+#[cfg(not(all(
+    feature = "trace",
+    any(target_os = "linux", target_os = "macos", windows),
+    not(target_arch = "arm")
+)))]
+mod stack {
+    pub(super) const HAS_ADDRESSES: bool = false;
+
+    pub(super) fn addresses() -> Vec<u64> {
+        Vec::new()
+    }
+}
+
+/// Whether this build notes where each call was made.
+pub(crate) const HAS_ADDRESSES: bool = stack::HAS_ADDRESSES;
+
+/// Walking the stack is slow, so a tick's calls past this many are noted without addresses.
 const MAX_BACKTRACES: usize = 4096;
 const MAX_CALLS: usize = 1 << 20;
 
@@ -117,10 +139,11 @@ pub(crate) fn note(callee: Callee) {
     }
 }
 
+/// Notes a call, whatever the tick.
 #[inline(never)]
 pub(crate) fn record(callee: Callee) {
     thread_local! {
-        // Taking a backtrace opens files, which the probe would note in turn.
+        // The engine's allocator may call a function that the probe would note in turn.
         static BUSY: Cell<bool> = const { Cell::new(false) };
     }
     if BUSY.replace(true) {
@@ -128,11 +151,15 @@ pub(crate) fn record(callee: Callee) {
     }
     let mut calls = CALLS.lock().unwrap_or_else(PoisonError::into_inner);
     if calls.len() < MAX_CALLS {
-        let backtrace = match calls.len() {
-            ..MAX_BACKTRACES => Backtrace::force_capture().to_string(),
-            _ => String::new(),
+        let addresses = match calls.len() {
+            ..MAX_BACKTRACES => stack::addresses(),
+            _ => Vec::new(),
         };
-        calls.push(Call { callee, backtrace });
+        calls.push(Call {
+            callee,
+            text: String::new(),
+            addresses,
+        });
     }
     BUSY.set(false);
 }

@@ -1,0 +1,126 @@
+//! The adapter's first message: which protocol it speaks, what it is, and what it can do.
+
+use super::record::wire_struct;
+use super::wire::{encode, Malformed, Reader, Wire, Writer};
+
+/// The number of the latest version. Adding a field, a mode or a request does not raise it.
+pub const VERSION: u32 = Version::LATEST as u32;
+
+/// The versions that have been released. A library speaks the latest, and the CLI speaks them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    /// Records have no length, so they cannot gain fields.
+    V1 = 1,
+    V2 = 2,
+}
+
+impl Version {
+    pub const LATEST: Self = Self::V2;
+}
+
+/// Something that not every adapter can do. The CLI asks before it relies on one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capability {
+    /// It fills in [`Call::addresses`](super::Call::addresses). Only a traced build can.
+    Addresses,
+}
+
+impl Capability {
+    /// What [`Hello::capabilities`] calls it. A released name never changes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Addresses => "addresses",
+        }
+    }
+}
+
+wire_struct! {
+    pub struct Hello {
+        /// The adapter's [`ENCODING`](super::ENCODING).
+        pub encoding: u32,
+        pub build: Build,
+        pub simulations: Vec<Offer>,
+    } added {
+        /// Names, so that a CLI can ignore those that it does not know.
+        pub capabilities: Vec<String>,
+    }
+
+    /// How the adapter was compiled, which the CLI checks against what it asked for.
+    pub struct Build {
+        pub target: String,
+        pub compiler: String,
+        pub debug_assertions: bool,
+        pub target_features: Vec<String>,
+    }
+
+    /// A simulation, and which of the optional traits it implements.
+    pub struct Offer {
+        pub name: String,
+        pub rules: u32,
+        pub save: bool,
+        pub rollback: bool,
+        pub fast_forward: bool,
+        pub invariants: bool,
+        pub strategies: bool,
+    }
+}
+
+/// Why a first message could not be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BadHello {
+    /// Its version is later than [`VERSION`].
+    Newer,
+    Malformed,
+}
+
+impl Hello {
+    /// The whole first message. It starts with a zero and the version in every version, so that any
+    /// CLI can tell that it needs an upgrade.
+    pub fn to_message(&self) -> Vec<u8> {
+        [&[0][..], &VERSION.to_le_bytes(), &encode(self)].concat()
+    }
+
+    pub fn from_message(message: &[u8]) -> Result<(Version, Self), BadHello> {
+        let Some((&[0, ref number @ ..], hello)) = message.split_first_chunk::<5>() else {
+            return Err(BadHello::Malformed);
+        };
+        let version = match u32::from_le_bytes(*number) {
+            0 => return Err(BadHello::Malformed),
+            1 => Version::V1,
+            2 => Version::V2,
+            _ => return Err(BadHello::Newer),
+        };
+        let hello = version.decode(hello).map_err(|_| BadHello::Malformed)?;
+        Ok((version, hello))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hello() -> Hello {
+        Hello {
+            encoding: 1,
+            build: Build {
+                target: "wasm32-wasip1".into(),
+                compiler: "rustc 1.80.1".into(),
+                debug_assertions: false,
+                target_features: Vec::new(),
+            },
+            simulations: Vec::new(),
+            capabilities: vec!["from-the-future".into()],
+        }
+    }
+
+    #[test]
+    fn a_hello_with_an_unknown_capability_is_read() {
+        let read = Hello::from_message(&hello().to_message());
+        assert_eq!(read, Ok((Version::LATEST, hello())));
+    }
+
+    #[test]
+    fn the_version_is_where_a_cli_of_version_1_looks_for_it() {
+        assert_eq!(hello().to_message()[..5], [0, 2, 0, 0, 0]);
+    }
+}
