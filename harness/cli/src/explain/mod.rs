@@ -8,6 +8,7 @@ mod fault;
 mod generator;
 mod grouping;
 mod judge;
+mod resolver;
 mod traced;
 
 use driftless::state::State;
