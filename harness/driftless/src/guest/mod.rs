@@ -20,11 +20,11 @@ pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
     }
     report_panics();
     match answer(debug_assertions, simulations) {
-        Err(error) if error.kind() != ErrorKind::UnexpectedEof => {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
             eprintln!("driftless: {error}");
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
     }
 }
 
@@ -46,17 +46,28 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
         Some(index) => Ok(simulations[index]),
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
     };
-    let mut requests = FrameReader::new(io::stdin().lock());
-    loop {
-        // Before each request, so that the CLI knows which run a crash belongs to.
-        output::flush();
-        match decode(&requests.receive()?).map_err(io::Error::other)? {
+    for request in requests()? {
+        match decode(&request).map_err(io::Error::other)? {
             Request::Play(script, options) => find(&script.simulation)?.play(&script, &options),
             Request::Sample(name, seed, count) => {
                 output::send(&Reply::Samples(find(&name)?.sample(seed, count)));
             }
         }
+        // Before the next request, so that the CLI knows which run a crash belongs to.
+        output::flush();
     }
+    Ok(())
+}
+
+/// Reads them all before the engine runs. An engine that reads standard input then finds it
+/// unlocked and at its end, and cannot swallow a request.
+fn requests() -> io::Result<Vec<Vec<u8>>> {
+    let mut reader = FrameReader::new(io::stdin().lock());
+    let next = || match reader.receive() {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => None,
+        request => Some(request),
+    };
+    std::iter::from_fn(next).collect()
 }
 
 fn capabilities() -> Vec<String> {
@@ -67,6 +78,7 @@ fn capabilities() -> Vec<String> {
         .collect()
 }
 
+/// Tells the CLI of each panic as it happens, since a build with `panic = "abort"` cannot catch one.
 fn report_panics() {
     let earlier = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -1,7 +1,7 @@
 //! Sending replies. Digests go in batches, often enough to count as progress.
 
 use std::io::{self, Write};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::protocol::{encode, FrameWriter, Hello, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
@@ -11,28 +11,31 @@ type Pipe = FrameWriter<Box<dyn Write + Send>>;
 
 static PIPE: LazyLock<Mutex<Pipe>> = LazyLock::new(|| Mutex::new(FrameWriter::new(open())));
 
-/// A descriptor of our own: `Stdout` splits writes at line ends, and the engine may close it.
-#[cfg(unix)]
+/// A second handle to standard output. `Stdout` itself splits writes at line ends, and the engine
+/// may close it or hold its lock for good.
+#[cfg(any(unix, windows))]
 fn open() -> Box<dyn Write + Send> {
-    let descriptor = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
-    Box::new(std::fs::File::from(descriptor.unwrap_or_else(|_| gone())))
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    Box::new(std::fs::File::from(handle.unwrap_or_else(|_| give_up())))
 }
 
-#[cfg(not(unix))]
+/// WASI cannot copy a handle, but it has no other thread that could hold the lock.
+#[cfg(not(any(unix, windows)))]
 fn open() -> Box<dyn Write + Send> {
     Box::new(io::stdout())
 }
 
-/// With the CLI gone, nobody is left to play for.
-fn gone() -> ! {
+/// Replies cannot reach the CLI, so playing on is useless.
+fn give_up() -> ! {
     std::process::exit(1)
 }
 
-fn write(action: impl FnOnce(&mut MutexGuard<'_, Pipe>) -> io::Result<()>) {
-    // Keeps other threads' prints out of a frame on systems whose pipes would let them in.
-    let _prints = io::stdout().lock();
+fn write(action: impl FnOnce(&mut Pipe) -> io::Result<()>) {
     let mut pipe = PIPE.lock().unwrap_or_else(PoisonError::into_inner);
-    action(&mut pipe).unwrap_or_else(|_| gone());
+    action(&mut pipe).unwrap_or_else(|_| give_up());
 }
 
 pub(super) fn greet(hello: &Hello) {
@@ -59,7 +62,7 @@ pub(super) fn send_state(state: Option<State>) {
 
 /// The digests that wait to be sent.
 pub(super) struct Digests {
-    /// The tick that follows them.
+    /// The tick after the last of `waiting`.
     next: u64,
     waiting: Vec<u64>,
     message: Vec<u8>,

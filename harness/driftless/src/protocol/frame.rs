@@ -10,13 +10,18 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
-/// Its first byte is in no UTF-8 text and does not come again, so a failed match never hides one.
+/// Starts each frame. Its first byte occurs in no UTF-8 text and nowhere else in the mark, so the
+/// search for it never has to back up.
 const MARK: [u8; 6] = *b"\xfedrift";
 const CHECKED_FROM: usize = MARK.len() + 4;
 const HEADER_BYTES: usize = CHECKED_FROM + 4 + 2;
-const FRAME_BYTES: usize = 4096;
+/// The most that a pipe takes in one piece. POSIX promises only 512 bytes, and macOS gives no more.
+const FRAME_BYTES: usize = match cfg!(all(unix, not(target_os = "linux"))) {
+    true => 512,
+    false => 4096,
+};
 /// Frames are written in bursts that fit a pipe, since waking the reader costs more than a frame.
-const BURST_BYTES: usize = 12 * FRAME_BYTES;
+const BURST_BYTES: usize = 48 << 10;
 
 fn checksum(checked: &[u8]) -> [u8; 4] {
     (xxh3_64(checked) as u32).to_le_bytes()
