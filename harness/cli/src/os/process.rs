@@ -1,5 +1,6 @@
 //! Child processes. Each leads a group that dies with its handle, and on Ctrl-C.
 
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -53,6 +54,7 @@ impl Group {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        let arguments: Vec<_> = command.get_args().map(OsStr::to_owned).collect();
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::std::ProcessGroup::leader());
@@ -61,6 +63,7 @@ impl Group {
         let mut child = command
             .spawn()
             .map_err(|error| Error::Unable(format!("cannot start `{program}`: {error}")))?;
+        tracing::debug!(id = child.id(), program, ?arguments, "started a process");
         let pipes = Pipes {
             stdin: child.stdin().take().expect("piped above"),
             stdout: child.stdout().take().expect("piped above"),
@@ -75,6 +78,11 @@ impl Group {
         Ok((group, pipes))
     }
 
+    /// The leader's process id, which on Unix is the group's too.
+    pub fn id(&self) -> u32 {
+        lock(&self.0).id()
+    }
+
     /// The leader's status, once it has ended.
     pub fn status(&self) -> Option<ExitStatus> {
         lock(&self.0).try_wait().ok().flatten()
@@ -82,8 +90,7 @@ impl Group {
 
     /// How much memory the leader holds, where the system has a `/proc` to tell.
     pub fn resident_mib(&self) -> Option<u64> {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", lock(&self.0).id())).ok()?;
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).ok()?;
         let kib = status.split_once("VmRSS:")?.1.split_whitespace().next()?;
         Some(kib.parse::<u64>().ok()? >> 10)
     }
@@ -120,6 +127,7 @@ pub fn output(command: Command) -> Result<Output> {
             None => std::thread::sleep(Duration::from_micros(500)),
         }
     };
+    tracing::debug!(id = group.id(), %status, "a tool ended");
     check_interrupt()?;
     let unreadable = |error| Error::Unable(format!("cannot read a tool's output: {error}"));
     Ok(Output {

@@ -70,12 +70,12 @@ pub(super) struct Digests {
     batch: usize,
     max_batch: usize,
     sent_at: Instant,
-    flushed_at: Instant,
+    /// None at first, so that the first digest leaves at once: it tells the CLI that `start` is over.
+    flushed_at: Option<Instant>,
 }
 
 impl Digests {
     pub(super) fn new(flush_every_tick: bool) -> Self {
-        let now = Instant::now();
         let max_batch = if flush_every_tick {
             1
         } else {
@@ -87,8 +87,8 @@ impl Digests {
             message: Vec::with_capacity(max_batch * 8 + 16),
             batch: 1,
             max_batch,
-            sent_at: now,
-            flushed_at: now,
+            sent_at: Instant::now(),
+            flushed_at: None,
         }
     }
 
@@ -126,9 +126,9 @@ impl Digests {
             false => 1,
         };
         self.sent_at = now;
-        if self.max_batch == 1 || now - self.flushed_at >= SLOW {
+        if self.max_batch == 1 || self.flushed_at.map_or(true, |at| now - at >= SLOW) {
             flush();
-            self.flushed_at = now;
+            self.flushed_at = Some(now);
         }
     }
 }

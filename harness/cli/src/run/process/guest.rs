@@ -20,12 +20,41 @@ use crate::run::Limits;
 
 const POLL: Duration = Duration::from_millis(25);
 /// An emulator or Wine may need this long to start, whatever the time limit.
-const START_TIME: Duration = Duration::from_secs(30);
+const HANDSHAKE_TIME: Duration = Duration::from_secs(30);
+/// A simulation's `start` may load a whole game, so it gets this many times the time limit.
+const START_TIMEOUTS: u32 = 10;
 /// How long a pipe may stay open after its process has ended, or the reverse.
 const GRACE: Duration = Duration::from_secs(1);
 const KEPT_STDERR_BYTES: usize = 1024;
 
 type Messages = io::Result<Vec<Vec<u8>>>;
+
+/// What the CLI is waiting for, which decides how long it waits.
+#[derive(Clone, Copy)]
+pub(super) enum Awaited {
+    Handshake,
+    /// The first reply of a run.
+    Start,
+    Progress,
+}
+
+impl Awaited {
+    fn limit(self, timeout: Duration) -> Duration {
+        match self {
+            Self::Handshake => timeout.max(HANDSHAKE_TIME),
+            Self::Start => timeout.saturating_mul(START_TIMEOUTS),
+            Self::Progress => timeout,
+        }
+    }
+
+    fn overdue(self, limit: Duration) -> String {
+        let seconds = limit.as_secs_f64();
+        match self {
+            Self::Start => format!("it did not start within {seconds} s"),
+            Self::Handshake | Self::Progress => format!("it made no progress for {seconds} s"),
+        }
+    }
+}
 
 pub(super) struct Guest {
     group: Group,
@@ -38,7 +67,7 @@ pub(super) struct Guest {
     /// The latest panic since the last progress.
     panic: Option<(String, Site)>,
     limits: Limits,
-    weighed_at: Instant,
+    memory_checked_at: Instant,
     platform: String,
     root: std::path::PathBuf,
 }
@@ -75,7 +104,7 @@ impl Guest {
             stderr_reader: thread::spawn(move || keep_tail(stderr, &tail)),
             panic: None,
             limits: limits.clone(),
-            weighed_at: Instant::now(),
+            memory_checked_at: Instant::now(),
             platform: engine.platform.clone(),
             root: engine.root.clone(),
         };
@@ -85,10 +114,7 @@ impl Guest {
     }
 
     fn handshake(&mut self) -> Result<Hello> {
-        let message = self.message(
-            self.limits.timeout.max(START_TIME),
-            &mut Duration::default(),
-        )?;
+        let message = self.message(Awaited::Handshake, &mut Duration::default())?;
         let message = message.map_err(|failure| {
             self.unable(&format!("the adapter did not answer: {}", failure.message))
         })?;
@@ -106,22 +132,27 @@ impl Guest {
         }
     }
 
+    /// Its process id, which ties the lines of the debug log together.
+    pub(super) fn id(&self) -> u32 {
+        self.group.id()
+    }
+
     pub(super) fn unable(&self, cause: &str) -> Error {
         Error::Unable(format!("{}: {cause}", self.platform))
     }
 
     /// The next reply, or why there will be none.
-    pub(super) fn reply(&mut self) -> Result<Result<Reply, Failure>> {
+    pub(super) fn reply(&mut self, awaited: Awaited) -> Result<Result<Reply, Failure>> {
         let mut waited = Duration::ZERO;
         loop {
-            let message = match self.message(self.limits.timeout, &mut waited)? {
+            let message = match self.message(awaited, &mut waited)? {
                 Ok(message) => message,
                 Err(failure) => return Ok(Err(failure)),
             };
             match self.version.decode(&message) {
                 Ok(Reply::Panic(message, file, line)) => {
                     let file = files::relative(file.as_ref(), &self.root).replace('\\', "/");
-                    // The first tells more than a panic that it causes.
+                    // Keep the first panic: later ones are usually its consequences.
                     self.panic.get_or_insert((
                         message,
                         Site {
@@ -141,18 +172,20 @@ impl Guest {
         }
     }
 
+    /// `waited` runs on from one call to the next, so that a panic that is caught is no progress.
     fn message(
         &mut self,
-        limit: Duration,
+        awaited: Awaited,
         waited: &mut Duration,
     ) -> Result<Result<Vec<u8>, Failure>> {
+        let limit = awaited.limit(self.limits.timeout);
         let mut ended_at = None;
         loop {
             if let Some(message) = self.messages.next() {
                 return Ok(Ok(message));
             }
             let began = Instant::now();
-            if let Some(failure) = self.weigh(began) {
+            if let Some(failure) = self.check_memory(began) {
                 return Ok(Err(failure));
             }
             let received = self.frames.recv_timeout(POLL);
@@ -168,10 +201,9 @@ impl Guest {
                 }
                 Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return self.crash().map(Err),
                 _ if *waited > limit => {
-                    let message = format!("it made no progress for {} s", limit.as_secs_f64());
-                    return Ok(Err(self.failure(Cause::Timeout, message)));
+                    return Ok(Err(self.failure(Cause::Timeout, awaited.overdue(limit))));
                 }
-                // What it forked may hold the pipe open.
+                // It has ended, but a child of its own may hold the pipe open.
                 _ if self.group.status().is_some() => {
                     self.group.kill();
                     if ended_at.get_or_insert(began).elapsed() > GRACE {
@@ -183,11 +215,11 @@ impl Guest {
         }
     }
 
-    fn weigh(&mut self, now: Instant) -> Option<Failure> {
-        if now - self.weighed_at < POLL {
+    fn check_memory(&mut self, now: Instant) -> Option<Failure> {
+        if now - self.memory_checked_at < POLL {
             return None;
         }
-        self.weighed_at = now;
+        self.memory_checked_at = now;
         let limit = self.limits.memory_mib;
         (self.group.resident_mib()? > limit).then(|| {
             self.failure(
@@ -197,6 +229,7 @@ impl Guest {
         })
     }
 
+    /// Describes a process that ended in the middle of a run.
     fn crash(&mut self) -> Result<Failure> {
         let wait = |done: &dyn Fn() -> bool| {
             let began = Instant::now();
@@ -227,6 +260,7 @@ impl Guest {
         Ok(self.failure(Cause::Crash, message))
     }
 
+    /// Ends the process. The tick is not exact, since digests may have died in its buffer.
     fn failure(&self, cause: Cause, message: String) -> Failure {
         self.group.kill();
         Failure {
@@ -245,7 +279,7 @@ fn write_requests(stdin: impl Write, requests: &[Vec<u8>]) -> io::Result<()> {
     writer.flush()
 }
 
-/// Passes on the messages that have arrived together, since waking a thread is dear.
+/// Passes on the messages that have arrived together, since waking a thread is slow.
 fn read_replies(stdout: ChildStdout, sender: &SyncSender<Messages>) {
     const BATCH_BYTES: usize = 32 << 10;
     let mut reader = FrameReader::new(stdout);

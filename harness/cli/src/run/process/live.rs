@@ -7,7 +7,7 @@ use driftless::protocol::{
     Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script,
 };
 
-use super::guest::Guest;
+use super::guest::{Awaited, Guest};
 use crate::error::{Error, Result};
 use crate::model::finding::Cause;
 use crate::model::run::{End, Ended, Failure};
@@ -18,21 +18,26 @@ pub(crate) struct Live {
     guest: Guest,
     /// The runs that have not ended.
     runs: VecDeque<Expected>,
-    /// Follows them: a run that could not begin, for want of a save.
+    /// How the run after those ended, if it failed before it had a save to resume from.
     unsaved: Option<Ended>,
+    /// Whether each tick is flushed, which makes the tick of a crash or a hang exact.
     flushes: bool,
     /// When each recent batch of digests came, by its last tick.
     pace: VecDeque<(u64, Instant)>,
     slowest: Duration,
 }
 
+/// The ticks that a run has yet to report.
 struct Expected {
     next: u64,
     last: u64,
+    /// Whether it fast-forwards, and so may leave ticks out.
     skips: bool,
+    awaited: Awaited,
 }
 
-/// Turns each play into the second half of itself. The plays end at the first that gets no save.
+/// Has `saver` play the first half of each script, and changes each play to resume from that save.
+/// If one half does not complete, that play and the later ones are dropped, and its end is returned.
 fn resume(
     saver: &Adapter,
     plays: &mut Vec<(&Script, PlayOptions)>,
@@ -98,6 +103,7 @@ impl Live {
         })
     }
 
+    /// The longest that [`MAX_SILENT_TICKS`] ticks in a row took. Zero unless each tick is flushed.
     pub(crate) fn slowest(&self) -> Duration {
         self.slowest
     }
@@ -133,9 +139,18 @@ impl Live {
             },
             last: script.ticks,
             skips: matches!(options.mode, PlayMode::FastForward(_)),
+            awaited: Awaited::Start,
         };
+        let (guest, _) = Guest::start(engine, command, requests, one_core, limits)?;
+        tracing::debug!(
+            id = guest.id(),
+            platform = engine.platform,
+            revision = adapter.revision,
+            runs = plays.len(),
+            "playing"
+        );
         Ok(Self {
-            guest: Guest::start(engine, command, requests, one_core, limits)?.0,
+            guest,
             runs: plays.iter().map(expected).collect(),
             unsaved: None,
             flushes: plays.iter().any(|play| play.1.flush_every_tick),
@@ -144,8 +159,8 @@ impl Live {
         })
     }
 
-    /// Plays `earlier` first. If the first of them fails, that is its own scenario's finding, and
-    /// it is left out; if a later one does, the rest are.
+    /// Plays `earlier` first, in the same process. A failure among those is not this run's finding,
+    /// so it tries again with fewer: without the first if that failed, else with those that passed.
     fn after(
         earlier: &[Script],
         adapter: &Adapter,
@@ -179,7 +194,7 @@ impl Live {
                 self.unsaved.take().expect("asked only during a run"),
             ));
         };
-        let (tick, end) = match self.guest.reply()? {
+        let (tick, end) = match self.guest.reply(run.awaited)? {
             Ok(Reply::Digests(first, digests)) => {
                 let follows = first == run.next || first.checked_add(1) == Some(run.next);
                 let next = first.saturating_add(digests.len() as u64);
@@ -187,6 +202,7 @@ impl Live {
                     return Err(self.guest.unable("the adapter's ticks are out of order"));
                 }
                 run.next = next;
+                run.awaited = Awaited::Progress;
                 self.time(next);
                 return Ok(Event::Digests(first, digests));
             }
@@ -208,6 +224,7 @@ impl Live {
                 .guest
                 .unable("the adapter ended a run before its last tick"));
         }
+        tracing::debug!(id = self.guest.id(), tick, ?end, "a run ended");
         self.runs.pop_front();
         Ok(Event::End(Ended { tick, end }))
     }
@@ -252,7 +269,7 @@ impl Adapter {
             false,
             limits,
         )?;
-        match guest.reply()? {
+        match guest.reply(Awaited::Progress)? {
             Ok(Reply::Samples(samples)) => Ok(samples),
             Ok(_) => Err(guest.unable("the adapter answered out of turn")),
             Err(failure) => Err(guest.unable(&format!(
