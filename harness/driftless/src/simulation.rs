@@ -48,6 +48,9 @@ pub trait Save: Simulation {
 }
 
 /// Rewinding in place. Steps that were rewound must leave no trace.
+///
+/// Those steps get what rollback netcode would feed them: the latest tick's inputs again, or the
+/// right ones. To refuse a prediction, return an error from `step`; the rewind follows all the same.
 pub trait Rollback: Simulation {
     /// What the game keeps of a tick that it may return to.
     type Checkpoint;

@@ -20,7 +20,9 @@ pub struct Abilities<S> {
     pub strategies: Option<StrategiesFn>,
 }
 
-/// For a concrete `S`, an inherent constant whose bound holds wins over that of [`Absent`].
+/// `Detect::<S>::SAVE` is `Some` if `S` implements [`Save`], and likewise for the rest. Rust prefers
+/// an inherent constant whose bound holds, and otherwise falls back to the `None` in [`Absent`].
+/// That works only for a concrete `S`, which is why `main!` is a macro.
 pub struct Detect<S>(PhantomData<S>);
 
 pub trait Absent<S> {
@@ -83,7 +85,7 @@ fn sample<T: serde::Serialize + serde::de::DeserializeOwned>(
         .collect()
 }
 
-/// A simulation of any type.
+/// A simulation with its type erased, so that one adapter can offer several.
 pub trait Hosted {
     fn offer(&self) -> Offer;
     fn play(&self, script: &Script, options: &PlayOptions);

@@ -1,4 +1,5 @@
-//! Another heap layout, without an allocator of our own, which would clash with the engine's.
+//! Mode `heap`: making allocations land at other addresses. It fragments the heap, because an
+//! allocator of our own would clash with the engine's.
 
 use std::hint::black_box;
 use std::sync::OnceLock;

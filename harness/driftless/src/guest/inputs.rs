@@ -8,9 +8,9 @@ use crate::protocol::Input;
 
 pub(super) struct Inputs<'a, T> {
     script: &'a [Input],
-    /// With their places in the script. The next to begin is last.
+    /// The inputs that have not begun, each with its index in the script. The next to begin is last.
     waiting: Vec<(usize, T)>,
-    /// The inputs of the current tick, in the script's order, and their places in it.
+    /// The inputs of the current tick, in the script's order, and their indexes in it.
     held: Vec<T>,
     places: Vec<usize>,
     /// The next tick at which `held` changes.
@@ -60,11 +60,15 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
         }
     }
 
-    /// What a peer might have guessed: up to two inputs from elsewhere in the script.
-    pub(super) fn wrong(&self, chance: u64) -> Vec<T> {
-        let pick = |shift: u64| (chance >> shift).checked_rem(self.script.len() as u64);
-        ([8, 32].into_iter().take((chance % 3) as usize))
-            .filter_map(|shift| parse(&self.script[pick(shift)? as usize].value).ok())
+    /// A copy of the inputs of this tick or a later one, without moving on to it.
+    pub(super) fn peek(&self, tick: u64) -> Vec<T> {
+        let begun = (self.waiting.iter().rev().map(|(place, _)| place))
+            .take_while(|&&place| self.script[place].tick <= tick);
+        let mut places: Vec<_> = self.places.iter().chain(begun).collect();
+        places.sort();
+        (places.into_iter().map(|&place| &self.script[place]))
+            .filter(|input| input.until >= tick)
+            .filter_map(|input| parse(&input.value).ok())
             .collect()
     }
 
@@ -115,6 +119,16 @@ mod tests {
         let given: Vec<_> = (1..=5).map(|tick| inputs.at(tick).to_vec()).collect();
         assert_eq!(given, [vec![], vec![1], vec![0, 1], vec![1], vec![]]);
         assert_eq!(inputs.quiet(6), 3);
+    }
+
+    #[test]
+    fn peeking_shows_later_inputs_and_moves_nothing() {
+        let script = script();
+        let mut inputs = Inputs::<u8>::new(&script).unwrap();
+        inputs.at(2);
+        let seen = [2, 3, 5, 9].map(|tick| inputs.peek(tick));
+        assert_eq!(seen, [vec![1], vec![0, 1], vec![], vec![2]]);
+        assert_eq!(inputs.at(3), [0, 1]);
     }
 
     #[test]

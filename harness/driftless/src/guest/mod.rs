@@ -5,6 +5,7 @@ mod heap;
 mod inputs;
 mod output;
 mod play;
+mod rollback;
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::process::ExitCode;

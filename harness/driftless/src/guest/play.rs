@@ -2,13 +2,14 @@
 
 use super::inputs::Inputs;
 use super::output::{self, Digests};
+use super::rollback::{Detour, Schedule};
 use super::{heap, Abilities};
 use crate::json::{parse, Json, Misfit, Step};
 use crate::protocol::{Ending, PlayMode, PlayOptions, Reply, Script};
 use crate::state::State;
 use crate::{trace, Digester, Error, Simulation};
 
-/// The most ticks in one skip, which is silent while it lasts.
+/// The most ticks in one skip. A skip reports no progress, so a longer one could look like a hang.
 const MAX_SKIP: u64 = 1 << 21;
 
 struct Player<'a, S> {
@@ -16,6 +17,8 @@ struct Player<'a, S> {
     options: &'a PlayOptions,
     digester: Digester,
     digests: Digests,
+    /// Only in mode `rollback`.
+    rollbacks: Option<Schedule>,
     tick: u64,
 }
 
@@ -34,6 +37,10 @@ pub(super) fn play<S: Simulation>(
         options,
         digester: Digester::default(),
         digests: Digests::new(options.flush_every_tick),
+        rollbacks: match options.mode {
+            PlayMode::Rollback(every) => Some(Schedule::new(script, every)),
+            _ => None,
+        },
         tick: 0,
     };
     let ending = player.play(script).err().unwrap_or(Ending::Complete);
@@ -109,6 +116,7 @@ impl<S: Simulation> Player<'_, S> {
         Ok(())
     }
 
+    /// Notes the calls that `step` makes, if this is the tick that the CLI asked about.
     #[inline]
     fn traced<T>(&self, step: impl FnOnce() -> crate::Result<T>) -> Result<T, Ending> {
         let listen = cfg!(feature = "trace") && self.options.calls == Some(self.tick);
@@ -122,17 +130,14 @@ impl<S: Simulation> Player<'_, S> {
         outcome.map_err(rejected)
     }
 
-    /// Reports this tick, and does to the simulation what the mode says must change nothing.
+    /// Reports this tick. If restoring or rewinding then changes the state, reports it again.
     #[inline]
     fn observe(&mut self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<(), Ending> {
         let digest = self.digest(simulation)?;
         let state = self.state(simulation);
-        let disturbed = match self.options.mode {
-            PlayMode::Restore(every) | PlayMode::Rollback(every) if self.tick % every == 0 => {
-                self.disturb(simulation, inputs)?;
-                self.digest(simulation)?
-            }
-            _ => digest,
+        let disturbed = match self.disturb(simulation, inputs)? {
+            true => self.digest(simulation)?,
+            false => digest,
         };
         // Before the digest leaves, so that a panic in here counts for this tick.
         let invariants = self.abilities.invariants.map(|check| check(simulation));
@@ -146,17 +151,35 @@ impl<S: Simulation> Player<'_, S> {
         }
     }
 
-    fn disturb(&self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<(), Ending> {
-        if let PlayMode::Restore(_) = self.options.mode {
-            *simulation = self.restore(&self.save(simulation)?)?;
-            return Ok(());
+    /// Restores or rewinds, if the mode asks for that at this tick, and says whether it did.
+    #[inline]
+    fn disturb(&self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<bool, Ending> {
+        match (&self.options.mode, &self.rollbacks) {
+            (PlayMode::Restore(every), _) if self.tick % every == 0 => {
+                *simulation = self.restore(&self.save(simulation)?)?;
+                Ok(true)
+            }
+            (_, Some(rollbacks)) => {
+                let detours = rollbacks.detours(self.tick);
+                for detour in &detours {
+                    self.roll_back(simulation, detour, inputs)?;
+                }
+                Ok(!detours.is_empty())
+            }
+            _ => Ok(false),
         }
-        let chance =
-            |salt: u64| xxhash_rust::xxh3::xxh3_64_with_seed(&salt.to_le_bytes(), self.tick);
+    }
+
+    fn roll_back(
+        &self,
+        simulation: &mut S,
+        detour: &Detour,
+        inputs: &Inputs<S::Input>,
+    ) -> Result<(), Ending> {
         offered(self.abilities.rollback)?(simulation, &|simulation| {
-            for ahead in 1..=1 + chance(0) % 3 {
-                // A guess may well be an input that the engine refuses here.
-                if simulation.step(&inputs.wrong(chance(ahead))).is_err() {
+            for &tick in detour {
+                // A prediction may well be an input that the engine refuses here.
+                if simulation.step(&inputs.peek(tick)).is_err() {
                     break;
                 }
             }
@@ -177,7 +200,7 @@ impl<S: Simulation> Player<'_, S> {
         (self.digester.digest_with(|| simulation.state())).map_err(failed("serializing the state"))
     }
 
-    /// The state, if it is wanted; inside that, if it is within the limits.
+    /// `None` if the state is not wanted, and `Some(None)` if it is too large or too deep to send.
     #[inline]
     fn state(&self, simulation: &S) -> Option<Option<State>> {
         let (first, last) = self.options.states?;

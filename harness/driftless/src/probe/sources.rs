@@ -33,9 +33,10 @@ pub(super) fn set(probe: Probe) {
     PINNED.store(pinned, Relaxed);
 }
 
+/// Notes a use of this source, and says whether it is pinned.
 fn pinned(source: Ambient) -> bool {
     let (pinned, bit) = (PINNED.load(Relaxed), 1 << source as u8);
-    // A first use may be long before the tick that it moves.
+    // The first use is always noted, since it may come long before the tick that it changes.
     if pinned != 0 && USED.fetch_or(bit, Relaxed) & bit == 0 {
         record(Callee::Ambient(source));
     } else if pinned != 0 {
@@ -60,7 +61,7 @@ unsafe extern "C" fn __wrap_clock_gettime(clock: c_int, time: *mut [c_long; 2]) 
         // SAFETY: the caller's own arguments.
         return unsafe { __real_clock_gettime(clock, time) };
     }
-    // It moves, so that a loop that waits for the clock still ends.
+    // The pinned clock still advances, so that a loop that waits for the clock still ends.
     let millis = (CLOCK_READS.fetch_add(1, Relaxed) >> 1) as c_long;
     // SAFETY: the caller passes a writable `timespec`, which is two longs.
     unsafe { time.write([1000 + millis / 1000, millis % 1000 * 1_000_000]) };
@@ -94,7 +95,7 @@ unsafe extern "C" fn __wrap_dlsym(library: *mut c_void, name: *const c_char) -> 
     }
 }
 
-/// Before 0.3 it makes the system call itself.
+/// Before 0.3, the `getrandom` crate makes the system call itself.
 #[no_mangle]
 unsafe extern "C" fn __wrap_syscall(
     number: c_long,

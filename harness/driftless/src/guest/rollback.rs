@@ -1,0 +1,53 @@
+//! When mode `rollback` steps ahead and rewinds, and with which inputs.
+//!
+//! It feeds only what rollback netcode does, since an engine may rightly assert on anything else.
+//! Netcode predicts that the latest inputs repeat, and it also rewinds steps that had the right
+//! inputs, when another player's were wrong.
+
+use std::collections::BTreeSet;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::protocol::Script;
+
+/// The most steps before a rewind.
+const MAX_AHEAD: u64 = 3;
+/// The most inputs that get rewinds of their own, in a script too long to rewind at every tick.
+const MAX_CHOSEN_INPUTS: usize = 1000;
+
+/// The steps before one rewind, each as the tick whose inputs it gets.
+pub(super) type Detour = Vec<u64>;
+
+pub(super) struct Schedule {
+    every: u64,
+    last: u64,
+    /// Ticks just before and at the start of an input, which `every` alone would mostly miss.
+    near_inputs: BTreeSet<u64>,
+}
+
+impl Schedule {
+    pub(super) fn new(script: &Script, every: u64) -> Self {
+        let stride = script.inputs.len().div_ceil(MAX_CHOSEN_INPUTS).max(1);
+        let chosen = script.inputs.iter().step_by(stride);
+        Self {
+            every,
+            last: script.ticks,
+            near_inputs: chosen
+                .flat_map(|input| [input.tick.saturating_sub(1), input.tick])
+                .collect(),
+        }
+    }
+
+    /// The detours to make from this tick, in order.
+    pub(super) fn detours(&self, tick: u64) -> Vec<Detour> {
+        if tick % self.every != 0 && !self.near_inputs.contains(&tick) {
+            return Vec::new();
+        }
+        let ahead = 1 + xxh3_64(&tick.to_le_bytes()) % MAX_AHEAD;
+        // Tick 0 has no inputs to repeat, and an engine may need some on every step.
+        let predicted = vec![tick.max(1); ahead as usize];
+        // Repeating an input often does nothing, so only these steps show what its first use leaves.
+        let right = (tick + 1..=self.last.min(tick + MAX_AHEAD)).collect();
+        vec![predicted, right]
+    }
+}
