@@ -50,11 +50,9 @@ pub fn blank(case: &Case, tick: u64, runs: Vec<Run>, context: Context<'_>) -> Fi
         .map(|path| files::relative(path, context.root));
     let code = |script| code::encode(&Scenario::unsaved(String::new(), script), context.rules);
     // A save is made halfway, so a shorter scenario would be another test.
-    let resumed = runs.iter().any(|run| run.mode == Mode::Resumed);
-    let code = code(truncated(
-        &case.script,
-        if resumed { u64::MAX } else { tick },
-    ));
+    // A rollback steps ahead with the inputs of later ticks.
+    let whole = (runs.iter()).any(|run| [Mode::Resumed, Mode::Rollback].contains(&run.mode));
+    let code = code(truncated(&case.script, if whole { u64::MAX } else { tick }));
     let argument = file
         .clone()
         .filter(|_| case.member.is_none())
