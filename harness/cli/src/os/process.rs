@@ -1,4 +1,4 @@
-//! Child processes. Each leads a group that dies with its handle, and on Ctrl-C.
+//! Child processes. Each leads a group that dies with its handle, on Ctrl-C, and with the CLI.
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
+#[cfg(unix)]
+use super::watchdog;
 use crate::error::{Error, Result};
 
 type Child = Mutex<Box<dyn ChildWrapper>>;
@@ -58,12 +60,17 @@ impl Group {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::std::ProcessGroup::leader());
+        // Windows then kills the job when its handle closes, however the CLI ends.
         #[cfg(windows)]
-        command.wrap(process_wrap::std::JobObject);
+        command
+            .wrap(process_wrap::std::JobObject)
+            .wrap(process_wrap::std::KillOnDrop);
         let mut child = command
             .spawn()
             .map_err(|error| Error::Unable(format!("cannot start `{program}`: {error}")))?;
         tracing::debug!(id = child.id(), program, ?arguments, "started a process");
+        #[cfg(unix)]
+        watchdog::watch(child.id());
         let pipes = Pipes {
             stdin: child.stdin().take().expect("piped above"),
             stdout: child.stdout().take().expect("piped above"),
@@ -106,6 +113,8 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
+        #[cfg(unix)]
+        watchdog::forget(self.id());
     }
 }
 
