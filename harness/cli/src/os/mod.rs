@@ -4,3 +4,5 @@ pub mod files;
 pub mod lock;
 pub mod process;
 pub mod progress;
+#[cfg(unix)]
+mod watchdog;
