@@ -60,6 +60,11 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
         }
     }
 
+    /// The next tick whose inputs may differ from the current one's.
+    pub(super) fn next_change(&self) -> u64 {
+        self.change
+    }
+
     /// A copy of the inputs of this tick or a later one, without moving on to it.
     pub(super) fn peek(&self, tick: u64) -> Vec<T> {
         let begun = (self.waiting.iter().rev().map(|(place, _)| place))

@@ -160,7 +160,7 @@ impl<S: Simulation> Player<'_, S> {
                 Ok(true)
             }
             (_, Some(rollbacks)) => {
-                let detours = rollbacks.detours(self.tick);
+                let detours = rollbacks.detours(self.tick, inputs.next_change());
                 for detour in &detours {
                     self.roll_back(simulation, detour, inputs)?;
                 }

@@ -38,16 +38,21 @@ impl Schedule {
         }
     }
 
-    /// The detours to make from this tick, in order.
-    pub(super) fn detours(&self, tick: u64) -> Vec<Detour> {
+    /// The detours to make from this tick, in order, given when the inputs next change.
+    pub(super) fn detours(&self, tick: u64, change: u64) -> Vec<Detour> {
         if tick % self.every != 0 && !self.near_inputs.contains(&tick) {
             return Vec::new();
         }
         let ahead = 1 + xxh3_64(&tick.to_le_bytes()) % MAX_AHEAD;
         // Tick 0 has no inputs to repeat, and an engine may need some on every step.
         let predicted = vec![tick.max(1); ahead as usize];
-        // Repeating an input often does nothing, so only these steps show what its first use leaves.
-        let right = (tick + 1..=self.last.min(tick + MAX_AHEAD)).collect();
-        vec![predicted, right]
+        if change > tick + MAX_AHEAD {
+            return vec![predicted];
+        }
+        // Repeating an input often does nothing, so only the right inputs show what its first use
+        // leaves behind. The single step goes last, for what each step overwrites, such as the
+        // buttons of the previous tick.
+        let right = |ahead| (tick + 1..=self.last.min(tick + ahead)).collect();
+        vec![predicted, right(MAX_AHEAD), right(1)]
     }
 }

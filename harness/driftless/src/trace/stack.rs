@@ -21,8 +21,8 @@ extern "C" {
 
 /// Innermost first, as offsets from the binary's header, since that is loaded at a random address.
 pub(super) fn addresses() -> Vec<u64> {
-    // SAFETY: only the symbol's address is taken.
-    #[allow(unused_unsafe)] // Needed before Rust 1.82.
+    #[allow(unused_unsafe)]
+    // SAFETY: only the symbol's address is taken, which is safe code since Rust 1.82.
     let header = unsafe { addr_of!(HEADER) } as usize;
     let offset = |address| (address as usize).wrapping_sub(header) as u64;
     unwind().into_iter().map(offset).collect()
