@@ -47,5 +47,6 @@ fn update(change: impl FnOnce(&mut BTreeSet<u32>) -> bool) {
 fn send(line: &str) -> Result<(), String> {
     let shell = SHELL.as_ref().map_err(io::Error::to_string)?;
     let mut pipe = shell.stdin.as_ref().expect("piped above");
-    pipe.write_all(line.as_bytes()).map_err(|error| error.to_string())
+    pipe.write_all(line.as_bytes())
+        .map_err(|error| error.to_string())
 }
