@@ -6,7 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSegment, ReadCache};
-use pdb_addr2line::{ContextPdbData, pdb::PDB};
+use pdb_addr2line::{ContextPdbData, TypeFormatterFlags, pdb::PDB};
 
 use crate::error::{Error, Result};
 
@@ -49,7 +49,8 @@ fn fill(binary: &Path, resolved: &mut Resolved) -> Fallible<()> {
     match pdb_beside(binary, &file) {
         Some(pdb) => {
             let data = ContextPdbData::try_from_pdb(PDB::open(File::open(pdb)?)?)?;
-            let context = data.make_context()?;
+            let names = TypeFormatterFlags::default() | TypeFormatterFlags::NO_ARGUMENTS;
+            let context = data.make_context_with_formatter_flags(names)?;
             for (offset, frames) in calls {
                 *frames = pdb_frames(&context, offset)?;
             }

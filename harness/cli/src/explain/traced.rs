@@ -28,21 +28,23 @@ struct Traced {
 
 impl Traced {
     /// Each call's callee, and the line that `find` picks from its backtrace.
-    fn sites(
-        &self,
-        find: impl Fn(&[&Frame]) -> Option<Site>,
-    ) -> Result<Vec<(&Callee, Option<Site>)>> {
+    fn sites(&self, find: impl Fn(&[&Frame]) -> Option<Site>) -> Vec<(&Callee, Option<Site>)> {
         let addresses = self.calls.iter().flat_map(|call| &call.addresses);
-        let resolved = resolver::resolve(&self.adapter.engine.binary, addresses.copied())?;
+        // The calls are evidence even without their lines.
+        let resolved = resolver::resolve(&self.adapter.engine.binary, addresses.copied())
+            .inspect_err(|error| tracing::debug!(%error, "the calls get no lines"))
+            .unwrap_or_default();
         let site = |call: &Call| {
-            let frames = call.addresses.iter().flat_map(|address| &resolved[address]);
-            find(&frames.collect::<Vec<_>>())
+            let frames = call
+                .addresses
+                .iter()
+                .filter_map(|address| resolved.get(address));
+            find(&frames.flatten().collect::<Vec<_>>())
         };
-        Ok(self
-            .calls
+        self.calls
             .iter()
             .map(|call| (&call.callee, site(call)))
-            .collect())
+            .collect()
     }
 }
 
@@ -104,7 +106,7 @@ impl Experiments<'_> {
             Callee::Ambient(source) => Some((*source, site)),
             _ => None,
         };
-        let calls = traced.sites(|frames| sources.caller(frames))?;
+        let calls = traced.sites(|frames| sources.caller(frames));
         let mut found: Vec<_> = calls.into_iter().filter_map(source).collect();
         found.sort_by_key(|(_, site)| site.is_none());
         Ok(found)
@@ -186,7 +188,7 @@ impl Experiments<'_> {
             return Ok(None);
         }
         let sources = sources(host)?;
-        let calls = moved.sites(|frames| sources.caller(frames))?;
+        let calls = moved.sites(|frames| sources.caller(frames));
         Ok(calls.into_iter().find_map(|(callee, site)| match callee {
             Callee::Maths(function) => Some((function.clone(), site)),
             _ => None,
@@ -215,7 +217,7 @@ impl Experiments<'_> {
             if !recurs {
                 return Ok::<_, Error>(None);
             }
-            let draws = (self.draws(&runs.0, &both.0)?, self.draws(&runs.1, &both.1)?);
+            let draws = (self.draws(&runs.0, &both.0), self.draws(&runs.1, &both.1));
             let lost_lines = |traced: &Traced, draws: &[Draw]| {
                 traced.adapter.has(Capability::Addresses)
                     && draws.iter().any(|draw| draw.site.is_none())
@@ -236,7 +238,7 @@ impl Experiments<'_> {
         )
     }
 
-    fn draws(&self, traced: &Traced, sources: &UserCode) -> Result<Vec<Draw>> {
+    fn draws(&self, traced: &Traced, sources: &UserCode) -> Vec<Draw> {
         let place = |site: &Site| match self.fault.is_revision() {
             false => Some(format!("{}:{}", site.file, site.line)),
             true => {
@@ -255,8 +257,8 @@ impl Experiments<'_> {
                 site,
             })
         };
-        let calls = traced.sites(|frames| sources.drawer(frames))?;
-        Ok(calls.into_iter().filter_map(draw).collect())
+        let calls = traced.sites(|frames| sources.drawer(frames));
+        calls.into_iter().filter_map(draw).collect()
     }
 }
 
