@@ -42,10 +42,11 @@ pub(super) fn resolve(binary: &Path, addresses: impl IntoIterator<Item = u64>) -
 fn fill(binary: &Path, resolved: &mut Resolved) -> Fallible<()> {
     let bytes = ReadCache::new(File::open(binary)?);
     let file = object::File::parse(&bytes)?;
-    // A return address follows its call, and may belong to the next line.
-    let calls = resolved
-        .iter_mut()
-        .map(|(address, frames)| (address.wrapping_sub(1), frames));
+    // A return address follows its call, and may belong to the next line. One that is 4 GiB or more
+    // from the header lies in a system library, or is the null that ends the stack.
+    let calls = resolved.iter_mut().filter_map(|(address, frames)| {
+        Some((u32::try_from(address.checked_sub(1)?).ok()?, frames))
+    });
     match pdb_beside(binary, &file) {
         Some(pdb) => {
             let data = ContextPdbData::try_from_pdb(PDB::open(File::open(pdb)?)?)?;
@@ -58,7 +59,7 @@ fn fill(binary: &Path, resolved: &mut Resolved) -> Fallible<()> {
         None => {
             let (loader, header) = (addr2line::Loader::new(binary)?, header_address(&file));
             for (offset, frames) in calls {
-                *frames = dwarf_frames(&loader, header.wrapping_add(offset))?;
+                *frames = dwarf_frames(&loader, header + u64::from(offset))?;
             }
         }
     }
@@ -95,11 +96,7 @@ fn dwarf_frames(loader: &addr2line::Loader, address: u64) -> Fallible<Vec<Frame>
     Ok(frames)
 }
 
-fn pdb_frames(context: &pdb_addr2line::Context<'_, '_>, offset: u64) -> Fallible<Vec<Frame>> {
-    // An address in a system library can lie anywhere.
-    let Ok(offset) = u32::try_from(offset) else {
-        return Ok(Vec::new());
-    };
+fn pdb_frames(context: &pdb_addr2line::Context<'_, '_>, offset: u32) -> Fallible<Vec<Frame>> {
     let frames = context
         .find_frames(offset)?
         .into_iter()
@@ -116,4 +113,19 @@ fn pdb_frames(context: &pdb_addr2line::Context<'_, '_>, offset: u64) -> Fallible
 /// Compilers give line 0 to code that belongs to no one line.
 fn location(file: Option<&str>, line: Option<u32>) -> Option<(PathBuf, u32)> {
     Some((file?.into(), line.filter(|line| *line > 0)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_outside_the_binary_have_no_frames() {
+        let outside = [0, 1 << 40, u64::MAX];
+        let resolved = resolve(&std::env::current_exe().unwrap(), outside).unwrap();
+        assert_eq!(
+            resolved,
+            outside.map(|address| (address, Vec::new())).into()
+        );
+    }
 }
