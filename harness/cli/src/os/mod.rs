@@ -5,3 +5,5 @@ pub mod files;
 pub mod lock;
 pub mod process;
 pub mod progress;
+#[cfg(unix)]
+mod watchdog;

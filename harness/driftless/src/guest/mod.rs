@@ -5,11 +5,13 @@ mod heap;
 mod inputs;
 mod output;
 mod play;
+mod rollback;
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
-use crate::protocol::{self, decode, Build, FrameReader, Hello, Reply, Request};
+use crate::protocol::{self, decode, Build, Capability, FrameReader, Hello, Reply, Request};
+use crate::trace;
 pub use abilities::{Abilities, Absent, Detect, Hosted};
 
 pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
@@ -19,19 +21,18 @@ pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
     }
     report_panics();
     match answer(debug_assertions, simulations) {
-        Err(error) if error.kind() != ErrorKind::UnexpectedEof => {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
             eprintln!("driftless: {error}");
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
     }
 }
 
 fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()> {
     let features = env!("DRIFTLESS_TARGET_FEATURES").split_terminator(',');
     let offers: Vec<_> = simulations.iter().map(|hosted| hosted.offer()).collect();
-    output::send(&Reply::Hello(Hello {
-        version: protocol::VERSION,
+    output::greet(&Hello {
         encoding: protocol::ENCODING,
         build: Build {
             target: env!("DRIFTLESS_TARGET").to_owned(),
@@ -40,24 +41,45 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
             target_features: features.map(str::to_owned).collect(),
         },
         simulations: offers.clone(),
-    }));
+        capabilities: capabilities(),
+    });
     let find = |name: &str| match offers.iter().position(|offer| offer.name == name) {
         Some(index) => Ok(simulations[index]),
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
     };
-    let mut requests = FrameReader::new(io::stdin().lock());
-    loop {
-        // Before each request, so that the CLI knows which run a crash belongs to.
-        output::flush();
-        match decode(&requests.receive()?).map_err(io::Error::other)? {
+    for request in requests()? {
+        match decode(&request).map_err(io::Error::other)? {
             Request::Play(script, options) => find(&script.simulation)?.play(&script, &options),
             Request::Sample(name, seed, count) => {
                 output::send(&Reply::Samples(find(&name)?.sample(seed, count)));
             }
         }
+        // Before the next request, so that the CLI knows which run a crash belongs to.
+        output::flush();
     }
+    Ok(())
 }
 
+/// Reads them all before the engine runs. An engine that reads standard input then finds it
+/// unlocked and at its end, and cannot swallow a request.
+fn requests() -> io::Result<Vec<Vec<u8>>> {
+    let mut reader = FrameReader::new(io::stdin().lock());
+    let next = || match reader.receive() {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => None,
+        request => Some(request),
+    };
+    std::iter::from_fn(next).collect()
+}
+
+fn capabilities() -> Vec<String> {
+    [(Capability::Addresses, trace::HAS_ADDRESSES)]
+        .into_iter()
+        .filter(|(_, has)| *has)
+        .map(|(capability, _)| capability.name().to_owned())
+        .collect()
+}
+
+/// Tells the CLI of each panic as it happens, since a build with `panic = "abort"` cannot catch one.
 fn report_panics() {
     let earlier = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -1,38 +1,46 @@
 //! Sending replies. Digests go in batches, often enough to count as progress.
 
 use std::io::{self, Write};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::protocol::{encode, FrameWriter, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
+use crate::protocol::{encode, FrameWriter, Hello, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
 use crate::state::State;
 
 type Pipe = FrameWriter<Box<dyn Write + Send>>;
 
 static PIPE: LazyLock<Mutex<Pipe>> = LazyLock::new(|| Mutex::new(FrameWriter::new(open())));
 
-/// A descriptor of our own: `Stdout` splits writes at line ends, and the engine may close it.
-#[cfg(unix)]
+/// A second handle to standard output. `Stdout` itself splits writes at line ends, and the engine
+/// may close it or hold its lock for good.
+#[cfg(any(unix, windows))]
 fn open() -> Box<dyn Write + Send> {
-    let descriptor = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
-    Box::new(std::fs::File::from(descriptor.unwrap_or_else(|_| gone())))
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    Box::new(std::fs::File::from(handle.unwrap_or_else(|_| give_up())))
 }
 
-#[cfg(not(unix))]
+/// WASI cannot copy a handle, but it has no other thread that could hold the lock.
+#[cfg(not(any(unix, windows)))]
 fn open() -> Box<dyn Write + Send> {
     Box::new(io::stdout())
 }
 
-/// With the CLI gone, nobody is left to play for.
-fn gone() -> ! {
+/// Replies cannot reach the CLI, so playing on is useless.
+fn give_up() -> ! {
     std::process::exit(1)
 }
 
-fn write(action: impl FnOnce(&mut MutexGuard<'_, Pipe>) -> io::Result<()>) {
-    // Keeps other threads' prints out of a frame on systems whose pipes would let them in.
-    let _prints = io::stdout().lock();
+fn write(action: impl FnOnce(&mut Pipe) -> io::Result<()>) {
     let mut pipe = PIPE.lock().unwrap_or_else(PoisonError::into_inner);
-    action(&mut pipe).unwrap_or_else(|_| gone());
+    action(&mut pipe).unwrap_or_else(|_| give_up());
+}
+
+pub(super) fn greet(hello: &Hello) {
+    write(|pipe| pipe.send(&hello.to_message()));
+    flush();
 }
 
 pub(super) fn send(reply: &Reply) {
@@ -54,7 +62,7 @@ pub(super) fn send_state(state: Option<State>) {
 
 /// The digests that wait to be sent.
 pub(super) struct Digests {
-    /// The tick that follows them.
+    /// The tick after the last of `waiting`.
     next: u64,
     waiting: Vec<u64>,
     message: Vec<u8>,
@@ -62,12 +70,12 @@ pub(super) struct Digests {
     batch: usize,
     max_batch: usize,
     sent_at: Instant,
-    flushed_at: Instant,
+    /// None at first, so that the first digest leaves at once: it tells the CLI that `start` is over.
+    flushed_at: Option<Instant>,
 }
 
 impl Digests {
     pub(super) fn new(flush_every_tick: bool) -> Self {
-        let now = Instant::now();
         let max_batch = if flush_every_tick {
             1
         } else {
@@ -79,8 +87,8 @@ impl Digests {
             message: Vec::with_capacity(max_batch * 8 + 16),
             batch: 1,
             max_batch,
-            sent_at: now,
-            flushed_at: now,
+            sent_at: Instant::now(),
+            flushed_at: None,
         }
     }
 
@@ -118,9 +126,9 @@ impl Digests {
             false => 1,
         };
         self.sent_at = now;
-        if self.max_batch == 1 || now - self.flushed_at >= SLOW {
+        if self.max_batch == 1 || self.flushed_at.map_or(true, |at| now - at >= SLOW) {
             flush();
-            self.flushed_at = now;
+            self.flushed_at = Some(now);
         }
     }
 }

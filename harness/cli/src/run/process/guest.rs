@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use driftless::protocol::{ENCODING, FrameReader, FrameWriter, Hello, Reply, VERSION, decode};
+use driftless::protocol::{BadHello, ENCODING, FrameReader, FrameWriter, Hello, Reply, Version};
 
 use crate::build::Engine;
 use crate::error::{Error, Result};
@@ -20,15 +20,46 @@ use crate::run::Limits;
 
 const POLL: Duration = Duration::from_millis(25);
 /// An emulator or Wine may need this long to start, whatever the time limit.
-const START_TIME: Duration = Duration::from_secs(30);
+const HANDSHAKE_TIME: Duration = Duration::from_secs(30);
+/// A simulation's `start` may load a whole game, so it gets this many times the time limit.
+const START_TIMEOUTS: u32 = 10;
 /// How long a pipe may stay open after its process has ended, or the reverse.
 const GRACE: Duration = Duration::from_secs(1);
 const KEPT_STDERR_BYTES: usize = 1024;
 
 type Messages = io::Result<Vec<Vec<u8>>>;
 
+/// What the CLI is waiting for, which decides how long it waits.
+#[derive(Clone, Copy)]
+pub(super) enum Awaited {
+    Handshake,
+    /// The first reply of a run.
+    Start,
+    Progress,
+}
+
+impl Awaited {
+    fn limit(self, timeout: Duration) -> Duration {
+        match self {
+            Self::Handshake => timeout.max(HANDSHAKE_TIME),
+            Self::Start => timeout.saturating_mul(START_TIMEOUTS),
+            Self::Progress => timeout,
+        }
+    }
+
+    fn overdue(self, limit: Duration) -> String {
+        let seconds = limit.as_secs_f64();
+        match self {
+            Self::Start => format!("it did not start within {seconds} s"),
+            Self::Handshake | Self::Progress => format!("it made no progress for {seconds} s"),
+        }
+    }
+}
+
 pub(super) struct Guest {
     group: Group,
+    /// The protocol that it speaks, which its handshake says.
+    pub(super) version: Version,
     frames: Receiver<Messages>,
     messages: std::vec::IntoIter<Vec<u8>>,
     stderr: Arc<Mutex<Vec<u8>>>,
@@ -36,7 +67,7 @@ pub(super) struct Guest {
     /// The latest panic since the last progress.
     panic: Option<(String, Site)>,
     limits: Limits,
-    weighed_at: Instant,
+    memory_checked_at: Instant,
     platform: String,
     root: std::path::PathBuf,
 }
@@ -66,13 +97,14 @@ impl Guest {
         let tail = Arc::new(Mutex::new(Vec::new()));
         let mut guest = Self {
             group,
+            version: Version::LATEST,
             frames,
             messages: Vec::new().into_iter(),
             stderr: Arc::clone(&tail),
             stderr_reader: thread::spawn(move || keep_tail(stderr, &tail)),
             panic: None,
             limits: limits.clone(),
-            weighed_at: Instant::now(),
+            memory_checked_at: Instant::now(),
             platform: engine.platform.clone(),
             root: engine.root.clone(),
         };
@@ -82,26 +114,27 @@ impl Guest {
     }
 
     fn handshake(&mut self) -> Result<Hello> {
-        let message = self.message(
-            self.limits.timeout.max(START_TIME),
-            &mut Duration::default(),
-        )?;
+        let message = self.message(Awaited::Handshake, &mut Duration::default())?;
         let message = message.map_err(|failure| {
             self.unable(&format!("the adapter did not answer: {}", failure.message))
         })?;
         let upgrade = "the driftless library is newer than this cargo-driftless; \
                        upgrade it with `cargo install cargo-driftless`";
-        if Reply::version(&message).is_some_and(|version| version > VERSION) {
-            return Err(self.unable(upgrade));
+        let (version, hello) = Hello::from_message(&message).map_err(|error| match error {
+            BadHello::Newer => self.unable(upgrade),
+            BadHello::Malformed => self.unable("the adapter's first message is no handshake"),
+        })?;
+        self.version = version;
+        match hello.encoding.cmp(&ENCODING) {
+            Ordering::Equal => Ok(hello),
+            Ordering::Greater => Err(self.unable(upgrade)),
+            Ordering::Less => Err(self.unable("its driftless library has an unknown encoding")),
         }
-        match decode(&message) {
-            Ok(Reply::Hello(hello)) => match hello.encoding.cmp(&ENCODING) {
-                Ordering::Equal => Ok(hello),
-                Ordering::Greater => Err(self.unable(upgrade)),
-                Ordering::Less => Err(self.unable("its driftless library has an unknown encoding")),
-            },
-            _ => Err(self.unable("the adapter's first message is no handshake")),
-        }
+    }
+
+    /// Its process id, which ties the lines of the debug log together.
+    pub(super) fn id(&self) -> u32 {
+        self.group.id()
     }
 
     pub(super) fn unable(&self, cause: &str) -> Error {
@@ -109,17 +142,17 @@ impl Guest {
     }
 
     /// The next reply, or why there will be none.
-    pub(super) fn reply(&mut self) -> Result<Result<Reply, Failure>> {
+    pub(super) fn reply(&mut self, awaited: Awaited) -> Result<Result<Reply, Failure>> {
         let mut waited = Duration::ZERO;
         loop {
-            let message = match self.message(self.limits.timeout, &mut waited)? {
+            let message = match self.message(awaited, &mut waited)? {
                 Ok(message) => message,
                 Err(failure) => return Ok(Err(failure)),
             };
-            match decode(&message) {
+            match self.version.decode(&message) {
                 Ok(Reply::Panic(message, file, line)) => {
                     let file = files::relative(file.as_ref(), &self.root).replace('\\', "/");
-                    // The first tells more than a panic that it causes.
+                    // Keep the first panic: later ones are usually its consequences.
                     self.panic.get_or_insert((
                         message,
                         Site {
@@ -139,18 +172,20 @@ impl Guest {
         }
     }
 
+    /// `waited` runs on from one call to the next, so that a panic that is caught is no progress.
     fn message(
         &mut self,
-        limit: Duration,
+        awaited: Awaited,
         waited: &mut Duration,
     ) -> Result<Result<Vec<u8>, Failure>> {
+        let limit = awaited.limit(self.limits.timeout);
         let mut ended_at = None;
         loop {
             if let Some(message) = self.messages.next() {
                 return Ok(Ok(message));
             }
             let began = Instant::now();
-            if let Some(failure) = self.weigh(began) {
+            if let Some(failure) = self.check_memory(began) {
                 return Ok(Err(failure));
             }
             let received = self.frames.recv_timeout(POLL);
@@ -166,10 +201,9 @@ impl Guest {
                 }
                 Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return self.crash().map(Err),
                 _ if *waited > limit => {
-                    let message = format!("it made no progress for {} s", limit.as_secs_f64());
-                    return Ok(Err(self.failure(Cause::Timeout, message)));
+                    return Ok(Err(self.failure(Cause::Timeout, awaited.overdue(limit))));
                 }
-                // What it forked may hold the pipe open.
+                // It has ended, but a child of its own may hold the pipe open.
                 _ if self.group.status().is_some() => {
                     self.group.kill();
                     if ended_at.get_or_insert(began).elapsed() > GRACE {
@@ -181,11 +215,11 @@ impl Guest {
         }
     }
 
-    fn weigh(&mut self, now: Instant) -> Option<Failure> {
-        if now - self.weighed_at < POLL {
+    fn check_memory(&mut self, now: Instant) -> Option<Failure> {
+        if now - self.memory_checked_at < POLL {
             return None;
         }
-        self.weighed_at = now;
+        self.memory_checked_at = now;
         let limit = self.limits.memory_mib;
         (self.group.resident_mib()? > limit).then(|| {
             self.failure(
@@ -195,6 +229,7 @@ impl Guest {
         })
     }
 
+    /// Describes a process that ended in the middle of a run.
     fn crash(&mut self) -> Result<Failure> {
         let wait = |done: &dyn Fn() -> bool| {
             let began = Instant::now();
@@ -225,6 +260,7 @@ impl Guest {
         Ok(self.failure(Cause::Crash, message))
     }
 
+    /// Ends the process. The tick is not exact, since digests may have died in its buffer.
     fn failure(&self, cause: Cause, message: String) -> Failure {
         self.group.kill();
         Failure {
@@ -243,7 +279,7 @@ fn write_requests(stdin: impl Write, requests: &[Vec<u8>]) -> io::Result<()> {
     writer.flush()
 }
 
-/// Passes on the messages that have arrived together, since waking a thread is dear.
+/// Passes on the messages that have arrived together, since waking a thread is slow.
 fn read_replies(stdout: ChildStdout, sender: &SyncSender<Messages>) {
     const BATCH_BYTES: usize = 32 << 10;
     let mut reader = FrameReader::new(stdout);
