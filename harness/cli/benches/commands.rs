@@ -6,11 +6,9 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cargo_driftless::check::{Options, Platforms, digests};
-use cargo_driftless::model::scenario::{Case, Scenario, truncated};
-use cargo_driftless::os::progress::Quiet;
-use cargo_driftless::project::workspace::Workspace;
-use cargo_driftless::run::{Limits, Side};
+use cargo_driftless::internals::{
+    Case, Limits, Options, Platforms, Quiet, Scenario, Side, Workspace, pair, truncated,
+};
 use driftless::json::parse;
 use driftless::protocol::Script;
 
@@ -27,8 +25,11 @@ fn nineteen_days(ticks: u64) -> Script {
 
 fn saved(name: &str, script: Script) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.json"));
-    cargo_driftless::os::files::write(&path, Scenario::unsaved(String::new(), script).to_json())
-        .unwrap();
+    cargo_driftless::internals::files::write(
+        &path,
+        Scenario::unsaved(String::new(), script).to_json(),
+    )
+    .unwrap();
     shlex::try_quote(path.to_str().unwrap())
         .unwrap()
         .into_owned()
@@ -46,6 +47,8 @@ fn seconds(tries: usize, mut job: impl FnMut()) -> f64 {
 
 fn command(cores: &str, arguments: &str) -> Command {
     let mut command = Command::new("taskset");
+    // Its scratch workspace has no lock file, which CI would refuse.
+    command.env_remove("CI");
     command
         .args(["-c", cores, env!("CARGO_BIN_EXE_cargo-driftless")])
         .args(shlex::split(arguments).unwrap());
@@ -220,7 +223,7 @@ fn late_workspace() -> PathBuf {
             "rustflags = [\"-Cdebug-assertions\"]",
         ),
     ] {
-        cargo_driftless::os::files::write(&folder.join(file), text).unwrap();
+        cargo_driftless::internals::files::write(&folder.join(file), text).unwrap();
     }
     folder
 }
@@ -238,9 +241,7 @@ fn late(seed: u64, ticks: u64) -> Script {
 /// One plain run on `host`, from the start of its process to its fingerprint.
 fn run_seconds(folder: &Path, script: Script, tries: usize) -> f64 {
     let ((side, limits), case) = (host(folder), Case::unsaved(String::new(), script));
-    seconds(tries, || {
-        drop(digests::pair(&side, &[], &case, &limits).unwrap())
-    })
+    seconds(tries, || drop(pair(&side, &[], &case, &limits).unwrap()))
 }
 
 fn busier_run() -> String {

@@ -16,7 +16,7 @@ pub enum Error {
     Interrupted,
 }
 
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     /// A failed file operation, as in `Error::io("write", path, error)`.

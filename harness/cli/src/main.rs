@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cargo_driftless::commands::main(std::env::args_os().collect()).into()
+    cargo_driftless::main(std::env::args_os().collect()).into()
 }

@@ -3,8 +3,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cargo_driftless::model::scenario::{Case, parse};
-use cargo_driftless::run::bundle::{Bundle, FORMAT, Recorded};
+use cargo_driftless::internals::{Bundle, FORMAT, Recorded};
+use cargo_driftless::internals::{Case, parse};
 use driftless::protocol::{ENCODING, encode};
 use driftless::state::State;
 use driftless_fuzz::sow;

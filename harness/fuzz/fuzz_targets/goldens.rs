@@ -1,9 +1,9 @@
 //! Any snapshot file can be read, through insta too, and compared.
 #![no_main]
 
-use cargo_driftless::compare;
-use cargo_driftless::model::golden::Golden;
-use cargo_driftless::model::trajectory::Summary;
+use cargo_driftless::internals::Golden;
+use cargo_driftless::internals::Summary;
+use cargo_driftless::internals::{checkpoints, members};
 use driftless_fuzz::{scenarios, sow};
 
 fn seeds() -> impl Iterator<Item = String> {
@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(init: sow("goldens", seeds()), |text: &str| {
         let mut other = golden.clone();
         other.summary.fingerprint.push('0');
         other.members.push("0".into());
-        assert!(compare::checkpoints(&golden.summary, &other.summary).is_some());
-        assert_eq!(compare::members(&golden, &other), [golden.members.len()]);
+        assert!(checkpoints(&golden.summary, &other.summary).is_some());
+        assert_eq!(members(&golden, &other), [golden.members.len()]);
     }
 });

@@ -4,7 +4,7 @@
 
 use std::fmt::Debug;
 
-use cargo_driftless::compare::{Renames, differences, layout_differences, show, to_json};
+use cargo_driftless::internals::{Renames, differences, layout_differences, show, to_json};
 use driftless::Unordered;
 use driftless::protocol::{
     Ending, Hello, PlayMode, PlayOptions, Reply, Request, Version, Wire, decode, encode,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use cargo_driftless::model::scenario::Scenario;
+use cargo_driftless::internals::Scenario;
 
 /// The root of the repository, whose scenarios and goldens are seeds.
 pub fn root() -> &'static Path {

@@ -11,21 +11,23 @@ use crate::error::{Error, Result};
 use crate::os::{files, lock, process};
 use crate::project::git::{Repository, Revision, git};
 
+/// Not the first release's folder, whose checkouts may hold a `Cargo.lock` that was never committed.
+const FOLDER: &str = "checkouts";
 /// How many checkouts, with their builds, are kept for each repository, and in all.
 const KEPT_EACH: usize = 4;
 const KEPT_IN_ALL: usize = 12;
 
 /// Safe from eviction for as long as it lives.
 #[derive(Debug)]
-pub struct Checkout {
+pub(crate) struct Checkout {
     pub workspace_root: PathBuf,
     pub target_dir: PathBuf,
     _in_use: File,
 }
 
 impl Checkout {
-    pub fn new(repository: &Repository, revision: &Revision) -> Result<Self> {
-        let cache = toolchain::cache_dir()?.join("revisions");
+    pub(crate) fn new(repository: &Repository, revision: &Revision) -> Result<Self> {
+        let cache = toolchain::cache_dir()?.join(FOLDER);
         if cache.starts_with(&repository.top) && repository.top.join(".cargo").exists() {
             let message = "the cache folder is inside the repository, whose .cargo an old revision would inherit";
             return Err(Error::Unable(format!(
@@ -60,8 +62,8 @@ impl Checkout {
 }
 
 /// Removes the checkouts that have not been used lately, and are not in use now.
-pub fn tidy(repository: &Repository) -> Result<()> {
-    let cache = toolchain::cache_dir()?.join("revisions");
+pub(crate) fn tidy(repository: &Repository) -> Result<()> {
+    let cache = toolchain::cache_dir()?.join(FOLDER);
     let _turn = lock::exclusive(&cache.join("turn.lock"))?;
     evict(&cache, &owner(repository));
     Ok(())

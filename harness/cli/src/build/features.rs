@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::project::workspace::{Resolved, Workspace};
 
 /// Fails if a crate that both link has a feature in only one, unless the user has accepted that.
-pub fn check_features(workspace: &Workspace) -> Result<()> {
+pub(crate) fn check_features(workspace: &Workspace) -> Result<()> {
     let ships = &workspace.settings.ships;
     if ships.is_empty() {
         return Ok(());

@@ -120,7 +120,7 @@ impl Launcher {
     }
 }
 
-pub fn wine_env(prefix: &Path) -> BTreeMap<OsString, OsString> {
+pub(crate) fn wine_env(prefix: &Path) -> BTreeMap<OsString, OsString> {
     BTreeMap::from([
         ("WINEPREFIX".into(), prefix.into()),
         ("WINEDEBUG".into(), "-all".into()),

@@ -1,30 +1,30 @@
 //! The build stage: compiles the golden package for each platform, all from the same source.
 
 mod cargo;
-pub mod checkout;
+pub(crate) mod checkout;
 mod engine;
 mod features;
 mod freshness;
 mod inputs;
-pub mod launcher;
-pub mod recipe;
+pub(crate) mod launcher;
+pub(crate) mod recipe;
 mod rustflags;
 mod settings;
 mod source_state;
 mod store;
 mod symbols;
-pub mod toolchain;
+pub(crate) mod toolchain;
 
 use std::thread;
 use std::time::SystemTime;
 
 use cargo::Reuse;
-pub use engine::{Engine, Traits};
-pub use features::check_features;
+pub(crate) use engine::{Engine, Traits};
+pub(crate) use features::check_features;
 use inputs::Inputs;
 use settings::Settings;
 pub(crate) use source_state::SourceState;
-pub use symbols::imports;
+pub(crate) use symbols::imports;
 
 use crate::build::recipe::Recipe;
 use crate::error::{Error, Result};
@@ -48,7 +48,7 @@ pub enum BuildKind {
 }
 
 /// Builds the golden binary for each recipe, and answers in the same order.
-pub fn build(
+pub(crate) fn build(
     workspace: &Workspace,
     recipes: &[Recipe],
     kind: BuildKind,

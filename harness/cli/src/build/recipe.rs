@@ -44,7 +44,7 @@ pub(crate) enum Std {
 
 /// Something that is not installed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Need {
+pub(crate) enum Need {
     Toolchain {
         channel: String,
     },
@@ -63,7 +63,7 @@ pub enum Need {
 }
 
 impl Need {
-    pub fn list(needs: &[Self]) -> String {
+    pub(crate) fn list(needs: &[Self]) -> String {
         Vec::from_iter(needs.iter().map(Self::to_string)).join(", ")
     }
 }
@@ -94,7 +94,7 @@ pub fn availability(workspace: &Workspace, platforms: &[Platform]) -> Result<Vec
 }
 
 /// Adds to `needs` what the platform lacks. The recipe is good only if that is nothing.
-pub fn survey(
+pub(crate) fn survey(
     workspace: &Workspace,
     platform: &Platform,
     needs: &mut Vec<Need>,
@@ -172,7 +172,7 @@ fn with_std(
 }
 
 /// Finds a program on `PATH`, or by its path from the workspace's root.
-pub fn locate(name: &str, root: &Path, needs: &mut Vec<Need>) -> PathBuf {
+pub(crate) fn locate(name: &str, root: &Path, needs: &mut Vec<Need>) -> PathBuf {
     which::which_in(name, std::env::var_os("PATH"), root).unwrap_or_else(|_| {
         needs.push(Need::Program {
             name: name.to_owned(),

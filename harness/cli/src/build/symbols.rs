@@ -6,7 +6,7 @@ use std::path::Path;
 use object::{Object, ObjectSymbol};
 
 /// Those of `names` that an ELF binary imports or defines. None for any other file.
-pub fn imports(binary: &Path, names: &[&str]) -> Vec<String> {
+pub(crate) fn imports(binary: &Path, names: &[&str]) -> Vec<String> {
     let bytes = std::fs::read(binary).unwrap_or_default();
     let Ok(file) = object::File::parse(&*bytes) else {
         return Vec::new();

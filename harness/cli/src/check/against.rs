@@ -11,7 +11,7 @@ use crate::run::Side;
 impl Checker<'_> {
     /// Builds the revision, if there is one, so that these subjects can be compared with it. It
     /// must have the simulation of at least one.
-    pub fn add_revision(
+    pub(crate) fn add_revision(
         &mut self,
         revision: Option<Revision>,
         subjects: &[Subject],

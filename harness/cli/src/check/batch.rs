@@ -23,7 +23,7 @@ const MAX_SUSPECTS: usize = 8;
 
 /// What is left of one or more batches once their trajectories are dropped.
 #[derive(Default)]
-pub struct Batch {
+pub(crate) struct Batch {
     pub cases: Vec<CaseResult>,
     pub suspects: Vec<Suspect>,
     /// One for each run beside the baseline.
@@ -31,13 +31,13 @@ pub struct Batch {
 }
 
 /// A case with at least one fault.
-pub struct Suspect {
+pub(crate) struct Suspect {
     pub played: Played,
     pub faults: Vec<Fault>,
 }
 
 /// One case as the baseline played it.
-pub struct CaseResult {
+pub(crate) struct CaseResult {
     pub summary: Option<Summary>,
     pub ended: Ended,
     pub settled_at: Option<u64>,
@@ -46,7 +46,7 @@ pub struct CaseResult {
     is_new: bool,
 }
 
-pub fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Vec<Case>> {
+pub(crate) fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Vec<Case>> {
     let mut cases = cases.into_iter();
     std::iter::from_fn(move || {
         let (mut batch, mut size) = (Vec::new(), 0);
@@ -60,7 +60,12 @@ pub fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Ve
 }
 
 impl Batch {
-    pub fn play(baseline: &Side, sides: &[Side], cases: &[Case], limits: &Limits) -> Result<Self> {
+    pub(crate) fn play(
+        baseline: &Side,
+        sides: &[Side],
+        cases: &[Case],
+        limits: &Limits,
+    ) -> Result<Self> {
         let (mut all, tallies) = digests::play(baseline, sides, cases, limits)?;
         let (mut batch, mut sound) = (Self::default(), Vec::new());
         for (side, mut tally) in sides.iter().zip(tallies) {
@@ -92,7 +97,7 @@ impl Batch {
         Ok(batch)
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub(crate) fn absorb(&mut self, other: Self) {
         self.cases.extend(other.cases);
         self.suspects.extend(other.suspects);
         other
@@ -108,22 +113,22 @@ impl Batch {
         }
     }
 
-    pub fn tally(&self, run: &Run) -> Option<&Tally> {
+    pub(crate) fn tally(&self, run: &Run) -> Option<&Tally> {
         self.tallies.iter().find(|tally| tally.run == *run)
     }
 
-    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+    pub(crate) fn faults(&self) -> impl Iterator<Item = &Fault> {
         self.suspects.iter().flat_map(|suspect| &suspect.faults)
     }
 
     /// The first case that the baseline rejected, by its index.
-    pub fn first_rejection(&self) -> Option<(usize, &Ended)> {
+    pub(crate) fn first_rejection(&self) -> Option<(usize, &Ended)> {
         let mut endings = self.cases.iter().map(|case| &case.ended).enumerate();
         endings.find(|(_, ended)| matches!(ended.end, End::Rejected(..)))
     }
 
     /// What the baseline did, as a golden. There is none unless every case reached its last tick.
-    pub fn golden(&self, scenario: &Scenario, rules: u32) -> Option<Golden> {
+    pub(crate) fn golden(&self, scenario: &Scenario, rules: u32) -> Option<Golden> {
         let summaries: Vec<_> = self
             .cases
             .iter()
@@ -134,7 +139,11 @@ impl Batch {
     }
 
     /// Adds these cases, which are the batch's, to a count of generated ones.
-    pub fn count(&self, cases: impl IntoIterator<Item = Case>, generated: &mut GeneratedCases) {
+    pub(crate) fn count(
+        &self,
+        cases: impl IntoIterator<Item = Case>,
+        generated: &mut GeneratedCases,
+    ) {
         for (Case { script, .. }, result) in cases.into_iter().zip(&self.cases) {
             generated.cases += 1;
             if result.is_new || matches!(result.ended.end, End::Rejected(..)) {
@@ -147,7 +156,7 @@ impl Batch {
     }
 
     /// Each fault once, with the first case that shows it.
-    pub fn distinct(&self) -> Vec<(&Fault, &Played)> {
+    pub(crate) fn distinct(&self) -> Vec<(&Fault, &Played)> {
         let mut distinct: Vec<(&Fault, &Played)> = Vec::new();
         for Suspect { played, faults } in &self.suspects {
             let earlier = distinct.len();
@@ -163,7 +172,7 @@ impl Batch {
         distinct
     }
 
-    pub fn findings(&self, context: Context<'_>) -> Result<Vec<Finding>> {
+    pub(crate) fn findings(&self, context: Context<'_>) -> Result<Vec<Finding>> {
         let finding = |(fault, played)| explain::finding(fault, played, context);
         self.distinct().into_iter().map(finding).collect()
     }

@@ -94,7 +94,7 @@ impl Followed for Compared {
 /// Plays a batch on every side, and counts for each side how that went. A side that cannot run has
 /// an error in its tally, and the others go on. There are fewer results than cases if the baseline
 /// fails again and again.
-pub fn play(
+pub(crate) fn play(
     baseline: &Side,
     sides: &[Side],
     cases: &[Case],
@@ -151,7 +151,7 @@ pub fn pair(baseline: &Side, sides: &[Side], case: &Case, limits: &Limits) -> Re
 }
 
 /// Plays a case once more, as far as tick `until`, and compares it with the first pass's baseline.
-pub fn again(
+pub(crate) fn again(
     side: &Side,
     played: &Played,
     watch: Watch,

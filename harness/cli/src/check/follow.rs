@@ -12,7 +12,7 @@ const MAX_FOLLOWED: usize = 100_000;
 
 /// Fills in the state at the replay's tick, and each change of the fields to follow.
 /// There is nothing to show if the run ends before the tick.
-pub fn watch(
+pub(crate) fn watch(
     follow: &[String],
     limits: &Limits,
     side: &Side,

@@ -81,7 +81,7 @@ impl Checker<'_> {
     }
 
     /// For commands that compare with a golden only if there is one. One that is damaged counts.
-    pub fn has_golden(&self, scenario: &Scenario, name: &Run) -> bool {
+    pub(crate) fn has_golden(&self, scenario: &Scenario, name: &Run) -> bool {
         let rules = |side: Side| self.context(&side, scenario.simulation()).rules;
         let rules = self.baseline(&name.in_mode(Mode::Plain)).map(rules);
         rules.is_ok_and(|rules| !matches!(self.golden(scenario, name, rules), Err(Reason::Gap(_))))

@@ -5,25 +5,26 @@
 
 mod against;
 mod batch;
-pub mod digests;
-pub mod follow;
+pub(crate) mod digests;
+pub(crate) mod follow;
 mod golden;
 mod platforms;
 mod runner;
 mod sides;
-pub mod states;
+pub(crate) mod states;
 mod subject;
 mod tally;
 mod untracked;
 
 use std::sync::Arc;
 
-pub use batch::{Batch, batches};
+pub(crate) use batch::{Batch, batches};
 use driftless::protocol::Offer;
-pub use platforms::{Options, Platforms, named};
+pub(crate) use platforms::named;
+pub use platforms::{Options, Platforms};
 use rayon::prelude::*;
-pub use subject::{MAX_TRIES_PER_CASE, too_few_accepted};
-pub use untracked::{file_list, lacking_files};
+pub(crate) use subject::{MAX_TRIES_PER_CASE, too_few_accepted};
+pub(crate) use untracked::{file_list, lacking_files};
 
 use crate::error::{Error, Result};
 use crate::explain::Context;
@@ -40,7 +41,7 @@ use crate::run::revisions::Revisions;
 use crate::run::{Limits, Side};
 
 /// Everything that can play in one command. It turns the names in a plan into sides.
-pub struct Checker<'a> {
+pub(crate) struct Checker<'a> {
     pub workspace: Arc<Workspace>,
     pub history: &'a History,
     pub platforms: Platforms,
@@ -54,7 +55,7 @@ pub struct Checker<'a> {
 
 /// An old revision that a plan may name.
 #[derive(Clone)]
-pub struct Base {
+pub(crate) struct Base {
     pub revision: Revision,
     /// There is none if it was not built.
     pub side: Option<Side>,
@@ -62,7 +63,7 @@ pub struct Base {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(
+    pub(crate) fn new(
         workspace: &Arc<Workspace>,
         history: &'a History,
         platforms: Platforms,
@@ -82,7 +83,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Plays the subjects on all cores. An error in one blocks its comparisons, and the rest go on.
-    pub fn carry_out(&self, plan: &[Comparison]) -> Result<Results> {
+    pub(crate) fn carry_out(&self, plan: &[Comparison]) -> Result<Results> {
         self.prepare(plan);
         let subjects: Vec<_> = by_subject(plan).collect();
         self.progress.begin(subjects.len() as u64);
@@ -118,7 +119,7 @@ impl<'a> Checker<'a> {
 
     /// Makes the builds with wrapped maths now, so that no worker waits for one. An error shows
     /// again when its side is played.
-    pub fn prepare(&self, plan: &[Comparison]) {
+    pub(crate) fn prepare(&self, plan: &[Comparison]) {
         for comparison in plan
             .iter()
             .filter(|it| it.is_pending() && it.other.mode == Mode::Maths)
@@ -128,11 +129,11 @@ impl<'a> Checker<'a> {
     }
 
     /// The simulations of the working tree.
-    pub fn offers(&self) -> &[Offer] {
+    pub(crate) fn offers(&self) -> &[Offer] {
         &self.platforms.offers
     }
 
-    pub fn context<'b>(&'b self, baseline: &'b Side, simulation: &str) -> Context<'b> {
+    pub(crate) fn context<'b>(&'b self, baseline: &'b Side, simulation: &str) -> Context<'b> {
         let offers = baseline
             .adapter()
             .map_or(self.offers(), |adapter| &adapter.offers);
@@ -148,12 +149,12 @@ impl<'a> Checker<'a> {
 }
 
 /// The parts of a plan that share a subject and a baseline.
-pub fn by_subject(plan: &[Comparison]) -> impl Iterator<Item = &[Comparison]> {
+pub(crate) fn by_subject(plan: &[Comparison]) -> impl Iterator<Item = &[Comparison]> {
     plan.chunk_by(|a, b| a.subject.id() == b.subject.id() && a.baseline == b.baseline)
 }
 
 /// The comparisons, with this error as the reason of those that are still pending.
-pub fn blocked(planned: &[Comparison], error: &Error) -> Vec<Comparison> {
+pub(crate) fn blocked(planned: &[Comparison], error: &Error) -> Vec<Comparison> {
     let end = |comparison: &Comparison| match comparison.is_pending() {
         true => comparison
             .clone()

@@ -326,7 +326,7 @@ impl Absent {
 }
 
 /// The platforms with these names, or all if there are no names.
-pub fn named(all: &[Platform], wanted: &[String]) -> Result<Vec<Platform>> {
+pub(crate) fn named(all: &[Platform], wanted: &[String]) -> Result<Vec<Platform>> {
     let names: Vec<_> = all.iter().map(|platform| platform.name.as_str()).collect();
     if let Some(name) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         let names = names.join(", ");

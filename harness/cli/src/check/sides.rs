@@ -13,7 +13,7 @@ use crate::run::{Adapter, ModeSpec, Side};
 
 impl Checker<'_> {
     /// A platform's own build if there is one, and else its bundles.
-    pub fn baseline(&self, run: &Run) -> Result<Side> {
+    pub(crate) fn baseline(&self, run: &Run) -> Result<Side> {
         match self
             .platforms
             .recorded
@@ -27,7 +27,7 @@ impl Checker<'_> {
 
     /// The other sides of a comparison, for these cases. A mode may take two runs, and a platform
     /// may be both built here and recorded elsewhere. A golden plays nothing, so it has none.
-    pub fn sides(&self, comparison: &Comparison, cases: &[Case]) -> Result<Vec<Side>> {
+    pub(crate) fn sides(&self, comparison: &Comparison, cases: &[Case]) -> Result<Vec<Side>> {
         let Comparison {
             baseline, other, ..
         } = comparison;

@@ -21,7 +21,7 @@ const MAX_CHASED_TICK: u64 = 100_000;
 
 /// Two runs at the tick where they diverge.
 #[derive(Clone, Debug)]
-pub struct Pair {
+pub(crate) struct Pair {
     pub tick: u64,
     /// The baseline's state a tick earlier.
     pub before: Option<State>,
@@ -34,13 +34,13 @@ pub struct Pair {
 
 /// Why a second pass gives no fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoFields {
+pub(crate) enum NoFields {
     DidNotRecur,
     NoStates,
 }
 
 /// Plays a pair that diverged at `tick` again. Drift that varies may diverge elsewhere.
-pub fn fields(
+pub(crate) fn fields(
     baseline: &Side,
     side: &Side,
     case: &Case,
@@ -69,7 +69,7 @@ pub fn fields(
 }
 
 /// Where another revision, whose digests first differ at `tick`, differs in more than layout.
-pub fn beyond_layout(
+pub(crate) fn beyond_layout(
     baseline: &Side,
     side: &Side,
     case: &Case,
@@ -87,14 +87,14 @@ pub fn beyond_layout(
 
 /// One tick of a run.
 #[derive(Clone)]
-pub struct Point {
+pub(crate) struct Point {
     pub tick: u64,
     pub digest: u64,
     pub state: Option<State>,
 }
 
 /// A run, read tick by tick.
-pub struct Points {
+pub(crate) struct Points {
     stream: Stream,
     window: (u64, u64),
     digests: std::vec::IntoIter<u64>,
@@ -104,7 +104,12 @@ pub struct Points {
 
 impl Points {
     /// The ticks of `window` come with their states.
-    pub fn open(side: &Side, case: &Case, window: (u64, u64), limits: &Limits) -> Result<Self> {
+    pub(crate) fn open(
+        side: &Side,
+        case: &Case,
+        window: (u64, u64),
+        limits: &Limits,
+    ) -> Result<Self> {
         let watch = Watch {
             states: Some(window),
             ..Watch::default()
@@ -118,7 +123,7 @@ impl Points {
         })
     }
 
-    pub fn read(&mut self) -> Result<Option<Point>> {
+    pub(crate) fn read(&mut self) -> Result<Option<Point>> {
         while self.ended.is_none() {
             if let Some(digest) = self.digests.next() {
                 let tick = self.tick;

@@ -16,11 +16,11 @@ use crate::model::scenario::{Case, Scenario};
 use crate::run::Side;
 
 /// If fewer than one generated case in so many is accepted, nothing has been searched.
-pub const MAX_TRIES_PER_CASE: u64 = 20;
+pub(crate) const MAX_TRIES_PER_CASE: u64 = 20;
 
 impl Checker<'_> {
     /// Plays the subject's cases on every side that is pending, until a batch shows a fault.
-    pub fn play(&self, planned: &[Comparison]) -> Result<Batch> {
+    pub(crate) fn play(&self, planned: &[Comparison]) -> Result<Batch> {
         let mut all = Batch::default();
         let mut rest = batches(planned[0].subject.cases()).peekable();
         while let Some(cases) = rest.next_if(|_| all.suspects.is_empty()) {
@@ -35,7 +35,7 @@ impl Checker<'_> {
     }
 
     /// Plays these cases in place of the subject's own.
-    pub fn play_batch(&self, planned: &[Comparison], cases: &[Case]) -> Result<Batch> {
+    pub(crate) fn play_batch(&self, planned: &[Comparison], cases: &[Case]) -> Result<Batch> {
         let baseline = self.baseline(&planned[0].baseline)?;
         let (mut sides, mut failed) = (Vec::<Side>::new(), Vec::new());
         for comparison in planned.iter().filter(|it| it.is_pending()) {
@@ -55,7 +55,7 @@ impl Checker<'_> {
     }
 
     /// Ends each comparison, and diagnoses those that diverged.
-    pub fn explain(&self, planned: &[Comparison], batch: &Batch) -> Result<Results> {
+    pub(crate) fn explain(&self, planned: &[Comparison], batch: &Batch) -> Result<Results> {
         let subject = &planned[0].subject;
         let baseline = self.baseline(&planned[0].baseline)?;
         let context = self.context(&baseline, subject.simulation().unwrap_or_default());
@@ -99,7 +99,7 @@ impl Checker<'_> {
 
     /// The planned comparisons as the batch has ended them, with no diagnosis. Those with a golden
     /// stay pending.
-    pub fn conclude(&self, planned: &[Comparison], batch: &Batch) -> Result<Results> {
+    pub(crate) fn conclude(&self, planned: &[Comparison], batch: &Batch) -> Result<Results> {
         let mut results = conclusions(planned, batch);
         if let Subject::Scenario(scenario) = &planned[0].subject {
             let baseline = self.baseline(&planned[0].baseline)?;
@@ -191,7 +191,7 @@ fn conclusions(planned: &[Comparison], batch: &Batch) -> Results {
 }
 
 /// The error for generated cases that were nearly all rejected.
-pub fn too_few_accepted(generated: &GeneratedCases, first: Option<&Ended>) -> Option<Error> {
+pub(crate) fn too_few_accepted(generated: &GeneratedCases, first: Option<&Ended>) -> Option<Error> {
     let GeneratedCases {
         simulation,
         cases,

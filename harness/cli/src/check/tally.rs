@@ -7,7 +7,7 @@ use crate::model::finding::Cause;
 use crate::model::run::{End, Run};
 
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub(crate) struct Tally {
     pub run: Run,
     /// Cases that both sides played to the last tick, alike.
     pub same: u64,
@@ -23,7 +23,7 @@ pub struct Tally {
 
 impl Tally {
     /// Before any of the `due` cases has been played.
-    pub fn new(run: Run, due: usize) -> Self {
+    pub(crate) fn new(run: Run, due: usize) -> Self {
         Self {
             run,
             same: 0,
@@ -35,7 +35,7 @@ impl Tally {
         }
     }
 
-    pub fn failed(run: Run, error: Error) -> Self {
+    pub(crate) fn failed(run: Run, error: Error) -> Self {
         Self {
             error: Some(error),
             ..Self::new(run, 0)
@@ -43,7 +43,7 @@ impl Tally {
     }
 
     /// Counts one case, which the baseline ended so.
-    pub fn count(&mut self, compared: &Compared, baseline: &End) {
+    pub(crate) fn count(&mut self, compared: &Compared, baseline: &End) {
         self.unreached -= 1;
         match compared {
             Compared::Same | Compared::Layout => {
@@ -55,7 +55,7 @@ impl Tally {
         }
     }
 
-    pub fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.same += other.same;
         self.unreached += other.unreached;
         self.changed_layout |= other.changed_layout;
@@ -69,7 +69,7 @@ impl Tally {
     }
 
     /// `title` names the cases.
-    pub fn conclusion(&self, title: &str) -> Conclusion {
+    pub(crate) fn conclusion(&self, title: &str) -> Conclusion {
         let reason = match self {
             Self {
                 diverged: Some(tick),
@@ -92,7 +92,7 @@ impl Tally {
     }
 
     /// What a release did with the cases that only the baseline can play.
-    pub fn unplayable_notes(&self, title: &str) -> Vec<String> {
+    pub(crate) fn unplayable_notes(&self, title: &str) -> Vec<String> {
         let verb = |end: &End| match end {
             End::Rejected(..) => "rejects",
             End::Failed(failure) if failure.cause == Cause::Timeout => "hangs on",

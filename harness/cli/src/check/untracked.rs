@@ -58,7 +58,7 @@ pub(super) fn lacking_file(
 
 /// A file or folder of the working tree that no checkout can have.
 #[derive(Clone)]
-pub struct Lacking {
+pub(crate) struct Lacking {
     /// From the top of the repository.
     name: String,
     ours: PathBuf,
@@ -66,7 +66,7 @@ pub struct Lacking {
     theirs: PathBuf,
 }
 
-pub fn lacking_files(ours: &Workspace, theirs: &Workspace) -> Result<Vec<Lacking>> {
+pub(crate) fn lacking_files(ours: &Workspace, theirs: &Workspace) -> Result<Vec<Lacking>> {
     let Some(repository) = Repository::around(&ours.root)? else {
         return Ok(Vec::new());
     };
@@ -87,7 +87,7 @@ pub fn lacking_files(ours: &Workspace, theirs: &Workspace) -> Result<Vec<Lacking
         .collect())
 }
 
-pub fn file_list(files: &[Lacking]) -> String {
+pub(crate) fn file_list(files: &[Lacking]) -> String {
     Vec::from_iter(
         files
             .iter()

@@ -24,8 +24,8 @@ use clap::{Parser, Subcommand};
 use crate::check::{Checker, Options, Platforms};
 use crate::error::{Error, Result};
 use crate::model::results::Results;
-use crate::os::process;
 use crate::os::progress::Progress;
+use crate::os::{environment, process};
 use crate::project::history::History;
 use crate::project::selection::Selection;
 use crate::project::workspace::Workspace;
@@ -104,7 +104,7 @@ pub fn main(mut arguments: Vec<OsString>) -> Exit {
             None => error.exit(),
         },
     };
-    let gaps = match matches!(cli.command, Command::Gate(_)) || in_ci() {
+    let gaps = match matches!(cli.command, Command::Gate(_)) || environment::in_ci() {
         true => Gaps::Fail,
         false => Gaps::AreListed,
     };
@@ -208,9 +208,4 @@ fn start_log(path: &Path) -> Result<()> {
     log.with_timer(tracing_subscriber::fmt::time::uptime())
         .init();
     Ok(())
-}
-
-fn in_ci() -> bool {
-    std::env::var("CI")
-        .is_ok_and(|value| !["", "0", "false"].contains(&value.trim().to_lowercase().as_str()))
 }

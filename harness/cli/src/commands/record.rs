@@ -9,9 +9,8 @@ use crate::error::{Error, Result};
 use crate::model::comparison::Subject;
 use crate::model::results::{FileChange, Results};
 use crate::plan::SelfChecks;
-use crate::project::generated;
-use crate::project::identity::identity;
 use crate::project::selection::{Selection, Shard};
+use crate::project::{generated, identity};
 use crate::report::{self, Task};
 use crate::run::bundle::{self, Manifest, Recorder};
 
@@ -53,10 +52,8 @@ impl Args {
             .map(generated::read_list)
             .transpose()?
             .unwrap_or_default();
-        // Resolving writes the lock file, if a build would.
-        workspace.dependencies()?;
-        let identity = || identity(workspace, history.optional_repository()?);
-        let source = identity()?;
+        let listing = || identity::listing(workspace, history.optional_repository()?);
+        let source = listing()?;
 
         let platforms =
             Platforms::build(workspace, &options.named(workspace)?, &options, *progress)?;
@@ -103,9 +100,9 @@ impl Args {
             platforms: recorded.collect::<Result<_>>()?,
             generated: codes,
             long: self.long,
-            ..Manifest::new(source.clone(), checker.offers(), &results)
+            ..Manifest::new(&source, checker.offers(), &results)
         };
-        if identity()? != source {
+        if listing()? != source {
             return Err(Error::Unable(
                 "the working tree changed while it was being recorded".to_owned(),
             ));

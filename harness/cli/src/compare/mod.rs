@@ -6,8 +6,11 @@ mod path;
 mod ticks;
 mod values;
 
-pub use fields::{Difference, differences};
+pub(crate) use fields::Difference;
+pub use fields::differences;
 pub use layout::{Renames, layout_differences};
-pub use path::{Path, Segment};
-pub use ticks::{Divergence, How, Record, checkpoints, endings, members, runs};
-pub use values::{has_values, number, show, to_json};
+pub(crate) use path::{Path, Segment};
+pub(crate) use ticks::{Divergence, How, Record, endings, runs};
+pub use ticks::{checkpoints, members};
+pub(crate) use values::{has_values, number};
+pub use values::{show, to_json};

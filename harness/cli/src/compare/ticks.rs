@@ -34,7 +34,7 @@ pub struct Record {
 
 /// Reads one run's events, and says where it first leaves the baseline. It stops reading once it
 /// is past tick `until`.
-pub fn runs(
+pub(crate) fn runs(
     baseline: &Record,
     events: impl Iterator<Item = Result<Event>>,
     until: u64,
@@ -90,7 +90,7 @@ fn digests(first: u64, baseline: &[u64], digests: &[u64]) -> Option<Divergence> 
 }
 
 /// Compares how two runs end whose digests agree. A failure is a divergence even if both fail.
-pub fn endings(baseline: &Ended, other: &Ended) -> Option<Divergence> {
+pub(crate) fn endings(baseline: &Ended, other: &Ended) -> Option<Divergence> {
     let agree = match (&baseline.end, &other.end) {
         (End::Complete, End::Complete) => true,
         (End::Rejected(..), End::Rejected(..)) => baseline.tick == other.tick,

@@ -115,7 +115,7 @@ pub fn to_json(state: &State) -> Value {
 }
 
 /// Whether a state of this shape could differ from another. `()` and `struct Empty {}` cannot.
-pub fn has_values(state: &State) -> bool {
+pub(crate) fn has_values(state: &State) -> bool {
     match state {
         State::Unit | State::UnitStruct => false,
         State::Newtype(inner) => has_values(inner),
@@ -126,7 +126,7 @@ pub fn has_values(state: &State) -> bool {
 }
 
 /// For plotting, so it may round.
-pub fn number(state: &State) -> Option<f64> {
+pub(crate) fn number(state: &State) -> Option<f64> {
     let value = match unwrapped(state) {
         State::Unsigned(_, value) => *value as f64,
         State::Signed(_, value) => *value as f64,

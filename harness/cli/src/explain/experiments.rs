@@ -173,9 +173,12 @@ impl<'a> Experiments<'a> {
             let shares_fields = || {
                 let other =
                     optional(locate(baseline, side, divergence, self.played, limits).map(Some))?;
-                Ok::<_, Error>(
-                    other.is_some_and(|other| other.signature().resembles(&self.fault.signature())),
-                )
+                Ok::<_, Error>(other.is_some_and(|other| {
+                    other
+                        .signature()
+                        .symptom
+                        .resembles(&self.fault.signature().symptom)
+                }))
             };
             if may_be_related(self.fault, side, baseline)
                 && (divergence.tick == self.fault.tick

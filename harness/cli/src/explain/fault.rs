@@ -8,7 +8,7 @@ use crate::model::signature::{Signature, Symptom};
 use crate::run::Side;
 
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub(crate) struct Fault {
     pub sides: Vec<Side>,
     pub tick: u64,
     pub kind: Kind,
@@ -19,7 +19,7 @@ pub struct Fault {
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub(crate) enum Kind {
     Drift(Result<Box<Pair>, NoFields>),
     /// Only some runs reject the scenario.
     Rejection(Field),
@@ -31,7 +31,7 @@ pub enum Kind {
 }
 
 impl Fault {
-    pub fn runs(&self) -> Vec<Run> {
+    pub(crate) fn runs(&self) -> Vec<Run> {
         let mut runs: Vec<Run> = Vec::new();
         for run in self.sides.iter().map(Side::run) {
             if !runs.contains(&run) {
@@ -41,15 +41,15 @@ impl Fault {
         runs
     }
 
-    pub fn is_hang(&self) -> bool {
+    pub(crate) fn is_hang(&self) -> bool {
         matches!(&self.kind, Kind::Failure(failure) if failure.cause == Cause::Timeout)
     }
 
-    pub fn is_revision(&self) -> bool {
+    pub(crate) fn is_revision(&self) -> bool {
         self.sides[0].revision().is_some()
     }
 
-    pub fn signature(&self) -> Signature {
+    pub(crate) fn signature(&self) -> Signature {
         let mut runs = self.runs();
         // When the baseline does not repeat, which other runs differ is chance.
         if !self.baseline_repeats {

@@ -18,7 +18,7 @@ const REPEATED_TICKS: u64 = 1_000_000;
 const EVERY_SKIP_TICKS: u64 = 2048;
 
 /// Every fault of a case, with its fields.
-pub fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault>> {
+pub(crate) fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault>> {
     let mut faults = Vec::new();
     if let Some(failure) = played.record.ended.end.failure() {
         faults.push(new(
@@ -107,7 +107,7 @@ fn merge(faults: &mut Vec<Fault>, fault: Fault) {
 }
 
 /// The fault of one side, with its fields.
-pub fn locate(
+pub(crate) fn locate(
     baseline: &Side,
     side: &Side,
     divergence: &Divergence,

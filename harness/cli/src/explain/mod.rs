@@ -12,8 +12,8 @@ mod resolver;
 mod traced;
 
 use driftless::state::State;
-pub use fault::{Fault, Kind};
-pub use grouping::{faults, locate};
+pub(crate) use fault::{Fault, Kind};
+pub(crate) use grouping::{faults, locate};
 
 use crate::check::digests::Played;
 use crate::check::states::{NoFields, Pair};
@@ -35,7 +35,7 @@ const MAX_SHOWN_CODE: usize = 2000;
 
 /// What explaining needs besides the fault.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub baseline: &'a Side,
     pub root: &'a std::path::Path,
     pub rules: u32,
@@ -44,7 +44,7 @@ pub struct Context<'a> {
 }
 
 /// A finding that says only where it is.
-pub fn blank(case: &Case, tick: u64, runs: Vec<Run>, context: Context<'_>) -> Finding {
+pub(crate) fn blank(case: &Case, tick: u64, runs: Vec<Run>, context: Context<'_>) -> Finding {
     let scenario = &case.scenario;
     let file = scenario
         .path()
@@ -96,7 +96,7 @@ pub fn blank(case: &Case, tick: u64, runs: Vec<Run>, context: Context<'_>) -> Fi
 }
 
 /// Diagnoses a fault, which may take more runs and a traced build.
-pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<Finding> {
+pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<Finding> {
     let mut finding = blank(&played.case, fault.tick, fault.runs(), context);
     finding.also = fault.also.clone();
     let states = match &fault.kind {

@@ -6,7 +6,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSegment, ReadCache};
-use pdb_addr2line::{ContextPdbData, TypeFormatterFlags, pdb::PDB};
+use pdb_addr2line::pdb::PDB;
+use pdb_addr2line::{ContextPdbData, TypeFormatterFlags};
 
 use crate::error::{Error, Result};
 

@@ -1,15 +1,15 @@
 //! The values that every stage shares. Each is parsed once, where it enters.
 
-pub mod comparison;
-pub mod finding;
-pub mod golden;
-pub mod mode;
-pub mod platform;
-pub mod results;
-pub mod run;
-pub mod scenario;
-pub mod signature;
-pub mod trajectory;
+pub(crate) mod comparison;
+pub(crate) mod finding;
+pub(crate) mod golden;
+pub(crate) mod mode;
+pub(crate) mod platform;
+pub(crate) mod results;
+pub(crate) mod run;
+pub(crate) mod scenario;
+pub(crate) mod signature;
+pub(crate) mod trajectory;
 
 /// Enums read in text as they do in JSON.
 macro_rules! display_as_json {

@@ -30,16 +30,20 @@ impl Signature {
     /// Two faults are one if they have one origin, or if one run shows both in the same way.
     pub fn is_same_fault(&self, other: &Self) -> bool {
         let shares_a_run = self.runs.iter().any(|run| other.runs.contains(run));
-        let looks_alike = match (&self.symptom, &other.symptom) {
-            // A fault may reach fewer fields in a smaller scenario, but not other ones.
-            (Symptom::Drift(a), Symptom::Drift(b)) => a.is_subset(b) || b.is_subset(a),
-            (a, b) => a == b,
-        };
+        let looks_alike = self.symptom.resembles(&other.symptom);
         (self.origin.is_some() && self.origin == other.origin) || (shares_a_run && looks_alike)
     }
 }
 
 impl Symptom {
+    /// A fault may reach fewer fields in a smaller scenario, but not other ones.
+    pub fn resembles(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Drift(a), Self::Drift(b)) => a.is_subset(b) || b.is_subset(a),
+            _ => self == other,
+        }
+    }
+
     pub fn of_failure(cause: Cause, site: Option<&Site>, message: &str) -> Self {
         let first_line = message.lines().next().unwrap_or_default();
         let text = match (cause, site) {

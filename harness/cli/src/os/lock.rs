@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::os::process;
 
 /// Waits until no one else holds `path`, and holds it until the file is dropped.
-pub fn exclusive(path: &Path) -> Result<File> {
+pub(crate) fn exclusive(path: &Path) -> Result<File> {
     let file = open(path)?;
     // Polled, so that Ctrl-C ends the wait.
     loop {
@@ -22,14 +22,14 @@ pub fn exclusive(path: &Path) -> Result<File> {
 }
 
 /// Marks `path` as in use, alongside any others that use it.
-pub fn shared(path: &Path) -> Result<File> {
+pub(crate) fn shared(path: &Path) -> Result<File> {
     let file = open(path)?;
     file.lock_shared()
         .map_err(|error| Error::io("lock", path, error))?;
     Ok(file)
 }
 
-pub fn is_free(path: &Path) -> bool {
+pub(crate) fn is_free(path: &Path) -> bool {
     open(path).is_ok_and(|file| file.try_lock().is_ok())
 }
 

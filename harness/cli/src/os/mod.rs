@@ -1,9 +1,9 @@
 //! The edge: processes, files, locks, and the user who waits.
 
-pub mod environment;
+pub(crate) mod environment;
 pub mod files;
-pub mod lock;
-pub mod process;
-pub mod progress;
+pub(crate) mod lock;
+pub(crate) mod process;
+pub(crate) mod progress;
 #[cfg(unix)]
 mod watchdog;

@@ -23,7 +23,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Makes Ctrl-C kill every group. The command then unwinds through [`Error::Interrupted`].
-pub fn handle_interrupts() -> Result<()> {
+pub(crate) fn handle_interrupts() -> Result<()> {
     ctrlc::set_handler(|| {
         INTERRUPTED.store(true, Ordering::SeqCst);
         for child in lock(&LIVE).iter().filter_map(Weak::upgrade) {
@@ -33,7 +33,7 @@ pub fn handle_interrupts() -> Result<()> {
     .map_err(|error| Error::Unable(format!("cannot handle Ctrl-C: {error}")))
 }
 
-pub fn check_interrupt() -> Result<()> {
+pub(crate) fn check_interrupt() -> Result<()> {
     if INTERRUPTED.load(Ordering::SeqCst) {
         return Err(Error::Interrupted);
     }
@@ -41,16 +41,16 @@ pub fn check_interrupt() -> Result<()> {
 }
 
 /// A process and all that it starts.
-pub struct Group(Arc<Child>);
+pub(crate) struct Group(Arc<Child>);
 
-pub struct Pipes {
+pub(crate) struct Pipes {
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
 }
 
 impl Group {
-    pub fn spawn(mut command: Command) -> Result<(Self, Pipes)> {
+    pub(crate) fn spawn(mut command: Command) -> Result<(Self, Pipes)> {
         let program = command.get_program().to_string_lossy().into_owned();
         command
             .stdin(Stdio::piped())
@@ -86,23 +86,23 @@ impl Group {
     }
 
     /// The leader's process id, which on Unix is the group's too.
-    pub fn id(&self) -> u32 {
+    pub(crate) fn id(&self) -> u32 {
         lock(&self.0).id()
     }
 
     /// The leader's status, once it has ended.
-    pub fn status(&self) -> Option<ExitStatus> {
+    pub(crate) fn status(&self) -> Option<ExitStatus> {
         lock(&self.0).try_wait().ok().flatten()
     }
 
     /// How much memory the leader holds, where the system has a `/proc` to tell.
-    pub fn resident_mib(&self) -> Option<u64> {
+    pub(crate) fn resident_mib(&self) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).ok()?;
         let kib = status.split_once("VmRSS:")?.1.split_whitespace().next()?;
         Some(kib.parse::<u64>().ok()? >> 10)
     }
 
-    pub fn kill(&self) {
+    pub(crate) fn kill(&self) {
         let mut child = lock(&self.0);
         // Killing fails only if the group is gone already.
         child.start_kill().ok();
@@ -119,7 +119,7 @@ impl Drop for Group {
 }
 
 /// Runs a tool to its end, with no input, and collects what it prints.
-pub fn output(command: Command) -> Result<Output> {
+pub(crate) fn output(command: Command) -> Result<Output> {
     fn drain(mut pipe: impl Read) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         pipe.read_to_end(&mut bytes).map(|_| bytes)
@@ -147,7 +147,7 @@ pub fn output(command: Command) -> Result<Output> {
 }
 
 /// What a tool prints. If it fails, the error holds its own message.
-pub fn text(command: Command) -> Result<String> {
+pub(crate) fn text(command: Command) -> Result<String> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let line = words
         .map(|word| word.to_string_lossy())

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use driftless::protocol::Offer;
-pub use self_checks::{Maths, SelfChecks};
+pub(crate) use self_checks::{Maths, SelfChecks};
 
 use crate::error::Error;
 use crate::model::comparison::{Comparison, Conclusion, Reason, Subject};

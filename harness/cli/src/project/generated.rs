@@ -10,7 +10,7 @@ use crate::model::scenario::{self, Case, code};
 use crate::os::files;
 
 /// The codes in a file that `generate` wrote.
-pub fn read_list(path: &Path) -> Result<Vec<String>> {
+pub(crate) fn read_list(path: &Path) -> Result<Vec<String>> {
     let text = files::read_text(path, scenario::MAX_BYTES)?;
     let lines = (1..)
         .zip(text.lines().map(str::trim))
@@ -26,7 +26,7 @@ pub fn read_list(path: &Path) -> Result<Vec<String>> {
 }
 
 /// The cases of generated scenarios' share codes.
-pub fn cases(root: &Path, codes: &[String], offers: &[Offer]) -> Result<Vec<Case>> {
+pub(crate) fn cases(root: &Path, codes: &[String], offers: &[Offer]) -> Result<Vec<Case>> {
     let case = |(number, text): (usize, &String)| {
         let scenario = code::decode(text)?;
         selection::offer(root, &scenario, offers)?;

@@ -24,7 +24,7 @@ pub struct Revision {
     pub commit: String,
 }
 
-pub fn git(dir: &Path, arguments: &[&str]) -> Command {
+pub(crate) fn git(dir: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");
     command.current_dir(dir).args(arguments);
     // `status` would refresh the index, and a hook that runs us passes its own repository on.

@@ -12,7 +12,7 @@ use crate::model::golden::Golden;
 const MANIFEST: &str = "golden/Cargo.toml";
 
 /// Git is asked only when something needs it, so a plain `check` works without.
-pub struct History {
+pub(crate) struct History {
     root: PathBuf,
     /// The setting `release-tags`.
     pattern: Option<String>,
@@ -21,13 +21,13 @@ pub struct History {
 
 /// A revision that has the harness, with its goldens.
 #[derive(Clone, Debug)]
-pub struct Release {
+pub(crate) struct Release {
     pub revision: Revision,
     pub goldens: Vec<Golden>,
 }
 
 impl History {
-    pub fn new(workspace: &Workspace) -> Self {
+    pub(crate) fn new(workspace: &Workspace) -> Self {
         Self {
             root: workspace.root.clone(),
             pattern: workspace.settings.release_tags.clone(),
@@ -35,33 +35,33 @@ impl History {
         }
     }
 
-    pub fn optional_repository(&self) -> Result<Option<&Repository>> {
+    pub(crate) fn optional_repository(&self) -> Result<Option<&Repository>> {
         let found = self
             .repository
             .get_or_init(|| Repository::around(&self.root));
         found.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
-    pub fn repository(&self) -> Result<&Repository> {
+    pub(crate) fn repository(&self) -> Result<&Repository> {
         let none = || {
             Error::Unable("other revisions need a git repository, and git finds none here".into())
         };
         self.optional_repository()?.ok_or_else(none)
     }
 
-    pub fn resolve(&self, name: Option<&str>) -> Result<Option<Revision>> {
+    pub(crate) fn resolve(&self, name: Option<&str>) -> Result<Option<Revision>> {
         name.map(|name| self.repository()?.resolve(name))
             .transpose()
     }
 
     /// Every release tag, with or without the harness. The highest version is first.
-    pub fn release_tags(&self) -> Result<Vec<Revision>> {
+    pub(crate) fn release_tags(&self) -> Result<Vec<Revision>> {
         let repository = self.optional_repository()?;
         repository.map_or(Ok(Vec::new()), |it| it.releases(self.pattern.as_deref()))
     }
 
     /// The releases that have the harness, each commit once. The highest version is first.
-    pub fn releases(&self) -> Result<Vec<Release>> {
+    pub(crate) fn releases(&self) -> Result<Vec<Release>> {
         let mut releases: Vec<Release> = Vec::new();
         for tag in self.release_tags()? {
             if releases.iter().all(|it| it.revision.commit != tag.commit)
@@ -73,7 +73,7 @@ impl History {
         Ok(releases)
     }
 
-    pub fn read(&self, revision: Revision) -> Result<Release> {
+    pub(crate) fn read(&self, revision: Revision) -> Result<Release> {
         let files = self.repository()?.read_all(&revision, goldens::FOLDER)?;
         let snapshots = files
             .iter()
@@ -85,7 +85,7 @@ impl History {
     }
 
     /// A sentence on the tags that have the harness and are not taken for releases, if there are any.
-    pub fn passed_over(&self) -> Result<Option<String>> {
+    pub(crate) fn passed_over(&self) -> Result<Option<String>> {
         let Some(repository) = self.optional_repository()? else {
             return Ok(None);
         };
@@ -108,12 +108,12 @@ impl History {
     }
 
     /// Whether the user has said which tags are releases.
-    pub fn has_pattern(&self) -> bool {
+    pub(crate) fn has_pattern(&self) -> bool {
         self.pattern.is_some()
     }
 
     /// Fails if there are releases that this clone lacks. If that cannot be told, it says so.
-    pub fn require_all_tags(&self) -> Result<Option<String>> {
+    pub(crate) fn require_all_tags(&self) -> Result<Option<String>> {
         let Some(repository) = self.optional_repository()? else {
             return Ok(None);
         };
@@ -149,12 +149,12 @@ impl History {
         }
     }
 
-    pub fn has_harness(&self, revision: &Revision) -> Result<bool> {
+    pub(crate) fn has_harness(&self, revision: &Revision) -> Result<bool> {
         Ok(!self.repository()?.list(revision, MANIFEST)?.is_empty())
     }
 
     /// The folder of a harness that a revision has and the working tree has not, as after a move.
-    pub fn moved_harness(&self, revision: &Revision) -> Result<Option<String>> {
+    pub(crate) fn moved_harness(&self, revision: &Revision) -> Result<Option<String>> {
         let repository = self.repository()?;
         let is_gone = |file: &String| {
             Path::new(file).ends_with(MANIFEST) && !repository.top().join(file).exists()
@@ -164,7 +164,7 @@ impl History {
     }
 
     /// The revisions that may have produced a golden: HEAD, its last writer, the latest release.
-    pub fn writers(&self, golden: &str) -> Result<Vec<Revision>> {
+    pub(crate) fn writers(&self, golden: &str) -> Result<Vec<Revision>> {
         let Some(repository) = self.optional_repository()? else {
             return Ok(Vec::new());
         };
@@ -188,7 +188,7 @@ impl History {
         Ok(writers)
     }
 
-    pub fn why_no_writer(&self) -> &'static str {
+    pub(crate) fn why_no_writer(&self) -> &'static str {
         match self.optional_repository() {
             Ok(Some(Repository {
                 is_shallow: true, ..
@@ -202,7 +202,7 @@ impl History {
 impl Release {
     /// The highest rules version of a simulation that it has a golden of. Its real `RULES` can be
     /// higher, if it was tagged without blessing; only a build tells.
-    pub fn blessed_rules(&self, simulation: &str) -> Option<u32> {
+    pub(crate) fn blessed_rules(&self, simulation: &str) -> Option<u32> {
         let own = self
             .goldens
             .iter()

@@ -45,13 +45,11 @@ impl SourceListing {
     }
 }
 
-/// The [`SourceListing::identity`] of the workspace's [`listing`].
-pub fn identity(workspace: &Workspace, repository: Option<&Repository>) -> Result<String> {
-    Ok(listing(workspace, repository)?.identity())
-}
-
 /// Hashes every file that git tracks, as it is in the working tree, and new files beside them.
-pub fn listing(workspace: &Workspace, repository: Option<&Repository>) -> Result<SourceListing> {
+pub(crate) fn listing(
+    workspace: &Workspace,
+    repository: Option<&Repository>,
+) -> Result<SourceListing> {
     // Otherwise the first build would add a file to the tree.
     lockfile::ensure(workspace)?;
     let top = repository.map_or(&*workspace.root, Repository::top);

@@ -1,15 +1,15 @@
 //! The user's project as it is on disk and in git.
 
-pub mod generated;
 pub(crate) mod cargo;
-pub mod git;
+pub(crate) mod generated;
+pub(crate) mod git;
 pub mod goldens;
-pub mod history;
-pub mod identity;
+pub(crate) mod history;
+pub(crate) mod identity;
 mod locked_packages;
 pub(crate) mod lockfile;
 mod platforms;
 mod scenarios;
-pub mod selection;
+pub(crate) mod selection;
 mod tags;
-pub mod workspace;
+pub(crate) mod workspace;

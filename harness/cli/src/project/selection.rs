@@ -16,13 +16,13 @@ use crate::model::scenario::{self, Scenario};
 
 /// The `index`th of `count` parts, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
+pub(crate) struct Shard {
     index: usize,
     count: usize,
 }
 
 #[derive(Clone, Debug)]
-pub struct Selection {
+pub(crate) struct Selection {
     /// The scenarios under the workspace's folder.
     pub pinned: Vec<Arc<Scenario>>,
     /// Those of the command line, which are played in their place.
@@ -48,7 +48,7 @@ impl FromStr for Shard {
 }
 
 impl Shard {
-    pub fn of<T>(shard: Option<Self>, items: Vec<T>) -> Vec<T> {
+    pub(crate) fn of<T>(shard: Option<Self>, items: Vec<T>) -> Vec<T> {
         let Self { index, count } = shard.unwrap_or(Self { index: 1, count: 1 });
         items.into_iter().skip(index - 1).step_by(count).collect()
     }
@@ -56,7 +56,7 @@ impl Shard {
 
 impl Selection {
     /// Reads the files, so that a bad one is refused before anything is built.
-    pub fn load(root: &Path, arguments: &[String]) -> Result<Self> {
+    pub(crate) fn load(root: &Path, arguments: &[String]) -> Result<Self> {
         let mut named: Vec<Arc<Scenario>> = Vec::new();
         for argument in arguments {
             for scenario in Scenario::resolve(root, argument)? {
@@ -81,7 +81,7 @@ impl Selection {
     }
 
     /// For a command that takes one scenario.
-    pub fn only(&self) -> Result<&Arc<Scenario>> {
+    pub(crate) fn only(&self) -> Result<&Arc<Scenario>> {
         match &self.named[..] {
             [only] => Ok(only),
             _ => Err(Error::Input(
@@ -90,12 +90,12 @@ impl Selection {
         }
     }
 
-    pub fn is_everything(&self) -> bool {
+    pub(crate) fn is_everything(&self) -> bool {
         self.named.is_empty()
     }
 
     /// Those that can be played on the current rules, and what there is to say of the rest.
-    pub fn playable(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
+    pub(crate) fn playable(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
         let (mut playable, mut left_out) = (Vec::new(), Results::default());
         for scenario in if self.is_everything() {
             &self.pinned
@@ -143,7 +143,7 @@ impl Selection {
 
     /// The files of goldens that no scenario uses, apart from those of older rules. There are
     /// none if only some scenarios were asked for.
-    pub fn unused_goldens(&self, root: &Path, offers: &[Offer]) -> Result<Vec<String>> {
+    pub(crate) fn unused_goldens(&self, root: &Path, offers: &[Offer]) -> Result<Vec<String>> {
         let is_unused = |file: &String| {
             let (name, rules) = goldens::name_and_rules(file).expect("listed for its name");
             let is_older = |golden: Golden| {
@@ -166,7 +166,7 @@ impl Selection {
     }
 
     /// A gap for each unused golden, which nothing can be compared with.
-    pub fn golden_gaps(&self, root: &Path, offers: &[Offer]) -> Result<Results> {
+    pub(crate) fn golden_gaps(&self, root: &Path, offers: &[Offer]) -> Result<Results> {
         let gap = |file| {
             let message = format!(
                 "{file} has no scenario; restore the scenario, or run `cargo driftless bless`"
@@ -178,7 +178,11 @@ impl Selection {
 }
 
 /// The simulation that a scenario names.
-pub fn offer<'a>(root: &Path, scenario: &Scenario, offers: &'a [Offer]) -> Result<&'a Offer> {
+pub(crate) fn offer<'a>(
+    root: &Path,
+    scenario: &Scenario,
+    offers: &'a [Offer],
+) -> Result<&'a Offer> {
     offers
         .iter()
         .find(|offer| offer.name == scenario.simulation())

@@ -10,7 +10,7 @@ use crate::project::git::Revision;
 use crate::project::history::{History, Release};
 
 /// The releases, and where each stands to the working tree.
-pub struct Lineage {
+pub(crate) struct Lineage {
     /// Without the revision under test.
     releases: Vec<Release>,
     previous: Vec<Release>,
@@ -23,7 +23,7 @@ pub struct Lineage {
 }
 
 /// A release that the gate builds.
-pub struct Candidate {
+pub(crate) struct Candidate {
     pub release: Release,
     pub role: Role,
     /// Whether `--base` stands in for it, should it not be possible to rebuild.
@@ -31,7 +31,7 @@ pub struct Candidate {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     /// The one before this, or the one named. Its goldens and recordings must still be there.
     Previous,
     /// Its goldens are of one of today's rules versions.
@@ -42,7 +42,11 @@ pub enum Role {
 
 impl Lineage {
     /// Reads only git, so that a missing base is reported before anything is built.
-    pub fn find(history: &History, named: Option<&str>, allow_unreleased: bool) -> Result<Self> {
+    pub(crate) fn find(
+        history: &History,
+        named: Option<&str>,
+        allow_unreleased: bool,
+    ) -> Result<Self> {
         let repository = history.repository()?;
         let named = history.resolve(named)?;
         let mut results = Results::default();
@@ -112,7 +116,7 @@ impl Lineage {
     }
 
     /// The releases to build, given today's simulations. The previous one is first.
-    pub fn candidates(&self, offers: &[Offer]) -> Vec<Candidate> {
+    pub(crate) fn candidates(&self, offers: &[Offer]) -> Vec<Candidate> {
         let role = |release: &Release| {
             let blessed = || {
                 offers
@@ -151,7 +155,7 @@ impl Lineage {
 
 impl Candidate {
     /// What it means for the gate that this release cannot be rebuilt.
-    pub fn reason(&self, error: Error) -> Reason {
+    pub(crate) fn reason(&self, error: Error) -> Reason {
         let label = &self.release.revision.label;
         let summary = error
             .to_string()

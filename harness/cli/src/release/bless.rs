@@ -17,7 +17,7 @@ use crate::run::Side;
 
 /// Compares the scenarios whose goldens would be written with the releases of their rules, and
 /// refuses each one that plays differently.
-pub fn protect(checker: &mut Checker<'_>, changed: &[NewGolden]) -> Result<Results> {
+pub(crate) fn protect(checker: &mut Checker<'_>, changed: &[NewGolden]) -> Result<Results> {
     let releases = if changed.is_empty() {
         Vec::new()
     } else {
@@ -137,7 +137,7 @@ fn add_base(checker: &mut Checker<'_>, release: &Release, side: Option<Side>) {
 }
 
 /// Removes goldens whose scenario is gone. One that a release has stays, since `gate` needs it.
-pub fn remove_unused(checker: &Checker<'_>, selection: &Selection) -> Result<Results> {
+pub(crate) fn remove_unused(checker: &Checker<'_>, selection: &Selection) -> Result<Results> {
     let root = &checker.workspace.root;
     let mut results = Results::default();
     for file in selection.unused_goldens(root, checker.offers())? {

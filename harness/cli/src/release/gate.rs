@@ -20,7 +20,7 @@ use crate::run::{Adapter, Side};
 
 /// What the releases add to the gate's plan.
 #[derive(Default)]
-pub struct Gate {
+pub(crate) struct Gate {
     candidates: Vec<Candidate>,
     revisions: Vec<OldRevision>,
     /// The releases' scenarios of today's rules that the working tree no longer has.
@@ -32,7 +32,7 @@ pub struct Gate {
 impl Gate {
     /// Builds each candidate and hands it to the checker, whose neighbours are the working tree's
     /// scenarios.
-    pub fn open(checker: &mut Checker<'_>, candidates: Vec<Candidate>) -> Result<Self> {
+    pub(crate) fn open(checker: &mut Checker<'_>, candidates: Vec<Candidate>) -> Result<Self> {
         let ours = Inventory::load(&checker.platforms.built[0])?;
         let mut gate = Self::default();
         for candidate in &candidates {
@@ -59,7 +59,7 @@ impl Gate {
 
     /// The working tree's scenarios are compared as `check` would, and with the releases. Long ones
     /// go to other platforms only if `is_thorough`, or if a bundle has them already.
-    pub fn plan(
+    pub(crate) fn plan(
         &self,
         everywhere: &Planner,
         scenarios: &[Arc<Scenario>],
@@ -101,7 +101,11 @@ impl Gate {
     }
 
     /// A search for each simulation whose rules are released. One that has a finding needs none.
-    pub fn search_plan(&self, everywhere: &Planner, findings: &[Finding]) -> Vec<Comparison> {
+    pub(crate) fn search_plan(
+        &self,
+        everywhere: &Planner,
+        findings: &[Finding],
+    ) -> Vec<Comparison> {
         let is_open = |name: &&String| {
             let is_released = self
                 .revisions
@@ -134,7 +138,7 @@ impl Gate {
     }
 
     /// Adds what opening the releases has shown to what the plans have.
-    pub fn finish(self, results: Results) -> Results {
+    pub(crate) fn finish(self, results: Results) -> Results {
         let is_theirs = |subject: &Subject| matches!(subject, Subject::Scenario(it) if self.scenarios.iter().any(|own| Arc::ptr_eq(own, it)));
         let results = results.reconsidered(|comparison, error| {
             let label = comparison.other.revision.as_ref()?;

@@ -8,8 +8,8 @@ mod player;
 mod promises;
 mod snapshots;
 
-pub use bases::Lineage;
-pub use bless::{protect, remove_unused};
-pub use gate::Gate;
-pub use player::{play_on, release_with};
-pub use snapshots::{Destination, NewGolden};
+pub(crate) use bases::Lineage;
+pub(crate) use bless::{protect, remove_unused};
+pub(crate) use gate::Gate;
+pub(crate) use player::{play_on, release_with};
+pub(crate) use snapshots::{Destination, NewGolden};

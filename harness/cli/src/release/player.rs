@@ -9,7 +9,7 @@ use crate::project::history::Release;
 use crate::run::{Adapter, Side};
 
 /// Builds a revision so that it can be the baseline, with its own goldens.
-pub fn play_on(checker: &mut Checker<'_>, revision: Revision) -> Result<Arc<Adapter>> {
+pub(crate) fn play_on(checker: &mut Checker<'_>, revision: Revision) -> Result<Arc<Adapter>> {
     let adapter = checker.revisions.adapter(&revision)?;
     let Release { revision, goldens } = checker.history.read(revision)?;
     checker.bases.push(Base {
@@ -21,7 +21,7 @@ pub fn play_on(checker: &mut Checker<'_>, revision: Revision) -> Result<Arc<Adap
 }
 
 /// The latest release that has these rules of a simulation, if any has.
-pub fn release_with(
+pub(crate) fn release_with(
     checker: &Checker<'_>,
     simulation: &str,
     rules: u32,

@@ -11,7 +11,7 @@ use crate::os::files;
 use crate::project::goldens;
 
 /// A golden that is not what its file holds.
-pub struct NewGolden {
+pub(crate) struct NewGolden {
     pub subject: Subject,
     pub golden: Golden,
     name: String,
@@ -19,14 +19,14 @@ pub struct NewGolden {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Destination {
+pub(crate) enum Destination {
     Golden,
     /// A `.snap.new` file, for `cargo insta review`.
     Review,
 }
 
 impl NewGolden {
-    pub fn all(root: &Path, played: &[PlayedScenario]) -> Vec<Self> {
+    pub(crate) fn all(root: &Path, played: &[PlayedScenario]) -> Vec<Self> {
         let new = |PlayedScenario {
                        scenario, golden, ..
                    }: &PlayedScenario| {
@@ -45,7 +45,11 @@ impl NewGolden {
         played.iter().filter_map(new).collect()
     }
 
-    pub fn write_all(all: &[Self], root: &Path, destination: Destination) -> Result<Results> {
+    pub(crate) fn write_all(
+        all: &[Self],
+        root: &Path,
+        destination: Destination,
+    ) -> Result<Results> {
         let mut results = match (all.is_empty(), destination) {
             (true, _) => Results::note("every golden is up to date"),
             (false, Destination::Review) => {
@@ -76,7 +80,7 @@ impl NewGolden {
     }
 
     /// Whether it replaces a golden of the same scenario that played otherwise.
-    pub fn changes_play(&self) -> bool {
+    pub(crate) fn changes_play(&self) -> bool {
         self.old
             .as_ref()
             .is_some_and(|old| old.contradicts(&self.golden))

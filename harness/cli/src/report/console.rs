@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::text::plain;
 use crate::os::progress::Progress;
 
-pub struct Console {
+pub(crate) struct Console {
     bar: Option<ProgressBar>,
 }
 

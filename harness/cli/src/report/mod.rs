@@ -20,9 +20,10 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-pub use console::Console;
+pub(crate) use console::Console;
 use outcome::Outcome;
-pub use verdict::{Exit, Gaps, Task, Verdict, errors, verdict};
+pub use verdict::Exit;
+pub(crate) use verdict::{Gaps, Task, Verdict, errors, verdict};
 
 use crate::error::Error;
 use crate::model::results::Results;
@@ -38,7 +39,7 @@ enum Format {
 /// The reports that were asked for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
 #[command(about = None, long_about = None)]
-pub struct Reports {
+pub(crate) struct Reports {
     /// How to print the outcome
     #[arg(long, global = true, value_enum, default_value_t, help_heading = HEADING)]
     format: Format,
@@ -57,7 +58,7 @@ const HEADING: &str = "Reports";
 
 impl Reports {
     /// What a command line that does not parse still asks for, so that no old report outlives it.
-    pub fn salvage(arguments: &[OsString]) -> Option<Self> {
+    pub(crate) fn salvage(arguments: &[OsString]) -> Option<Self> {
         let value = |flag: &str| {
             let apart = arguments.windows(2).find(|pair| pair[0] == flag);
             let apart = apart.map(|pair| pair[1].clone());
@@ -80,7 +81,7 @@ impl Reports {
     }
 
     /// Writes and prints the reports. `root` is the workspace's.
-    pub fn finish(
+    pub(crate) fn finish(
         &self,
         mut results: Results,
         task: Task,

@@ -12,7 +12,7 @@ use crate::model::results::Results;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub(crate) enum Verdict {
     /// Something was compared, nothing diverged, and every required comparison ran.
     Conforms,
     Drift,
@@ -39,7 +39,7 @@ pub enum Exit {
 
 /// What kind of command it was, which decides what it owes and how its report ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Task {
+pub(crate) enum Task {
     Compare,
     /// It compares each platform only with itself. A shard may have nothing to play.
     Record,
@@ -52,14 +52,14 @@ pub enum Task {
 
 /// Whether gaps fail the command, as they do in `gate` and in CI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gaps {
+pub(crate) enum Gaps {
     Fail,
     AreListed,
 }
 
 impl Task {
     /// Whether reports state a verdict, its scope and a grid.
-    pub fn has_summary(self) -> bool {
+    pub(crate) fn has_summary(self) -> bool {
         matches!(self, Self::Compare | Self::Record)
     }
 }
@@ -70,7 +70,7 @@ impl From<Exit> for std::process::ExitCode {
     }
 }
 
-pub fn verdict(results: &Results, task: Task, gaps: Gaps) -> Verdict {
+pub(crate) fn verdict(results: &Results, task: Task, gaps: Gaps) -> Verdict {
     if has_drift(results) {
         Verdict::Drift
     } else if !results.refusals.is_empty() {
@@ -100,7 +100,7 @@ pub(super) fn exit(verdict: Verdict, errors: &[Error]) -> Exit {
 
 /// Each error once. A comparison that was left unfinished is one too, unless something else that
 /// went wrong accounts for it.
-pub fn errors(results: &Results, task: Task) -> Vec<Error> {
+pub(crate) fn errors(results: &Results, task: Task) -> Vec<Error> {
     let stopped = reasons(results).filter_map(|reason| match reason {
         Reason::Failed(error) | Reason::Blocked(error) => Some(error),
         _ => None,

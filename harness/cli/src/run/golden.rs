@@ -6,7 +6,7 @@ use crate::model::golden::Golden;
 use crate::model::run::{End, Ended};
 
 /// The run that was blessed. A sweep counts as one run, whose fingerprint covers every member.
-pub fn events(golden: &Golden) -> impl Iterator<Item = Result<Event>> {
+pub(crate) fn events(golden: &Golden) -> impl Iterator<Item = Result<Event>> {
     let ended = Ended {
         tick: golden.ticks,
         end: End::Complete,

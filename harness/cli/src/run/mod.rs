@@ -1,23 +1,23 @@
 //! The run stage. A side is anything that yields a run's events: a process, a bundle or a golden.
 
-pub mod bundle;
-pub mod golden;
+pub(crate) mod bundle;
+pub(crate) mod golden;
 mod modes;
 mod process;
-pub mod revisions;
+pub(crate) mod revisions;
 mod side;
 mod stream;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use modes::{ModeSpec, Variable};
-pub use process::Adapter;
-pub use side::{Player, Side};
-pub(crate) use stream::Stream;
-pub use stream::Watch;
+pub(crate) use modes::ModeSpec;
+pub(crate) use process::Adapter;
+pub(crate) use side::Player;
+pub use side::Side;
+pub(crate) use stream::{Stream, Watch};
 
-pub use crate::model::run::Event;
+pub(crate) use crate::model::run::Event;
 
 #[derive(Clone, Debug)]
 pub struct Limits {

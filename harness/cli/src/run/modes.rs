@@ -14,7 +14,7 @@ use crate::model::scenario::{Case, Scenario, truncated};
 const MAX_DISTURBANCES: u64 = 10_000;
 
 /// A variable and its new value, or none to remove it.
-pub type Variable = (OsString, Option<OsString>);
+pub(crate) type Variable = (OsString, Option<OsString>);
 
 const PRELUDE_TICKS: u64 = 2000;
 /// Prefixes of the variables that a program needs in order to start. `environment` keeps these.

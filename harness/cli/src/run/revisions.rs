@@ -17,7 +17,7 @@ use crate::project::workspace::Workspace;
 /// The checkout is kept from eviction for as long as the adapter may run.
 type Built = (Arc<Adapter>, Checkout);
 
-pub struct Revisions<'a> {
+pub(crate) struct Revisions<'a> {
     history: &'a History,
     limits: Limits,
     progress: &'a dyn Progress,
@@ -26,7 +26,7 @@ pub struct Revisions<'a> {
 }
 
 impl<'a> Revisions<'a> {
-    pub fn new(history: &'a History, limits: Limits, progress: &'a dyn Progress) -> Self {
+    pub(crate) fn new(history: &'a History, limits: Limits, progress: &'a dyn Progress) -> Self {
         Self {
             history,
             limits,
@@ -36,7 +36,7 @@ impl<'a> Revisions<'a> {
     }
 
     /// The revision's own `host`, built from its own checkout.
-    pub fn adapter(&self, revision: &Revision) -> Result<Arc<Adapter>> {
+    pub(crate) fn adapter(&self, revision: &Revision) -> Result<Arc<Adapter>> {
         let mut built = self.built.lock().expect("building does not panic");
         let entry = built
             .entry(revision.label.clone())

@@ -11,7 +11,7 @@ use crate::model::scenario::Case;
 
 /// What is wanted of each run besides its digests.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Watch {
+pub(crate) struct Watch {
     pub states: Option<(u64, u64)>,
     pub calls: Option<u64>,
     pub probe: Option<Probe>,

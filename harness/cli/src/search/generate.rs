@@ -11,7 +11,7 @@ const MAX_INPUTS: usize = 200;
 /// How long scenarios are when there is none to go by.
 const USUAL_TICKS: u64 = 200;
 
-pub struct Generator {
+pub(crate) struct Generator {
     simulation: String,
     rng: Rng,
     scripts: Vec<Script>,
@@ -22,7 +22,12 @@ pub struct Generator {
 
 impl Generator {
     /// Draws on the existing scripts of a simulation, and on samples of its strategies.
-    pub fn new(simulation: &str, seed: u64, existing: &[Script], samples: Vec<Samples>) -> Self {
+    pub(crate) fn new(
+        simulation: &str,
+        seed: u64,
+        existing: &[Script],
+        samples: Vec<Samples>,
+    ) -> Self {
         let scripts: Vec<_> = existing
             .iter()
             .map(|script| truncated(script, MAX_TICKS))
@@ -50,7 +55,7 @@ impl Generator {
         }
     }
 
-    pub fn script(&mut self) -> Script {
+    pub(crate) fn script(&mut self) -> Script {
         let rng = &mut self.rng;
         // Many games take a 32-bit seed.
         let seed = if rng.u8(..8) == 0 {

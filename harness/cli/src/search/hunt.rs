@@ -27,7 +27,7 @@ const SWEEP_MODELS: usize = 16;
 
 /// When the search of one simulation stops.
 #[derive(Clone, Copy, Debug)]
-pub enum Budget {
+pub(crate) enum Budget {
     /// After so many cases or so much time, whichever comes first.
     Spend {
         cases: Option<u64>,
@@ -37,7 +37,7 @@ pub enum Budget {
     Compare { cases: u64 },
 }
 
-pub struct Search<'a> {
+pub(crate) struct Search<'a> {
     pub checker: &'a Checker<'a>,
     pub budget: Budget,
     pub seed: u64,
@@ -54,7 +54,7 @@ struct Rounds {
 }
 
 /// Learns from the checker's neighbours and from the strategies of these adapters.
-pub fn generator(
+pub(crate) fn generator(
     checker: &Checker<'_>,
     simulation: &str,
     seed: u64,
@@ -92,7 +92,7 @@ pub fn generator(
 impl Search<'_> {
     /// Searches each simulation of a plan. An error in one blocks its comparisons, and the rest go
     /// on. After Ctrl-C, what was found so far is kept.
-    pub fn carry_out(&self, plan: &[Comparison]) -> Results {
+    pub(crate) fn carry_out(&self, plan: &[Comparison]) -> Results {
         self.checker.prepare(plan);
         let one = |planned| match process::check_interrupt().and_then(|()| self.search(planned)) {
             Ok(results) => results,

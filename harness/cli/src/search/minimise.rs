@@ -17,7 +17,6 @@ use crate::model::finding::Finding;
 use crate::model::mode::Mode;
 use crate::model::results::{FileChange, Results};
 use crate::model::scenario::{Case, Scenario, code};
-use crate::model::signature::Signature;
 use crate::os::{files, process};
 use crate::run::{Limits, ModeSpec, Side};
 
@@ -101,12 +100,10 @@ impl<'a> Target<'a> {
             _ => return Ok(None),
         };
         let found = explain::locate(self.baseline, side, divergence, &played, &self.limits)?;
-        let symptom = found.signature().symptom;
-        let same = self.fault.signature().is_same_fault(&Signature {
-            symptom,
-            origin: None,
-            ..self.fault.signature()
-        });
+        let same = found
+            .signature()
+            .symptom
+            .resembles(&self.fault.signature().symptom);
         Ok(same.then_some(found.tick))
     }
 
@@ -118,7 +115,7 @@ impl<'a> Target<'a> {
 }
 
 /// Shrinks the faults that some planned comparisons have shown.
-pub struct Minimiser<'a> {
+pub(crate) struct Minimiser<'a> {
     pub checker: &'a Checker<'a>,
     pub planned: &'a [Comparison],
     /// Where the shrunk scenarios are saved.
@@ -127,7 +124,7 @@ pub struct Minimiser<'a> {
 
 impl Minimiser<'_> {
     /// Plays the planned scenario, and shrinks each fault that it shows.
-    pub fn scenario(&self) -> Result<Results> {
+    pub(crate) fn scenario(&self) -> Result<Results> {
         self.checker.prepare(self.planned);
         let mut batch = self.checker.play(self.planned)?;
         for _ in 1..FIRST_TRIES {
@@ -152,7 +149,7 @@ impl Minimiser<'_> {
 
     /// Saves a small scenario for each fault of a batch, and reports the finding that it shows.
     /// After an error or Ctrl-C it still saves the smallest so far.
-    pub fn minimise_all(&self, batch: &Batch) -> Results {
+    pub(crate) fn minimise_all(&self, batch: &Batch) -> Results {
         let mut results = Results::default();
         for (fault, played) in batch.distinct() {
             let more = self

@@ -5,6 +5,6 @@ mod hunt;
 mod minimise;
 mod shrink;
 
-pub use generate::Generator;
-pub use hunt::{Budget, Search, generator};
-pub use minimise::Minimiser;
+pub(crate) use generate::Generator;
+pub(crate) use hunt::{Budget, Search, generator};
+pub(crate) use minimise::Minimiser;

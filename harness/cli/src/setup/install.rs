@@ -15,7 +15,7 @@ use crate::project::workspace::Workspace;
 
 /// Installs all that it can, and then reports what it could not. Platforms that run elsewhere are
 /// passed over.
-pub fn install(
+pub(crate) fn install(
     workspace: &Workspace,
     platforms: &[Platform],
     progress: &dyn Fn(&str),

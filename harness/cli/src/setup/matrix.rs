@@ -16,7 +16,7 @@ const MACHINES: [(&str, Triple); 6] = [
 ];
 
 /// A workflow's `strategy.matrix`, as one line of JSON.
-pub fn matrix(platforms: &[Platform], shards: u8) -> Result<String> {
+pub(crate) fn matrix(platforms: &[Platform], shards: u8) -> Result<String> {
     let mut jobs = Vec::new();
     for platform in platforms {
         let name = &platform.name;

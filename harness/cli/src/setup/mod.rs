@@ -1,8 +1,8 @@
 //! Setting a project and a machine up: `init`, installing platforms, and the CI matrix.
 
-pub mod init;
+pub(crate) mod init;
 mod install;
 mod matrix;
 
-pub use install::install;
-pub use matrix::matrix;
+pub(crate) use install::install;
+pub(crate) use matrix::matrix;

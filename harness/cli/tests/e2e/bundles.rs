@@ -127,7 +127,8 @@ fn bundles_that_are_damaged_foreign_or_too_few_do_not_conform() {
         .write("assets/map.txt", "new")
         .run(&format!("compare {all}"))
         .exits(2)
-        .says("other sources, assets or scenarios");
+        .says("other sources, assets or scenarios")
+        .says("assets/map.txt differs");
 }
 
 fn a_long_run_is_compared_by_its_checkpoints() {

@@ -1,7 +1,6 @@
 //! Each golden of the reference games is a test of its own.
 
-use cargo_driftless::model::scenario::Scenario;
-use cargo_driftless::project::goldens;
+use cargo_driftless::internals::{Scenario, goldens};
 
 use crate::support::{Ran, Test, driftless, repository};
 

@@ -5,7 +5,7 @@ mod node;
 
 use std::collections::{BTreeMap, HashMap};
 
-use cargo_driftless::compare::differences;
+use cargo_driftless::internals::differences;
 use driftless::state::State;
 use driftless::{Digester, Ordered, Unordered};
 use fastrand::Rng;

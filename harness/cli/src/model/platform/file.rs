@@ -9,7 +9,7 @@ use crate::build::toolchain;
 use crate::error::{Error, Result};
 
 /// The name of the baseline.
-pub const HOST: &str = "host";
+pub(crate) const HOST: &str = "host";
 
 /// One way to build and start the engine.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -33,7 +33,7 @@ pub fn known() -> &'static [(&'static str, &'static str)] {
 }
 
 /// The file of the known platform with this name.
-pub fn template(name: &str) -> Result<&'static str> {
+pub(crate) fn template(name: &str) -> Result<&'static str> {
     let found = known().iter().find(|known| known.0 == name);
     found.map(|known| known.1).ok_or_else(|| {
         let names = Vec::from_iter(known().iter().map(|known| known.0)).join(", ");

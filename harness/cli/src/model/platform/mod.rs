@@ -4,6 +4,8 @@ mod file;
 mod known;
 mod triple;
 
-pub use file::{HOST, Platform};
-pub use known::{known, template};
-pub use triple::{System, Triple};
+pub(crate) use file::HOST;
+pub use file::Platform;
+pub use known::known;
+pub(crate) use known::template;
+pub(crate) use triple::{System, Triple};

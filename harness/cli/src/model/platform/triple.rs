@@ -1,7 +1,7 @@
 //! What a target's name says about where its binaries run.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum System {
+pub(crate) enum System {
     Linux,
     Windows,
     MacOs,
@@ -11,14 +11,14 @@ pub enum System {
 
 /// A target's name, such as `aarch64-unknown-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Triple<'a>(pub &'a str);
+pub(crate) struct Triple<'a>(pub &'a str);
 
 impl<'a> Triple<'a> {
-    pub fn arch(self) -> &'a str {
+    pub(crate) fn arch(self) -> &'a str {
         self.0.split('-').next().unwrap_or_default()
     }
 
-    pub fn system(self) -> System {
+    pub(crate) fn system(self) -> System {
         let has = |part: &str| self.0.split('-').skip(1).any(|word| word.starts_with(part));
         match () {
             () if has("android") => System::Other,
@@ -31,7 +31,7 @@ impl<'a> Triple<'a> {
     }
 
     /// Whether this host starts binaries for `target` with no help.
-    pub fn runs(self, target: Triple) -> bool {
+    pub(crate) fn runs(self, target: Triple) -> bool {
         let same_system = self.system() == target.system() && self.system() != System::Other;
         let same_arch = self.arch() == target.arch()
             || (self.system() == System::Windows && self.extends(target));
@@ -40,7 +40,7 @@ impl<'a> Triple<'a> {
 
     /// Whether `target` is meant for another kind of machine, which starts it with no help. A
     /// Linux target on Linux is not: an emulator runs it there.
-    pub fn leaves_to_another_host(self, target: Triple) -> bool {
+    pub(crate) fn leaves_to_another_host(self, target: Triple) -> bool {
         match target.system() {
             System::Windows | System::MacOs => true,
             System::Linux => self.system() != System::Linux,
@@ -49,7 +49,7 @@ impl<'a> Triple<'a> {
     }
 
     /// Whether `target` is the 32-bit mode of this host's processor.
-    pub fn extends(self, target: Triple) -> bool {
+    pub(crate) fn extends(self, target: Triple) -> bool {
         self.arch() == "x86_64" && matches!(target.arch(), "i586" | "i686")
     }
 }

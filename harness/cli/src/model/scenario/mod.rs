@@ -10,13 +10,14 @@ use std::sync::Arc;
 
 use driftless::json::Json;
 use driftless::protocol::Script;
-pub use parse::{line_of, parse};
+pub(crate) use parse::line_of;
+pub use parse::parse;
 use sha2::{Digest, Sha256};
-pub use sweep::Sweep;
+pub(crate) use sweep::Sweep;
 
-pub const FOLDER: &str = "golden/scenarios";
-pub const MAX_BYTES: u64 = 64 << 20;
-pub const MAX_TICKS: u64 = 1 << 32;
+pub(crate) const FOLDER: &str = "golden/scenarios";
+pub(crate) const MAX_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_TICKS: u64 = 1 << 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
@@ -152,7 +153,7 @@ impl Case {
 }
 
 /// `simulation/name`, unless the scenario's folder says that already.
-pub fn title(simulation: &str, name: &str) -> String {
+pub(crate) fn title(simulation: &str, name: &str) -> String {
     match name.split_once('/') {
         Some((folder, _)) if folder == simulation => name.to_owned(),
         _ => format!("{simulation}/{name}"),

@@ -319,7 +319,7 @@ pub fn parse(text: &str) -> Result<Scenario, Bad> {
 }
 
 /// The line of the part at `path`, or of the nearest part around it that the text has.
-pub fn line_of(text: &str, path: &[Step]) -> usize {
+pub(crate) fn line_of(text: &str, path: &[Step]) -> usize {
     let parser = Parser { text, values: 0 };
     let Ok(mut raw) = serde_json::from_str::<&RawValue>(text) else {
         return 1;

@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use driftless::protocol::{ENCODING, Offer};
 pub use read::{Bundle, Recorded};
 use serde::{Deserialize, Serialize};
-pub use set::Bundles;
-pub use write::{Recorder, write};
+pub(crate) use set::Bundles;
+pub(crate) use write::{Recorder, write};
 
 use crate::build::Traits;
 use crate::model::finding::Finding;
@@ -21,12 +21,13 @@ use crate::model::mode::Mode;
 use crate::model::results::Results;
 use crate::model::run::Ended;
 use crate::model::trajectory::Summary;
+use crate::project::identity::SourceListing;
 
-pub const MARK: &[u8; 17] = b"driftless bundle\n";
+pub(crate) const MARK: &[u8; 17] = b"driftless bundle\n";
 pub const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 2 << 30;
 /// A longer run keeps only its checkpoints.
-pub const MAX_DIGEST_TICKS: u64 = 2_000_000;
+pub(crate) const MAX_DIGEST_TICKS: u64 = 2_000_000;
 /// A run keeps its states from tick 0 until they take this much, deflated or not.
 const MAX_STATE_BYTES: (u64, u64) = (16 << 20, 512 << 20);
 
@@ -36,6 +37,9 @@ pub struct Manifest {
     pub encoding: u32,
     /// Identifies the source, the assets and the scenario files.
     pub source: String,
+    /// The files behind `source`, to name those that differ. The first release did not write it.
+    #[serde(default)]
+    pub files: Option<SourceListing>,
     /// Each simulation and its rules version.
     pub simulations: Vec<(String, u32)>,
     /// The share codes of the generated scenarios, of all shards.
@@ -49,7 +53,7 @@ pub struct Manifest {
 
 impl Manifest {
     /// With what the self-checks in `results` showed, and no runs yet.
-    pub fn new(source: String, offers: &[Offer], results: &Results) -> Self {
+    pub fn new(source: &SourceListing, offers: &[Offer], results: &Results) -> Self {
         let ran = results
             .comparisons
             .iter()
@@ -61,7 +65,8 @@ impl Manifest {
         Self {
             format: FORMAT,
             encoding: ENCODING,
-            source,
+            source: source.identity(),
+            files: Some(source.clone()),
             simulations: offers
                 .iter()
                 .map(|offer| (offer.name.clone(), offer.rules))

@@ -14,8 +14,10 @@ use crate::model::mode::Mode;
 use crate::model::results::Results;
 use crate::model::run::Run;
 use crate::project::git::Repository;
-use crate::project::identity::identity;
+use crate::project::identity;
 use crate::project::workspace::Workspace;
+
+const MAX_NAMED_FILES: usize = 10;
 
 pub struct Bundles {
     pub bundles: Vec<Bundle>,
@@ -52,12 +54,21 @@ impl Bundles {
                 "there is no .bundle file in the folders that were given".to_owned(),
             ));
         };
-        let source = identity(workspace, repository)?;
+        let source = identity::listing(workspace, repository)?;
         for Bundle { path, manifest } in &bundles {
             let ours = &first.manifest;
-            let cause = if manifest.source != source {
-                "was recorded from other sources, assets or scenarios than this working tree has"
-                    .to_owned()
+            let cause = if manifest.source != source.identity() {
+                let files = manifest
+                    .files
+                    .iter()
+                    .flat_map(|files| files.differing_files(&source));
+                let named: String = files
+                    .take(MAX_NAMED_FILES)
+                    .map(|file| format!("\n{file} differs"))
+                    .collect();
+                format!(
+                    "was recorded from other sources, assets or scenarios than this working tree has{named}"
+                )
             } else if (&manifest.generated, manifest.long, &manifest.simulations)
                 != (&ours.generated, ours.long, &ours.simulations)
             {

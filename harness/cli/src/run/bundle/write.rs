@@ -28,13 +28,13 @@ use crate::run::{Adapter, Event, Limits, Side, Stream, Watch};
 const MAX_STATE_TICKS: u64 = 100_000;
 
 /// The blobs so far, in a temporary file.
-pub struct Recorder<'a> {
+pub(crate) struct Recorder<'a> {
     blobs: Mutex<File>,
     limits: &'a Limits,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(limits: &'a Limits) -> Result<Self> {
+    pub(crate) fn new(limits: &'a Limits) -> Result<Self> {
         let blobs =
             tempfile::tempfile_in(&limits.scratch).map_err(|error| Self::full(limits, error))?;
         Ok(Self {
@@ -48,7 +48,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// Plays the subjects' cases on one platform, on all cores.
-    pub fn platform(&self, adapter: &Arc<Adapter>, subjects: &[Subject]) -> Result<PlatformRuns> {
+    pub(crate) fn platform(
+        &self,
+        adapter: &Arc<Adapter>,
+        subjects: &[Subject],
+    ) -> Result<PlatformRuns> {
         let (engine, side) = (&adapter.engine, Side::plain(adapter));
         let batches: Vec<_> = subjects
             .iter()
@@ -170,7 +174,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-pub fn write(path: &Path, recorder: Recorder<'_>, manifest: &Manifest) -> Result<()> {
+pub(crate) fn write(path: &Path, recorder: Recorder<'_>, manifest: &Manifest) -> Result<()> {
     let mut blobs = recorder
         .blobs
         .into_inner()

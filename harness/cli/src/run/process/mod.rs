@@ -4,5 +4,5 @@ mod adapter;
 mod guest;
 mod live;
 
-pub use adapter::Adapter;
+pub(crate) use adapter::Adapter;
 pub(crate) use live::Live;

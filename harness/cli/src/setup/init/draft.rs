@@ -9,7 +9,7 @@ use crate::model::results::FileChange;
 use crate::os::{files, process};
 
 #[derive(Default)]
-pub struct Draft {
+pub(crate) struct Draft {
     files: Vec<File>,
     /// Files that the user has already.
     kept: Vec<PathBuf>,
@@ -82,7 +82,7 @@ impl Draft {
     }
 
     /// Writes every file and calls `finish`. Takes them all back if either fails.
-    pub fn apply(
+    pub(crate) fn apply(
         self,
         root: &Path,
         finish: impl FnOnce() -> Result<()>,

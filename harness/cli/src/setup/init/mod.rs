@@ -8,10 +8,10 @@ mod workflow;
 
 use std::path::Path;
 
-pub use draft::Draft;
-pub use project::Project;
+pub(crate) use draft::Draft;
+pub(crate) use project::Project;
 use semver::Version;
-pub use source::LibraryOrigin;
+pub(crate) use source::LibraryOrigin;
 
 use crate::error::{Error, Result};
 use crate::model::platform;
@@ -32,7 +32,7 @@ cargo driftless bless
 then commit everything, with Cargo.lock";
 
 /// Writes all of it, or nothing.
-pub fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<Results> {
+pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<Results> {
     let root = &project.root;
     let golden = root.join("golden");
     if golden.symlink_metadata().is_ok() {
@@ -85,7 +85,11 @@ pub fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<Results>
     Ok(results.and(Results::note(NEXT)))
 }
 
-pub fn add_platforms(draft: &mut Draft, root: &Path, names: &[impl AsRef<str>]) -> Result<()> {
+pub(crate) fn add_platforms(
+    draft: &mut Draft,
+    root: &Path,
+    names: &[impl AsRef<str>],
+) -> Result<()> {
     for name in names.iter().map(AsRef::as_ref) {
         let text = platform::template(name)?.to_owned();
         draft.add(root.join(format!("platforms/{name}.toml")), text);

@@ -14,7 +14,7 @@ use crate::project::git::Repository;
 use crate::project::workspace;
 use crate::project::workspace::canonical;
 
-pub struct Project {
+pub(crate) struct Project {
     pub(super) root: PathBuf,
     /// The top of the repository, or else `root`.
     pub(super) top: PathBuf,
@@ -38,7 +38,7 @@ pub(super) struct Engine {
 
 impl Project {
     /// The workspace around `here`. The two packages are guessed unless they are named.
-    pub fn find(here: &Path, engine: Option<&str>, ships: Option<&str>) -> Result<Self> {
+    pub(crate) fn find(here: &Path, engine: Option<&str>, ships: Option<&str>) -> Result<Self> {
         let here = canonical(here)?;
         let manifests = here.ancestors().map(|folder| folder.join("Cargo.toml"));
         let Some(nearest) = manifests.into_iter().find(|path| path.is_file()) else {

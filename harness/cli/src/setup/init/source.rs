@@ -15,7 +15,7 @@ const LIBRARY_FOLDER: &str = "harness/driftless";
 const CLI_FOLDER: &str = "harness/cli";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum LibraryOrigin {
+pub(crate) enum LibraryOrigin {
     /// This version.
     Registry(String),
     Git {
@@ -27,7 +27,7 @@ pub enum LibraryOrigin {
 }
 
 impl LibraryOrigin {
-    pub fn of_this_program() -> Result<Self> {
+    pub(crate) fn of_this_program() -> Result<Self> {
         // `cargo package` takes the paths out of a manifest's dependencies.
         if !include_str!("../../../Cargo.toml").contains("../driftless") {
             return Ok(Self::Registry(VERSION.to_owned()));
@@ -47,7 +47,7 @@ impl LibraryOrigin {
     }
 
     /// The checkout that `folder` is in.
-    pub fn checkout(folder: &Path) -> Result<Self> {
+    pub(crate) fn checkout(folder: &Path) -> Result<Self> {
         let folder = canonical(folder)?;
         let has_library = |top: &&Path| top.join(LIBRARY_FOLDER).join("Cargo.toml").is_file();
         let top = folder.ancestors().find(has_library).ok_or_else(|| {

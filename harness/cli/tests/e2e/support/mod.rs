@@ -5,10 +5,7 @@ mod ran;
 
 use std::path::{Path, PathBuf};
 
-use cargo_driftless::build::recipe::{self, Availability};
-use cargo_driftless::model::platform;
-use cargo_driftless::model::platform::Platform;
-use cargo_driftless::project::workspace::Workspace;
+use cargo_driftless::internals::{Availability, Platform, Workspace, availability, known};
 use libtest_mimic::{Arguments, Trial};
 pub(crate) use project::{Project, as_user, copy, driftless, git};
 pub(crate) use ran::Ran;
@@ -40,7 +37,7 @@ pub(crate) fn repository() -> PathBuf {
 }
 
 pub(crate) fn template(name: &str) -> Option<&'static str> {
-    platform::known()
+    known()
         .iter()
         .find(|known| known.0 == name)
         .map(|known| known.1)
@@ -52,7 +49,7 @@ fn is_at_hand(need: &str) -> bool {
         return which::which(need).is_ok();
     };
     let workspace = WORKSPACE.get_or_init(|| Workspace::find(&repository()).unwrap());
-    let found = recipe::availability(workspace, &[Platform::parse(need, text).unwrap()]).unwrap();
+    let found = availability(workspace, &[Platform::parse(need, text).unwrap()]).unwrap();
     matches!(found[0], Availability::Ready(_))
 }
 
