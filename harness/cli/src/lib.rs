@@ -16,6 +16,7 @@ mod run;
 mod search;
 mod setup;
 
+pub use build::wrap_rustc;
 pub use commands::main;
 pub use report::Exit;
 

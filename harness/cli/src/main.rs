@@ -3,5 +3,7 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cargo_driftless::main(std::env::args_os().collect()).into()
+    let arguments: Vec<_> = std::env::args_os().collect();
+    cargo_driftless::wrap_rustc(&arguments)
+        .unwrap_or_else(|| cargo_driftless::main(arguments).into())
 }

@@ -34,6 +34,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "coverage")]
+mod coverage;
 mod digest;
 mod error;
 mod order;
@@ -74,6 +76,7 @@ macro_rules! main {
             use $crate::guest::{Abilities, Detect};
             $crate::guest::serve(cfg!(debug_assertions), &[$(&Abilities::<$simulation> {
                 save: Detect::<$simulation>::SAVE,
+                save_version: Detect::<$simulation>::SAVE_VERSION,
                 rollback: Detect::<$simulation>::ROLLBACK,
                 fast_forward: Detect::<$simulation>::FAST_FORWARD,
                 invariants: Detect::<$simulation>::INVARIANTS,

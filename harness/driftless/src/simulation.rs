@@ -34,6 +34,10 @@ pub trait Simulation: Sized {
 
 /// Saving and restoring. A restored run must match the plain one, on any platform.
 pub trait Save: Simulation {
+    /// Raise it when `restore` refuses the saves of an earlier release. Until then, `gate` expects
+    /// each of those to load and to continue as it did.
+    const SAVE_VERSION: u32 = 1;
+
     /// The game's real save.
     ///
     /// # Errors

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use cargo_metadata::Message;
 use driftless::protocol::WRAPPED;
 
-use super::BuildKind;
 use super::freshness::CompiledFiles;
 use super::inputs::{self, Inputs};
 use super::settings::{Compiler, Settings, debug_assertions};
 use super::store::{KeptBinary, Store};
+use super::{BuildKind, instrument};
 use crate::build::recipe::Std;
 use crate::error::{Error, Result};
+use crate::model::platform::{System, Triple};
 use crate::project::workspace::Workspace;
 use crate::project::{cargo, lockfile};
 
@@ -50,7 +51,7 @@ pub(super) fn compile(
     }
     compiled.save(&store.digests_file())?;
 
-    let output = cargo::output(build(workspace, settings, &store))?;
+    let output = cargo::output(build(workspace, settings, &store)?)?;
     if !output.status.success() {
         let message = without_progress(&String::from_utf8_lossy(&output.stderr));
         let error = Error::Unable(format!("cannot build {names}:\n{message}"));
@@ -140,7 +141,7 @@ fn command(verb: &str, workspace: &Workspace, compiler: &Compiler, store: &Store
     cargo
 }
 
-fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Command {
+fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Result<Command> {
     let compiler = &settings.compiler;
     let mut cargo = command("rustc", workspace, compiler, store);
     cargo.arg("--message-format=json-render-diagnostics");
@@ -163,6 +164,15 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Command {
     let mut features = settings.features.clone();
     match settings.kind {
         BuildKind::Plain | BuildKind::Probed => {}
+        BuildKind::Coverage => {
+            features.push(format!("{}/coverage", workspace.library));
+            instrument::local_packages(
+                &mut cargo,
+                workspace,
+                &compiler.profile,
+                &coverage_flags(&compiler.target),
+            )?;
+        }
         BuildKind::Strategies => features.push("strategies".into()),
         BuildKind::Traced | BuildKind::Unoptimized => {
             features.push(format!("{}/trace", workspace.library));
@@ -188,7 +198,24 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Command {
                 .map(|name| format!("-Clink-arg=-Wl,--wrap={name}")),
         );
     }
-    cargo
+    Ok(cargo)
+}
+
+fn coverage_flags(target: &str) -> Vec<&'static str> {
+    let mut flags = vec![
+        "-Cinstrument-coverage",
+        "-Cstrip=none",
+        "-Cpasses=sancov-module",
+        "-Cllvm-args=-sanitizer-coverage-level=3",
+        "-Cllvm-args=-sanitizer-coverage-trace-compares",
+    ];
+    flags.extend(match Triple(target).system() {
+        System::Windows => Some("-Cllvm-args=-sanitizer-coverage-trace-pc"),
+        // Without it, GNU ld keeps the counters of code that the adapter does not link.
+        System::Linux => Some("-Clink-arg=-Wl,-z,start-stop-gc"),
+        _ => None,
+    });
+    flags
 }
 
 /// What cargo printed, without the lines that only say what it was busy with.

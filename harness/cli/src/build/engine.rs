@@ -28,6 +28,8 @@ pub struct Engine {
     pub traits: Traits,
     /// What a report should say about how it was built.
     pub notes: Vec<String>,
+    /// The local files that it was compiled from.
+    pub files: BTreeSet<PathBuf>,
     linker: Option<PathBuf>,
     runner: Vec<OsString>,
     runner_env: BTreeMap<OsString, OsString>,
@@ -95,6 +97,7 @@ impl Engine {
             platform: recipe.platform.name.clone(),
             root: workspace.root.clone(),
             binary: built.binary.path.clone(),
+            files: built.inputs.files.clone(),
             kind: settings.kind,
             traits,
             notes: compiler
@@ -116,6 +119,13 @@ impl Engine {
         let mut command = tool(&words[0]);
         command.args(&words[1..]).current_dir(&self.root);
         command.envs(&self.runner_env).envs(&self.traits.env);
+        if self.kind == BuildKind::Coverage {
+            // The counters travel in replies, and must not also land in the user's folder.
+            command.env(
+                "LLVM_PROFILE_FILE",
+                if cfg!(windows) { "NUL" } else { "/dev/null" },
+            );
+        }
         command
     }
 

@@ -6,6 +6,7 @@ mod engine;
 mod features;
 mod freshness;
 mod inputs;
+mod instrument;
 pub(crate) mod launcher;
 pub(crate) mod recipe;
 mod rustflags;
@@ -22,6 +23,7 @@ use cargo::Reuse;
 pub(crate) use engine::{Engine, Traits};
 pub(crate) use features::check_features;
 use inputs::Inputs;
+pub use instrument::wrap_rustc;
 use settings::Settings;
 pub(crate) use source_state::SourceState;
 pub(crate) use symbols::imports;
@@ -45,6 +47,8 @@ pub enum BuildKind {
     Traced,
     /// As `Traced`, at opt-level 0, for when optimisation has hidden the line of a draw.
     Unoptimized,
+    /// Counters and compared values in the user's own packages, to guide a search.
+    Coverage,
 }
 
 /// Builds the golden binary for each recipe, and answers in the same order.

@@ -251,7 +251,7 @@ fn confirm(
         };
         let earlier = prelude
             .iter()
-            .chain(history.iter().map(|case| &case.script));
+            .chain(history.iter().map(|case| &*case.script));
         side.with(ModeSpec::Reused(earlier.cloned().collect()))
     };
     let side = shared.divergences().next().map(|(side, _)| side);

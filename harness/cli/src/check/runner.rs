@@ -21,7 +21,7 @@ pub(super) trait Followed {
 
 pub(super) struct Runner<'a> {
     pub(super) side: &'a Side,
-    pub(super) watch: Watch,
+    pub(super) watch: Watch<'a>,
     pub(super) limits: &'a Limits,
     /// For a release that has hung before. A case that it gives up on is only left uncompared, and
     /// the full limit for each would add up to hours.

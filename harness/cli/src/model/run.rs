@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use driftless::json::Step;
-use driftless::protocol::Call;
+use driftless::protocol::{Call, Hits};
 use driftless::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ pub struct Run {
     /// The platform whose save a resumed run continues.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved_on: Option<String>,
+    /// The release whose save a resumed run continues.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved_by: Option<String>,
 }
 
 impl Run {
@@ -29,6 +32,7 @@ impl Run {
             revision: None,
             mode: Mode::Plain,
             saved_on: None,
+            saved_by: None,
         }
     }
 
@@ -51,6 +55,9 @@ impl Run {
 impl Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { platform, mode, .. } = self;
+        if let Some(release) = &self.saved_by {
+            return write!(f, "{platform} (saved by {release})");
+        }
         match (&self.revision, &self.saved_on, mode) {
             (Some(revision), _, Mode::Golden) => write!(f, "the golden of {revision}"),
             (None, _, Mode::Golden) => f.write_str("the golden"),
@@ -83,6 +90,9 @@ pub struct Failure {
     pub site: Option<Site>,
     /// False if the process died with digests unsent, so that it may have got further.
     pub exact: bool,
+    /// Whether `restore` returned an error for a save from another process.
+    #[serde(skip)]
+    pub is_refused_save: bool,
 }
 
 impl Failure {
@@ -92,6 +102,7 @@ impl Failure {
             message,
             site: None,
             exact: true,
+            is_refused_save: false,
         }
     }
 }
@@ -119,6 +130,8 @@ pub enum Event {
     /// Of the latest tick. There is none for a state past the limits.
     State(Option<State>),
     Calls(Vec<Call>),
+    /// From an instrumented build, just before the end.
+    Hits(Hits),
     Saved(Vec<u8>),
     End(Ended),
 }

@@ -17,10 +17,7 @@ fn planner(self_checks: SelfChecks) -> Planner {
         name: name.into(),
         rules: 1,
         save,
-        rollback: false,
-        fast_forward: false,
-        invariants: false,
-        strategies: false,
+        ..Offer::default()
     };
     Planner {
         baseline: Run::plain("host"),

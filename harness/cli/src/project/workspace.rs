@@ -50,6 +50,14 @@ pub struct Settings {
     pub renamed: BTreeMap<String, BTreeMap<String, String>>,
 }
 
+/// The golden package, or one of its path dependencies.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LocalPackage {
+    pub(crate) folder: PathBuf,
+    /// What cargo calls it.
+    pub(crate) spec: String,
+}
+
 /// A package as one build resolves it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Resolved {
@@ -154,6 +162,14 @@ impl Workspace {
 
     /// The folders of the golden package and its path dependencies, without the driftless library.
     pub fn local_sources(&self) -> Result<Vec<PathBuf>> {
+        Ok(self
+            .local_packages()?
+            .into_iter()
+            .map(|package| package.folder)
+            .collect())
+    }
+
+    pub(crate) fn local_packages(&self) -> Result<Vec<LocalPackage>> {
         lockfile::ensure(self)?;
         let options = ["--locked", "--filter-platform", &self.toolchain.host];
         let metadata =
@@ -163,7 +179,7 @@ impl Workspace {
             .as_ref()
             .map_or(&[][..], |resolve| &resolve.nodes);
         let mut pending = vec![&golden_package(&metadata, &self.root)?.id];
-        let mut folders = BTreeSet::new();
+        let mut packages = BTreeSet::new();
         while let Some(id) = pending.pop() {
             let package = &metadata[id];
             let folder = package
@@ -171,7 +187,13 @@ impl Workspace {
                 .parent()
                 .unwrap_or(&package.manifest_path);
             let local = package.source.is_none() && package.name != LIBRARY;
-            if local && folders.insert(canonical(folder.as_std_path())?) {
+            let spec = format!("{}@{}", package.name, package.version);
+            if local
+                && packages.insert(LocalPackage {
+                    folder: canonical(folder.as_std_path())?,
+                    spec,
+                })
+            {
                 let edges = nodes
                     .iter()
                     .filter(|node| node.id == *id)
@@ -184,7 +206,7 @@ impl Workspace {
                 pending.extend(linked.map(|edge| &edge.pkg));
             }
         }
-        Ok(folders.into_iter().collect())
+        Ok(packages.into_iter().collect())
     }
 
     /// What a build of `package` alone links. `cargo metadata` cannot tell: it unifies the features

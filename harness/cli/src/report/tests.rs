@@ -61,7 +61,7 @@ fn finding(text: &str, run: Run) -> Finding {
 
 fn subject(name: &str) -> Subject {
     let mut scenario = parse(r#"{ "simulation": "game", "seed": 1, "ticks": 9 }"#).unwrap();
-    scenario.script.simulation = name.into();
+    Arc::make_mut(&mut scenario.script).simulation = name.into();
     Subject::Scenario(Arc::new(Scenario {
         name: name.into(),
         ..scenario

@@ -54,6 +54,8 @@ const FOREIGN: &[(&str, &str)] = &[
 #[derive(Clone, Debug)]
 pub enum ModeSpec {
     Plain,
+    /// As plain, with only some ticks' digests, for a search that wants only what ran.
+    Sparse,
     Repeated,
     /// After these scripts, in the same process.
     Reused(Arc<[Script]>),
@@ -99,7 +101,7 @@ impl ModeSpec {
 
     pub fn mode(&self) -> Mode {
         match self {
-            Self::Plain => Mode::Plain,
+            Self::Plain | Self::Sparse => Mode::Plain,
             Self::Repeated => Mode::Repeated,
             Self::Reused(_) => Mode::Reused,
             Self::Heap => Mode::Heap,
@@ -117,6 +119,7 @@ impl ModeSpec {
         // Odd, so that it does not keep step with a game's round numbers.
         let every = script.ticks.div_ceil(MAX_DISTURBANCES) | 1;
         let mode = match self {
+            Self::Sparse => PlayMode::Sparse,
             Self::Heap => PlayMode::Heap,
             Self::Restored => PlayMode::Restore(every),
             Self::Rollback => PlayMode::Rollback(every),
@@ -170,7 +173,7 @@ fn prelude(case: &Case, neighbours: &[Arc<Scenario>]) -> Arc<[Script]> {
     let stranger = others
         .map(|other| other.script)
         .find(|other| other.setup != own.setup);
-    let mut stranger = truncated(stranger.as_ref().unwrap_or(own), PRELUDE_TICKS);
+    let mut stranger = truncated(stranger.as_deref().unwrap_or(own), PRELUDE_TICKS);
     stranger.seed = own.seed ^ 1;
     Arc::from([stranger, truncated(own, PRELUDE_TICKS)])
 }

@@ -92,10 +92,19 @@ impl Side {
             platform: self.platform().to_owned(),
             revision: self.revision().map(str::to_owned),
             mode: self.mode(),
-            saved_on: match &self.spec {
-                ModeSpec::Resumed(saver) => Some(saver.engine.platform.clone()),
-                _ => None,
-            },
+            saved_on: self.saver().map(|saver| saver.engine.platform.clone()),
+            saved_by: self
+                .saver()
+                .and_then(|saver| saver.revision.clone())
+                .filter(|_| self.revision().is_none()),
+        }
+    }
+
+    /// Whose save it continues, if it is a resumed run.
+    pub fn saver(&self) -> Option<&Arc<Adapter>> {
+        match &self.spec {
+            ModeSpec::Resumed(saver) => Some(saver),
+            _ => None,
         }
     }
 }

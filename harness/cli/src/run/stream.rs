@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use driftless::protocol::Probe;
+use driftless::protocol::{Meter, Probe};
 
 use super::process::Live;
 use super::{Event, Limits, Player, Side};
@@ -11,7 +11,9 @@ use crate::model::scenario::Case;
 
 /// What is wanted of each run besides its digests.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Watch {
+pub(crate) struct Watch<'a> {
+    /// For an instrumented build: what to count in each run.
+    pub meter: Option<&'a Meter>,
     pub states: Option<(u64, u64)>,
     pub calls: Option<u64>,
     pub probe: Option<Probe>,
@@ -32,7 +34,7 @@ impl Stream {
         watch: Watch,
         limits: &Limits,
     ) -> Result<Self> {
-        tracing::debug!(run = %side.run(), cases = cases.len(), ?watch, "playing");
+        tracing::debug!(run = %side.run(), cases = cases.len(),  states = ?watch.states, "playing");
         match &side.player {
             Player::Live(adapter) | Player::Release { adapter, .. } => {
                 let live = Live::open(adapter, &side.spec, cases, watch, limits)?;

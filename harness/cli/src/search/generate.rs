@@ -150,8 +150,12 @@ mod tests {
     fn scripts(seed: u64) -> Vec<Script> {
         let text = r#"{ "simulation": "game", "seed": 1, "ticks": 30, "setup": 5,
             "inputs": [{ "tick": 3, "input": "a" }, { "tick": 20, "until": 30, "input": "b" }] }"#;
-        let mut generator =
-            Generator::new("game", seed, &[parse(text).unwrap().script], Vec::new());
+        let mut generator = Generator::new(
+            "game",
+            seed,
+            &[Script::clone(&parse(text).unwrap().script)],
+            Vec::new(),
+        );
         (0..300).map(|_| generator.script()).collect()
     }
 
@@ -161,7 +165,7 @@ mod tests {
         assert_ne!(scripts(1), scripts(2));
         for script in scripts(1) {
             let text = Scenario::unsaved(String::new(), script.clone()).to_json();
-            assert_eq!(parse(&text).unwrap().script, script);
+            assert_eq!(*parse(&text).unwrap().script, script);
         }
     }
 

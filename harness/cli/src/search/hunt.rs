@@ -66,14 +66,21 @@ pub(crate) fn generator(
         .filter(|adapter| adapter.workspace.has_strategies())
     {
         let sampler = adapter.built_as(BuildKind::Strategies, &checker.limits, checker.progress)?;
-        samples.push(sampler.sample(simulation, seed, SAMPLES, &checker.limits)?);
+        samples.push(sampler.samples(
+            &driftless::protocol::Request::Sample(simulation.to_owned(), seed, SAMPLES),
+            &checker.limits,
+        )?);
     }
     let members = |scenario: &Arc<Scenario>| {
         // Odd, so that it does not keep to one value of the last axis.
         let stride = (scenario.sweep.members() / SWEEP_MODELS) | 1;
         let indexes = (0..scenario.sweep.members()).step_by(stride);
         indexes
-            .map(|index| scenario.sweep.member(index, &scenario.script).1)
+            .map(|index| {
+                driftless::protocol::Script::clone(
+                    &scenario.sweep.member(index, &scenario.script).1,
+                )
+            })
             .collect::<Vec<_>>()
     };
     let own = |long| {

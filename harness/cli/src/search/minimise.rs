@@ -165,7 +165,7 @@ impl Minimiser<'_> {
 
     /// Two faults may shrink to one, so nothing is saved for one that is `known` by then.
     fn minimise(&self, fault: &Fault, played: &Played, known: &[Finding]) -> Result<Results> {
-        let original = &played.case.script;
+        let original = &*played.case.script;
         let baseline = self.checker.baseline(&self.planned[0].baseline)?;
         let context = self.checker.context(&baseline, &original.simulation);
         let target = Target::new(&baseline, fault, played, context.limits);

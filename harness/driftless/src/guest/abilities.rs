@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::protocol::{Offer, PlayOptions, Samples, Script};
-use crate::{FastForward, Invariants, Result, Rollback, Save, Simulation};
+use crate::protocol::{Offer, PlayOptions, Reply, Samples, Script};
+use crate::{json, FastForward, Invariants, Result, Rollback, Save, Simulation};
 
 type SaveFns<S> = (fn(&S) -> Result<Vec<u8>>, fn(&[u8]) -> Result<S>);
 /// Takes a checkpoint, makes the detour that it is given, and rewinds.
@@ -14,6 +14,7 @@ type StrategiesFn = fn(u64, u32) -> Samples;
 
 pub struct Abilities<S> {
     pub save: Option<SaveFns<S>>,
+    pub save_version: Option<u32>,
     pub rollback: Option<RollbackFn<S>>,
     pub fast_forward: Option<FastForwardFn<S>>,
     pub invariants: Option<InvariantsFn<S>>,
@@ -27,6 +28,7 @@ pub struct Detect<S>(PhantomData<S>);
 
 pub trait Absent<S> {
     const SAVE: Option<SaveFns<S>> = None;
+    const SAVE_VERSION: Option<u32> = None;
     const ROLLBACK: Option<RollbackFn<S>> = None;
     const FAST_FORWARD: Option<FastForwardFn<S>> = None;
     const INVARIANTS: Option<InvariantsFn<S>> = None;
@@ -37,6 +39,7 @@ impl<S> Absent<S> for Detect<S> {}
 
 impl<S: Save> Detect<S> {
     pub const SAVE: Option<SaveFns<S>> = Some((S::save, S::restore));
+    pub const SAVE_VERSION: Option<u32> = Some(S::SAVE_VERSION);
 }
 
 impl<S: Rollback> Detect<S> {
@@ -60,6 +63,7 @@ impl<S: crate::Strategies> Detect<S> {
     pub const STRATEGIES: Option<StrategiesFn> = Some(|seed, count| Samples {
         setups: sample(S::setup(), seed, count),
         inputs: sample(S::input(), !seed, count),
+        unexplored: Vec::new(),
     });
 }
 
@@ -88,7 +92,9 @@ fn sample<T: serde::Serialize + serde::de::DeserializeOwned>(
 /// A simulation with its type erased, so that one adapter can offer several.
 pub trait Hosted {
     fn offer(&self) -> Offer;
-    fn play(&self, script: &Script, options: &PlayOptions);
+    /// Sends every reply of the run but the last, and returns that.
+    fn play(&self, script: &Script, options: &PlayOptions) -> Reply;
+    fn invent(&self, seed: u64, count: u32) -> Samples;
     fn sample(&self, seed: u64, count: u32) -> Samples;
 }
 
@@ -102,20 +108,31 @@ impl<S: Simulation> Hosted for Abilities<S> {
             fast_forward: self.fast_forward.is_some(),
             invariants: self.invariants.is_some(),
             strategies: self.strategies.is_some(),
+            save_version: self.save_version,
         }
     }
 
-    fn play(&self, script: &Script, options: &PlayOptions) {
-        super::play::play(self, script, options);
+    fn play(&self, script: &Script, options: &PlayOptions) -> Reply {
+        super::play::play(self, script, options)
+    }
+
+    fn invent(&self, seed: u64, count: u32) -> Samples {
+        let setups = json::invent::<S::Setup>(seed, count);
+        let inputs = json::invent::<S::Input>(!seed, count);
+        let partial = [("Setup", setups.is_partial), ("Input", inputs.is_partial)];
+        Samples {
+            setups: setups.values,
+            inputs: inputs.values,
+            unexplored: partial
+                .iter()
+                .filter(|it| it.1)
+                .map(|it| it.0.to_owned())
+                .collect(),
+        }
     }
 
     fn sample(&self, seed: u64, count: u32) -> Samples {
-        match self.strategies {
-            Some(sample) => sample(seed, count),
-            None => Samples {
-                setups: Vec::new(),
-                inputs: Vec::new(),
-            },
-        }
+        self.strategies
+            .map_or_else(Samples::default, |sample| sample(seed, count))
     }
 }

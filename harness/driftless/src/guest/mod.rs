@@ -47,12 +47,28 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
         Some(index) => Ok(simulations[index]),
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
     };
+    #[cfg(feature = "coverage")]
+    let mut coverage: Option<crate::coverage::Reader> = None;
     for request in requests()? {
         match decode(&request).map_err(io::Error::other)? {
-            Request::Play(script, options) => find(&script.simulation)?.play(&script, &options),
-            Request::Sample(name, seed, count) => {
-                output::send(&Reply::Samples(find(&name)?.sample(seed, count)));
+            Request::Play(script, options) => {
+                let end = find(&script.simulation)?.play(&script, &options);
+                #[cfg(feature = "coverage")]
+                coverage
+                    .iter_mut()
+                    .for_each(|it| output::send(&Reply::Hits(it.take())));
+                output::send(&end);
             }
+            Request::Sample(name, seed, count) => {
+                output::send(&Reply::Samples(find(&name)?.sample(seed, count)))
+            }
+            Request::Invent(name, seed, count) => {
+                output::send(&Reply::Samples(find(&name)?.invent(seed, count)))
+            }
+            #[cfg(feature = "coverage")]
+            Request::Measure(meter) => coverage = Some(crate::coverage::Reader::new(meter)),
+            #[cfg(not(feature = "coverage"))]
+            Request::Measure(_) => return Err(io::Error::other("this build is not instrumented")),
         }
         // Before the next request, so that the CLI knows which run a crash belongs to.
         output::flush();
@@ -72,11 +88,15 @@ fn requests() -> io::Result<Vec<Vec<u8>>> {
 }
 
 fn capabilities() -> Vec<String> {
-    [(Capability::Addresses, trace::HAS_ADDRESSES)]
-        .into_iter()
-        .filter(|(_, has)| *has)
-        .map(|(capability, _)| capability.name().to_owned())
-        .collect()
+    [
+        (Capability::Addresses, trace::HAS_ADDRESSES),
+        (Capability::Search, true),
+        (Capability::Coverage, cfg!(feature = "coverage")),
+    ]
+    .into_iter()
+    .filter(|(_, has)| *has)
+    .map(|(capability, _)| capability.name().to_owned())
+    .collect()
 }
 
 /// Tells the CLI of each panic as it happens, since a build with `panic = "abort"` cannot catch one.

@@ -5,7 +5,7 @@ use super::output::{self, Digests};
 use super::rollback::{Detour, Schedule};
 use super::{heap, Abilities};
 use crate::json::{parse, Json, Misfit, Step};
-use crate::protocol::{Ending, PlayMode, PlayOptions, Reply, Script};
+use crate::protocol::{Ending, PlayMode, PlayOptions, Reply, Script, MAX_SILENT_TICKS};
 use crate::state::State;
 use crate::{trace, Digester, Error, Simulation};
 
@@ -26,7 +26,7 @@ pub(super) fn play<S: Simulation>(
     abilities: &Abilities<S>,
     script: &Script,
     options: &PlayOptions,
-) {
+) -> Reply {
     if options.mode == PlayMode::Heap {
         heap::stir();
     }
@@ -49,7 +49,7 @@ pub(super) fn play<S: Simulation>(
     if !calls.is_empty() {
         output::send(&Reply::Calls(calls));
     }
-    output::send(&Reply::End(player.tick, ending));
+    Reply::End(player.tick, ending)
 }
 
 fn setup<S: Simulation>(script: &Script) -> Result<S::Setup, Misfit> {
@@ -79,7 +79,8 @@ impl<S: Simulation> Player<'_, S> {
         let mut simulation = match &self.options.mode {
             PlayMode::Resume(tick, save) => {
                 self.tick = *tick;
-                self.restore(save)?
+                let restore = offered(self.abilities.save)?.1;
+                restore(save).map_err(|error| Ending::SaveRefused(error.to_string()))?
             }
             _ => self.traced(|| S::start(script.seed, setup))?,
         };
@@ -87,8 +88,14 @@ impl<S: Simulation> Player<'_, S> {
             PlayMode::FastForward(first) => first.min(MAX_SKIP),
             _ => 0,
         };
+        let is_sparse = self.options.mode == PlayMode::Sparse;
         loop {
-            self.observe(&mut simulation, &inputs)?;
+            // Ticks 0, 1, 3, 7 and so on come often enough at first for slow ticks not to look hung.
+            let is_due =
+                |tick: u64| tick == script.ticks || (tick % MAX_SILENT_TICKS + 1).is_power_of_two();
+            if !is_sparse || is_due(self.tick) {
+                self.observe(&mut simulation, &inputs)?;
+            }
             if self.tick >= script.ticks {
                 break;
             }
@@ -123,7 +130,11 @@ impl<S: Simulation> Player<'_, S> {
         if listen {
             trace::listen(true);
         }
+        #[cfg(feature = "coverage")]
+        crate::coverage::listen(true);
         let outcome = step();
+        #[cfg(feature = "coverage")]
+        crate::coverage::listen(false);
         if listen {
             trace::listen(false);
         }

@@ -2,12 +2,17 @@
 //! gets the same bits and the engine's own JSON library stays as it ships.
 
 mod exact;
+mod invent;
+mod leaves;
+mod misfit;
 mod read;
 mod strict;
 mod text;
 
 pub use exact::exactly;
-pub use read::Misfit;
+pub(crate) use invent::invent;
+pub use misfit::Misfit;
+
 pub use strict::parse;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,45 +1,13 @@
 //! The deserializer that turns a [`Json`] into an engine's own type.
 
 use std::cell::Cell;
-use std::fmt::{self, Display};
 
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::{Json, Step};
-
-/// Why a value does not fit its type, and where in the value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Misfit {
-    pub path: Vec<Step>,
-    pub message: String,
-}
+use super::{Json, Misfit, Step};
 
 type Outcome<T> = Result<T, Misfit>;
-
-impl Misfit {
-    pub(crate) fn under(mut self, step: Step) -> Self {
-        self.path.insert(0, step);
-        self
-    }
-}
-
-impl Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Misfit {}
-
-impl de::Error for Misfit {
-    fn custom<T: Display>(message: T) -> Self {
-        Self {
-            path: Vec::new(),
-            message: message.to_string(),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {

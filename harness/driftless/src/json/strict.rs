@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::Serialize;
 
 use super::exact::convert;
-use super::read::{Misfit, Reader};
+use super::read::Reader;
+use super::Misfit;
 use super::{Json, Step};
 use crate::state::State;
 
@@ -35,9 +36,19 @@ pub fn parse<T: Serialize + DeserializeOwned>(json: &Json) -> Result<T, Misfit> 
         Some(path) => Err(Misfit {
             path,
             message: "unknown field".to_owned(),
+            wanted: None,
         }),
         None => Ok(value),
     }
+}
+
+/// Reads `json` as a `T`, whatever keys it has to spare, and returns it as `T` writes it.
+pub(super) fn echo<T: Serialize + DeserializeOwned>(json: &Json) -> Result<Json, Misfit> {
+    let unchecked = &Cell::new(false);
+    let value = T::deserialize(Reader { json, unchecked })?;
+    Ok(State::capture(&value)
+        .and_then(|state| convert(&state))
+        .unwrap_or_else(|_| json.clone()))
 }
 
 fn missing_keys(given: &Json, echo: &Json, path: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {

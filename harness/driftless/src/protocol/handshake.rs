@@ -23,6 +23,10 @@ impl Version {
 pub enum Capability {
     /// It fills in [`Call::addresses`](super::Call::addresses). Only a traced build can.
     Addresses,
+    /// It answers [`Request::Invent`](super::Request::Invent), and plays in the sparse mode.
+    Search,
+    /// It answers [`Request::Measure`](super::Request::Measure). Only an instrumented build can.
+    Coverage,
 }
 
 impl Capability {
@@ -30,6 +34,8 @@ impl Capability {
     pub fn name(self) -> &'static str {
         match self {
             Self::Addresses => "addresses",
+            Self::Search => "search",
+            Self::Coverage => "coverage",
         }
     }
 }
@@ -54,6 +60,7 @@ wire_struct! {
     }
 
     /// A simulation, and which of the optional traits it implements.
+    #[derive(Default)]
     pub struct Offer {
         pub name: String,
         pub rules: u32,
@@ -62,6 +69,9 @@ wire_struct! {
         pub fast_forward: bool,
         pub invariants: bool,
         pub strategies: bool,
+    } added {
+        /// None without `Save`, and from a library that has no such constant.
+        pub save_version: Option<u32>,
     }
 }
 

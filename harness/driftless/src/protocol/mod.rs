@@ -3,12 +3,14 @@
 //! The adapter begins with a [`Hello`], reads every [`Request`], and answers each in turn. A run's
 //! replies end with [`Reply::End`]. `docs/protocol.md` has the bytes, and the rules for adding to them.
 
+mod coverage;
 mod frame;
 mod handshake;
 mod record;
 mod values;
 mod wire;
 
+pub use coverage::{Compare, Hits, Meter};
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Build, Capability, Hello, Offer, Version, VERSION};
 pub use wire::{decode, encode, Malformed, Wire};
@@ -78,10 +80,14 @@ wire_struct! {
         pub addresses: Vec<u64>,
     }
 
-    /// Values from a simulation's strategies.
+    /// Values from a simulation's strategies, or made up from its types.
+    #[derive(Default)]
     pub struct Samples {
         pub setups: Vec<Json>,
         pub inputs: Vec<Json>,
+    } added {
+        /// `Setup` or `Input`, if not all of that type could be explored.
+        pub unexplored: Vec<String>,
     }
 }
 
@@ -89,6 +95,10 @@ wire_enum! {
     pub enum Request {
         0 => Play(script: Script, options: PlayOptions),
         1 => Sample(simulation: String, seed: u64, count: u32),
+        /// As `Sample`, but from the types alone.
+        2 => Invent(simulation: String, seed: u64, count: u32),
+        /// Has no reply. Each later run sends [`Reply::Hits`] before it ends.
+        3 => Measure(meter: Meter),
     }
 
     pub enum PlayMode {
@@ -105,6 +115,8 @@ wire_enum! {
         5 => Save,
         /// Starts from a save of this tick.
         6 => Resume(tick: u64, save: Vec<u8>),
+        /// Reports only some ticks, for a search that wants what ran and not the digests.
+        7 => Sparse,
     }
 
     /// What the wrappers of the `probe` feature do.
@@ -147,6 +159,7 @@ wire_enum! {
         5 => Panic(message: String, file: String, line: u32),
         6 => End(tick: u64, ending: Ending),
         7 => Samples(samples: Samples),
+        8 => Hits(hits: Hits),
     }
 
     pub enum Ending {
@@ -157,6 +170,8 @@ wire_enum! {
         3 => Invariant(message: String),
         /// Serializing, saving or restoring returned an error.
         4 => Failed(message: String),
+        /// `restore` returned an error for the save that the run was to resume from.
+        5 => SaveRefused(message: String),
     }
 }
 

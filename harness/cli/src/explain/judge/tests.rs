@@ -30,6 +30,7 @@ fn causes(
         revision: None,
         mode: Mode::Plain,
         saved_on: None,
+        saved_by: None,
     };
     let clues = [clue];
     let mut evidence = Evidence {
@@ -111,6 +112,7 @@ fn host_run(mode: Mode) -> Run {
         revision: None,
         mode,
         saved_on: None,
+        saved_by: None,
     }
 }
 

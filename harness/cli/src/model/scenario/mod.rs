@@ -24,7 +24,7 @@ pub struct Scenario {
     /// For a file under [`FOLDER`], its path from there without `.json`.
     pub name: String,
     pub origin: Origin,
-    pub script: Script,
+    pub script: Arc<Script>,
     pub long: bool,
     /// Set on a recording, which plays only on this rules version.
     pub rules: Option<u32>,
@@ -46,15 +46,15 @@ pub struct Case {
     pub scenario: Arc<Scenario>,
     /// The values that the sweep gave it.
     pub member: Option<String>,
-    pub script: Script,
+    pub script: Arc<Script>,
 }
 
 impl Scenario {
-    pub fn unsaved(name: String, script: Script) -> Self {
+    pub fn unsaved(name: String, script: impl Into<Arc<Script>>) -> Self {
         Self {
             name,
             origin: Origin::Unsaved,
-            script,
+            script: script.into(),
             long: false,
             rules: None,
             sweep: Sweep::default(),
@@ -92,45 +92,46 @@ impl Scenario {
 
     /// Identifies what is played, however the file spells it.
     pub fn hash(&self) -> String {
-        let mut hasher = Sha256::new();
-        hash_json(&mut hasher, &self.to_value());
-        hex::encode(&hasher.finalize()[..16])
-    }
-
-    fn to_value(&self) -> Json {
         let Script {
             simulation,
             seed,
             setup,
             ticks,
             inputs,
-        } = &self.script;
+        } = &*self.script;
         let number = |value: u64| Json::Unsigned(value.into());
         let mut inputs: Vec<_> = inputs.iter().collect();
         // Without held inputs, the file's order matters only within a tick.
         if inputs.iter().all(|input| input.until == input.tick) {
             inputs.sort_by_key(|input| input.tick);
         }
-        let inputs = inputs.iter().map(|input| {
-            Json::List(vec![
-                number(input.tick),
-                number(input.until),
-                input.value.clone(),
-            ])
-        });
-        Json::List(vec![
+        // It is the hash of one list, made piece by piece so that the inputs are not copied.
+        let mut hasher = Sha256::new_with_prefix("[");
+        let setup = Json::List(setup.iter().cloned().collect());
+        for part in [
             Json::Text(simulation.clone()),
             number(*seed),
-            Json::List(setup.iter().cloned().collect()),
+            setup,
             number(*ticks),
-            Json::List(inputs.collect()),
-            self.sweep.to_value(),
-        ])
+        ] {
+            hash_json(&mut hasher, &part);
+        }
+        hasher.update("[");
+        for input in inputs {
+            hasher.update(format!("[{};{};", input.tick, input.until));
+            hash_json(&mut hasher, &input.value);
+            hasher.update("]");
+        }
+        hasher.update("]");
+        hash_json(&mut hasher, &self.sweep.to_value());
+        hasher.update("]");
+        hex::encode(&hasher.finalize()[..16])
     }
 }
 
 impl Case {
-    pub fn unsaved(name: String, script: Script) -> Self {
+    pub fn unsaved(name: String, script: impl Into<Arc<Script>>) -> Self {
+        let script: Arc<Script> = script.into();
         Self {
             scenario: Arc::new(Scenario::unsaved(name, script.clone())),
             member: None,
@@ -143,7 +144,7 @@ impl Case {
         Self {
             scenario: Arc::clone(&self.scenario),
             member: self.member.clone(),
-            script,
+            script: Arc::new(script),
         }
     }
 

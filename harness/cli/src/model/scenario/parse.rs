@@ -419,7 +419,8 @@ mod tests {
             let setup = with(&format!("\"seed\": 1, \"setup\": {value:?}"))
                 .unwrap()
                 .script
-                .setup;
+                .setup
+                .clone();
             let read: f64 = driftless::json::parse(&setup.unwrap()).unwrap();
             assert_eq!(read.to_bits(), value.to_bits());
         }

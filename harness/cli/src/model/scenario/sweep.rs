@@ -1,5 +1,7 @@
 //! A family of scenarios: every combination of some seeds and setup values.
 
+use std::sync::Arc;
+
 use driftless::json::{Json, Step};
 use driftless::protocol::Script;
 
@@ -51,11 +53,12 @@ impl Sweep {
     }
 
     /// A member's label and script. The last key varies fastest.
-    pub fn member(&self, index: usize, family: &Script) -> (Option<String>, Script) {
-        let mut script = family.clone();
+    pub fn member(&self, index: usize, family: &Arc<Script>) -> (Option<String>, Arc<Script>) {
+        let mut shared = Arc::clone(family);
         let mut labels = Vec::new();
         let mut stride = self.members();
         for Axis { key, values } in &self.0 {
+            let script = Arc::make_mut(&mut shared);
             stride /= values.len();
             let value = &values[index / stride % values.len()];
             match value {
@@ -64,7 +67,7 @@ impl Sweep {
             }
             labels.push(format!("{}={value}", key.trim_start_matches("setup.")));
         }
-        (self.is_family().then(|| labels.join(" ")), script)
+        (self.is_family().then(|| labels.join(" ")), shared)
     }
 
     pub(super) fn to_value(&self) -> Json {
@@ -99,7 +102,13 @@ mod tests {
             "sweep": { "setup.a.x": ["p", "q"], "seed": { "from": 5, "count": 2 } } }"#;
         let cases = Arc::new(parse(text).unwrap()).cases();
         let members: Vec<_> = cases
-            .map(|case| format!("{} {}", case.script.seed, case.script.setup.unwrap()))
+            .map(|case| {
+                format!(
+                    "{} {}",
+                    case.script.seed,
+                    case.script.setup.clone().unwrap()
+                )
+            })
             .collect();
         let member = |seed, x| format!(r#"{seed} {{ "a": {{ "x": "{x}" }}, "b": 0 }}"#);
         assert_eq!(

@@ -100,11 +100,7 @@ impl Bundles {
         let offer = |(name, rules): &(String, u32)| Offer {
             name: name.clone(),
             rules: *rules,
-            save: false,
-            rollback: false,
-            fast_forward: false,
-            invariants: false,
-            strategies: false,
+            ..Offer::default()
         };
         self.manifest().simulations.iter().map(offer).collect()
     }

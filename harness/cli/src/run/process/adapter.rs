@@ -27,7 +27,7 @@ pub struct Adapter {
     capabilities: Vec<String>,
     recipe: Recipe,
     /// One for each [`BuildKind`], built when first asked for.
-    other_kinds: [OnceLock<Result<Arc<Adapter>>>; 5],
+    other_kinds: [OnceLock<Result<Arc<Adapter>>>; 6],
 }
 
 impl Adapter {
@@ -43,6 +43,8 @@ impl Adapter {
             (BuildKind::Plain, None) => String::new(),
             (BuildKind::Plain, Some(revision)) => format!(" at {revision}"),
             (BuildKind::Strategies, _) => " with strategies".to_owned(),
+            (BuildKind::Coverage, None) => " with coverage".to_owned(),
+            (BuildKind::Coverage, Some(revision)) => format!(" at {revision} with coverage"),
             (BuildKind::Probed, _) => " with wrapped maths".to_owned(),
             (BuildKind::Traced | BuildKind::Unoptimized, _) => " with tracing".to_owned(),
         };

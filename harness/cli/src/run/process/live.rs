@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{
-    Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script,
+    Ending, MAX_SILENT_TICKS, Meter, PlayMode, PlayOptions, Reply, Request, Samples, Script,
 };
 
 use super::guest::{Awaited, Guest};
@@ -52,7 +52,7 @@ fn resume(
         ..PlayOptions::new(PlayMode::Save)
     };
     let saves: Vec<_> = halves.iter().map(|half| (half, saving.clone())).collect();
-    let mut live = Live::start(saver, &ModeSpec::Plain, &saves, limits)?;
+    let mut live = Live::start(saver, &ModeSpec::Plain, None, &saves, limits)?;
     let mut done = 0;
     while done < plays.len() {
         match live.event()? {
@@ -75,7 +75,7 @@ impl Live {
         adapter: &Adapter,
         spec: &ModeSpec,
         cases: &[&Case],
-        watch: Watch,
+        watch: Watch<'_>,
         limits: &Limits,
     ) -> Result<Self> {
         let options = |script: &Script| {
@@ -90,16 +90,16 @@ impl Live {
         };
         let mut plays: Vec<_> = cases
             .iter()
-            .map(|case| (&case.script, options(&case.script)))
+            .map(|case| (&*case.script, options(&case.script)))
             .collect();
         Ok(match spec {
             ModeSpec::Resumed(saver) => {
                 let unsaved = resume(saver, &mut plays, limits)?;
-                let live = Live::start(adapter, spec, &plays, limits)?;
+                let live = Live::start(adapter, spec, watch.meter, &plays, limits)?;
                 Live { unsaved, ..live }
             }
             ModeSpec::Reused(earlier) => Live::after(earlier, adapter, &plays, limits)?,
-            spec => Live::start(adapter, spec, &plays, limits)?,
+            spec => Live::start(adapter, spec, watch.meter, &plays, limits)?,
         })
     }
 
@@ -111,6 +111,7 @@ impl Live {
     fn start(
         adapter: &Adapter,
         spec: &ModeSpec,
+        meter: Option<&Meter>,
         plays: &[(&Script, PlayOptions)],
         limits: &Limits,
     ) -> Result<Self> {
@@ -126,10 +127,11 @@ impl Live {
         }
         let mut command = engine.command();
         spec.adjust(&mut command);
+        let measure = meter.map(|meter| adapter.version.encode(&Request::Measure(meter.clone())));
         let requests = plays
             .iter()
-            .map(|(script, options)| Request::play(script, options, adapter.version))
-            .collect();
+            .map(|(script, options)| Request::play(script, options, adapter.version));
+        let requests = measure.into_iter().chain(requests).collect();
         let one_core = matches!(spec, ModeSpec::Threads(1));
         let expected = |(script, options): &(&Script, PlayOptions)| Expected {
             next: if let PlayMode::Resume(tick, _) = options.mode {
@@ -138,7 +140,7 @@ impl Live {
                 0
             },
             last: script.ticks,
-            skips: matches!(options.mode, PlayMode::FastForward(_)),
+            skips: matches!(options.mode, PlayMode::FastForward(_) | PlayMode::Sparse),
             awaited: Awaited::Start,
         };
         let (guest, _) = Guest::start(engine, command, requests, one_core, limits)?;
@@ -171,7 +173,7 @@ impl Live {
             .iter()
             .map(|script| (script, PlayOptions::new(PlayMode::Plain)));
         let all: Vec<_> = prelude.chain(plays.iter().cloned()).collect();
-        let mut live = Self::start(adapter, &ModeSpec::Plain, &all, limits)?;
+        let mut live = Self::start(adapter, &ModeSpec::Plain, None, &all, limits)?;
         while live.runs.len() > plays.len() {
             if let Event::End(Ended {
                 end: End::Failed(_),
@@ -208,6 +210,7 @@ impl Live {
             }
             Ok(Reply::State(state)) => return Ok(Event::State(state)),
             Ok(Reply::Calls(calls)) => return Ok(Event::Calls(calls)),
+            Ok(Reply::Hits(hits)) => return Ok(Event::Hits(hits)),
             Ok(Reply::Saved(save)) => return Ok(Event::Saved(save)),
             Ok(Reply::End(tick, ending)) => (tick, end(ending)),
             Ok(_) => return Err(self.guest.unable("the adapter answered out of turn")),
@@ -246,22 +249,18 @@ fn end(ending: Ending) -> End {
         Ending::Misfit(path, message) => End::Rejected(path, message),
         Ending::Rejected(message) => End::Rejected(Vec::new(), message),
         Ending::Invariant(message) => End::Failed(Failure::new(Cause::Invariant, message)),
+        Ending::SaveRefused(message) => End::Failed(Failure {
+            is_refused_save: true,
+            ..Failure::new(Cause::Crash, format!("restoring failed: {message}"))
+        }),
         Ending::Failed(message) => End::Failed(Failure::new(Cause::Crash, message)),
     }
 }
 
 impl Adapter {
-    /// Draws setups and inputs from a simulation's strategies.
-    pub(crate) fn sample(
-        &self,
-        simulation: &str,
-        seed: u64,
-        count: u32,
-        limits: &Limits,
-    ) -> Result<Samples> {
-        let request = self
-            .version
-            .encode(&Request::Sample(simulation.to_owned(), seed, count));
+    /// Asks for setups and inputs, with [`Request::Sample`] or [`Request::Invent`].
+    pub(crate) fn samples(&self, request: &Request, limits: &Limits) -> Result<Samples> {
+        let request = self.version.encode(request);
         let (mut guest, _) = Guest::start(
             &self.engine,
             self.engine.command(),
@@ -272,10 +271,9 @@ impl Adapter {
         match guest.reply(Awaited::Progress)? {
             Ok(Reply::Samples(samples)) => Ok(samples),
             Ok(_) => Err(guest.unable("the adapter answered out of turn")),
-            Err(failure) => Err(guest.unable(&format!(
-                "the strategies of {simulation}: {}",
-                failure.message
-            ))),
+            Err(failure) => {
+                Err(guest.unable(&format!("making up setups and inputs: {}", failure.message)))
+            }
         }
     }
 }

@@ -1,0 +1,133 @@
+//! The error of reading a value as an engine's type.
+
+use std::fmt::{self, Display};
+
+use serde::de::{self, Error as _, Expected, Unexpected};
+
+use super::Step;
+
+/// Why a value does not fit its type, and where in the value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Misfit {
+    pub path: Vec<Step>,
+    pub message: String,
+    pub(super) wanted: Option<Box<Wanted>>,
+}
+
+/// What would have fitted, where serde says so.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// `found` is the string that was given instead, if it was one.
+    Type {
+        found: Option<String>,
+        expected: String,
+    },
+    Variant {
+        found: String,
+        names: &'static [&'static str],
+    },
+    /// `found` is a key that is none of these.
+    Fields {
+        found: String,
+        names: &'static [&'static str],
+    },
+    /// One that is missing.
+    Field(&'static str),
+    /// One more, in a list that has so many.
+    Element { after: usize },
+}
+
+impl Misfit {
+    pub(crate) fn under(mut self, step: Step) -> Self {
+        self.path.insert(0, step);
+        self
+    }
+}
+
+impl Display for Misfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Misfit {}
+
+impl de::Error for Misfit {
+    fn custom<T: Display>(message: T) -> Self {
+        Self {
+            path: Vec::new(),
+            message: message.to_string(),
+            wanted: None,
+        }
+    }
+
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Message::invalid_type(found, expected).wanting(Wanted::of_type(found, expected))
+    }
+
+    fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Message::invalid_value(found, expected).wanting(Wanted::of_type(found, expected))
+    }
+
+    fn invalid_length(after: usize, expected: &dyn Expected) -> Self {
+        Message::invalid_length(after, expected).wanting(Wanted::Element { after })
+    }
+
+    fn unknown_variant(found: &str, names: &'static [&'static str]) -> Self {
+        Message::unknown_variant(found, names).wanting(Wanted::Variant {
+            found: found.to_owned(),
+            names,
+        })
+    }
+
+    fn unknown_field(found: &str, names: &'static [&'static str]) -> Self {
+        Message::unknown_field(found, names).wanting(Wanted::Fields {
+            found: found.to_owned(),
+            names,
+        })
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        Message::missing_field(name).wanting(Wanted::Field(name))
+    }
+}
+
+impl Wanted {
+    fn of_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        let found = match found {
+            Unexpected::Str(text) => Some(text.to_owned()),
+            _ => None,
+        };
+        Self::Type {
+            found,
+            expected: expected.to_string(),
+        }
+    }
+}
+
+/// An error that keeps serde's own wording, which [`Misfit`] would lose by overriding it.
+#[derive(Debug)]
+struct Message(String);
+
+impl Message {
+    fn wanting(self, wanted: Wanted) -> Misfit {
+        Misfit {
+            wanted: Some(Box::new(wanted)),
+            ..Misfit::custom(self.0)
+        }
+    }
+}
+
+impl Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Message {}
+
+impl de::Error for Message {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+}
