@@ -26,6 +26,8 @@ impl Simulation for Dungeon {
 }
 
 impl Save for Dungeon {
+    const SAVE_VERSION: u32 = 4;
+
     fn save(&self) -> Result<Vec<u8>> {
         Ok(self.0.save())
     }

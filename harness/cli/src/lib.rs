@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod commands;
 mod compare;
+mod coverage;
 mod error;
 mod explain;
 mod model;

@@ -43,7 +43,7 @@ pub(crate) struct CaseResult {
     pub settled_at: Option<u64>,
     pub never_changed: bool,
     /// Whether there are releases, and none of them can play it.
-    is_new: bool,
+    pub is_new: bool,
 }
 
 pub(crate) fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Vec<Case>> {

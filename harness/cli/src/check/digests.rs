@@ -1,5 +1,6 @@
 //! The first pass: the baseline's digests are kept, and every other side is compared with them.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -110,35 +111,42 @@ pub(crate) fn play(
     };
     let mut played = runner.each_case(&cases, keep)?;
 
-    let one_side = |side: &Side| {
-        let due: Vec<usize> = (0..played.len())
-            .filter(|&at| applies(side, at, &played[at], baseline))
-            .collect();
-        let compared = compare_all(
-            baseline,
-            side,
-            &Vec::from_iter(due.iter().map(|&at| &played[at])),
-            limits,
-        );
-        (due, compared)
-    };
-    let results: Vec<_> = sides.par_iter().with_max_len(1).map(one_side).collect();
-    let mut tallies = Vec::new();
-    for (side, (due, compared)) in sides.iter().zip(results) {
-        let mut tally = Tally::new(side.run(), due.len() + cases.len() - played.len());
-        match compared {
-            Ok(all) => {
-                for (at, compared) in due.into_iter().zip(all) {
-                    tally.count(&compared, &played[at].record.ended.end);
-                    played[at].sides.push((side.clone(), compared));
+    // A release's saves are loaded only for the cases that it has been seen to play.
+    let (loaders, others): (Vec<_>, Vec<_>) = sides
+        .iter()
+        .enumerate()
+        .partition(|(_, side)| side.run().saved_by.is_some());
+    let mut tallies = BTreeMap::new();
+    for stage in [others, loaders] {
+        let one_side = |&(_, side): &(usize, &Side)| {
+            let due: Vec<usize> = (0..played.len())
+                .filter(|&at| applies(side, at, &played[at], baseline))
+                .collect();
+            let compared = compare_all(
+                baseline,
+                side,
+                &Vec::from_iter(due.iter().map(|&at| &played[at])),
+                limits,
+            );
+            (due, compared)
+        };
+        let results: Vec<_> = stage.par_iter().with_max_len(1).map(one_side).collect();
+        for ((index, side), (due, compared)) in stage.into_iter().zip(results) {
+            let mut tally = Tally::new(side.run(), due.len() + cases.len() - played.len());
+            match compared {
+                Ok(all) => {
+                    for (at, compared) in due.into_iter().zip(all) {
+                        tally.count(&compared, &played[at].record.ended.end);
+                        played[at].sides.push((side.clone(), compared));
+                    }
                 }
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(error) => tally.error = Some(error),
             }
-            Err(Error::Interrupted) => return Err(Error::Interrupted),
-            Err(error) => tally.error = Some(error),
+            tallies.insert(index, tally);
         }
-        tallies.push(tally);
     }
-    Ok((played, tallies))
+    Ok((played, tallies.into_values().collect()))
 }
 
 /// Plays one case. It is an error if a side cannot run.
@@ -169,6 +177,13 @@ fn applies(side: &Side, index: usize, played: &Played, baseline: &Side) -> bool 
         (ModeSpec::Plain, _) => true,
         (_, End::Failed(_))
         | (ModeSpec::Resumed(_) | ModeSpec::FastForward(_), End::Rejected(..)) => false,
+        (ModeSpec::Resumed(saver), _) if saver.revision.as_deref() != baseline.revision() => {
+            let mut own = played
+                .sides
+                .iter()
+                .filter(|(other, _)| other.revision() == saver.revision.as_deref());
+            own.all(|(_, compared)| matches!(compared, Compared::Same | Compared::Layout))
+        }
         (ModeSpec::Resumed(saver), _) => {
             let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
             at_home || index.is_multiple_of(RESUME_EVERY)
@@ -214,7 +229,15 @@ fn compare_all(
             }) if is_other_revision => {
                 states::beyond_layout(baseline, side, cases[index], tick, limits)?
             }
+            Some(divergence) if side.run().saved_by.is_some() => {
+                return old_save(side, cases[index], divergence, limits);
+            }
             divergence => divergence,
+        };
+        // A rule that refused an input, and now lets it through, has changed.
+        let is_no_rule = |end: &End| {
+            !matches!(end, End::Complete)
+                && !matches!(end, End::Rejected(path, _) if path.is_empty())
         };
         Ok(match (divergence, &side.player) {
             (None, _) => Compared::Layout,
@@ -224,9 +247,39 @@ fn compare_all(
                     ..
                 }),
                 Player::Release { .. },
-            ) if end != End::Complete => Compared::Unplayable(end),
+            ) if is_no_rule(&end) => Compared::Unplayable(end),
             (Some(divergence), _) => Compared::Diverged(divergence),
         })
+    })
+}
+
+/// Judges a run from a release's save that differs from the unbroken run. It may refuse the save
+/// under a raised version, and it may lack what the release did not save either.
+fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -> Result<Compared> {
+    let (Some(loader), Some(saver)) = (side.adapter(), side.saver()) else {
+        return Ok(Compared::Diverged(divergence));
+    };
+    let [now, then] = [loader, saver].map(|it| {
+        it.offer(&case.script.simulation)
+            .map(|offer| offer.save_version)
+    });
+    Ok(match &divergence.how {
+        How::Ending(end) if now > then && end.failure().is_some_and(|it| it.is_refused_save) => {
+            Compared::Unplayable(end.clone())
+        }
+        How::Digest(_) => {
+            let release = Side::live(saver, side.spec.clone());
+            match states::beyond_layout(side, &release, case, divergence.tick, limits)? {
+                None => Compared::Layout,
+                // The two never differed.
+                Some(Divergence {
+                    how: How::Digest(0),
+                    ..
+                }) => Compared::Layout,
+                Some(_) => Compared::Diverged(divergence),
+            }
+        }
+        _ => Compared::Diverged(divergence),
     })
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Base, Checker};
 use crate::build::BuildKind;
 use crate::error::{Error, Result};
-use crate::model::comparison::Comparison;
+use crate::model::comparison::{Comparison, Subject};
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 use crate::model::scenario::Case;
@@ -57,11 +57,19 @@ impl Checker<'_> {
         };
         let saver = Run {
             platform: other.saved_on.as_ref().unwrap_or(&other.platform).clone(),
+            revision: other.saved_by.clone().or(other.revision.clone()),
             ..other.clone()
+        };
+        // A search has a time limit, which playing whole scenarios first would use up.
+        let ticks = cases.iter().map(|case| case.script.ticks).sum();
+        let most_ticks = if matches!(comparison.subject, Subject::Search { .. }) {
+            ticks
+        } else {
+            u64::MAX
         };
         let specs = ModeSpec::all(
             other.mode,
-            &cases[0],
+            (&cases[0], most_ticks),
             self.adapter(&saver)?,
             &self.neighbours,
         );

@@ -177,7 +177,7 @@ fn conclusions(planned: &[Comparison], batch: &Batch) -> Results {
     let layout = batch
         .tallies
         .iter()
-        .any(|tally| tally.changed_layout)
+        .any(|tally| tally.changed_layout && tally.run.saved_by.is_none())
         .then(|| {
             let name = subject.simulation().unwrap_or_default();
             format!("the state of {name} has changed its layout, with every old field kept")

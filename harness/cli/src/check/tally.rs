@@ -80,6 +80,18 @@ impl Tally {
             } => Reason::Failed(error.clone()),
             Self { unreached: 1.., .. } => Reason::Unfinished,
             Self { same: 1.., .. } => return Conclusion::Same,
+            Self {
+                run:
+                    Run {
+                        saved_by: Some(label),
+                        ..
+                    },
+                unplayable,
+                ..
+            } => Reason::Excused(match unplayable.is_empty() {
+                true => format!("{title} is not compared with {label}, which cannot play it"),
+                false => format!("saves of {label} are refused, under a raised SAVE_VERSION"),
+            }),
             Self { unplayable, .. } if unplayable.is_empty() => Reason::Unfinished,
             Self { run, .. } => {
                 let label = run.revision.as_deref().unwrap_or_default();

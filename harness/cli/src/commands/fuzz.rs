@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::Invocation;
 use super::options::{self, PlayArgs};
+use crate::coverage::source::Source;
 use crate::error::{Error, Result};
 use crate::model::comparison::Subject;
 use crate::model::results::Results;
 use crate::model::scenario;
 use crate::plan::Planner;
 use crate::project::selection::Selection;
-use crate::search::{Budget, Search};
+use crate::search::{Budget, Search, Sight, Start, select};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -29,6 +30,9 @@ pub(super) struct Args {
     /// Compare with this git revision too
     #[arg(long, value_name = "REV")]
     against: Option<String>,
+    /// Add few and short scenarios that play the code that the others do not
+    #[arg(long)]
+    keep: bool,
     #[command(flatten)]
     play: PlayArgs,
 }
@@ -66,15 +70,31 @@ impl Args {
         .plan(&subjects);
 
         let time = self.time.or(self.cases.is_none().then_some(DEFAULT_TIME));
+        let source = Source::of(&checker.platforms.built[0])?;
+        let sight = Sight::new(&checker, &source)?;
         let search = Search {
             checker: &checker,
+            sight: &sight,
             budget: Budget::Spend {
                 cases: self.cases,
-                time: time.map(|time| time / subjects.len() as u32),
+                time,
             },
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-            folder: &root.join(scenario::FOLDER).join("found"),
+            start: Start::new(self.seed, fastrand::u32(..).into()),
+            folder: root.join(scenario::FOLDER).join("found"),
         };
-        Ok(about_revision.and(search.carry_out(&plan)))
+        let (results, explored) = search.carry_out(&plan);
+        let results = about_revision.and(results);
+        if !self.keep || !results.findings.is_empty() {
+            return Ok(results);
+        }
+        let (scenarios, _) = selection.playable(root, checker.offers());
+        let kept = select::keep(
+            &checker,
+            (&sight, &source),
+            &explored,
+            &scenarios,
+            &root.join(scenario::FOLDER).join("kept"),
+        );
+        Ok(results.and(kept.unwrap_or_else(Results::from)))
     }
 }

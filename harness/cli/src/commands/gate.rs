@@ -1,17 +1,21 @@
 //! `cargo driftless gate`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::Invocation;
-use super::options::PlayArgs;
+use super::options::{self, PlayArgs};
+use crate::check::{self, Checker};
+use crate::coverage::accepted;
 use crate::error::Result;
 use crate::model::comparison::Subject;
 use crate::model::results::Results;
 use crate::project::generated;
+use crate::project::git::Repository;
 use crate::project::selection::Selection;
-use crate::release::{Gate, Lineage};
+use crate::release::{Gate, Lineage, Reach, Sources};
 use crate::run::bundle::Bundles;
-use crate::search::{Budget, Search};
+use crate::search::{Budget, Search, Sight, Start};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,12 +25,18 @@ pub(super) struct Args {
     /// Pass if no release has the harness yet, and all else conforms
     #[arg(long)]
     allow_unreleased: bool,
-    /// How many generated cases of each simulation each release must play
-    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1000..))]
+    /// How many generated cases of each simulation every side must play
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1..))]
     cases: u64,
+    /// Search for no longer than this, shared among the simulations [default: 30s, and up to 5m for --cases]
+    #[arg(long, value_parser = options::duration)]
+    time: Option<Duration>,
     /// Makes the same cases again [default: from the commit]
     #[arg(long)]
     seed: Option<u64>,
+    /// Write the changed lines that no case ran to golden/unreached.toml, which lets them pass
+    #[arg(long)]
+    accept_unreached: bool,
     /// Runs of platforms that cannot run here: a file that `record` wrote, or a folder of them
     #[arg(long = "bundle", value_name = "BUNDLE", num_args = 1..)]
     bundles: Vec<PathBuf>,
@@ -37,6 +47,8 @@ pub(super) struct Args {
     play: PlayArgs,
 }
 
+const EXPLORING: Duration = Duration::from_secs(30);
+const MOST_TIME: Duration = Duration::from_secs(300);
 const ELSEWHERE: &str = "pass what `cargo driftless record` wrote there with --bundle, or choose the platforms to gate with --platform";
 
 impl Args {
@@ -49,6 +61,7 @@ impl Args {
             long: true,
             ..Selection::load(root, &[])?
         };
+        let accepted = accepted::read(root)?;
         let lineage = Lineage::find(history, self.base.as_deref(), self.allow_unreleased)?;
         let repository = history.repository()?;
         let bundles = (!self.bundles.is_empty())
@@ -78,20 +91,47 @@ impl Args {
             results = bundles.with_self_checks(results, &[]);
         }
 
+        let plan = gate.search_plan(&planner, &results.findings);
+        if let Some(base) = gate.base(&checker, &plan) {
+            let sources = Sources::read(&checker, base)?;
+            let mut reach = Reach::aim(&checker, &sources, &results.comparisons, &plan)?;
+            let (searched, explored) = self
+                .search(&checker, &reach.sight, repository)?
+                .carry_out(&plan);
+            results = results.and(searched);
+            // A search that stopped early says nothing of what it could have reached.
+            if results.findings.is_empty() && explored.len() == check::by_subject(&plan).count() {
+                let reached = reach.finish(&explored, &plan)?;
+                results = results.and(accepted::apply(
+                    root,
+                    &accepted,
+                    reached,
+                    self.accept_unreached,
+                )?);
+            }
+        }
+        Ok(gate.finish(results.and(selection.golden_gaps(root, checker.offers())?)))
+    }
+
+    fn search<'a>(
+        &self,
+        checker: &'a Checker<'a>,
+        sight: &'a Sight,
+        repository: &Repository,
+    ) -> Result<Search<'a>> {
         let from_commit = repository
             .find("HEAD")?
             .and_then(|head| u64::from_str_radix(&head.commit[..8], 16).ok());
-        let search = Search {
-            checker: &checker,
-            budget: Budget::Compare { cases: self.cases },
-            seed: self.seed.or(from_commit).unwrap_or(0),
-            folder: &checker.limits.scratch.join("found"),
-        };
-        let searched = search.carry_out(&gate.search_plan(&planner, &results.findings));
-        Ok(gate.finish(
-            results
-                .and(searched)
-                .and(selection.golden_gaps(root, checker.offers())?),
-        ))
+        Ok(Search {
+            checker,
+            sight,
+            budget: Budget::Compare {
+                cases: self.cases,
+                exploring: self.time.unwrap_or(EXPLORING),
+                time: self.time.unwrap_or(MOST_TIME),
+            },
+            start: Start::new(self.seed, from_commit.unwrap_or(0)),
+            folder: checker.limits.scratch.join("found"),
+        })
     }
 }

@@ -1,15 +1,17 @@
 //! `cargo driftless generate`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::Invocation;
-use super::options::LimitArgs;
+use super::options::{self, LimitArgs};
+use crate::coverage::source::Source;
 use crate::error::Result;
 use crate::model::results::{FileChange, Results};
 use crate::model::scenario::{Scenario, code};
 use crate::os::files;
 use crate::project::selection::Selection;
-use crate::search;
+use crate::search::{Sight, Start, select};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,6 +21,9 @@ pub(super) struct Args {
     /// How many cases of each simulation
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     cases: u32,
+    /// Search for no longer than this, shared among the simulations
+    #[arg(long, default_value = "5m", value_parser = options::duration)]
+    time: Duration,
     /// Makes the same cases again [default: random]
     #[arg(long)]
     seed: Option<u64>,
@@ -30,22 +35,30 @@ impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
         let selection = Selection::load(&invocation.workspace.root, &[])?;
         let checker = invocation.build(&self.limits.on_host(), &selection)?;
-        let seed = self.seed.unwrap_or_else(|| fastrand::u32(..).into());
-        let mut text = String::new();
+        let start = Start::new(self.seed, fastrand::u32(..).into());
+        let sight = Sight::new(&checker, &Source::of(&checker.platforms.built[0])?)?;
+        let budget = (
+            self.cases as usize,
+            self.time / checker.offers().len().max(1) as u32,
+        );
+        let (mut text, mut results) = (
+            String::new(),
+            checker.platforms.results().and(sight.results()),
+        );
         for offer in checker.offers() {
-            let mut generator =
-                search::generator(&checker, &offer.name, seed, &[&checker.platforms.built[0]])?;
-            for _ in 0..self.cases {
-                text += &code::encode(
-                    &Scenario::unsaved(String::new(), generator.script()),
-                    offer.rules,
-                );
-                text.push('\n');
-            }
+            let (scripts, notes) = select::best(&checker, &sight, &offer.name, budget, start)?;
+            let code = |script| {
+                code::encode(&Scenario::unsaved(String::new(), script), offer.rules) + "\n"
+            };
+            text.extend(scripts.into_iter().map(code));
+            results = results.and(notes);
         }
         files::write(&self.out, text)?;
-        let what = format!("{} cases of each simulation, from seed {seed}", self.cases);
-        Ok(checker.platforms.results().and(vec![FileChange {
+        let what = format!(
+            "{} cases of each simulation, from seed {}",
+            self.cases, start.seed
+        );
+        Ok(results.and(vec![FileChange {
             file: self.out.display().to_string(),
             what,
         }]))

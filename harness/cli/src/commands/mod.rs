@@ -3,6 +3,7 @@
 mod bless;
 mod check;
 mod compare;
+mod coverage;
 mod fuzz;
 mod gate;
 mod generate;
@@ -57,6 +58,8 @@ enum Command {
     Bless(bless::Args),
     /// Search generated scenarios for a finding, and shrink it
     Fuzz(fuzz::Args),
+    /// Show which lines of the engine the scenarios play
+    Coverage(coverage::Args),
     /// Cut a scenario that shows a finding down to the least that still does
     Shrink(shrink::Args),
     /// Decide whether this revision may ship under its rules versions
@@ -141,6 +144,7 @@ impl Cli {
             Command::Check(args) => args.run(&invocation()?),
             Command::Bless(args) => args.run(&invocation()?),
             Command::Fuzz(args) => args.run(&invocation()?),
+            Command::Coverage(args) => args.run(&invocation()?),
             Command::Shrink(args) => args.run(&invocation()?),
             Command::Gate(args) => args.run(&invocation()?),
             Command::Replay(args) => args.run(&invocation()?),
@@ -165,7 +169,7 @@ impl Command {
             Self::Record(_) => Task::Record,
             Self::Replay(_) => Task::Replay,
             Self::Platforms(args) => args.task(),
-            Self::Init(_) | Self::Share(_) | Self::Generate(_) => Task::Other,
+            Self::Init(_) | Self::Coverage(_) | Self::Share(_) | Self::Generate(_) => Task::Other,
         }
     }
 }

@@ -59,6 +59,7 @@ impl Args {
             let planned = &planner.plan(&[Subject::Scenario(scenario)]);
             results = results.and(
                 Minimiser {
+                    deadline: None,
                     checker: &checker,
                     planned,
                     folder: &folder,

@@ -1,7 +1,8 @@
 //! Comparing an old revision's state with a new one's, where a change of layout alone is no
 //! difference: every old field must still be there, with an equal value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use driftless::state::{Name, Order, State};
 
@@ -88,19 +89,35 @@ impl Layout<'_> {
 
     /// New fields can change how a set's members sort, so each old member is searched for.
     fn members(self, walk: &mut Walk, old: &[State], new: &[State]) {
-        let mut rest: Vec<_> = new.iter().rev().collect();
+        let mut names = BTreeSet::from_iter(self.0.values().map(String::as_str));
+        old.iter()
+            .for_each(|member| field_names(member, &mut names));
+        let mut alike = HashMap::<u64, Vec<usize>>::new();
+        for (at, member) in new.iter().enumerate().rev() {
+            alike.entry(sketch(member, &names)).or_default().push(at);
+        }
+        let mut rest = BTreeSet::from_iter(0..new.len());
+        let compare = |walk: &mut Walk, old: &State, new: &State| self.compare(walk, old, new);
         for (index, member) in old.iter().enumerate() {
-            match rest
+            let likely = alike.entry(sketch(member, &names)).or_default();
+            likely.truncate(
+                likely
+                    .iter()
+                    .rposition(|at| rest.contains(at))
+                    .map_or(0, |last| last + 1),
+            );
+            let mut all = likely
                 .iter()
-                .rposition(|other| self.matches(walk, member, other))
-            {
-                Some(at) => drop(rest.remove(at)),
+                .rev()
+                .filter(|at| rest.contains(at))
+                .chain(&rest)
+                .copied();
+            match all.find(|&at| self.matches(walk, member, &new[at])) {
+                Some(at) => drop(rest.remove(&at)),
                 None => {
-                    let compare =
-                        |walk: &mut Walk, old: &State, new: &State| self.compare(walk, old, new);
                     return walk.part(
                         || Segment::Index(index),
-                        (Some(member), rest.pop()),
+                        (Some(member), rest.first().map(|&at| &new[at])),
                         compare,
                     );
                 }
@@ -108,8 +125,8 @@ impl Layout<'_> {
         }
         walk.part(
             || Segment::Index(old.len()),
-            (None, rest.pop()),
-            |_, _, _| {},
+            (None, rest.first().map(|&at| &new[at])),
+            compare,
         );
     }
 
@@ -137,10 +154,51 @@ impl Layout<'_> {
     }
 }
 
+/// What a state is made of, each part with its name if it is a field.
+fn parts(state: &State) -> Vec<(Option<&str>, &State)> {
+    match state {
+        State::Some(part) | State::Newtype(part) | State::Variant(_, part) => vec![(None, part)],
+        State::Seq(_, all) | State::Tuple(all) | State::TupleStruct(all) => {
+            all.iter().map(|part| (None, part)).collect()
+        }
+        State::Map(_, entries) => entries
+            .iter()
+            .flat_map(|(key, value)| [(None, key), (None, value)])
+            .collect(),
+        State::Struct(fields) => fields
+            .iter()
+            .map(|(name, part)| (Some(&**name), part))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn field_names<'a>(state: &'a State, names: &mut BTreeSet<&'a str>) {
+    for (name, part) in parts(state) {
+        names.extend(name);
+        field_names(part, names);
+    }
+}
+
+/// A hash of the values under these names, which a change of layout mostly leaves alone. It only
+/// says where to look first.
+fn sketch(state: &State, names: &BTreeSet<&str>) -> u64 {
+    let (hasher, parts) = (BuildHasherDefault::<DefaultHasher>::default(), parts(state));
+    let known = parts
+        .iter()
+        .filter(|(name, _)| name.is_none_or(|name| names.contains(name)));
+    match state {
+        State::Unsigned(_, number) => hasher.hash_one(number),
+        State::Signed(_, number) => hasher.hash_one(*number as u128),
+        _ if parts.is_empty() => hasher.hash_one(state),
+        _ => known
+            .map(|(_, part)| sketch(part, names))
+            .fold(0, u64::wrapping_add),
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use std::collections::{BTreeSet, HashMap};
-
     use driftless::{Ordered, Unordered};
     use serde::Serialize;
 

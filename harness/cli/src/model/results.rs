@@ -26,6 +26,8 @@ pub struct Results {
     pub generated: Vec<GeneratedCases>,
     pub changes: Vec<FileChange>,
     pub release_notes: Vec<RulesChange>,
+    pub unreached: Vec<Unreached>,
+    pub coverage: Vec<FileCoverage>,
     pub replay: Option<Replay>,
     /// What a command yields for a script to read: a share code, or a job matrix.
     pub output: Option<String>,
@@ -72,10 +74,40 @@ pub struct GeneratedCases {
     /// A string, since JSON readers round large numbers. Cases from a file have none.
     pub seed: Option<String>,
     pub strategies: bool,
+    /// How many were tried on `host` to choose `cases`, which every side played.
+    pub explored: u64,
     pub cases: u64,
     pub rejected: u64,
     pub ticks: u64,
     pub inputs: u64,
+}
+
+/// A branch of changed code that no compared case ran.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unreached {
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+    pub code: String,
+    /// The release that has this code, if the working tree has lost it.
+    pub removed_from: Option<String>,
+    /// The same for as long as the function's code is.
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FileCoverage {
+    pub file: String,
+    pub functions: Vec<FunctionCoverage>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FunctionCoverage {
+    pub name: String,
+    pub line: u32,
+    pub calls: u64,
+    /// Each line of code, and how often it ran.
+    pub lines: Vec<(u32, u64)>,
 }
 
 /// A file that was written or removed.
@@ -137,6 +169,8 @@ impl Results {
         self.generated.extend(later.generated);
         self.changes.extend(later.changes);
         self.release_notes.extend(later.release_notes);
+        self.unreached.extend(later.unreached);
+        self.coverage.extend(later.coverage);
         self.replay = later.replay.or(self.replay);
         self.output = later.output.or(self.output);
         self
@@ -203,6 +237,22 @@ impl FromIterator<Self> for Results {
     }
 }
 
+impl std::fmt::Display for Unreached {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            file,
+            line,
+            function,
+            code,
+            ..
+        } = self;
+        write!(f, "{file}:{line} in {function}: {code}")?;
+        self.removed_from
+            .iter()
+            .try_for_each(|label| write!(f, " (only in {label})"))
+    }
+}
+
 impl PlatformEntry {
     pub fn new(name: &str, status: Status) -> Self {
         Self {
@@ -222,6 +272,7 @@ impl GeneratedCases {
             simulation: subject.simulation().unwrap_or_default().to_owned(),
             seed: None,
             strategies: false,
+            explored: 0,
             cases: 0,
             rejected: 0,
             ticks: 0,

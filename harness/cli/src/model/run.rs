@@ -43,6 +43,15 @@ impl Run {
         }
     }
 
+    /// This run, continued from a save of that release.
+    pub fn resumed_from(&self, label: &str) -> Self {
+        Self {
+            saved_on: Some(super::platform::HOST.to_owned()),
+            saved_by: Some(label.to_owned()),
+            ..self.in_mode(Mode::Resumed)
+        }
+    }
+
     /// A revision is always played by its own `host`.
     pub fn of_revision(label: &str) -> Self {
         Self {

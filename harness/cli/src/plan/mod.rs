@@ -51,6 +51,8 @@ pub struct OldRevision {
     pub absence: Option<Reason>,
     /// The hashes of the scenarios that must also match its goldens.
     pub pinned: HashSet<String>,
+    /// The simulations whose saves the baseline must continue as it does.
+    pub savers: Vec<String>,
 }
 
 impl Planner {
@@ -108,6 +110,14 @@ impl Planner {
             let run = Run::of_revision(&old.label);
             let golden = run.in_mode(Mode::Golden);
             others.push((run, old.absence.clone()));
+            if old.absence.is_none()
+                && old
+                    .savers
+                    .iter()
+                    .any(|name| Some(&**name) == subject.simulation())
+            {
+                others.push((self.baseline.resumed_from(&old.label), None));
+            }
             if matches!(subject, Subject::Scenario(scenario) if old.pinned.contains(&scenario.hash()))
             {
                 others.push((golden, None));
@@ -130,6 +140,7 @@ impl OldRevision {
             simulations,
             absence: None,
             pinned: HashSet::new(),
+            savers: Vec::new(),
         }
     }
 }

@@ -55,6 +55,24 @@ impl LockedPackages {
         local.map(|package| package.name.as_str()).collect()
     }
 
+    /// The names of the crates from outside that the members use, and that `old` pins otherwise.
+    pub(crate) fn moved_since<'a>(
+        &'a self,
+        old: &'a Self,
+        members: &[String],
+    ) -> BTreeSet<&'a str> {
+        let ids = |locked: &'a Self| {
+            BTreeSet::from_iter(
+                locked
+                    .of_members(members)
+                    .into_iter()
+                    .map(Package::id)
+                    .filter(|id| id.2.is_some()),
+            )
+        };
+        ids(self).difference(&ids(old)).map(|id| id.0).collect()
+    }
+
     /// Whether the library has another version or other dependencies in `new`.
     pub(super) fn library_differs(&self, new: &Self, members: &[String]) -> bool {
         !self.of_library(members).eq(new.of_library(members))

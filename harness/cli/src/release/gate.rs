@@ -18,6 +18,8 @@ use crate::model::scenario::{Origin, Scenario};
 use crate::plan::{OldRevision, Planner, Presence, SelfChecks};
 use crate::run::{Adapter, Side};
 
+const OLD_SAVE: &str = "load the release's saves as it did, or raise `Save::SAVE_VERSION` and have `restore` return an error for them";
+
 /// What the releases add to the gate's plan.
 #[derive(Default)]
 pub(crate) struct Gate {
@@ -33,7 +35,7 @@ impl Gate {
     /// Builds each candidate and hands it to the checker, whose neighbours are the working tree's
     /// scenarios.
     pub(crate) fn open(checker: &mut Checker<'_>, candidates: Vec<Candidate>) -> Result<Self> {
-        let ours = Inventory::load(&checker.platforms.built[0])?;
+        let ours = Inventory::new(&checker.platforms.built[0], checker.neighbours.clone())?;
         let mut gate = Self::default();
         for candidate in &candidates {
             let results = match gate.add(checker, candidate, &ours) {
@@ -137,11 +139,39 @@ impl Gate {
             .collect()
     }
 
+    /// The release that changes are measured from: the oldest of the previous ones that this plan
+    /// compares with, or else the nearest that it does.
+    pub(crate) fn base<'a>(
+        &self,
+        checker: &'a Checker<'_>,
+        plan: &[Comparison],
+    ) -> Option<&'a Arc<Adapter>> {
+        let is_planned = |it: &&Candidate| {
+            plan.iter().any(|each| {
+                each.is_pending()
+                    && each.other.revision.as_ref() == Some(&it.release.revision.label)
+            })
+        };
+        let planned = || self.candidates.iter().filter(is_planned);
+        let chosen = planned()
+            .rfind(|it| it.role == Role::Previous)
+            .or_else(|| planned().next())?;
+        let base = checker
+            .bases
+            .iter()
+            .find(|base| base.revision.label == chosen.release.revision.label)?;
+        base.side.as_ref()?.adapter()
+    }
+
     /// Adds what opening the releases has shown to what the plans have.
     pub(crate) fn finish(self, results: Results) -> Results {
         let is_theirs = |subject: &Subject| matches!(subject, Subject::Scenario(it) if self.scenarios.iter().any(|own| Arc::ptr_eq(own, it)));
-        let results = results.reconsidered(|comparison, error| {
-            let label = comparison.other.revision.as_ref()?;
+        let mut results = results.reconsidered(|comparison, error| {
+            let label = comparison
+                .other
+                .revision
+                .as_ref()
+                .or(comparison.other.saved_by.as_ref())?;
             let candidate = self
                 .candidates
                 .iter()
@@ -156,6 +186,13 @@ impl Gate {
                     .then(|| candidate.reason(error.clone())),
             }
         });
+        for finding in results
+            .findings
+            .iter_mut()
+            .filter(|it| it.runs.iter().all(|run| run.saved_by.is_some()))
+        {
+            finding.help = Some(OLD_SAVE.to_owned());
+        }
         self.results.and(results)
     }
 
@@ -168,7 +205,8 @@ impl Gate {
         let revision = &candidate.release.revision;
         let label = &revision.label;
         let old = checker.revisions.adapter(revision)?;
-        let theirs = Inventory::load(&old)
+        let theirs = Scenario::load_all(&old.workspace.root)
+            .and_then(|scenarios| Inventory::new(&old, scenarios))
             .map_err(|error| Error::Unable(format!("cannot read {label}: {error}")))?;
         let goldens = candidate.release.goldens.clone();
         let side = Some(Side::release(Arc::clone(&old)));
@@ -205,6 +243,11 @@ impl Gate {
         self.revisions.push(OldRevision {
             absence: unfaithful(checker, &old, &scenarios)?.map(|error| candidate.reason(error)),
             pinned: pinned.map(|golden| golden.scenario).collect(),
+            savers: shared
+                .iter()
+                .filter(|it| it.save && old.offer(&it.name).is_some_and(|it| it.save))
+                .map(|it| it.name.clone())
+                .collect(),
             ..OldRevision::new(
                 label,
                 shared.iter().map(|offer| offer.name.clone()).collect(),
@@ -226,7 +269,14 @@ impl Gate {
             return Ok(results);
         }
         results.refusals = promises::broken(label, &theirs, ours);
-        for Offer { name, rules, .. } in checker.offers() {
+        for Offer {
+            name, rules, save, ..
+        } in checker.offers()
+        {
+            let is_lost = |it: &Offer| it.save && (it.rules != *rules || !save);
+            if old.offer(name).is_some_and(is_lost) {
+                results.notes.push(format!("the saves of {name} from {label} were not loaded, since its rules were raised or it no longer has `Save`"));
+            }
             match old.offer(name).map(|offer| offer.rules) {
                 None => results.notes.push(format!("{name} is new since {label}")),
                 Some(from) if from < *rules => {

@@ -19,7 +19,7 @@ pub(super) struct Inventory {
 }
 
 impl Inventory {
-    pub(super) fn load(adapter: &Adapter) -> Result<Self> {
+    pub(super) fn new(adapter: &Adapter, scenarios: Vec<Arc<Scenario>>) -> Result<Self> {
         let root = &adapter.workspace.root;
         let read = |file: String| (file.clone(), Golden::read(root, &file).ok().flatten());
         Ok(Self {
@@ -28,7 +28,7 @@ impl Inventory {
                 .iter()
                 .map(|offer| (offer.name.clone(), offer.rules))
                 .collect(),
-            scenarios: Scenario::load_all(root)?,
+            scenarios,
             goldens: goldens::files(root)?.into_iter().map(read).collect(),
         })
     }

@@ -9,7 +9,6 @@ use super::markdown;
 use super::outcome::Outcome;
 use super::text::{self, plain};
 use crate::error::{Error, Result};
-use crate::model::finding::Finding;
 use crate::os::files;
 
 /// GitHub drops the whole summary of a step if it is any larger.
@@ -37,13 +36,18 @@ pub(super) fn add_summary(outcome: &Outcome) -> Result<()> {
 pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
     let mut commands = String::new();
     for finding in outcome.findings {
-        let place = root.and_then(|root| place(finding, root));
-        let place = place.map_or(String::new(), |(file, line)| {
-            format!("file={},line={line},", property(&file))
-        });
+        let site = finding.site.iter().map(|site| (&site.file, site.line));
+        let place = place(site.chain([(&finding.scenario, 1)]), root);
         let title = property(&finding.label());
         let message = format!("{}\n{}", plain(&finding.headline()), text::body(finding));
         commands += &format!("::error {place}title={title}::{}\n", data(&message));
+    }
+    for line in outcome.unreached {
+        let place = place([(&line.file, line.line)], root);
+        let message = data(&plain(&format!(
+            "no compared case ran this changed code: {line}"
+        )));
+        commands += &format!("::error {place}title=driftless unreached::{message}\n");
     }
     for (label, message) in text::problems(outcome) {
         let is_harmless = label == text::GAP && !outcome.gaps_fail;
@@ -54,17 +58,22 @@ pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
     commands
 }
 
-/// The site if the repository has that file, or else the scenario, from the repository's top.
-fn place(finding: &Finding, root: &Path) -> Option<(String, u32)> {
-    let top = root.ancestors().find(|folder| folder.join(".git").exists());
-    let top = top.unwrap_or(root);
-    let site = finding.site.iter().map(|site| (&site.file, site.line));
-    site.chain([(&finding.scenario, 1)])
-        .find_map(|(file, line)| {
-            let path = dunce::canonicalize(root.join(file)).ok()?;
-            path.starts_with(top)
-                .then(|| (files::relative(&path, top), line))
-        })
+/// The properties for the first of these lines whose file the repository has, from its top.
+fn place<'a>(lines: impl IntoIterator<Item = (&'a String, u32)>, root: Option<&Path>) -> String {
+    let place = |(file, line): (&String, u32)| {
+        let top = root?
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .or(root)?;
+        let path = dunce::canonicalize(root?.join(file))
+            .ok()
+            .filter(|path| path.starts_with(top))?;
+        Some(format!(
+            "file={},line={line},",
+            property(&files::relative(&path, top))
+        ))
+    };
+    lines.into_iter().find_map(place).unwrap_or_default()
 }
 
 fn data(lines: &str) -> String {

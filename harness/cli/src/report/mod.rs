@@ -1,6 +1,7 @@
 //! The report stage: from results to a verdict, and to each format. Only this module prints.
 
 mod console;
+pub(crate) mod coverage;
 mod github;
 mod grid;
 mod html;

@@ -11,7 +11,8 @@ use crate::model::comparison::{Comparison, Gap, Reason, Subject};
 use crate::model::finding::Finding;
 use crate::model::mode::Mode;
 use crate::model::results::{
-    FileChange, GeneratedCases, PlatformEntry, Replay, Results, RulesChange, Status,
+    FileChange, FileCoverage, GeneratedCases, PlatformEntry, Replay, Results, RulesChange, Status,
+    Unreached,
 };
 
 /// Made in one step by [`Outcome::of`], and never edited.
@@ -33,6 +34,9 @@ pub(super) struct Outcome<'a> {
     pub(super) notes: Vec<String>,
     pub(super) changes: &'a [FileChange],
     pub(super) release_notes: &'a [RulesChange],
+    pub(super) unreached: &'a [Unreached],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(super) coverage: &'a [FileCoverage],
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) replay: Option<&'a Replay>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,6 +87,8 @@ impl<'a> Outcome<'a> {
             notes: verdict::notes(results),
             changes: &results.changes,
             release_notes: &results.release_notes,
+            unreached: &results.unreached,
+            coverage: &results.coverage,
             replay: results.replay.as_ref(),
             output: results.output.as_deref(),
             comparisons: &results.comparisons,

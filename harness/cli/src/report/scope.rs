@@ -38,7 +38,9 @@ impl Scope {
                     Vec::new()
                 });
             for run in [&comparison.baseline, &comparison.other] {
-                modes.extend(run.mode.is_self_check().then_some(run.mode));
+                modes.extend(
+                    (run.mode.is_self_check() && run.saved_by.is_none()).then_some(run.mode),
+                );
                 add(
                     platforms,
                     (run.mode != Mode::Golden).then_some(&run.platform),

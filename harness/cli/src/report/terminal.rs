@@ -132,7 +132,8 @@ pub(super) fn report(outcome: &Outcome) -> String {
     outcome
         .output
         .iter()
-        .for_each(|output| page.line(0, output));
+        .flat_map(|output| output.lines())
+        .for_each(|line| page.line(0, line));
     for change in outcome.changes {
         page.line(0, &format!("{}: {}", change.file, change.what));
     }

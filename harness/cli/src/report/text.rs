@@ -196,7 +196,7 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
     for each in &outcome.generated {
         let with = if each.strategies { "with" } else { "without" };
         lines.push(format!(
-            "{}: {}{}, {} rejected; {}, {}",
+            "{}: {}{}, {} rejected; {}, {}{}",
             each.simulation,
             count(each.cases, "case"),
             each.seed.as_ref().map_or(String::new(), |seed| format!(
@@ -205,6 +205,11 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
             indicatif::HumanCount(each.rejected),
             count(each.ticks, "tick"),
             count(each.inputs, "input"),
+            if each.explored > 0 {
+                format!("; {} explored", indicatif::HumanCount(each.explored))
+            } else {
+                String::new()
+            },
         ));
     }
     lines

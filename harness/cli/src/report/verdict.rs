@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::model::comparison::{Comparison, Conclusion, Gap, Reason, Subject};
 use crate::model::display_as_json;
-use crate::model::results::Results;
+use crate::model::results::{Results, Unreached};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -105,7 +105,8 @@ pub(crate) fn errors(results: &Results, task: Task) -> Vec<Error> {
         Reason::Failed(error) | Reason::Blocked(error) => Some(error),
         _ => None,
     });
-    let errors = distinct(results.errors.iter().chain(stopped));
+    let unreached = unreached(&results.unreached);
+    let errors = distinct(results.errors.iter().chain(stopped).chain(&unreached));
     if !errors.is_empty() || !results.findings.is_empty() || !results.refusals.is_empty() {
         return errors;
     }
@@ -135,6 +136,26 @@ pub(crate) fn errors(results: &Results, task: Task) -> Vec<Error> {
     };
     let nothing = is_owed.then(|| format!("nothing was compared, since {why}"));
     Vec::from_iter(unexplained.or(nothing).map(Error::Unable))
+}
+
+fn unreached(lines: &[Unreached]) -> Option<Error> {
+    const MAX_LINES: usize = 40;
+    let shown: String = lines
+        .iter()
+        .take(MAX_LINES)
+        .map(|line| format!("unreached: {line}\n"))
+        .collect();
+    let more = lines
+        .len()
+        .checked_sub(MAX_LINES + 1)
+        .map(|more| format!("and {} more; --format json lists all\n", more + 1));
+    (!lines.is_empty()).then(|| {
+        Error::Unable(format!(
+            "no compared case ran this changed code, so it may have changed a rule\n{shown}{}\
+             add a scenario that plays it, or accept these lines with `cargo driftless gate --accept-unreached`",
+            more.unwrap_or_default()
+        ))
+    })
 }
 
 pub(super) fn gaps(results: &Results) -> Vec<Gap> {

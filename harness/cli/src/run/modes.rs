@@ -75,10 +75,10 @@ pub enum ModeSpec {
 
 impl ModeSpec {
     /// The runs that make up a mode, for a batch that begins with `first`. `saver` makes the save
-    /// for `resumed`, and `reused` plays one of `neighbours` beforehand.
+    /// for `resumed`, and `reused` plays at most `most_ticks` of one of `neighbours` beforehand.
     pub fn all(
         mode: Mode,
-        first: &Case,
+        (first, most_ticks): (&Case, u64),
         saver: &Arc<Adapter>,
         neighbours: &[Arc<Scenario>],
     ) -> Vec<Self> {
@@ -86,7 +86,11 @@ impl ModeSpec {
         match mode {
             Mode::Plain => vec![Self::Plain],
             Mode::Repeated => vec![Self::Repeated],
-            Mode::Reused => vec![Self::Reused(prelude(first, neighbours))],
+            Mode::Reused => vec![Self::Reused(prelude(
+                first,
+                neighbours,
+                most_ticks.min(PRELUDE_TICKS),
+            ))],
             Mode::Heap => vec![Self::Heap],
             Mode::Threads => vec![Self::Threads(1), Self::Threads(cores() + 3)],
             Mode::Environment => vec![Self::Environment(foreign_environment())],
@@ -164,7 +168,7 @@ impl ModeSpec {
 
 /// What `reused` plays first. Another scenario leaves wrong entries in any static cache, and the
 /// case itself advances any static counter that it uses.
-fn prelude(case: &Case, neighbours: &[Arc<Scenario>]) -> Arc<[Script]> {
+fn prelude(case: &Case, neighbours: &[Arc<Scenario>], ticks: u64) -> Arc<[Script]> {
     let own = &case.script;
     let others = (neighbours
         .iter()
@@ -173,9 +177,9 @@ fn prelude(case: &Case, neighbours: &[Arc<Scenario>]) -> Arc<[Script]> {
     let stranger = others
         .map(|other| other.script)
         .find(|other| other.setup != own.setup);
-    let mut stranger = truncated(stranger.as_deref().unwrap_or(own), PRELUDE_TICKS);
+    let mut stranger = truncated(stranger.as_deref().unwrap_or(own), ticks);
     stranger.seed = own.seed ^ 1;
-    Arc::from([stranger, truncated(own, PRELUDE_TICKS)])
+    Arc::from([stranger, truncated(own, ticks)])
 }
 
 fn foreign_environment() -> Arc<[Variable]> {

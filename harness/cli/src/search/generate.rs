@@ -1,137 +1,163 @@
 //! Making scenarios from a seed. They are made once, here, and sent as concrete values.
 
 use driftless::json::Json;
-use driftless::protocol::{Input, Samples, Script};
+use driftless::protocol::{Input, Script};
 use fastrand::Rng;
 
-use crate::model::scenario::truncated;
+use super::values::Values;
 
-const MAX_TICKS: u64 = 20_000;
-const MAX_INPUTS: usize = 200;
+pub(super) const MAX_INPUTS: usize = 512;
+/// Of a long recording, only so much is a model for new cases.
+const MODEL_TICKS: u64 = 20_000;
+const MAX_MODELS: usize = 256;
 /// How long scenarios are when there is none to go by.
 const USUAL_TICKS: u64 = 200;
 
 pub(crate) struct Generator {
     simulation: String,
-    rng: Rng,
-    scripts: Vec<Script>,
-    setups: Vec<Option<Json>>,
-    inputs: Vec<Json>,
-    pub has_strategies: bool,
+    pub(super) rng: Rng,
+    pub(super) values: Values,
+    /// The starts of the existing scenarios.
+    pub(super) models: Vec<Script>,
+    pub(super) max_ticks: u64,
 }
 
 impl Generator {
-    /// Draws on the existing scripts of a simulation, and on samples of its strategies.
-    pub(crate) fn new(
+    pub(super) fn new<'a>(
         simulation: &str,
         seed: u64,
-        existing: &[Script],
-        samples: Vec<Samples>,
+        existing: impl Iterator<Item = &'a Script> + Clone,
     ) -> Self {
-        let scripts: Vec<_> = existing
-            .iter()
-            .map(|script| truncated(script, MAX_TICKS))
-            .collect();
-        let mut setups: Vec<_> = scripts.iter().map(|script| script.setup.clone()).collect();
-        let given = scripts.iter().flat_map(|script| &script.inputs);
-        let mut inputs: Vec<_> = given.map(|input| input.value.clone()).collect();
-        // Each once, so that a rare input is as likely as a common one.
-        inputs.sort_by_cached_key(Json::to_string);
-        inputs.dedup();
-        let has_strategies = samples
-            .iter()
-            .any(|each| !each.setups.is_empty() || !each.inputs.is_empty());
-        for each in samples {
-            setups.extend(each.setups.into_iter().map(Some));
-            inputs.extend(each.inputs);
-        }
+        let mut values = Values::default();
+        let inputs = existing
+            .clone()
+            .flat_map(|script| &script.inputs)
+            .map(|input| &input.value);
+        values.learn(existing.clone().map(|script| script.setup.as_ref()), inputs);
+        let start = |script: &Script| {
+            let inputs = script.inputs.iter().take(MAX_INPUTS).cloned().collect();
+            let cut = script
+                .inputs
+                .get(MAX_INPUTS)
+                .map_or(MODEL_TICKS, |input| input.tick.min(MODEL_TICKS));
+            clipped(
+                Script {
+                    inputs,
+                    setup: script.setup.clone(),
+                    simulation: simulation.to_owned(),
+                    ..*script
+                },
+                cut,
+            )
+        };
         Self {
             simulation: simulation.to_owned(),
             rng: Rng::with_seed(seed),
-            scripts,
-            setups,
-            inputs,
-            has_strategies,
+            values,
+            models: existing.take(MAX_MODELS).map(start).collect(),
+            max_ticks: MODEL_TICKS,
         }
     }
 
-    pub(crate) fn script(&mut self) -> Script {
+    /// A case with no parent.
+    pub(super) fn fresh(&mut self) -> Script {
         let rng = &mut self.rng;
-        // Many games take a 32-bit seed.
-        let seed = if rng.u8(..8) == 0 {
-            rng.u64(..)
-        } else {
-            rng.u32(..).into()
-        };
-        let model = rng.choice(&self.scripts);
-        let usual = model.map_or(USUAL_TICKS, |model| model.ticks).max(8);
+        let usual = rng
+            .choice(&self.models)
+            .map_or(USUAL_TICKS, |model| model.ticks)
+            .max(8);
         let ticks = match rng.u8(..32) {
-            0 => rng.u64(usual..=(usual * 16).min(MAX_TICKS).max(usual)),
-            1..8 => rng.u64(1..=usual),
+            0 => usual << rng.u8(1..10),
+            1..12 => rng.u64(1..=usual),
             _ => rng.u64(usual..=usual * 2),
         };
-        let mut setup = rng.choice(&self.setups).cloned().flatten();
-        let mut inputs = match (rng.u8(..4), model, rng.choice(&self.scripts)) {
-            (0, Some(model), _) => {
-                setup = model.setup.clone();
-                model.inputs.clone()
-            }
-            (1, Some(model), Some(other)) => {
-                let (cut, shift) = (rng.u64(..=usual), rng.u64(..=usual / 2));
-                let late = other.inputs.iter().filter(|input| input.tick + shift > cut);
-                let late = late.map(|input| Input {
-                    tick: input.tick + shift,
-                    until: input.until + shift,
-                    value: input.value.clone(),
-                });
-                let early = model
-                    .inputs
-                    .iter()
-                    .filter(|input| input.tick <= cut)
-                    .cloned();
-                let spliced: Vec<_> = early.chain(late).collect();
-                let count = rng.usize(..4);
-                [spliced, self.scatter(count, ticks)].concat()
-            }
-            _ => {
-                let most = (ticks as usize + 4).min(MAX_INPUTS >> rng.u8(..4));
-                let count = rng.usize(..=most);
-                self.scatter(count, ticks)
-            }
-        };
-        inputs.retain(|input| input.tick <= ticks);
-        inputs.sort_by_key(|input| input.tick);
-        inputs
-            .iter_mut()
-            .for_each(|input| input.until = input.until.min(ticks));
-        Script {
+        let ticks = ticks.min(self.max_ticks);
+        let most = (ticks as usize + 4).min(MAX_INPUTS >> rng.u8(1..6));
+        let count = rng.usize(..=most);
+        // Values from one source are more likely to be accepted together.
+        let source = rng
+            .choice(0..self.values.sources.len())
+            .filter(|_| rng.u8(..4) != 0);
+        let script = Script {
             simulation: self.simulation.clone(),
-            seed,
-            setup,
+            seed: self.seed(),
+            setup: self.setup(source.filter(|_| count % 2 == 0)),
             ticks,
-            inputs,
+            inputs: self.scatter(count, ticks, source),
+        };
+        self.fitted(script)
+    }
+
+    pub(super) fn seed(&mut self) -> u64 {
+        // Many games take a 32-bit seed.
+        if self.rng.u8(..8) == 0 {
+            self.rng.u64(..)
+        } else {
+            self.rng.u32(..).into()
         }
+    }
+
+    /// From this source if it has any, and else from any that has.
+    pub(super) fn setup(&mut self, source: Option<usize>) -> Option<Json> {
+        let (rng, values) = (&mut self.rng, &self.values);
+        let setups = values.examples(source, rng, |it| &it.setups)?;
+        let mut tries = std::iter::repeat_with(|| &setups[rng.usize(..setups.len())]).take(8);
+        tries
+            .find(|setup| setup.iter().all(|it| values.is_safe(it)))
+            .cloned()
+            .flatten()
+    }
+
+    fn input(&mut self, source: Option<usize>) -> Option<Json> {
+        let (rng, values) = (&mut self.rng, &self.values);
+        let kinds = values.examples(source, rng, |it| &it.inputs)?;
+        let kind = rng.choice(kinds)?;
+        let mut tries = std::iter::repeat_with(|| &kind[rng.usize(..kind.len())]).take(8);
+        tries.find(|input| values.is_safe(input)).cloned()
+    }
+
+    /// An input from any source, sometimes with a part changed.
+    pub(super) fn varied_input(&mut self) -> Option<Json> {
+        let mut input = self.input(None)?;
+        if self.rng.u8(..3) == 0 {
+            self.values.mutate("input", &mut input, &mut self.rng);
+        }
+        Some(input)
+    }
+
+    /// The script as a valid one within the limits.
+    pub(super) fn fitted(&self, mut script: Script) -> Script {
+        script.inputs.sort_by_key(|input| input.tick);
+        script.inputs.truncate(MAX_INPUTS);
+        clipped(script, self.max_ticks)
     }
 
     /// Half of the cases use only a few inputs, since some inputs undo what others build up.
-    fn scatter(&mut self, count: usize, ticks: u64) -> Vec<Input> {
-        let rng = &mut self.rng;
-        let few = if rng.bool() { rng.usize(2..=8) } else { 0 };
-        let few: Vec<_> = (0..few).filter_map(|_| rng.choice(&self.inputs)).collect();
-        let span = if rng.u8(..4) == 0 {
+    fn scatter(&mut self, count: usize, ticks: u64, source: Option<usize>) -> Vec<Input> {
+        let few = if self.rng.bool() {
+            self.rng.usize(1..=8)
+        } else {
+            0
+        };
+        let few: Vec<_> = (0..few).filter_map(|_| self.input(source)).collect();
+        let span = if self.rng.u8(..4) == 0 {
             ticks.min(2 * count as u64 + 1)
         } else {
             ticks
         };
-        let start = rng.u64(..=ticks - span);
+        let start = self.rng.u64(..=ticks - span);
         let input = |_| {
-            let value = rng
+            let value = self
+                .rng
                 .choice(&few)
-                .copied()
-                .or_else(|| rng.choice(&self.inputs))?
-                .clone();
-            let tick = start + rng.u64(1..=span);
-            let held = if rng.u8(..16) == 0 { rng.u64(..8) } else { 0 };
+                .cloned()
+                .or_else(|| self.input(source))?;
+            let tick = start + self.rng.u64(1..=span);
+            let held = if self.rng.u8(..16) == 0 {
+                self.rng.u64(..8)
+            } else {
+                0
+            };
             Some(Input {
                 tick,
                 until: tick + held,
@@ -142,6 +168,16 @@ impl Generator {
     }
 }
 
+fn clipped(mut script: Script, max_ticks: u64) -> Script {
+    let ticks = script.ticks.clamp(1, max_ticks.max(1));
+    script.inputs.retain(|input| input.tick <= ticks);
+    script
+        .inputs
+        .iter_mut()
+        .for_each(|input| input.until = input.until.min(ticks));
+    Script { ticks, ..script }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,13 +186,17 @@ mod tests {
     fn scripts(seed: u64) -> Vec<Script> {
         let text = r#"{ "simulation": "game", "seed": 1, "ticks": 30, "setup": 5,
             "inputs": [{ "tick": 3, "input": "a" }, { "tick": 20, "until": 30, "input": "b" }] }"#;
-        let mut generator = Generator::new(
-            "game",
-            seed,
-            &[Script::clone(&parse(text).unwrap().script)],
-            Vec::new(),
-        );
-        (0..300).map(|_| generator.script()).collect()
+        let model = parse(text).unwrap().script;
+        let mut generator = Generator::new("game", seed, [&*model].into_iter());
+        let script = |_| {
+            let fresh = generator.fresh();
+            [
+                generator.mutate(&model, &fresh),
+                generator.mutate(&fresh, &model),
+                fresh,
+            ]
+        };
+        (0..300).flat_map(script).collect()
     }
 
     #[test]
@@ -170,7 +210,7 @@ mod tests {
     }
 
     #[test]
-    fn seeds_lengths_and_the_order_of_inputs_all_vary() {
+    fn seeds_lengths_numbers_and_the_order_of_inputs_all_vary() {
         let scripts = scripts(1);
         let b_then_a = |pair: &[Input]| pair[0].value.to_string() > pair[1].value.to_string();
         assert!(
@@ -183,5 +223,10 @@ mod tests {
                 && scripts.iter().any(|script| script.ticks > 60)
         );
         assert!(scripts.iter().any(|script| script.seed > u32::MAX.into()));
+        assert!(
+            scripts
+                .iter()
+                .any(|script| script.setup == Some(Json::integer(6_i128)))
+        );
     }
 }

@@ -1,195 +1,110 @@
 //! Playing generated scenarios until a fault shows or the budget is spent.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
-use super::{Generator, Minimiser};
-use crate::build::BuildKind;
-use crate::check::{self, Batch, Checker, MAX_TRIES_PER_CASE};
+use super::guide::{Guide, Start};
+use super::rounds::{Explored, Rounds};
+use super::{Minimiser, Sight};
+use crate::check::{self, Batch, Checker};
 use crate::error::{Error, Result};
 use crate::model::comparison::{Comparison, Conclusion, Reason};
 use crate::model::mode::Mode;
-use crate::model::results::{GeneratedCases, Results};
-use crate::model::run::Ended;
-use crate::model::scenario::{Case, Scenario};
+use crate::model::results::Results;
 use crate::os::process;
-use crate::run::Adapter;
 
-const SAMPLES: u32 = 8192;
-/// Rounds start small, so that a common fault is reported at once.
-const FIRST_ROUND: u64 = 32;
-const LAST_ROUND: u64 = 4096;
-/// How many members of a sweep a generator learns from.
-const SWEEP_MODELS: usize = 16;
+/// A fault that has been found is worth this long to shrink, however short the search was.
+const LEAST_SHRINKING: Duration = Duration::from_secs(20);
 
-/// When the search of one simulation stops.
+/// When a search stops. Times are shared among the simulations.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Budget {
-    /// After so many cases or so much time, whichever comes first.
+    /// After so many cases of each simulation or so much time, whichever comes first.
     Spend {
         cases: Option<u64>,
         time: Option<Duration>,
     },
-    /// Once every old revision has played so many cases to their end.
-    Compare { cases: u64 },
+    /// Once every old revision has played so many cases to their end, and exploring has nothing
+    /// more to show or has had its time. At the latest after `time`.
+    Compare {
+        cases: u64,
+        exploring: Duration,
+        time: Duration,
+    },
 }
 
 pub(crate) struct Search<'a> {
     pub checker: &'a Checker<'a>,
+    pub sight: &'a Sight,
     pub budget: Budget,
-    pub seed: u64,
+    pub start: Start,
     /// Where shrunk scenarios are saved.
-    pub folder: &'a Path,
+    pub folder: PathBuf,
 }
 
-/// How far the search of one simulation has got.
-struct Rounds {
-    generated: GeneratedCases,
-    /// The tallies of all rounds, and the suspects of the last.
-    batch: Batch,
-    first_rejection: Option<Ended>,
-}
+impl Budget {
+    pub(super) fn time(self) -> Option<Duration> {
+        match self {
+            Self::Spend { time, .. } => time,
+            Self::Compare { time, .. } => Some(time),
+        }
+    }
 
-/// Learns from the checker's neighbours and from the strategies of these adapters.
-pub(crate) fn generator(
-    checker: &Checker<'_>,
-    simulation: &str,
-    seed: u64,
-    adapters: &[&Arc<Adapter>],
-) -> Result<Generator> {
-    let mut samples = Vec::new();
-    for adapter in adapters
-        .iter()
-        .filter(|adapter| adapter.workspace.has_strategies())
-    {
-        let sampler = adapter.built_as(BuildKind::Strategies, &checker.limits, checker.progress)?;
-        samples.push(sampler.samples(
-            &driftless::protocol::Request::Sample(simulation.to_owned(), seed, SAMPLES),
-            &checker.limits,
-        )?);
+    /// One simulation's part, once `spent` has gone and so many are left.
+    fn share(self, spent: Duration, among: usize) -> Self {
+        let share = |time: Duration| time.saturating_sub(spent) / among as u32;
+        match self {
+            Self::Spend { cases, time } => Self::Spend {
+                cases,
+                time: time.map(share),
+            },
+            Self::Compare {
+                cases,
+                exploring,
+                time,
+            } => Self::Compare {
+                cases,
+                exploring: share(exploring),
+                time: share(time),
+            },
+        }
     }
-    let members = |scenario: &Arc<Scenario>| {
-        // Odd, so that it does not keep to one value of the last axis.
-        let stride = (scenario.sweep.members() / SWEEP_MODELS) | 1;
-        let indexes = (0..scenario.sweep.members()).step_by(stride);
-        indexes
-            .map(|index| {
-                driftless::protocol::Script::clone(
-                    &scenario.sweep.member(index, &scenario.script).1,
-                )
-            })
-            .collect::<Vec<_>>()
-    };
-    let own = |long| {
-        checker
-            .neighbours
-            .iter()
-            .filter(move |each| each.simulation() == simulation && each.long == long)
-    };
-    let mut scripts: Vec<_> = own(false).flat_map(members).collect();
-    if scripts.is_empty() {
-        scripts.extend(own(true).flat_map(members));
-    }
-    Ok(Generator::new(simulation, seed, &scripts, samples))
 }
 
 impl Search<'_> {
     /// Searches each simulation of a plan. An error in one blocks its comparisons, and the rest go
     /// on. After Ctrl-C, what was found so far is kept.
-    pub(crate) fn carry_out(&self, plan: &[Comparison]) -> Results {
+    pub(crate) fn carry_out(&self, plan: &[Comparison]) -> (Results, Vec<Explored>) {
         self.checker.prepare(plan);
-        let one = |planned| match process::check_interrupt().and_then(|()| self.search(planned)) {
-            Ok(results) => results,
-            Err(error) => check::blocked(planned, &error).into(),
-        };
-        self.checker
-            .platforms
-            .results()
-            .and(check::by_subject(plan).map(one).collect::<Results>())
-    }
-
-    fn search(&self, planned: &[Comparison]) -> Result<Results> {
-        let Rounds {
-            generated,
-            batch,
-            first_rejection,
-        } = self.play_rounds(planned)?;
-        let mut results = self.checker.conclude(planned, &batch)?;
-        if !batch.suspects.is_empty() {
-            let minimiser = Minimiser {
-                checker: self.checker,
-                planned,
-                folder: self.folder,
-            };
-            results = results.and(minimiser.minimise_all(&batch));
-        } else if let Some(error) = check::too_few_accepted(&generated, first_rejection.as_ref()) {
-            results.comparisons = check::blocked(planned, &error);
-        } else {
-            for comparison in &mut results.comparisons {
-                if let Some(reason) = self.shortfall(comparison, &batch, generated.cases) {
-                    comparison.conclusion = Conclusion::NotRun(reason);
-                }
-            }
-        }
-        results.generated.push(generated);
-        Ok(results)
-    }
-
-    /// Stops after the first round that shows a fault.
-    fn play_rounds(&self, planned: &[Comparison]) -> Result<Rounds> {
-        let subject = &planned[0].subject;
-        let simulation = subject.simulation().unwrap_or_default();
-        let mut generator =
-            generator(self.checker, simulation, self.seed, &self.adapters(planned))?;
-        let generated = GeneratedCases {
-            seed: Some(self.seed.to_string()),
-            strategies: generator.has_strategies,
-            ..GeneratedCases::new(subject)
-        };
-        let mut rounds = Rounds {
-            generated,
-            batch: Batch::default(),
-            first_rejection: None,
-        };
-        let began = Instant::now();
-        let (mut size, mut shown) = (FIRST_ROUND, 0);
-        self.checker
-            .progress
-            .begin(self.done_and_total(&rounds, began).1);
-        while rounds.batch.suspects.is_empty() {
-            let numbers = rounds.generated.cases
-                ..rounds.generated.cases + self.round_size(size, &rounds, began.elapsed());
-            if numbers.is_empty() {
-                break;
-            }
-            let cases = numbers
-                .map(|number| Case::unsaved(format!("generated-{number}"), generator.script()));
-            for (cases, mut batch) in self.play(planned, cases.collect())? {
-                batch.count(cases, &mut rounds.generated);
-                rounds.first_rejection = rounds
-                    .first_rejection
-                    .or(batch.first_rejection().map(|it| it.1.clone()));
-                batch.cases.clear();
-                rounds.batch.absorb(batch);
-            }
-            let GeneratedCases {
-                cases, rejected, ..
-            } = rounds.generated;
-            let done = self.done_and_total(&rounds, began).0.max(shown);
-            self.checker.progress.advance(
-                done - shown,
-                &format!("{simulation}: {cases} cases, {rejected} rejected"),
+        let mut results = self.checker.platforms.results().and(self.sight.results());
+        let (parts, mut all) = (
+            Vec::from_iter(check::by_subject(plan)),
+            Vec::<Explored>::new(),
+        );
+        for (index, planned) in parts.iter().enumerate() {
+            let budget = self
+                .budget
+                .share(all.iter().map(|it| it.took).sum(), parts.len() - index);
+            results = results.and(
+                match process::check_interrupt().and_then(|()| self.search(planned, budget, &all)) {
+                    Ok((results, explored)) => {
+                        all.push(explored);
+                        results
+                    }
+                    Err(error) => check::blocked(planned, &error).into(),
+                },
             );
-            (size, shown) = ((size * 2).min(LAST_ROUND), done);
         }
-        Ok(rounds)
+        (results, all)
     }
 
-    /// Those whose strategies the generator draws on: the baseline, and the nearest old revision.
-    fn adapters(&self, planned: &[Comparison]) -> Vec<&Arc<Adapter>> {
+    fn search(
+        &self,
+        planned: &[Comparison],
+        budget: Budget,
+        earlier: &[Explored],
+    ) -> Result<(Results, Explored)> {
+        let simulation = planned[0].subject.simulation().unwrap_or_default();
         let is_planned = |label: &String| {
             planned
                 .iter()
@@ -201,104 +116,75 @@ impl Search<'_> {
             .iter()
             .find(|base| is_planned(&base.revision.label));
         let old = base.and_then(|base| base.side.as_ref()?.adapter());
-        self.checker
-            .platforms
-            .built
-            .first()
-            .into_iter()
-            .chain(old)
-            .collect()
-    }
+        let guide = Guide::new(self.checker, self.sight, simulation, self.start, old)?;
+        let mut rounds = Rounds::new(self, planned, budget, guide, old);
+        let ran_out_of_time = rounds.play(earlier)?;
 
-    /// In cases if the budget has a number of them, and else in seconds.
-    fn done_and_total(&self, rounds: &Rounds, began: Instant) -> (u64, u64) {
-        match self.budget {
-            Budget::Compare { cases } => (rounds.compared(), cases),
-            Budget::Spend {
-                cases: Some(cases), ..
-            } => (rounds.generated.cases, cases),
-            Budget::Spend { time, .. } => (
-                began.elapsed().as_secs(),
-                time.unwrap_or_default().as_secs(),
-            ),
-        }
-    }
-
-    fn round_size(&self, size: u64, rounds: &Rounds, elapsed: Duration) -> u64 {
-        let made = rounds.generated.cases;
-        match self.budget {
-            Budget::Compare { cases } if made >= cases.saturating_mul(MAX_TRIES_PER_CASE) => 0,
-            Budget::Compare { cases } => match cases.saturating_sub(rounds.compared()) {
-                0 => 0,
-                left => left.clamp(FIRST_ROUND, size),
-            },
-            Budget::Spend { cases, time } => {
-                let by_time = time.filter(|_| made > 0).map(|time| {
-                    (made as f64 * time.saturating_sub(elapsed).div_duration_f64(elapsed)) as u64
-                });
-                let by_cases = cases.map(|cases| cases.saturating_sub(made));
-                [by_cases, by_time]
-                    .into_iter()
-                    .flatten()
-                    .fold(size, u64::min)
+        let Rounds {
+            generated,
+            batch,
+            first_rejection,
+            ..
+        } = &rounds;
+        let mut results = self.checker.conclude(planned, batch)?;
+        if !batch.suspects.is_empty() {
+            let deadline = self
+                .budget
+                .time()
+                .map(|time| Instant::now() + time.max(LEAST_SHRINKING));
+            let minimiser = Minimiser {
+                checker: self.checker,
+                planned,
+                folder: &self.folder,
+                deadline,
+            };
+            results = results.and(minimiser.minimise_all(batch));
+        } else if let Some(error) = check::too_few_accepted(generated, first_rejection.as_ref()) {
+            results.comparisons = check::blocked(planned, &error);
+        } else {
+            let wanted = match budget {
+                Budget::Compare { cases, .. } if ran_out_of_time && rounds.compared() < cases => {
+                    results.notes.push(format!(
+                        "{simulation}: time ran out after {} of {cases} generated cases",
+                        rounds.compared()
+                    ));
+                    1
+                }
+                Budget::Compare { cases, .. } => cases,
+                Budget::Spend { .. } => 0,
+            };
+            for comparison in &mut results.comparisons {
+                if let Some(reason) = shortfall(comparison, batch, wanted, generated.cases) {
+                    comparison.conclusion = Conclusion::NotRun(reason);
+                }
             }
         }
-    }
-
-    /// In two batches at least, so that one's baseline does not leave a core idle.
-    fn play(
-        &self,
-        planned: &[Comparison],
-        mut cases: Vec<Case>,
-    ) -> Result<Vec<(Vec<Case>, Batch)>> {
-        let second = cases.split_off(cases.len() / 2);
-        let batches: Vec<_> = check::batches(cases)
-            .chain(check::batches(second))
-            .collect();
-        let play = |cases: Vec<Case>| {
-            self.checker
-                .play_batch(planned, &cases)
-                .map(|batch| (cases, batch))
-        };
-        batches.into_par_iter().with_max_len(1).map(play).collect()
-    }
-
-    /// Why a side that agreed wherever it played has still not been compared.
-    fn shortfall(&self, comparison: &Comparison, batch: &Batch, made: u64) -> Option<Reason> {
-        let Comparison { subject, other, .. } = comparison;
-        let tally = batch
-            .tally(other)
-            .filter(|tally| tally.error.is_none() && tally.unreached == 0)?;
-        match (self.budget, &other.revision) {
-            (Budget::Compare { cases }, Some(label)) if tally.same < cases => {
-                Some(Reason::Blocked(Error::Unable(format!(
-                    "{}: only {} of {made} could be played by both {label} and this revision, and {cases} must be; \
-                 give it strategies for what both accept, or a scenario to learn from",
-                    subject.title(),
-                    tally.same
-                ))))
-            }
-            // Only a sample of the cases is resumed on another platform.
-            _ if other.mode == Mode::Resumed && tally.same == 0 => Some(Reason::Excused(format!(
-                "{}: too few for {other} to play one",
-                subject.title()
-            ))),
-            _ => None,
-        }
+        let (more, explored) = rounds.finish()?;
+        Ok((results.and(more), explored))
     }
 }
 
-impl Rounds {
-    /// The fewest cases that an old revision has played alike. One that cannot run does not count.
-    fn compared(&self) -> u64 {
-        let revisions = self
-            .batch
-            .tallies
-            .iter()
-            .filter(|it| it.run.revision.is_some() && it.error.is_none());
-        revisions
-            .map(|tally| tally.same)
-            .min()
-            .unwrap_or(self.generated.cases)
+/// Why a side that agreed wherever it played has still not been compared. A revision must have
+/// played `wanted` of the cases that were `made`.
+fn shortfall(comparison: &Comparison, batch: &Batch, wanted: u64, made: u64) -> Option<Reason> {
+    let Comparison { subject, other, .. } = comparison;
+    let tally = batch
+        .tally(other)
+        .filter(|tally| tally.error.is_none() && tally.unreached == 0)?;
+    match &other.revision {
+        Some(label) if tally.same < wanted => Some(Reason::Blocked(Error::Unable(format!(
+            "{}: only {} of {made} could be played by both {label} and this revision, and {wanted} must be; \
+             give it strategies for what both accept, or a scenario to learn from",
+            subject.title(),
+            tally.same
+        )))),
+        // Only a sample of the cases is resumed on another platform.
+        _ if other.mode == Mode::Resumed && other.saved_by.is_none() && tally.same == 0 => {
+            Some(Reason::Excused(format!(
+                "{}: too few for {other} to play one",
+                subject.title()
+            )))
+        }
+        _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
 
@@ -62,7 +62,7 @@ impl<'a> Target<'a> {
     }
 
     /// Makes `best` smaller. For a fault that shows only sometimes, it says how often that does.
-    fn shrink(&self, best: &mut Script) -> Result<Option<u32>> {
+    fn shrink(&self, best: &mut Script, deadline: Option<Instant>) -> Result<Option<u32>> {
         let repeats = self.fault.baseline_repeats;
         let samples = if self.fault.is_hang() || best.ticks > 10_000 && repeats {
             1
@@ -78,6 +78,7 @@ impl<'a> Target<'a> {
         };
         shrink(best, &mut |script| {
             (0..tries)
+                .take_while(|_| deadline.is_none_or(|end| Instant::now() < end))
                 .find_map(|_| self.shows(script).transpose())
                 .transpose()
         })?;
@@ -120,6 +121,8 @@ pub(crate) struct Minimiser<'a> {
     pub planned: &'a [Comparison],
     /// Where the shrunk scenarios are saved.
     pub folder: &'a Path,
+    /// From then on, a scenario is kept as small as it has got.
+    pub deadline: Option<Instant>,
 }
 
 impl Minimiser<'_> {
@@ -176,7 +179,7 @@ impl Minimiser<'_> {
         ));
 
         let mut best = original.clone();
-        let shown = target.shrink(&mut best);
+        let shown = target.shrink(&mut best, self.deadline);
         let mut case = saved_as(self.folder, &best, context);
         let confirmed = shown
             .clone()
@@ -282,7 +285,7 @@ fn unconfirmed(fault: &Fault, case: &Case, context: Context<'_>) -> Finding {
 }
 
 /// Named after what it holds, so that it replaces no other scenario.
-fn saved_as(folder: &Path, script: &Script, context: Context<'_>) -> Case {
+pub(super) fn saved_as(folder: &Path, script: &Script, context: Context<'_>) -> Case {
     let mut scenario = Scenario::unsaved(String::new(), script.clone());
     let stem = format!("{}-{}", script.simulation, &scenario.hash()[..8]);
     let names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
@@ -299,7 +302,7 @@ fn saved_as(folder: &Path, script: &Script, context: Context<'_>) -> Case {
         .expect("it has one member")
 }
 
-fn save(scenario: &Scenario, context: Context<'_>) -> Result<Option<FileChange>> {
+pub(super) fn save(scenario: &Scenario, context: Context<'_>) -> Result<Option<FileChange>> {
     let Some(path) = scenario.path().filter(|path| !path.exists()) else {
         return Ok(None);
     };

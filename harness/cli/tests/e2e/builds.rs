@@ -283,7 +283,9 @@ fn a_revision_may_not_be_built_from_outside_its_checkout() {
     refuses("amount.rs");
     project.remove("golden/src/amount.rs");
     if link(&amount, &project.root.join("golden/src/amount.rs")) {
-        refuses("through golden/src/amount.rs");
+        // The checkout does not have the link.
+        tag(&project);
+        project.run(AGAINST).exits(3).says("golden/src/amount.rs");
     }
 }
 

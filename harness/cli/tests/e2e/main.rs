@@ -18,6 +18,7 @@ mod goldens;
 mod hardening;
 mod init;
 mod install;
+mod reach;
 mod releases;
 mod replay;
 mod reports;
@@ -29,6 +30,7 @@ fn main() {
         // The longest go first, so that the others can run beside them.
         install::tests(),
         workflow::tests(),
+        reach::tests(),
         bless::tests(),
         builds::tests(),
         bundles::tests(),

@@ -47,7 +47,7 @@ pub(super) fn of_kind(expected: &str, dice: &mut Dice) -> Option<Json> {
             dice.below(40) as i32 - 10,
             dice.below(100)
         )),
-        _ if kind == "unit" || kind.starts_with("unit struct") => Some(Json::Null),
+        _ if kind.starts_with("unit") => Some(Json::Null),
         // A larger one would be refused on a 32-bit target alone, which is no drift.
         "usize" | "isize" => Some(integer(kind == "isize", 32, dice)),
         _ => {

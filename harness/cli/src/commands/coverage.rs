@@ -1,0 +1,58 @@
+//! `cargo driftless coverage`.
+
+use std::path::PathBuf;
+
+use super::Invocation;
+use super::options::LimitArgs;
+use crate::coverage::source::Source;
+use crate::coverage::{Instrumented, lines};
+use crate::error::Result;
+use crate::model::results::{FileChange, Results};
+use crate::os::files;
+use crate::project::selection::Selection;
+use crate::report::coverage;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Files, folders, names under golden/scenarios, or share codes [default: all]
+    #[arg(value_name = "SCENARIO")]
+    scenarios: Vec<String>,
+    /// Include the long scenarios
+    #[arg(long)]
+    long: bool,
+    /// Also write the lines in lcov's format
+    #[arg(long, value_name = "FILE")]
+    lcov: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+impl Args {
+    pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
+        let root = &invocation.workspace.root;
+        let selection = Selection {
+            long: self.long,
+            ..Selection::load(root, &self.scenarios)?
+        };
+        let checker = invocation.build(&self.limits.on_host(), &selection)?;
+        let (scenarios, mut results) = selection.playable(root, checker.offers());
+
+        let host = &checker.platforms.built[0];
+        let instrumented = Instrumented::build(host, &checker.limits, checker.progress)?;
+        let total = instrumented.total(
+            scenarios.iter().flat_map(|it| it.cases()),
+            |_| true,
+            &checker.limits,
+        )?;
+        results.coverage = lines::by_file(&Source::of(host)?, &instrumented.map, &total, root);
+        results.output = Some(coverage::table(&results.coverage));
+        if let Some(path) = &self.lcov {
+            files::write(path, coverage::lcov(&results.coverage))?;
+            results.changes.push(FileChange {
+                file: path.display().to_string(),
+                what: "written".to_owned(),
+            });
+        }
+        Ok(checker.platforms.results().and(results))
+    }
+}

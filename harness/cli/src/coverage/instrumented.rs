@@ -1,0 +1,173 @@
+//! Playing cases on the instrumented build.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use driftless::protocol::{Capability, Hits, Meter};
+use rayon::prelude::*;
+
+use super::map::{Count, Map};
+use crate::build::BuildKind;
+use crate::check;
+use crate::error::{Error, Result};
+use crate::model::finding::Cause;
+use crate::model::mode::Mode;
+use crate::model::run::Ended;
+use crate::model::scenario::Case;
+use crate::os::progress::Progress;
+use crate::run::{Adapter, Event, Limits, ModeSpec, Side, Stream, Watch};
+
+/// After so many failures in one process's share, or one hang, the rest of it is not played.
+const MAX_FAILURES: usize = 32;
+
+pub(crate) struct Instrumented {
+    pub(crate) adapter: Arc<Adapter>,
+    pub(crate) map: Map,
+    /// For a search, which wants only what is new.
+    pub(crate) news: Meter,
+    everything: Meter,
+}
+
+/// How a case ended, and what it ran.
+pub(crate) struct Measured {
+    pub(crate) case: Case,
+    pub(crate) ended: Ended,
+    pub(crate) hits: Hits,
+}
+
+impl Instrumented {
+    pub(crate) fn build(plain: &Adapter, limits: &Limits, progress: &dyn Progress) -> Result<Self> {
+        if !plain.has(Capability::Search) {
+            return Err(Error::Unable(
+                "its driftless library is too old to be instrumented".to_owned(),
+            ));
+        }
+        let adapter = plain.built_as(BuildKind::Coverage, limits, progress)?;
+        let map = Map::of(&adapter.engine.binary)?;
+        let meter = |only_new| Meter {
+            sums: map.sums.clone(),
+            only_new,
+        };
+        Ok(Self {
+            news: meter(true),
+            everything: meter(false),
+            adapter,
+            map,
+        })
+    }
+
+    /// All that each case runs in this mode.
+    pub(crate) fn each(
+        &self,
+        spec: ModeSpec,
+        cases: &[Case],
+        limits: &Limits,
+    ) -> Result<Vec<Measured>> {
+        measure(
+            &Side::live(&self.adapter, spec),
+            Some(&self.everything),
+            cases,
+            limits,
+        )
+    }
+
+    /// How often the cases together run each region: as they are, and in each mode that calls the
+    /// simulation's abilities, if `is_played` says that it counts.
+    pub(crate) fn total(
+        &self,
+        cases: impl IntoIterator<Item = Case>,
+        is_played: impl Fn(Mode) -> bool,
+        limits: &Limits,
+    ) -> Result<BTreeMap<Count, u64>> {
+        let mut total = BTreeMap::new();
+        for cases in check::batches(cases) {
+            for cases in cases.chunk_by(|a, b| a.script.simulation == b.script.simulation) {
+                let Some(offer) = self.adapter.offer(&cases[0].script.simulation) else {
+                    continue;
+                };
+                let specs = [
+                    (ModeSpec::Sparse, true),
+                    (ModeSpec::Restored, offer.save),
+                    (ModeSpec::Rollback, offer.rollback),
+                    (ModeSpec::FastForward(u64::MAX), offer.fast_forward),
+                    (ModeSpec::FastForward(1), offer.fast_forward),
+                ];
+                for (spec, _) in specs
+                    .into_iter()
+                    .filter(|(spec, is_able)| *is_able && is_played(spec.mode()))
+                {
+                    let sound = self
+                        .each(spec, cases, limits)?
+                        .into_iter()
+                        .filter(|it| !it.ended.end.is_failure());
+                    for (count, times) in sound.flat_map(|it| it.hits.sums) {
+                        *total.entry(count).or_default() += times;
+                    }
+                }
+            }
+        }
+        Ok(total)
+    }
+}
+
+/// Plays the cases in two processes. With no meter, it tells only how each ended. The processes
+/// are always two, so that what counts as new does not depend on the machine.
+pub(crate) fn measure(
+    side: &Side,
+    meter: Option<&Meter>,
+    cases: &[Case],
+    limits: &Limits,
+) -> Result<Vec<Measured>> {
+    let share = |cases: &[Case]| {
+        let (mut all, mut failures) = (Vec::new(), 0);
+        while all.len() < cases.len() && failures < MAX_FAILURES {
+            let rest = Vec::from_iter(&cases[all.len()..]);
+            let mut stream = Stream::open(
+                side,
+                &rest,
+                Watch {
+                    meter,
+                    ..Watch::default()
+                },
+                limits,
+            )?;
+            for case in rest {
+                let measured = next(case, &mut stream)?;
+                let cause = measured.ended.end.failure().map(|failure| failure.cause);
+                all.push(measured);
+                if let Some(cause) = cause {
+                    failures += if cause == Cause::Timeout {
+                        MAX_FAILURES
+                    } else {
+                        1
+                    };
+                    break;
+                }
+            }
+        }
+        Ok(all)
+    };
+    let shares = cases.par_chunks(cases.len().div_ceil(2).max(1)).map(share);
+    Ok(shares
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+fn next(case: &Case, stream: &mut Stream) -> Result<Measured> {
+    let mut hits = Hits::default();
+    loop {
+        match stream.event()? {
+            Event::Hits(these) => hits = these,
+            Event::End(ended) => {
+                return Ok(Measured {
+                    case: case.clone(),
+                    ended,
+                    hits,
+                });
+            }
+            _ => {}
+        }
+    }
+}

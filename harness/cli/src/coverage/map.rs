@@ -1,0 +1,69 @@
+//! The regions of a build's source: stretches that run as a whole, such as one arm of a `match`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::records::{self, Sum};
+use super::source::Position;
+use crate::error::{Error, Result};
+
+/// The index of a sum of counters. Regions that always run together share one.
+pub(crate) type Count = u32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Region {
+    pub(crate) span: Range<Position>,
+    /// There is none if it can never run, as when the adapter does not link it.
+    pub(crate) count: Option<Count>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Map {
+    /// Each file's regions are in the order of their starts.
+    pub(crate) files: BTreeMap<PathBuf, Vec<Region>>,
+    pub(super) sums: Vec<Vec<(u32, u64)>>,
+}
+
+impl Map {
+    pub(super) fn of(binary: &Path) -> Result<Self> {
+        let bytes = std::fs::read(binary).map_err(|error| Error::io("read", binary, error))?;
+        let records = records::read(&bytes)
+            .ok_or_else(|| Error::io("read", binary, "it has no coverage map of a known format"))?;
+        // A generic function is compiled many times, and a region has run if any copy has.
+        let mut merged = BTreeMap::<_, Sum>::new();
+        for record in records {
+            let sum = merged
+                .entry((record.file, record.start, record.end))
+                .or_default();
+            for (counter, factor) in record.sum {
+                let own = sum.entry(counter).or_default();
+                *own = own.wrapping_add(factor);
+            }
+        }
+        let (mut map, mut counts) = (Self::default(), HashMap::new());
+        let mut by_name = BTreeMap::<PathBuf, Vec<Region>>::new();
+        for ((file, start, end), sum) in merged {
+            let count = (!sum.is_empty()).then(|| {
+                *counts.entry(sum).or_insert_with_key(|sum| {
+                    map.sums.push(sum.clone().into_iter().collect());
+                    map.sums.len() as Count - 1
+                })
+            });
+            by_name.entry(file).or_default().push(Region {
+                span: start..end,
+                count,
+            });
+        }
+        let real = |(file, regions): (PathBuf, _)| Some((dunce::canonicalize(file).ok()?, regions));
+        map.files = by_name.into_iter().filter_map(real).collect();
+        Ok(map)
+    }
+
+    /// The regions that start within a stretch of a file, such as a function.
+    pub(crate) fn within(&self, file: &Path, span: &Range<Position>) -> &[Region] {
+        let regions = self.files.get(file).map_or(&[][..], Vec::as_slice);
+        let index = |position| regions.partition_point(|region| region.span.start < position);
+        &regions[index(span.start)..index(span.end)]
+    }
+}

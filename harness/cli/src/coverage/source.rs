@@ -1,0 +1,155 @@
+//! The engine's source as functions and constants made of tokens. Comments, layout, tests,
+//! formatting impls and paths that only panic are left out, since none of them is a rule.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use super::syntax;
+use crate::error::Result;
+use crate::run::Adapter;
+
+/// As coverage maps have it: both from 1, and the column in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Position {
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Token {
+    pub(crate) text: String,
+    pub(crate) at: Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Function,
+    /// A function that may also run while compiling.
+    ConstFunction,
+    /// A constant, a static, a discriminant or a macro: it takes effect where its name is used.
+    Definition,
+    /// A definition with elements, any one of which a use may never read.
+    Table,
+    /// A macro's call outside any function. What it expands to has no line here.
+    Expansion,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Item {
+    pub(crate) file: PathBuf,
+    /// The type and trait of its `impl`, if it is in one.
+    pub(crate) owner: String,
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) span: Range<Position>,
+    /// Without its name.
+    pub(crate) tokens: Vec<Token>,
+    pub(crate) decisions: Vec<Decision>,
+    /// Each `let` or inner constant: where it is, and the names that it binds.
+    pub(crate) bindings: Vec<(Range<Position>, Vec<String>)>,
+}
+
+/// A condition or a pattern, and the branches that it chooses between.
+#[derive(Clone, Debug)]
+pub(crate) struct Decision {
+    pub(crate) condition: Range<Position>,
+    pub(crate) branches: Vec<Range<Position>>,
+    /// Where an `if` with no `else` ends.
+    pub(crate) otherwise: Option<Position>,
+}
+
+/// The files that an adapter was compiled from, apart from registries' and driftless's own.
+#[derive(Debug, Default)]
+pub(crate) struct Source {
+    pub(crate) items: Vec<Item>,
+    /// Every name of a variable, a field, a variant, a type or an item.
+    pub(crate) declared: BTreeSet<String>,
+    /// The contents of what is no Rust that can be read: included data, mostly.
+    pub(crate) other_files: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+/// Numbers and words from the source, which are likely to matter as values too.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Literals {
+    pub(crate) integers: BTreeSet<u64>,
+    pub(crate) floats: BTreeSet<String>,
+    pub(crate) words: BTreeSet<String>,
+}
+
+impl Source {
+    pub(crate) fn of(adapter: &Adapter) -> Result<Self> {
+        let folders = adapter.workspace.local_sources()?;
+        let mut source = Self::default();
+        for file in adapter.engine.files.iter().flat_map(dunce::canonicalize) {
+            let is_manifest = file.file_stem().is_some_and(|stem| stem == "Cargo");
+            if let (false, true, Ok(bytes)) = (
+                is_manifest,
+                folders.iter().any(|it| file.starts_with(it)),
+                std::fs::read(&file),
+            ) {
+                source.add(file, bytes);
+            }
+        }
+        Ok(source)
+    }
+
+    pub(super) fn add(&mut self, file: PathBuf, bytes: Vec<u8>) {
+        let text = str::from_utf8(&bytes)
+            .ok()
+            .filter(|_| file.extension().is_some_and(|end| end == "rs"));
+        if text
+            .and_then(|text| syntax::read(&file, text, self))
+            .is_none()
+        {
+            self.other_files.insert(file, bytes);
+        }
+    }
+}
+
+impl Item {
+    pub(crate) fn is_function(&self) -> bool {
+        matches!(self.kind, Kind::Function | Kind::ConstFunction)
+    }
+
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        self.tokens
+            .iter()
+            .map(|token| token.text.as_str())
+            .collect()
+    }
+
+    /// The indexes of the tokens in a stretch of it.
+    pub(crate) fn indexes(&self, span: &Range<Position>) -> Range<usize> {
+        let index = |position| self.tokens.partition_point(|token| token.at < position);
+        index(span.start)..index(span.end)
+    }
+}
+
+impl Literals {
+    pub(crate) fn of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Self {
+        const MAX_WORD_BYTES: usize = 64;
+        let mut literals = Self::default();
+        let tokens = items.into_iter().flat_map(|item| &item.tokens);
+        let may_be_one = |text: &&String| {
+            text.starts_with(|c: char| c.is_ascii_digit()) || text.ends_with(['"', '\'', '#'])
+        };
+        for text in BTreeSet::from_iter(tokens.map(|token| &token.text).filter(may_be_one)) {
+            match syn::parse_str(text) {
+                Ok(syn::Lit::Int(number)) => literals.integers.extend(number.base10_parse::<u64>()),
+                Ok(syn::Lit::Byte(byte)) => literals.integers.extend([u64::from(byte.value())]),
+                Ok(syn::Lit::Float(number)) => {
+                    literals.floats.extend([number.base10_digits().to_owned()])
+                }
+                Ok(syn::Lit::Char(character)) => literals.words.extend([character.value().into()]),
+                Ok(syn::Lit::Str(word)) => literals.words.extend([word.value()]),
+                Ok(syn::Lit::ByteStr(word)) => {
+                    literals.words.extend(String::from_utf8(word.value()))
+                }
+                _ => {}
+            }
+        }
+        literals.words.retain(|word| word.len() <= MAX_WORD_BYTES);
+        literals
+    }
+}

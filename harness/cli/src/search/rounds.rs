@@ -1,0 +1,399 @@
+//! The search of one simulation. Every explored case is compared with the old revisions, which is
+//! cheap. The new ones and a share of the rest are then played on every side.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::corpus::{Corpus, Seen};
+use super::guide::Guide;
+use super::hunt::{Budget, Search};
+use super::pace::Pace;
+use crate::check::{self, Batch, MAX_TRIES_PER_CASE};
+use crate::coverage::Measured;
+use crate::error::Result;
+use crate::model::comparison::Comparison;
+use crate::model::results::{GeneratedCases, Results};
+use crate::model::run::{End, Ended};
+use crate::model::scenario::Case;
+use crate::run::Adapter;
+
+/// How often cases grow from each other before some are played on every side.
+const GENERATIONS: usize = 4;
+/// One explored case in so many is played on every side, although it did nothing new.
+const SHARE: usize = 4;
+/// Exploring has nothing more to show after so many cases without news, or as many as led to the last.
+const STALE_CASES: u64 = 20_000;
+/// Of a generation, so many failures are looked into.
+const MAX_FAILURES: usize = 4;
+
+pub(super) struct Rounds<'a> {
+    search: &'a Search<'a>,
+    planned: &'a [Comparison],
+    with_revisions: Vec<Comparison>,
+    budget: Budget,
+    guide: Guide<'a>,
+    old: Option<&'a Arc<Adapter>>,
+    pace: Pace,
+    pub(super) generated: GeneratedCases,
+    /// The tallies of all rounds, and the suspects of the last.
+    pub(super) batch: Batch,
+    pub(super) first_rejection: Option<Ended>,
+    news: Vec<Case>,
+    latest: Vec<Case>,
+}
+
+/// What a search leaves behind.
+pub(crate) struct Explored {
+    pub(crate) corpus: Corpus,
+    /// The cases that did something new, and were played to their end on every side.
+    pub(crate) news: Vec<Case>,
+    /// Others that were, from the last round.
+    pub(crate) latest: Vec<Case>,
+    pub(super) took: Duration,
+}
+
+/// The cases of a round that are to be played on every side, the most promising first.
+#[derive(Default)]
+struct Picks {
+    failed: Vec<Case>,
+    news: Vec<Case>,
+    accepted: Vec<Case>,
+    rejected: Vec<Case>,
+}
+
+impl<'a> Rounds<'a> {
+    pub(super) fn new(
+        search: &'a Search<'a>,
+        planned: &'a [Comparison],
+        budget: Budget,
+        guide: Guide<'a>,
+        old: Option<&'a Arc<Adapter>>,
+    ) -> Self {
+        Self {
+            with_revisions: planned
+                .iter()
+                .filter(|it| it.is_pending() && it.other.revision.is_some())
+                .cloned()
+                .collect(),
+            generated: GeneratedCases {
+                seed: Some(search.start.seed.to_string()),
+                strategies: guide.has_strategies,
+                ..GeneratedCases::new(&planned[0].subject)
+            },
+            pace: Pace::new(Instant::now(), budget.time()),
+            search,
+            planned,
+            budget,
+            guide,
+            old,
+            batch: Batch::default(),
+            first_rejection: None,
+            news: Vec::new(),
+            latest: Vec::new(),
+        }
+    }
+
+    /// Stops after the first round that shows a fault. Says whether time ran out.
+    pub(super) fn play(&mut self, earlier: &[Explored]) -> Result<bool> {
+        let (progress, mut shown) = (self.search.checker.progress, 0);
+        progress.begin(self.done_and_total().1);
+        while self.batch.suspects.is_empty() && !self.is_done(earlier) {
+            let Some(work) = self.pace.next_round() else {
+                return Ok(true);
+            };
+            let mut picks = Picks::default();
+            for _ in 0..GENERATIONS {
+                self.generation(work, &mut picks)?;
+                if !self.batch.suspects.is_empty()
+                    || !picks.failed.is_empty()
+                    || self.pace.is_round_long()
+                {
+                    break;
+                }
+            }
+            if self.batch.suspects.is_empty() {
+                self.play_everywhere(picks)?;
+            }
+            let (
+                GeneratedCases {
+                    simulation, cases, ..
+                },
+                done,
+            ) = (&self.generated, self.done_and_total().0.max(shown));
+            progress.advance(
+                done - shown,
+                &format!(
+                    "{simulation}: {cases} cases of {} explored",
+                    self.guide.explored
+                ),
+            );
+            tracing::debug!(
+                work,
+                cases,
+                explored = self.guide.explored,
+                last_news = self.guide.last_news,
+                "round"
+            );
+            shown = done;
+        }
+        Ok(false)
+    }
+
+    pub(super) fn finish(self) -> Result<(Results, Explored)> {
+        self.guide.save()?;
+        let Self {
+            guide,
+            generated,
+            news,
+            latest,
+            pace,
+            ..
+        } = self;
+        let generated = vec![GeneratedCases {
+            explored: guide.explored,
+            ..generated
+        }];
+        let results = Results {
+            generated,
+            notes: guide.notes.into_iter().collect(),
+            ..Results::default()
+        };
+        Ok((
+            results,
+            Explored {
+                corpus: guide.corpus,
+                news,
+                latest,
+                took: pace.elapsed(),
+            },
+        ))
+    }
+
+    /// The fewest cases that an old revision has played alike. One that cannot run does not count.
+    pub(super) fn compared(&self) -> u64 {
+        let revisions = self
+            .batch
+            .tallies
+            .iter()
+            .filter(|it| it.run.revision.is_some() && it.error.is_none());
+        revisions
+            .map(|tally| tally.same)
+            .min()
+            .unwrap_or(self.generated.cases)
+    }
+
+    /// How many more cases are owed to every side.
+    fn owed(&self) -> u64 {
+        match self.budget {
+            Budget::Spend { cases, .. } => {
+                cases.map_or(u64::MAX, |cases| cases.saturating_sub(self.generated.cases))
+            }
+            Budget::Compare { cases, .. }
+                if self.generated.cases >= cases.saturating_mul(MAX_TRIES_PER_CASE) =>
+            {
+                0
+            }
+            Budget::Compare { cases, .. } => cases.saturating_sub(self.compared()),
+        }
+    }
+
+    fn is_done(&self, earlier: &[Explored]) -> bool {
+        let (
+            sight,
+            Guide {
+                explored,
+                last_news,
+                corpus,
+                ..
+            },
+        ) = (self.search.sight, &self.guide);
+        let is_explored = |time| {
+            let corpora = || earlier.iter().map(|it| &it.corpus).chain([corpus]);
+            let is_reached =
+                |&(seen, count): &_| corpora().any(|corpus| corpus.has_run(seen, count));
+            let is_stale =
+                explored - last_news >= STALE_CASES.max(*last_news) && self.pace.is_at_full_size();
+            sight.current.is_none()
+                || self.pace.elapsed() >= time
+                || is_stale && sight.wanted.iter().all(is_reached)
+        };
+        // An engine that fails on everything, as its release does, never gets a case compared.
+        let is_hopeless = self.generated.cases == 0 && *explored >= STALE_CASES;
+        is_hopeless
+            || self.owed() == 0
+                && match self.budget {
+                    Budget::Spend { .. } => true,
+                    Budget::Compare { exploring, .. } => is_explored(exploring),
+                }
+    }
+
+    /// In cases if the budget has a number of them, and else in seconds.
+    fn done_and_total(&self) -> (u64, u64) {
+        match self.budget {
+            Budget::Compare { cases, .. }
+            | Budget::Spend {
+                cases: Some(cases), ..
+            } => (cases - self.owed(), cases),
+            Budget::Spend { time, .. } => (
+                self.pace.elapsed().as_secs(),
+                time.unwrap_or_default().as_secs(),
+            ),
+        }
+    }
+
+    fn generation(&mut self, work: u64, picks: &mut Picks) -> Result<()> {
+        let (failed, sound): (Vec<_>, Vec<_>) = self
+            .guide
+            .explore(work)?
+            .into_iter()
+            .partition(|it| it.ended.end.is_failure());
+        for measured in failed.into_iter().take(MAX_FAILURES) {
+            if !self.was_released_so(&measured)? {
+                picks.failed.push(measured.case);
+            }
+        }
+        let cases = Vec::from_iter(sound.iter().map(|it| it.case.clone()));
+        let are_new = self.compare_with_revisions(&cases)?;
+        if !self.batch.suspects.is_empty() {
+            return Ok(());
+        }
+        let shared = cases
+            .into_iter()
+            .zip(&are_new)
+            .filter(|(_, is_new)| !**is_new);
+        self.guide
+            .explore_base(&Vec::from_iter(shared.map(|(case, _)| case)))?;
+        // Blind, exploring tells only which cases are accepted, so none of those is passed over.
+        let share = if self.search.sight.current.is_some() {
+            SHARE
+        } else {
+            1
+        };
+        for (index, (measured, is_new)) in sound.into_iter().zip(are_new).enumerate() {
+            let is_news = self.guide.keep(
+                if is_new { Seen::NewCase } else { Seen::Current },
+                &measured,
+            );
+            match (is_news, &measured.ended.end) {
+                (true, _) => picks.news.push(measured.case),
+                _ if index % share != 0 => {}
+                (_, End::Complete) => picks.accepted.push(measured.case),
+                _ => picks.rejected.push(measured.case),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the gate's release fails on the case too. That is a fault, but none of this revision.
+    fn was_released_so(&mut self, Measured { case, ended, .. }: &Measured) -> Result<bool> {
+        let (Budget::Compare { .. }, Some(old), Some(failure)) =
+            (self.budget, self.old, ended.end.failure())
+        else {
+            return Ok(false);
+        };
+        let fails_too = self.guide.fails_on(old, case)?;
+        let start = format!(
+            "{}: some generated cases end in a {}",
+            case.script.simulation, failure.cause
+        );
+        let label = old.revision.as_deref().unwrap_or_default();
+        self.guide.notes.extend(fails_too.then(|| {
+            format!("{start}, and fail in {label} too; `cargo driftless fuzz` shows one")
+        }));
+        Ok(fails_too)
+    }
+
+    /// Says of each case whether it is one that no release can play.
+    fn compare_with_revisions(&mut self, cases: &[Case]) -> Result<Vec<bool>> {
+        if self.with_revisions.is_empty() {
+            return Ok(vec![false; cases.len()]);
+        }
+        let mut are_new = Vec::new();
+        for (cases, mut batch) in self.play_on(&self.with_revisions, cases.to_vec())? {
+            are_new.extend(batch.cases.iter().map(|case| case.is_new));
+            if !batch.suspects.is_empty() {
+                batch.count(cases, &mut self.generated);
+            }
+            // Only what every side has played counts as compared.
+            batch.tallies.iter_mut().for_each(|tally| tally.same = 0);
+            batch.cases.clear();
+            self.batch.absorb(batch);
+        }
+        Ok(are_new)
+    }
+
+    fn play_everywhere(
+        &mut self,
+        Picks {
+            failed,
+            news,
+            accepted,
+            rejected,
+        }: Picks,
+    ) -> Result<()> {
+        let owed = usize::try_from(self.owed()).unwrap_or(usize::MAX);
+        let first = [failed, news].concat();
+        let (news, rest) = (
+            first.len(),
+            if accepted.is_empty() {
+                rejected
+            } else {
+                accepted
+            },
+        );
+        let mut cases = [first, rest].concat();
+        cases.truncate(if matches!(self.budget, Budget::Compare { .. }) {
+            owed.max(news)
+        } else {
+            owed
+        });
+        let mut complete = Vec::new();
+        for (cases, mut batch) in self.play_on(self.planned, cases)? {
+            let played = cases.iter().zip(&batch.cases);
+            complete.extend(
+                played.map(|(case, result)| {
+                    (result.ended.end == End::Complete).then(|| case.clone())
+                }),
+            );
+            batch.count(cases, &mut self.generated);
+            self.first_rejection = self
+                .first_rejection
+                .take()
+                .or(batch.first_rejection().map(|it| it.1.clone()));
+            // They were counted when only the revisions played them.
+            batch
+                .tallies
+                .iter_mut()
+                .filter(|it| it.run.revision.is_some())
+                .for_each(|tally| tally.unplayable.clear());
+            batch.cases.clear();
+            self.batch.absorb(batch);
+        }
+        self.news
+            .extend(complete.drain(..news.min(complete.len())).flatten());
+        if !complete.is_empty() {
+            self.latest = complete.into_iter().flatten().collect();
+        }
+        Ok(())
+    }
+
+    /// In two batches at least, so that one's baseline does not leave a core idle.
+    fn play_on(
+        &self,
+        planned: &[Comparison],
+        mut cases: Vec<Case>,
+    ) -> Result<Vec<(Vec<Case>, Batch)>> {
+        let (checker, second) = (self.search.checker, cases.split_off(cases.len() / 2));
+        let batches: Vec<_> = check::batches(cases)
+            .chain(check::batches(second))
+            .collect();
+        let play = |cases: Vec<Case>| {
+            checker
+                .play_batch(planned, &cases)
+                .map(|batch| (cases, batch))
+        };
+        batches.into_par_iter().with_max_len(1).map(play).collect()
+    }
+}

@@ -1,0 +1,57 @@
+//! What a search can see of the engine's code, and which of that it is after.
+
+use std::collections::BTreeSet;
+
+use super::corpus::Seen;
+use crate::check::Checker;
+use crate::coverage::Instrumented;
+use crate::coverage::map::Count;
+use crate::coverage::source::{Literals, Source};
+use crate::error::{Error, Result};
+use crate::model::results::Results;
+
+/// The default is blind.
+#[derive(Default)]
+pub(crate) struct Sight {
+    pub(crate) current: Option<Instrumented>,
+    /// The release, if it has branches that the working tree has lost.
+    pub(crate) base: Option<Instrumented>,
+    pub(crate) literals: Literals,
+    pub(crate) changed_literals: Literals,
+    /// The regions of the functions that have changed. Cases that run them are preferred.
+    pub(crate) near: BTreeSet<(Seen, Count)>,
+    /// Changed regions that no case has run yet.
+    pub(crate) wanted: BTreeSet<(Seen, Count)>,
+    /// Why the search is blind, if that was not by choice.
+    failure: Option<Error>,
+}
+
+impl Sight {
+    /// Makes the instrumented build of `host`, whose source this is.
+    pub(crate) fn new(checker: &Checker<'_>, source: &Source) -> Result<Self> {
+        let (current, failure) = match Instrumented::build(
+            &checker.platforms.built[0],
+            &checker.limits,
+            checker.progress,
+        ) {
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => (None, Some(error)),
+            Ok(instrumented) => (Some(instrumented), None),
+        };
+        Ok(Self {
+            current,
+            failure,
+            literals: Literals::of(&source.items),
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn results(&self) -> Results {
+        let note = |error| {
+            Results::note(format!(
+                "the search was blind, since there is no instrumented build: {error}"
+            ))
+        };
+        self.failure.iter().map(note).collect()
+    }
+}

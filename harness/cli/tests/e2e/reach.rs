@@ -1,0 +1,314 @@
+//! The guided search: rules that no scenario plays, and changed code that nothing reaches.
+
+use crate::support::{Project, Ran};
+
+tests![
+    rules_that_no_scenario_plays_are_found,
+    refactors_pass,
+    code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played,
+    a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached,
+    a_new_input_passes_and_a_loosened_rule_does_not,
+    without_an_instrumented_build_no_change_counts_as_reached,
+    coverage_names_the_lines_left_and_keep_plays_them,
+    a_type_that_cannot_be_explored_is_named,
+    a_save_of_the_release_is_continued_or_refused_under_a_raised_version,
+];
+
+const RULES: &str = "golden/src/rules.rs";
+const MAIN: &str = "golden/src/main.rs";
+const GATE: &str = "gate --mode repeated";
+/// For a search that can never reach all that changed, and would use up the default time.
+const BRIEF: &str = "gate --mode repeated --cases 50 --time 3s";
+const END_OF_STEP: &str = "        for input in inputs {";
+/// No search guesses the seed, since only its hash is compared.
+const LOTTERY: &str = "        if seed.wrapping_mul(seed | 1).rotate_left(17).wrapping_mul(0x9E37_79B9_7F4A_7C15) == 0x542D_6AD7_7987_6C8F {
+            caravan.gold += 1;
+        }
+        caravan\n";
+
+fn caravan() -> Project {
+    let project = Project::new("");
+    project
+        .edit(
+            "golden/Cargo.toml",
+            "serde = \"1\"",
+            "serde = { version = \"1\", features = [\"derive\"] }",
+        )
+        .write(MAIN, include_str!("fixtures/caravan/main.rs"))
+        .write(RULES, include_str!("fixtures/caravan/rules.rs"))
+        .write(
+            "golden/scenarios/trip.json",
+            include_str!("fixtures/caravan/trip.json"),
+        );
+    project
+}
+
+/// Each as its function and its code.
+fn unreached(ran: &Ran) -> Vec<String> {
+    let entry = |it: &serde_json::Value| {
+        format!(
+            "{} {}",
+            it["function"].as_str().unwrap(),
+            it["code"].as_str().unwrap()
+        )
+    };
+    ran.json()["unreached"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(entry)
+        .collect()
+}
+
+fn rules_that_no_scenario_plays_are_found() {
+    let project = caravan();
+    project.release("v1.0.0");
+    for reward in 11..=19 {
+        project.edit(RULES, &format!("fame += {reward}"), "fame += 1000");
+        // With a seed, one search does not start from the corpus of the last.
+        let findings = project
+            .json(&format!("{GATE} --seed 1 --time 5m"))
+            .exits(1)
+            .findings();
+        assert!(
+            findings[0].ends_with("fame v1.0.0"),
+            "{reward}: {findings:?}"
+        );
+        project.git("checkout .");
+    }
+}
+
+fn refactors_pass() {
+    let project = caravan();
+    project.release("v1.0.0");
+    let text = project.read(RULES);
+    let refactors = [
+        ("fn obey", "/// Does as told.\n    fn obey"),
+        ("price", "cost"),
+        ("WAGES", "PAY"),
+        (
+            "count > 90_000 && count < 90_100",
+            "(90_001..90_100).contains(&count)",
+        ),
+        (
+            "self.day += 1;\n        self.gold += PAY;",
+            "self.gold += PAY;\n        self.day += 1;",
+        ),
+        (
+            "for input in inputs {\n            self.obey(input);\n        }",
+            "inputs.iter().for_each(|input| self.obey(input));",
+        ),
+        (
+            "Input::Pray => self.fame += 11,",
+            "Input::Pray => self.pray(),",
+        ),
+        (
+            "    fn travel(",
+            "    fn pray(&mut self) { self.fame += 11; }\n    fn travel(",
+        ),
+        ("self.guards > 600", "600 < self.guards"),
+        (
+            "Input::Say(word) if word == \"sesame\" => self.fame += 16,\n            Input::Say(_) => {}",
+            "Input::Say(word) => if word == \"sesame\" { self.fame += 16 },",
+        ),
+        (
+            "impl Caravan {",
+            "#[allow(dead_code)]\nfn unused(gold: u64) -> u64 { gold * 2 }\n#[cfg(test)]\nmod tests { #[test] fn doubles() { assert_eq!(super::unused(1), 2); } }\nimpl Caravan {",
+        ),
+    ];
+    let refactor = |text: String, (from, to): &(&str, &str)| {
+        assert!(text.contains(from), "{from}");
+        text.replace(from, to)
+    };
+    project.write(RULES, &refactors.iter().fold(text, refactor));
+    project.run(&format!("{GATE} --time 5m")).exits(0);
+}
+
+fn code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played() {
+    let project = caravan();
+    project
+        .edit(RULES, "        caravan\n", LOTTERY)
+        .release("v1.0.0");
+    project.edit(RULES, "caravan.gold += 1;", "caravan.gold += 2;");
+    let ran = Ran::of(
+        project
+            .command(&format!("{BRIEF} --format json"))
+            .env("GITHUB_ACTIONS", "true"),
+    )
+    .exits(3);
+    assert_eq!(unreached(&ran), ["new caravan.gold += 2;"]);
+    ran.says("::error file=golden/src/rules.rs,line=48,title=driftless unreached::")
+        .says("add a scenario")
+        .says("gate --accept-unreached");
+
+    project.run(&format!("{BRIEF} --accept-unreached")).exits(0);
+    project.edit(RULES, "use serde", "// Every line moves.\nuse serde");
+    project
+        .run(BRIEF)
+        .exits(0)
+        .says("golden/unreached.toml accepts");
+    project.edit(RULES, "caravan.gold += 2;", "caravan.gold += 3;");
+    assert_eq!(
+        unreached(&project.json(BRIEF).exits(3)),
+        ["new caravan.gold += 3;"]
+    );
+
+    project.scenario(
+        "lottery",
+        r#""simulation": "caravan", "seed": 987654321, "ticks": 1"#,
+    );
+    project.run(BRIEF).exits(1);
+}
+
+fn a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached() {
+    let project = caravan();
+    project.edit(
+        RULES,
+        "        caravan\n",
+        &LOTTERY.replace("+= 1", "+= PRIZE"),
+    );
+    project.edit(
+        RULES,
+        "const WAGES",
+        "const PRIZE: u64 = 5;\nconst TOLLS: [u64; 2] = [0, 7];\nconst WAGES",
+    );
+    project.edit(
+        RULES,
+        END_OF_STEP,
+        &format!("self.gold += TOLLS[usize::from(self.day == u64::MAX)];\n{END_OF_STEP}"),
+    );
+    project.release("v1.0.0");
+    let after = |from: &str, to: &str| {
+        project.git("checkout .");
+        unreached(&project.edit(RULES, from, to).json(BRIEF).exits(3))
+    };
+    assert_eq!(after("u64 = 5", "u64 = 6"), ["new caravan.gold += PRIZE;"]);
+    assert_eq!(after("[0, 7]", "[0, 8]"), ["TOLLS [u64; 2] = [0, 8];"]);
+    assert_eq!(
+        after(&LOTTERY.replace("+= 1", "+= PRIZE"), "caravan\n"),
+        ["new caravan.gold += PRIZE;"]
+    );
+}
+
+fn a_new_input_passes_and_a_loosened_rule_does_not() {
+    let project = caravan();
+    let rule =
+        "if matches!(inputs, [rules::Input::Hire(200..)]) { return Err(\"too many\".into()); }\n";
+    project
+        .edit(MAIN, "self.0.step", &format!("{rule}self.0.step"))
+        .release("v1.0.0");
+    project
+        .edit(RULES, "    Pray,", "    Pray,\n    Rest,")
+        .edit(
+            RULES,
+            "Input::Pray =>",
+            "Input::Rest => self.guards = 0,\nInput::Pray =>",
+        );
+    project
+        .run(BRIEF)
+        .exits(0)
+        .says("only cases that v1.0.0 cannot play run the new code at golden/src/rules.rs:");
+    project
+        .edit(MAIN, "200..", "250..")
+        .run(GATE)
+        .exits(1)
+        .says("too many");
+}
+
+fn without_an_instrumented_build_no_change_counts_as_reached() {
+    let project = caravan();
+    project.write(
+        "golden/build.rs",
+        "fn main() { assert!(std::env::var_os(\"DRIFTLESS_INSTRUMENT\").is_none()); }",
+    );
+    project
+        .release("v1.0.0")
+        .edit(RULES, "self.day += 1", "self.day = 1 + self.day");
+    let ran = project.json(BRIEF).exits(3).says("the search was blind");
+    assert_eq!(unreached(&ran), ["step self.day = 1 + self.day;"]);
+    project
+        .edit(RULES, "fame += 11", "fame += 1")
+        .run(BRIEF)
+        .exits(1);
+}
+
+fn coverage_names_the_lines_left_and_keep_plays_them() {
+    let project = caravan();
+    project
+        .run("coverage --lcov lines.info")
+        .exits(0)
+        .says("obey: not 71-74, 76");
+    let lines = project.read("lines.info");
+    assert!(
+        ["SF:golden/src/rules.rs\n", "DA:51,40\n", "DA:76,0\n"]
+            .iter()
+            .all(|it| lines.contains(it)),
+        "{lines}"
+    );
+
+    project
+        .run("fuzz --mode repeated --keep --cases 500 --seed 1")
+        .exits(0);
+    let kept = std::fs::read_dir(project.root.join("golden/scenarios/kept"))
+        .unwrap()
+        .count();
+    assert!((1..=9).contains(&kept), "{kept}");
+    project.run("coverage --lcov lines.info").exits(0);
+    let lines = project.read("lines.info");
+    assert!(
+        !["DA:54,0\n", "DA:76,0\n"]
+            .iter()
+            .any(|it| lines.contains(it)),
+        "{lines}"
+    );
+}
+
+fn a_type_that_cannot_be_explored_is_named() {
+    let project = caravan();
+    project
+        .edit(RULES, "pub enum Input {", "#[serde(untagged)]\npub enum Input {")
+        .edit(RULES, "    Pray,", "    Pray { god: u8, gift: u8 },")
+        .edit(RULES, "Input::Pray =>", "Input::Pray { .. } =>")
+        .scenario("trip", r#""simulation": "caravan", "seed": 1, "ticks": 9, "inputs": [{ "tick": 1, "input": { "item": 1, "count": 2 } }]"#)
+        .release("v1.0.0");
+    project.edit(RULES, "fame += 13", "fame += 1");
+    project
+        .run(&format!("{GATE} --time 5m"))
+        .exits(1)
+        .says("not all of `Input` can be explored");
+}
+
+fn a_save_of_the_release_is_continued_or_refused_under_a_raised_version() {
+    let project = Project::new(
+        r#"game! { Mine "mine" rules 1 { gold: u64 } |game, _| { game.gold += 2; } }
+impl driftless::Save for Mine {
+    fn save(&self) -> driftless::Result<Vec<u8>> { Ok([self.tick, self.gold].map(u64::to_le_bytes).concat()) }
+    fn restore(save: &[u8]) -> driftless::Result<Self> {
+        let at = |index: usize| u64::from_le_bytes(save[index * 8..][..8].try_into().unwrap());
+        Ok(Self { tick: at(0), gold: at(1), ..Self::default() })
+    }
+}
+driftless::main!(Mine);"#,
+    );
+    project.scenarios(&["mine"], 20).release("v1.0.0").commit();
+    project.run(BRIEF).exits(0);
+    project
+        .edit(MAIN, "[self.tick, self.gold]", "[self.gold, self.tick, 0]")
+        .edit(MAIN, "tick: at(0), gold: at(1)", "tick: at(1), gold: at(0)");
+    project
+        .run(BRIEF)
+        .exits(1)
+        .says("saved by v1.0.0")
+        .says("SAVE_VERSION");
+    project.edit(
+        MAIN,
+        "let at =",
+        "if save.len() != 24 { return Err(\"an old save\".into()); }\nlet at =",
+    );
+    project.run(BRIEF).exits(1).says("an old save");
+    project.edit(MAIN, "fn save", "const SAVE_VERSION: u32 = 2;\nfn save");
+    project
+        .run(&format!("{BRIEF} --accept-unreached"))
+        .exits(0)
+        .says("saves of v1.0.0 are refused");
+}
