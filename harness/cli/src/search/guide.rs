@@ -233,7 +233,15 @@ impl<'a> Guide<'a> {
 
     fn propose(&mut self, work: u64) -> Vec<Case> {
         let generator = &mut self.generator;
-        generator.max_ticks = work / 2;
+        // Whatever time alone brings about shows in a case of the greatest length.
+        if std::mem::replace(&mut generator.max_ticks, work / 2) < work / 2 {
+            let inputs = generator.fresh().inputs.into_iter().take(4).collect();
+            self.waiting.push(Arc::new(Script {
+                ticks: work / 2,
+                inputs,
+                ..generator.fresh()
+            }));
+        }
         let usual = generator
             .models
             .iter()

@@ -116,6 +116,7 @@ impl Search<'_> {
             .iter()
             .find(|base| is_planned(&base.revision.label));
         let old = base.and_then(|base| base.side.as_ref()?.adapter());
+        tracing::debug!(simulation, ?budget, "searching");
         let guide = Guide::new(self.checker, self.sight, simulation, self.start, old)?;
         let mut rounds = Rounds::new(self, planned, budget, guide, old);
         let ran_out_of_time = rounds.play(earlier)?;

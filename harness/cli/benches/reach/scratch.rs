@@ -1,0 +1,111 @@
+//! A released workspace to make changes in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+/// With `BLIND` set it fails the instrumented build, and has no effect on the others.
+const BUILD_SCRIPT: &str = r#"fn main() {
+    println!("cargo:rerun-if-changed=build.rs");
+    if std::env::var_os("DRIFTLESS_INSTRUMENT").is_some() {
+        println!("cargo:rerun-if-env-changed=BLIND");
+        assert!(std::env::var_os("BLIND").is_none());
+    }
+}"#;
+
+pub(crate) struct Scratch(pub(crate) PathBuf);
+
+pub(crate) fn repository() -> PathBuf {
+    dunce::canonicalize(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).unwrap()
+}
+
+impl Scratch {
+    /// `dependencies` go into the golden package's manifest.
+    pub(crate) fn new(name: &str, dependencies: &str) -> Self {
+        let scratch = Self(std::env::temp_dir().join("driftless-reach").join(name));
+        fs::remove_dir_all(&scratch.0).ok();
+        let library = repository().join("harness/driftless");
+        scratch.write("Cargo.toml", "[workspace]\nresolver = '2'\nmembers = ['golden']\n[workspace.package]\nversion = '0.1.0'\nlicense = 'MIT'\n[workspace.lints]\n[profile.release]\nopt-level = 1\nincremental = true\n");
+        scratch.write("golden/Cargo.toml", &format!("[package]\nname = 'golden'\nversion = '0.1.0'\nedition = '2024'\n[dependencies]\ndriftless = {{ path = {library:?} }}\nserde = {{ version = '1', features = ['derive'] }}\n{dependencies}\n[features]\n"));
+        scratch.write("golden/build.rs", BUILD_SCRIPT);
+        scratch.copy("Cargo.lock", "Cargo.lock");
+        scratch
+    }
+
+    pub(crate) fn write(&self, file: &str, text: &str) {
+        cargo_driftless::internals::files::write(&self.0.join(file), text).unwrap();
+    }
+
+    pub(crate) fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.0.join(file)).unwrap()
+    }
+
+    /// Copies a file or a folder of this repository.
+    pub(crate) fn copy(&self, from: &str, to: &str) {
+        let from = repository().join(from);
+        for entry in walkdir::WalkDir::new(&from)
+            .into_iter()
+            .map(Result::unwrap)
+            .filter(|it| it.file_type().is_file())
+        {
+            let to: PathBuf = self
+                .0
+                .join(to)
+                .iter()
+                .chain(entry.path().strip_prefix(&from).unwrap())
+                .collect();
+            cargo_driftless::internals::files::write(&to, fs::read(entry.path()).unwrap()).unwrap();
+        }
+    }
+
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let words = shlex::split(&line.replace("DRIFTLESS", env!("CARGO_BIN_EXE_cargo-driftless")))
+            .unwrap();
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .current_dir(&self.0)
+            .env_remove("CI");
+        command.env("CARGO_TARGET_DIR", self.0.with_file_name("target"));
+        command
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Output {
+        let output = self.command(line).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output
+    }
+
+    pub(crate) fn release(&self) {
+        let commit = "git -c user.name=bench -c user.email=bench@example.invalid commit --quiet --message release";
+        for line in [
+            "cargo update --workspace",
+            "git init",
+            "DRIFTLESS bless",
+            "git add --all",
+            commit,
+            "git tag v1.0.0",
+        ] {
+            self.run(line);
+        }
+    }
+
+    /// The exit code and the report of a command of driftless.
+    pub(crate) fn report(&self, arguments: &str, is_blind: bool) -> (i32, Value) {
+        let mut command = self.command(&format!("DRIFTLESS {arguments} --format json"));
+        let output = command
+            .envs(is_blind.then_some(("BLIND", "1")))
+            .output()
+            .unwrap();
+        (
+            output.status.code().unwrap(),
+            serde_json::from_slice(&output.stdout).unwrap(),
+        )
+    }
+}
