@@ -61,6 +61,13 @@ jobs:
         run: |
           matrix=$(cargo driftless platforms matrix --shards "$SHARDS")
           echo "matrix=$matrix" >> "$GITHUB_OUTPUT"
+      # A cache is never written twice, so the search's cases get a new one in each run.
+      - &corpus
+        uses: actions/cache@v6
+        with:
+          path: target/driftless/corpus
+          key: driftless/corpus/${{ github.run_id }}/${{ github.job }}
+          restore-keys: driftless/corpus/
       - name: Generate scenarios for every job to play
         run: cargo driftless generate --out "$RUNNER_TEMP/generated/cases.txt"
       - uses: actions/upload-artifact@v7
@@ -148,6 +155,7 @@ jobs:
       - *install
       - *install-platform
       - *bundles
+      - *corpus
       - name: Gate
         run: >-
           cargo driftless gate --allow-unreleased --bundle "$RUNNER_TEMP/bundles"
@@ -166,6 +174,7 @@ jobs:
         run: cargo driftless platforms install
       - name: Play the long scenarios
         run: cargo driftless check --long --html "$RUNNER_TEMP/reports/long.html"
+      - *corpus
       - name: Fuzz
         if: ${{ !cancelled() }}
         run: cargo driftless fuzz --time 20m --html "$RUNNER_TEMP/reports/fuzz.html"

@@ -67,6 +67,16 @@ fn game(name: &str, kind: &str) -> Scratch {
         "golden/src/main.rs",
         &format!("mod {name};\ndriftless::main!({name}::{kind});\n"),
     );
+    let (manifest, library) = (
+        format!("engine/{name}/Cargo.toml"),
+        repository().join("harness"),
+    );
+    scratch.write(
+        &manifest,
+        &scratch
+            .read(&manifest)
+            .replace("../../harness", library.to_str().unwrap()),
+    );
     scratch.release();
     scratch
 }

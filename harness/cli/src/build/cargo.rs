@@ -209,12 +209,10 @@ fn coverage_flags(target: &str) -> Vec<&'static str> {
         "-Cllvm-args=-sanitizer-coverage-level=3",
         "-Cllvm-args=-sanitizer-coverage-trace-compares",
     ];
-    flags.extend(match Triple(target).system() {
-        System::Windows => Some("-Cllvm-args=-sanitizer-coverage-trace-pc"),
-        // Without it, GNU ld keeps the counters of code that the adapter does not link.
-        System::Linux => Some("-Clink-arg=-Wl,-z,start-stop-gc"),
-        _ => None,
-    });
+    // Without it, GNU ld keeps the counters of code that the adapter does not link.
+    flags.extend(
+        (Triple(target).system() == System::Linux).then_some("-Clink-arg=-Wl,-z,start-stop-gc"),
+    );
     flags
 }
 

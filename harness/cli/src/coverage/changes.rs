@@ -58,10 +58,10 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
     let mut changes = Changes::default();
     let mut own = HashMap::<*const Item, BTreeSet<usize>>::new();
     let [removed, added] = [Side::Old, Side::New].map(|side| Runs::of(&edits, side));
-    for (index, edit) in edits.iter().enumerate() {
+    for edit in &edits {
         changes.edited.extend(edit.old.into_iter().chain(edit.new));
         let [gone, mut came] = [(Side::Old, &added), (Side::New, &removed)]
-            .map(|(side, other)| edit.tokens(side, index, other));
+            .map(|(side, other)| edit.tokens(side, other));
         if let Some(item) = edit.old.filter(|item| item.is_function())
             && gone
                 .iter()
@@ -119,12 +119,28 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
 fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
     let (mut gone, mut came) = (Vec::from_iter(&old.items), Vec::from_iter(&new.items));
     let mut edits = Vec::new();
-    // An equal item, then one of the same name, then an equal one that was renamed or moved.
-    let keys: [fn(&'a Item) -> [Vec<&'a str>; 2]; 4] = [
+    // An equal item, then one of the same name, an equal one that was moved or renamed, and
+    // last one that differs only in words.
+    let keys: [fn(&'a Item) -> [Vec<&'a str>; 2]; 5] = [
         |item| [vec![&item.owner, &item.name], item.texts()],
         |item| [vec![&item.owner, &item.name], Vec::new()],
         |item| [vec![&item.name], item.texts()],
         |item| [Vec::new(), item.texts()],
+        |item| {
+            [
+                Vec::new(),
+                item.texts()
+                    .into_iter()
+                    .map(|text| {
+                        if text.starts_with(char::is_alphabetic) {
+                            ""
+                        } else {
+                            text
+                        }
+                    })
+                    .collect(),
+            ]
+        },
     ];
     for key in keys {
         let mut waiting = HashMap::<_, Vec<&Item>>::new();
@@ -201,19 +217,16 @@ enum Side {
     New,
 }
 
-/// Each run of [`MOVED_TOKENS`] that one side alone has, and the edits that it is in.
-struct Runs<'a>(HashMap<Vec<&'a str>, BTreeSet<usize>>);
+/// Each run of [`MOVED_TOKENS`] at a difference on one side, and whether an item that only that
+/// side has holds it.
+struct Runs<'a>(HashMap<Vec<&'a str>, bool>);
 
 impl<'a> Runs<'a> {
     fn of(edits: &[Edit<'a>], side: Side) -> Self {
-        let mut runs = HashMap::<_, BTreeSet<usize>>::new();
-        for (index, edit) in edits.iter().enumerate() {
-            let (texts, stretches) = edit.side(side);
-            for run in stretches
-                .into_iter()
-                .flat_map(|stretch| texts[stretch].windows(MOVED_TOKENS))
-            {
-                runs.entry(run.to_vec()).or_default().insert(index);
+        let mut runs = HashMap::new();
+        for edit in edits {
+            for (_, run) in edit.runs(side) {
+                *runs.entry(run).or_default() |= edit.is_whole();
             }
         }
         Self(runs)
@@ -221,6 +234,10 @@ impl<'a> Runs<'a> {
 }
 
 impl<'a> Edit<'a> {
+    fn is_whole(&self) -> bool {
+        self.old.is_none() || self.new.is_none()
+    }
+
     fn side(&self, side: Side) -> (Vec<&'a str>, Vec<Range<usize>>) {
         let (item, stretches) = match side {
             Side::Old => (
@@ -235,30 +252,39 @@ impl<'a> Edit<'a> {
         (item.map(Item::texts).unwrap_or_default(), stretches)
     }
 
-    /// The tokens that one side alone has, apart from those that moved to or from another item.
-    /// Within one item, another order is another rule.
-    fn tokens(&self, side: Side, own: usize, other_side: &Runs<'_>) -> BTreeSet<usize> {
+    /// The runs that overlap a difference, with their starts. A diff cuts moved code into pieces
+    /// wherever it has a token in common with what took its place.
+    fn runs(&self, side: Side) -> Vec<(usize, Vec<&'a str>)> {
         let (texts, stretches) = self.side(side);
-        let mut tokens: BTreeSet<_> = stretches
-            .iter()
-            .cloned()
-            .flatten()
-            .filter(|&at| !PUNCTUATION.contains(&texts[at]))
+        let starts = stretches
+            .into_iter()
+            .flat_map(|it| (it.start + 1).saturating_sub(MOVED_TOKENS)..it.end);
+        starts
+            .filter_map(|start| Some((start, texts.get(start..start + MOVED_TOKENS)?.to_vec())))
+            .collect()
+    }
+
+    /// The tokens that one side alone has, apart from those that moved into a new item or out of
+    /// a lost one. Code that moves between two lasting items runs at other times.
+    fn tokens(&self, side: Side, other_side: &Runs<'_>) -> BTreeSet<usize> {
+        let (texts, stretches) = self.side(side);
+        let has_moved = |(_, run): &(usize, Vec<&str>)| {
+            other_side
+                .0
+                .get(run)
+                .is_some_and(|is_whole| *is_whole || self.is_whole())
+        };
+        let moved: HashSet<_> = self
+            .runs(side)
+            .into_iter()
+            .filter(has_moved)
+            .flat_map(|(start, _)| start..start + MOVED_TOKENS)
             .collect();
-        for stretch in stretches {
-            for (start, run) in stretch.clone().zip(texts[stretch].windows(MOVED_TOKENS)) {
-                if other_side
-                    .0
-                    .get(run)
-                    .is_some_and(|edits| edits.iter().any(|edit| *edit != own))
-                {
-                    for at in start..start + MOVED_TOKENS {
-                        tokens.remove(&at);
-                    }
-                }
-            }
-        }
-        tokens
+        stretches
+            .into_iter()
+            .flatten()
+            .filter(|at| !PUNCTUATION.contains(&texts[*at]) && !moved.contains(at))
+            .collect()
     }
 }
 
@@ -418,6 +444,20 @@ impl Display for Game { fn fmt(&self) { write(1) } }
     fn a_removed_branch_and_an_edited_table_are_listed_apart() {
         assert_eq!(lines(&[("1 => *gold = 0,", "")])[1], [12]);
         assert_eq!(lines(&[("[3, 4]", "[3, 5]")])[2], [3]);
+    }
+
+    #[test]
+    fn code_that_moves_between_two_lasting_functions_counts() {
+        let source = |first: &str, second: &str| {
+            let mut source = Source::default();
+            source.add(
+                "lib.rs".into(),
+                format!("fn buy() {{ {first} }} fn sell() {{ {second} }}").into(),
+            );
+            source
+        };
+        let fee = "self.gold = self.gold.saturating_sub(FEE);";
+        assert_eq!(between(&source(fee, ""), &source("", fee)).added.len(), 2);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use crate::check;
 use crate::error::{Error, Result};
 use crate::model::finding::Cause;
 use crate::model::mode::Mode;
+use crate::model::platform::{System, Triple};
 use crate::model::run::Ended;
 use crate::model::scenario::Case;
 use crate::os::progress::Progress;
@@ -40,6 +41,11 @@ impl Instrumented {
         if !plain.has(Capability::Search) {
             return Err(Error::Unable(
                 "its driftless library is too old to be instrumented".to_owned(),
+            ));
+        }
+        if Triple(&plain.engine.traits.target).system() == System::Windows {
+            return Err(Error::Unable(
+                "the counters of a Windows program cannot be read".to_owned(),
             ));
         }
         let adapter = plain.built_as(BuildKind::Coverage, limits, progress)?;

@@ -192,8 +192,7 @@ fn a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached() {
 
 fn a_new_input_passes_and_a_loosened_rule_does_not() {
     let project = caravan();
-    let rule =
-        "if matches!(inputs, [rules::Input::Hire(200..)]) { return Err(\"too many\".into()); }\n";
+    let rule = "if matches!(inputs, [rules::Input::Hire(200..)]) { return Err(driftless::Error::msg(\"too many\")); }\n";
     project
         .edit(MAIN, "self.0.step", &format!("{rule}self.0.step"))
         .release("v1.0.0");
@@ -303,7 +302,7 @@ driftless::main!(Mine);"#,
     project.edit(
         MAIN,
         "let at =",
-        "if save.len() != 24 { return Err(\"an old save\".into()); }\nlet at =",
+        "if save.len() != 24 { return Err(driftless::Error::msg(\"an old save\")); }\nlet at =",
     );
     project.run(BRIEF).exits(1).says("an old save");
     project.edit(MAIN, "fn save", "const SAVE_VERSION: u32 = 2;\nfn save");

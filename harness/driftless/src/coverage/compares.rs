@@ -130,7 +130,3 @@ unsafe extern "C" fn __sanitizer_cov_trace_pc_guard_init(start: *mut u32, end: *
 extern "C" fn __sanitizer_cov_trace_pc_guard(guard: &u32) {
     BLOCK.store(*guard, Relaxed);
 }
-
-/// In place of the guards on Windows, whose linker does not mark the ends of their array.
-#[no_mangle]
-extern "C" fn __sanitizer_cov_trace_pc() {}

@@ -95,6 +95,7 @@ impl<'a> Draft<'a> {
         let mut guesses = 0;
         for _ in 0..MAX_REPAIRS {
             let Err(misfit) = echo(&self.value) else {
+                self.has_guessed |= self.takes_more_than_text(echo);
                 let value = settled(&self.value, self.dice);
                 return echo(&value).is_ok().then_some(value);
             };
@@ -105,6 +106,23 @@ impl<'a> Draft<'a> {
             self.repair(misfit)?;
         }
         None
+    }
+
+    /// Whether the latest hole that was not refused is in a type that hides what else it takes,
+    /// like an untagged enum with a string among its variants. A string says that it wants one.
+    fn takes_more_than_text(&self, echo: Echo<'_>) -> bool {
+        let place = (1..=self.holes)
+            .rev()
+            .find_map(|number| find(&self.value, &format!("{HOLE}{number}")));
+        let mut value = self.value.clone();
+        let Some(hole) = place
+            .filter(|(_, is_key)| !is_key)
+            .and_then(|(path, _)| at_mut(&mut value, &path))
+        else {
+            return false;
+        };
+        *hole = Json::List(Vec::new());
+        matches!(echo(&value), Err(Misfit { wanted: None, .. }))
     }
 
     /// Starts again from a whole value, with a hole in place of one of its parts.
