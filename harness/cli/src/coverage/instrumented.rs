@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use driftless::protocol::{Capability, Hits, Meter};
 use rayon::prelude::*;
@@ -74,6 +75,7 @@ impl Instrumented {
             Some(&self.everything),
             cases,
             limits,
+            None,
         )
     }
 
@@ -116,13 +118,15 @@ impl Instrumented {
     }
 }
 
-/// Plays the cases in two processes. With no meter, it tells only how each ended. The processes
+/// Plays the cases in two processes, as far as the deadline lets it.
+/// With no meter, it tells only how each ended. The processes
 /// are always two, so that what counts as new does not depend on the machine.
 pub(crate) fn measure(
     side: &Side,
     meter: Option<&Meter>,
     cases: &[Case],
     limits: &Limits,
+    deadline: Option<Instant>,
 ) -> Result<Vec<Measured>> {
     let share = |cases: &[Case]| {
         let (mut all, mut failures) = (Vec::new(), 0);
@@ -138,7 +142,9 @@ pub(crate) fn measure(
                 limits,
             )?;
             for case in rest {
-                let measured = next(case, &mut stream)?;
+                let Some(measured) = next(case, &mut stream, deadline)? else {
+                    return Ok(all);
+                };
                 let cause = measured.ended.end.failure().map(|failure| failure.cause);
                 all.push(measured);
                 if let Some(cause) = cause {
@@ -161,19 +167,20 @@ pub(crate) fn measure(
         .collect())
 }
 
-fn next(case: &Case, stream: &mut Stream) -> Result<Measured> {
+fn next(case: &Case, stream: &mut Stream, deadline: Option<Instant>) -> Result<Option<Measured>> {
     let mut hits = Hits::default();
-    loop {
+    while deadline.is_none_or(|end| Instant::now() < end) {
         match stream.event()? {
             Event::Hits(these) => hits = these,
             Event::End(ended) => {
-                return Ok(Measured {
+                return Ok(Some(Measured {
                     case: case.clone(),
                     ended,
                     hits,
-                });
+                }));
             }
             _ => {}
         }
     }
+    Ok(None)
 }

@@ -101,19 +101,14 @@ impl Generator {
     pub(super) fn setup(&mut self, source: Option<usize>) -> Option<Json> {
         let (rng, values) = (&mut self.rng, &self.values);
         let setups = values.examples(source, rng, |it| &it.setups)?;
-        let mut tries = std::iter::repeat_with(|| &setups[rng.usize(..setups.len())]).take(8);
-        tries
-            .find(|setup| setup.iter().all(|it| values.is_safe(it)))
-            .cloned()
-            .flatten()
+        rng.choice(setups)?.clone()
     }
 
     fn input(&mut self, source: Option<usize>) -> Option<Json> {
         let (rng, values) = (&mut self.rng, &self.values);
         let kinds = values.examples(source, rng, |it| &it.inputs)?;
         let kind = rng.choice(kinds)?;
-        let mut tries = std::iter::repeat_with(|| &kind[rng.usize(..kind.len())]).take(8);
-        tries.find(|input| values.is_safe(input)).cloned()
+        rng.choice(kind).cloned()
     }
 
     /// An input from any source, sometimes with a part changed.

@@ -4,20 +4,19 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use driftless::protocol::{Capability, Request, Script};
 use sha2::{Digest, Sha256};
 
 use super::corpus::{Corpus, Gain, Seen, cost};
+use super::costs::{Costs, is_exhausted, large_kinds};
 use super::generate::Generator;
 use super::sight::Sight;
-use super::values::is_small;
 use crate::build::BuildKind;
 use crate::check::Checker;
 use crate::coverage::{Measured, measure};
 use crate::error::Result;
-use crate::model::finding::Cause;
 use crate::model::scenario::{Case, Scenario};
 use crate::run::{Adapter, Limits, ModeSpec, Side};
 
@@ -41,6 +40,7 @@ pub(crate) struct Guide<'a> {
     waiting: Vec<Arc<Script>>,
     /// Where the corpus is kept between commands, if it is.
     file: Option<PathBuf>,
+    costs: Costs,
     long_credit: u64,
     pub(super) explored: u64,
     /// How many had been explored when one last did something new.
@@ -132,6 +132,7 @@ impl<'a> Guide<'a> {
             corpus: Corpus::default(),
             waiting,
             file,
+            costs: Costs::default(),
             long_credit: 0,
             explored: 0,
             last_news: 0,
@@ -141,9 +142,13 @@ impl<'a> Guide<'a> {
     }
 
     /// Tries new cases of about so many ticks in all. None of them is in the corpus yet.
-    pub(super) fn explore(&mut self, work: u64) -> Result<Vec<Measured>> {
+    pub(super) fn explore(
+        &mut self,
+        work: u64,
+        deadline: Option<Instant>,
+    ) -> Result<Vec<Measured>> {
         let cases = self.propose(work);
-        self.explored += cases.len() as u64;
+
         let current = self.sight.current.as_ref();
         let side = Side::live(
             current.map_or(self.host, |it| &it.adapter),
@@ -153,7 +158,15 @@ impl<'a> Guide<'a> {
                 ModeSpec::Plain
             },
         );
-        let mut all = measure(&side, current.map(|it| &it.news), &cases, &self.limits)?;
+        let mut all = measure(
+            &side,
+            current.map(|it| &it.news),
+            &cases,
+            &self.limits,
+            deadline,
+        )?;
+        self.explored += all.len().max(1) as u64;
+        self.costs.learn(&all);
         all.retain(|measured| !self.is_oversized(measured));
         Ok(all)
     }
@@ -168,6 +181,7 @@ impl<'a> Guide<'a> {
             Some(&base.news),
             cases,
             &self.limits,
+            None,
         )? {
             self.keep(Seen::Base, &measured);
         }
@@ -191,6 +205,7 @@ impl<'a> Guide<'a> {
             None,
             std::slice::from_ref(case),
             &self.limits,
+            None,
         )?;
         Ok(measured.iter().all(|it| it.ended.end.is_failure()))
     }
@@ -200,35 +215,22 @@ impl<'a> Guide<'a> {
         file.map_or(Ok(()), |file| self.corpus.save(file, &self.waiting))
     }
 
-    /// Whether a case ran out of time or memory with a huge number in it. An engine that is asked
-    /// for four billion of something is only slow, and the search then keeps to small numbers.
-    fn is_oversized(&mut self, Measured { case, ended, .. }: &Measured) -> bool {
-        if !ended
-            .end
-            .failure()
-            .is_some_and(|it| is_exhaustion(it.cause, &it.message))
-        {
-            return false;
+    /// Whether a case ran out of time or memory with a large number in it, which is no fault.
+    fn is_oversized(&mut self, measured: &Measured) -> bool {
+        let script = &measured.case.script;
+        match is_exhausted(measured).then(|| large_kinds(script).is_empty()) {
+            None => return false,
+            Some(true) => {
+                self.limits.timeout = self.full_timeout;
+                return false;
+            }
+            Some(false) => {}
         }
-        let Script {
-            simulation,
-            setup,
-            inputs,
-            ..
-        } = &*case.script;
-        let is_oversized = !setup
-            .iter()
-            .chain(inputs.iter().map(|input| &input.value))
-            .all(is_small);
-        if is_oversized {
-            self.generator.values.is_tame = true;
-            self.notes.insert(format!(
-                "{simulation}: cases with huge numbers ran out of time or memory, and were left out"
-            ));
-        } else {
-            self.limits.timeout = self.full_timeout;
-        }
-        is_oversized
+        self.notes.insert(format!(
+            "{}: cases with large numbers ran out of time or memory, and were left out",
+            script.simulation
+        ));
+        true
     }
 
     fn propose(&mut self, work: u64) -> Vec<Case> {
@@ -236,11 +238,13 @@ impl<'a> Guide<'a> {
         // Whatever time alone brings about shows in a case of the greatest length.
         if std::mem::replace(&mut generator.max_ticks, work / 2) < work / 2 {
             let inputs = generator.fresh().inputs.into_iter().take(4).collect();
-            self.waiting.push(Arc::new(Script {
+            let mut script = Script {
                 ticks: work / 2,
                 inputs,
                 ..generator.fresh()
-            }));
+            };
+            self.costs.ration(&mut script);
+            self.waiting.push(Arc::new(script));
         }
         let usual = generator
             .models
@@ -294,7 +298,8 @@ impl<'a> Guide<'a> {
                 }
                 _ => None,
             };
-            let script = script.unwrap_or_else(|| generator.fresh());
+            let mut script = script.unwrap_or_else(|| generator.fresh());
+            self.costs.ration(&mut script);
             let cost = cost(&script);
             match self.long_credit.checked_sub(cost) {
                 _ if cost < LONG * usual => spent += cost,
@@ -308,10 +313,6 @@ impl<'a> Guide<'a> {
             .map(|(number, script)| Case::unsaved(format!("generated-{number}"), script))
             .collect()
     }
-}
-
-fn is_exhaustion(cause: Cause, message: &str) -> bool {
-    cause == Cause::Timeout || message.contains("memory") || message.contains("capacity overflow")
 }
 
 /// The simulation's scenarios, with some members of each sweep. Long ones count if there is no other.

@@ -1,6 +1,7 @@
 //! Searching generated scenarios for a fault, and cutting one down.
 
 mod corpus;
+mod costs;
 mod generate;
 mod guide;
 mod hunt;

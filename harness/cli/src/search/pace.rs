@@ -12,6 +12,8 @@ const MOST_WORK: u64 = 1 << 18;
 pub(super) struct Pace {
     began: Instant,
     limit: Option<Duration>,
+    /// What a round's time is measured against, if not the whole limit.
+    pub(super) scale: Option<Duration>,
     round_began: Instant,
     work: Option<u64>,
 }
@@ -21,6 +23,7 @@ impl Pace {
         Self {
             began,
             limit,
+            scale: limit,
             round_began: began,
             work: None,
         }
@@ -33,16 +36,24 @@ impl Pace {
             (None, None) => FIRST_UNTIMED_WORK,
             (None, Some(_)) => LEAST_WORK,
             (Some(work), None) => work * 4,
-            (Some(work), Some(limit)) => {
-                next_work(work, took, limit.checked_sub(self.elapsed())?, limit)?
-            }
+            (Some(work), Some(limit)) => next_work(
+                work,
+                took,
+                limit.checked_sub(self.elapsed())?,
+                self.scale.unwrap_or(limit),
+            )?,
         };
         Some(*self.work.insert(work.min(MOST_WORK)))
     }
 
     pub(super) fn is_round_long(&self) -> bool {
-        self.limit
-            .is_some_and(|limit| self.round_began.elapsed() > limit / 20)
+        self.scale
+            .is_some_and(|scale| self.round_began.elapsed() > scale / 20)
+    }
+
+    /// When a generation that starts now is cut short, since its cases are slower than earlier ones.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        Some(Instant::now() + (self.scale? / 8).max(Duration::from_secs(1)))
     }
 
     /// Whether the longest cases can be made yet.

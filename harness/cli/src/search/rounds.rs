@@ -71,6 +71,10 @@ impl<'a> Rounds<'a> {
         guide: Guide<'a>,
         old: Option<&'a Arc<Adapter>>,
     ) -> Self {
+        let mut pace = Pace::new(Instant::now(), budget.time());
+        if let Budget::Compare { exploring, .. } = budget {
+            pace.scale = Some(exploring);
+        }
         Self {
             with_revisions: planned
                 .iter()
@@ -82,7 +86,7 @@ impl<'a> Rounds<'a> {
                 strategies: guide.has_strategies,
                 ..GeneratedCases::new(&planned[0].subject)
             },
-            pace: Pace::new(Instant::now(), budget.time()),
+            pace,
             search,
             planned,
             budget,
@@ -246,7 +250,7 @@ impl<'a> Rounds<'a> {
     fn generation(&mut self, work: u64, picks: &mut Picks) -> Result<()> {
         let (failed, sound): (Vec<_>, Vec<_>) = self
             .guide
-            .explore(work)?
+            .explore(work, self.pace.deadline())?
             .into_iter()
             .partition(|it| it.ended.end.is_failure());
         for measured in failed.into_iter().take(MAX_FAILURES) {

@@ -44,7 +44,7 @@ pub(crate) fn best(
     while let Some(work) = pace.next_round() {
         // Later cases have grown further, so they go in front.
         let mut round = [Vec::new(), Vec::new()];
-        for measured in guide.explore(work)? {
+        for measured in guide.explore(work, pace.deadline())? {
             guide.keep(Seen::Current, &measured);
             round[usize::from(matches!(measured.ended.end, End::Rejected(..)))]
                 .push(measured.case.script);

@@ -21,8 +21,6 @@ pub(crate) struct Values {
     places: BTreeMap<String, Place>,
     /// From all the source, and from just the code that has changed.
     literals: [Dictionary; 2],
-    /// Set once a case has run out of time or memory, which a huge number most likely did.
-    pub(super) is_tame: bool,
 }
 
 #[derive(Default)]
@@ -46,9 +44,6 @@ struct Dictionary {
     floats: Vec<String>,
     words: Vec<String>,
 }
-
-/// Numbers up to here are safe as a count of anything.
-const TAME: i128 = 1 << 12;
 
 impl Values {
     pub(crate) fn learn<'a>(
@@ -158,14 +153,7 @@ impl Values {
         let is_seen = (place.least..=place.most).contains(&number);
         let may_fit =
             i32::try_from(number).is_ok() && (number >= 0 || place.least < 0 || rng.u8(..4) == 0);
-        let is_safe = !self.is_tame || number.abs() <= TAME || rng.u8(..64) == 0;
-        (is_safe && (is_seen || may_fit && !is_type_bound(place.most)))
-            .then(|| Json::integer(number))
-    }
-
-    /// Whether a value has no number that could have been what made a case too large to play.
-    pub(super) fn is_safe(&self, json: &Json) -> bool {
-        !self.is_tame || is_small(json)
+        (is_seen || may_fit && !is_type_bound(place.most)).then(|| Json::integer(number))
     }
 
     /// Changes one part of a value, which is at `path`.
@@ -205,11 +193,7 @@ impl Values {
                 self.fitted(path, number, rng)
             }),
         };
-        let seen = || {
-            rng.choice(&self.places.get(path)?.seen)
-                .filter(|it| self.is_safe(it))
-                .cloned()
-        };
+        let seen = || rng.choice(&self.places.get(path)?.seen).cloned();
         if let Some(changed) = changed.or_else(seen) {
             *json = changed;
         }
@@ -233,9 +217,13 @@ impl Values {
     }
 }
 
+/// Whether it has no number too large to be safe as a count of anything.
 pub(super) fn is_small(json: &Json) -> bool {
-    integer(json).is_none_or(|number| number.abs() <= TAME)
-        && parts(json).iter().all(|(_, part)| is_small(part))
+    match json {
+        Json::List(items) => items.iter().all(is_small),
+        Json::Object(entries) => entries.iter().all(|entry| is_small(&entry.1)),
+        _ => integer(json).is_none_or(|number| number.abs() <= 256),
+    }
 }
 
 /// Whether the largest number seen is the largest of an integer type, so that no larger one fits.
@@ -254,7 +242,7 @@ pub(super) fn integer(json: &Json) -> Option<i128> {
 }
 
 /// The names in a value near its top, which tell its variant however the enum is tagged.
-fn kind(json: &Json) -> String {
+pub(super) fn kind(json: &Json) -> String {
     let name = |json: &Json| match json {
         Json::Text(name) => name.clone(),
         Json::Object(entries) if entries.len() == 1 => entries[0].0.clone(),

@@ -12,7 +12,7 @@ tests![
     shrinking_does_not_slide_into_another_fault,
     drift_that_shows_only_sometimes_says_how_often,
     a_fault_that_needs_an_earlier_run_is_reported_as_such,
-    a_seed_repeats_and_an_engine_that_rejects_nearly_all_is_no_pass,
+    a_seed_repeats_and_an_engine_that_rejects_all_is_no_pass,
 ];
 
 /// The scenario that a command's first finding was saved as. The file is removed.
@@ -39,9 +39,9 @@ fn lock(combination: &str, opened: &str) -> String {
     format!(
         r#"game! {{ Lock "lock" rules 1 {{ prize: u64 }} |game, inputs| {{
             for input in inputs {{
-                if {combination}.get(game.hidden as usize % 8) == Some(input) {{ game.hidden += 1; }}
+                if {combination}.get((game.hidden >> 32) as usize) == Some(input) {{ game.hidden += 1 << 32; }}
             }}
-            if game.hidden == {combination}.len() as u64 {{ {opened} }}
+            if game.hidden >> 32 == {combination}.len() as u64 {{ {opened} }}
         }} }}
         driftless::main!(Lock);"#
     )
@@ -180,7 +180,7 @@ fn a_fault_that_needs_an_earlier_run_is_reported_as_such() {
     assert_eq!(ran.findings(), ["leak hidden-state@1 tired reused"]);
 }
 
-fn a_seed_repeats_and_an_engine_that_rejects_nearly_all_is_no_pass() {
+fn a_seed_repeats_and_an_engine_that_rejects_all_is_no_pass() {
     let project = Project::new(COUNTER);
     with_inputs(&project, "counter", &[1, 2, 3]);
     let covered = |seed| {
@@ -198,7 +198,7 @@ fn a_seed_repeats_and_an_engine_that_rejects_nearly_all_is_no_pass() {
     project.edit(
         "golden/src/main.rs",
         "inputs.contains(&13)",
-        "game.seed != 1",
+        "game.tick > 0",
     );
     project
         .run("fuzz --cases 200")

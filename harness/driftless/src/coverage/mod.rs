@@ -53,10 +53,15 @@ impl Reader {
                 sums.push((index, count));
             }
         }
+        let work = counters
+            .iter()
+            .map(|counter| counter.load(Relaxed))
+            .fold(0, u64::wrapping_add);
         counters
             .iter()
             .for_each(|counter| counter.store(0, Relaxed));
         Hits {
+            work,
             sums,
             compares: compares::take(),
         }

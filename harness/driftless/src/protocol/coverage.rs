@@ -19,6 +19,9 @@ wire_struct! {
         pub sums: Vec<(u32, u64)>,
         /// The comparisons that came closer than in any earlier run of the process.
         pub compares: Vec<Compare>,
+    } added {
+        /// The sum of all counters, which measures its cost alike on every machine.
+        pub work: u64,
     }
 
     #[derive(Copy)]
