@@ -65,7 +65,8 @@ jobs:
       - &corpus
         uses: actions/cache@v6
         with:
-          path: target/driftless/corpus
+          path: |
+            target/driftless/corpus
           key: driftless/corpus/${{ github.run_id }}/${{ github.job }}
           restore-keys: driftless/corpus/
       - name: Generate scenarios for every job to play

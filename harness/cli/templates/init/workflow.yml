@@ -65,7 +65,8 @@ jobs:
       - &corpus
         uses: actions/cache@v6
         with:
-          path: @TARGET@/driftless/corpus
+          path: |
+            @TARGET@/driftless/corpus
           key: @NAME@/corpus/${{ github.run_id }}/${{ github.job }}
           restore-keys: @NAME@/corpus/
       - name: Generate scenarios for every job to play
