@@ -44,6 +44,23 @@ mod probe;
 mod recorder;
 mod simulation;
 mod trace;
+// It shares a callback with `coverage`, and no build of the CLI's has both.
+#[cfg(all(feature = "trail", target_os = "linux", not(target_arch = "arm"), not(feature = "coverage")))]
+mod trail;
+#[cfg(not(all(feature = "trail", target_os = "linux", not(target_arch = "arm"), not(feature = "coverage"))))]
+mod trail {
+    use crate::protocol::{Focus, Log, Phase};
+
+    pub(crate) const IS_BUILT: bool = false;
+
+    pub(crate) fn begin(_: &Focus) {}
+
+    pub(crate) fn listen(_: Option<Phase>) {}
+
+    pub(crate) fn take() -> Option<Log> {
+        None
+    }
+}
 
 // What the CLI and the macros need. None of it is stable.
 #[doc(hidden)]

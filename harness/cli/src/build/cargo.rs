@@ -173,6 +173,22 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Result<Co
                 &coverage_flags(&compiler.target),
             )?;
         }
+        BuildKind::Logged | BuildKind::LoggedOptimized => {
+            features.push(format!("{}/trail", workspace.library));
+            instrument::local_packages(&mut cargo, workspace, &compiler.profile, &LOG_FLAGS)?;
+            // The callbacks run for every access.
+            instrument::set(&mut cargo, &compiler.profile, "driftless", "opt-level=2");
+            if settings.kind == BuildKind::Logged {
+                for package in workspace.local_packages()? {
+                    instrument::set(&mut cargo, &compiler.profile, &package.spec, "opt-level=0");
+                }
+            }
+        }
+        BuildKind::Debuggable => {
+            features.push(format!("{}/trace", workspace.library));
+            let flags = ["-Cdebuginfo=2", "-Cstrip=none"];
+            instrument::local_packages(&mut cargo, workspace, &compiler.profile, &flags)?;
+        }
         BuildKind::Strategies => features.push("strategies".into()),
         BuildKind::Traced | BuildKind::Unoptimized => {
             features.push(format!("{}/trace", workspace.library));
@@ -200,6 +216,20 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Result<Co
     }
     Ok(cargo)
 }
+
+const LOG_FLAGS: [&str; 9] = [
+    // Full debug information also gives each variable a store of its own.
+    "-Cdebuginfo=2",
+    "-Cstrip=none",
+    "-Cforce-frame-pointers=yes",
+    // These names hold a generic function's types.
+    "-Csymbol-mangling-version=v0",
+    "-Cpasses=sancov-module",
+    "-Cllvm-args=-sanitizer-coverage-level=1",
+    "-Cllvm-args=-sanitizer-coverage-trace-pc",
+    "-Cllvm-args=-sanitizer-coverage-trace-loads",
+    "-Cllvm-args=-sanitizer-coverage-trace-stores",
+];
 
 fn coverage_flags(target: &str) -> Vec<&'static str> {
     let mut flags = vec![

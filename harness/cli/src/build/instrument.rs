@@ -27,10 +27,7 @@ pub(super) fn local_packages(
     let hash = Sha256::digest(&flags);
     let units = 1000 + u32::from(u16::from_le_bytes([hash[0], hash[1]]));
     for package in workspace.local_packages()? {
-        cargo.arg(format!(
-            "--config=profile.'{profile}'.package.'{}'.codegen-units={units}",
-            package.spec
-        ));
+        set(cargo, profile, &package.spec, &format!("codegen-units={units}"));
     }
     let program = std::env::current_exe()
         .map_err(|error| Error::Unable(format!("cannot find this program: {error}")))?;
@@ -38,6 +35,13 @@ pub(super) fn local_packages(
         .env("RUSTC_WRAPPER", program)
         .env(VARIABLE, format!("codegen-units={units}\x1f{flags}"));
     Ok(())
+}
+
+/// Overrides one setting for one package. It goes by the bare name, as a manifest's own override
+/// would, since cargo refuses two spellings of one package.
+pub(super) fn set(cargo: &mut Command, profile: &str, spec: &str, setting: &str) {
+    let name = spec.split_once('@').map_or(spec, |(name, _)| name);
+    cargo.arg(format!("--config=profile.'{profile}'.package.'{name}'.{setting}"));
 }
 
 /// Runs rustc if cargo has started this program in front of it, and else does nothing.

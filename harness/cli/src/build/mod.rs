@@ -49,6 +49,13 @@ pub enum BuildKind {
     Unoptimized,
     /// Counters and compared values in the user's own packages, to guide a search.
     Coverage,
+    /// A log of what the user's own packages read, write and call. They are not optimised, so that
+    /// each line keeps its own values. For Linux only.
+    Logged,
+    /// As `Logged`, but optimised as usual, for drift that the optimiser makes.
+    LoggedOptimized,
+    /// Full debug information, and a place to stop before a tick.
+    Debuggable,
 }
 
 /// Builds the golden binary for each recipe, and answers in the same order.

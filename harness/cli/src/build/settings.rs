@@ -121,7 +121,7 @@ impl Settings {
     pub(super) fn probes(&self) -> bool {
         matches!(
             self.kind,
-            BuildKind::Probed | BuildKind::Traced | BuildKind::Unoptimized
+            BuildKind::Probed | BuildKind::Traced | BuildKind::Unoptimized | BuildKind::Logged | BuildKind::LoggedOptimized
         ) && Triple(&self.compiler.target).system() == System::Linux
     }
 }

@@ -1,6 +1,6 @@
 //! Finding the engine's own line among the frames of a backtrace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::resolver::Frame;
 use crate::model::finding::Site;
@@ -35,10 +35,12 @@ impl UserCode {
 
     /// A frame with no line counts, so that the search ends there instead of blaming its caller.
     fn may_own(&self, frame: &Frame) -> bool {
-        frame.location.as_ref().is_none_or(|(file, _)| {
-            let file = self.root.join(file);
-            self.folders.iter().any(|folder| file.starts_with(folder))
-        })
+        frame.location.as_ref().is_none_or(|(file, _)| self.owns(file))
+    }
+
+    pub(super) fn owns(&self, file: &Path) -> bool {
+        let file = self.root.join(file);
+        self.folders.iter().any(|folder| file.starts_with(folder))
     }
 
     fn site(&self, frame: &Frame) -> Option<Site> {

@@ -19,7 +19,7 @@ use crate::model::run::Run;
 use crate::run::{Adapter, ModeSpec, Side, Watch};
 
 /// Later drift is judged by its fields alone, since each experiment is one more run up to it.
-const MAX_TICK: u64 = 2_000_000;
+pub(super) const MAX_TICK: u64 = 2_000_000;
 const MAX_LOGGED_CLUES: usize = 32;
 const TUNABLES: &str = "GLIBC_TUNABLES";
 /// The versions of `rand` whose ranges over `usize` depend on the pointer width.
@@ -255,30 +255,15 @@ impl<'a> Experiments<'a> {
     /// Whether the baseline's state at this tick depends on the byte that glibc's allocator fills
     /// memory with. The runs share one heap layout, so addresses cannot explain a difference.
     fn follows_heap_contents(&self) -> Result<bool> {
-        let Context {
-            baseline, limits, ..
-        } = self.context;
-        if !baseline.traits().target.contains("linux-gnu") {
+        if !self.context.baseline.traits().target.contains("linux-gnu") {
             return Ok(false);
         }
-        let pinned = baseline.traits().env.get(TUNABLES);
-        let pinned = pinned.map_or(String::new(), |tunables| format!("{tunables}:"));
-        let filled_with = |byte: u8| {
-            // Blocks from the per-thread cache are not filled, so the cache is switched off.
-            let tunables =
-                format!("{pinned}glibc.malloc.tcache_count=0:glibc.malloc.perturb={byte}");
-            let variable = (TUNABLES.into(), Some(tunables.into()));
-            let side = baseline.with(ModeSpec::Environment(Arc::from([variable])));
-            digests::again(
-                &side,
-                self.played,
-                Watch::default(),
-                self.fault.tick,
-                limits,
-            )
+        let sides = self.with_filled_heaps();
+        let play = |index: usize| {
+            let (tick, limits) = (self.fault.tick, self.context.limits);
+            digests::again(&sides[index], self.played, Watch::default(), tick, limits)
         };
-        // New blocks get the complement: all zeros, and then bytes that are odd and negative.
-        let (one, other) = (filled_with(0xff)?, filled_with(0x2a)?);
+        let (one, other) = (play(0)?, play(1)?);
         let is_at_this_tick = one
             .iter()
             .chain(&other)
@@ -286,8 +271,23 @@ impl<'a> Experiments<'a> {
         // The last two runs rule out a race that happened to differ.
         Ok(one != other
             && is_at_this_tick
-            && one == filled_with(0xff)?
-            && other == filled_with(0x2a)?)
+            && one == play(0)?
+            && other == play(1)?)
+    }
+
+    /// The baseline twice, with other contents in newly allocated memory.
+    pub(super) fn with_filled_heaps(&self) -> [Side; 2] {
+        let baseline = self.context.baseline;
+        let pinned = baseline.traits().env.get(TUNABLES);
+        let pinned = pinned.map_or(String::new(), |tunables| format!("{tunables}:"));
+        // New blocks get the complement: all zeros, and then bytes that are odd and negative.
+        [0xff, 0x2a].map(|byte| {
+            // Blocks from the per-thread cache are not filled, so the cache is switched off.
+            let tunables =
+                format!("{pinned}glibc.malloc.tcache_count=0:glibc.malloc.perturb={byte}");
+            let variable = (TUNABLES.into(), Some(tunables.into()));
+            baseline.with(ModeSpec::Environment(Arc::from([variable])))
+        })
     }
 
     /// Whether the side diverges in the same way every time.

@@ -10,8 +10,10 @@ mod grouping;
 mod judge;
 mod resolver;
 mod traced;
+mod trail;
 
 use driftless::state::State;
+use experiments::Experiments;
 pub(crate) use fault::{Fault, Kind};
 pub(crate) use grouping::{faults, locate};
 
@@ -19,8 +21,8 @@ use crate::check::digests::Played;
 use crate::check::states::{NoFields, Pair};
 use crate::compare;
 use crate::compare::Difference;
-use crate::error::Result;
-use crate::model::finding::{Cause, Field, Finding};
+use crate::error::{Error, Result};
+use crate::model::finding::{Cause, Field, Finding, Role, TrailEntry};
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 use crate::model::scenario::{Case, Scenario, code, truncated};
@@ -30,6 +32,8 @@ use crate::run::bundle::MAX_DIGEST_TICKS;
 use crate::run::{Limits, Side};
 
 const MAX_FIELDS: usize = 12;
+const MAX_TRAIL: usize = 5;
+const MAX_SOURCE_CHARS: usize = 200;
 /// A longer share code helps nobody in a log.
 const MAX_SHOWN_CODE: usize = 2000;
 
@@ -86,6 +90,12 @@ pub(crate) fn blank(case: &Case, tick: u64, runs: Vec<Run>, context: Context<'_>
         more_fields: 0,
         evidence: Vec::new(),
         site: None,
+        trail: Vec::new(),
+        inputs: (case.script.inputs.iter())
+            .filter(|input| (input.tick..=input.until).contains(&tick))
+            .map(|input| input.value.to_string())
+            .map(|text| serde_json::from_str(&text).unwrap_or(text.into()))
+            .collect(),
         help: None,
         repro: shlex::try_join(words).unwrap_or_default(),
         share_code: (code.len() <= MAX_SHOWN_CODE).then(|| code.clone()),
@@ -102,7 +112,8 @@ pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> R
     let states = match &fault.kind {
         Kind::Failure(failure) => {
             finding.cause = failure.cause;
-            finding.site = failure.site.clone();
+            let panic = failure.site.clone().map(|site| TrailEntry::new(site, Role::Panic));
+            set_trail(&mut finding, Vec::from_iter(panic), context);
             finding.evidence.push(failure.message.clone());
             if !failure.exact {
                 let note = "it did not happen again in a run of its own, so it may have been a few ticks later";
@@ -131,7 +142,6 @@ pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> R
         }
     };
     let clues = states.map(clues::of).unwrap_or_default();
-    let diagnosis = judge::judge(&experiments::gather(fault, played, &clues, context)?);
     match states {
         Ok(pair) => list_fields(&mut finding, pair, &clues),
         Err(_) if !finding.fields.is_empty() => {}
@@ -142,7 +152,6 @@ pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> R
             "there are no fields, since this tick's state is past the size that is kept or streamed".into(),
         ),
     }
-    finding.evidence.extend(diagnosis.evidence);
     finding.baseline = Some(context.baseline.run());
     if fault.is_revision() {
         // What the old revision did is what is expected. Any further ones agree with it.
@@ -151,17 +160,53 @@ pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> R
         finding.baseline = old.next();
         finding.also.extend(old.map(|run| (run, fault.tick)));
     }
-    let (cause, candidates) = match diagnosis.causes[..] {
+    if !context.limits.diagnoses {
+        finding.evidence.push("the diagnosis was skipped".into());
+        return Ok(finding);
+    }
+    context.progress.found(&finding);
+    diagnose(finding, &Experiments { fault, played, context }, &clues)
+}
+
+/// Adds the cause, the trail and the help.
+fn diagnose(mut finding: Finding, experiments: &Experiments<'_>, clues: &[clues::Clue]) -> Result<Finding> {
+    let &Experiments { fault, played, context } = experiments;
+    let evidence = experiments::gather(fault, played, clues, context)?;
+    let mut diagnosis = judge::judge(&evidence);
+    let mut entries = Vec::from_iter(diagnosis.entry());
+    match experiments.trail(&evidence) {
+        Ok(trail) => {
+            diagnosis = diagnosis.with_trail(&trail);
+            entries.extend(trail.entries);
+        }
+        Err(Error::Interrupted) => return Err(Error::Interrupted),
+        Err(why) if entries.is_empty() => diagnosis.evidence.push(format!("there is no line, since {why}")),
+        Err(why) => tracing::debug!(%why, "no trail"),
+    }
+    set_trail(&mut finding, entries, context);
+    finding.evidence.extend(diagnosis.evidence);
+    (finding.cause, finding.candidates) = match diagnosis.causes[..] {
         [only] => (only, Vec::new()),
         _ => (Cause::Unknown, diagnosis.causes),
     };
-    Ok(Finding {
-        cause,
-        candidates,
-        site: diagnosis.site,
-        help: Some(diagnosis.help),
-        ..finding
-    })
+    finding.help = Some(diagnosis.help);
+    Ok(finding)
+}
+
+/// Keeps the first few, each with its source line. A line is its origin's only once.
+fn set_trail(finding: &mut Finding, entries: Vec<TrailEntry>, context: Context<'_>) {
+    // The baseline may be an old revision, with a checkout of its own.
+    let root = context.baseline.adapter().map_or(context.root, |it| &it.engine.root);
+    for mut entry in entries {
+        let is_told = entry.role != Role::Write && finding.trail.iter().any(|it| it.is_on(&entry.site));
+        if !is_told && finding.trail.len() < MAX_TRAIL {
+            let text = std::fs::read_to_string(root.join(&entry.site.file)).unwrap_or_default();
+            let line = (1..).zip(text.lines()).find(|it| it.0 == entry.site.line);
+            entry.source = line.map(|it| it.1.trim().chars().take(MAX_SOURCE_CHARS).collect());
+            finding.trail.push(entry);
+        }
+    }
+    finding.site = finding.trail.first().map(|entry| entry.site.clone());
 }
 
 /// Fields with a clue come first, since the others are likely to follow from them.

@@ -68,7 +68,7 @@ fn fill(binary: &Path, resolved: &mut Resolved) -> Fallible<()> {
 }
 
 /// Where the linker placed the header, which debug information counts from.
-fn header_address<'a>(file: &impl Object<'a>) -> u64 {
+pub(super) fn header_address<'a>(file: &impl Object<'a>) -> u64 {
     // ELF and Mach-O map it with the segment that starts the file. PE states the address.
     let first = file
         .segments()

@@ -262,7 +262,7 @@ impl Experiments<'_> {
     }
 }
 
-fn sources(adapter: &Adapter) -> Result<UserCode> {
+pub(super) fn sources(adapter: &Adapter) -> Result<UserCode> {
     let workspace = &adapter.workspace;
     Ok(UserCode {
         root: workspace.root.clone(),

@@ -41,6 +41,56 @@ pub struct Site {
     pub function: Option<String>,
 }
 
+/// What a line of a trail does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// It uses something whose result is not pinned down, such as the clock or a hash table's order.
+    Source,
+    /// The first random draw that differs.
+    Draw,
+    /// It ran, and it or a constant in it differs from the other revision.
+    Change,
+    /// From here one run goes where the other does not.
+    Branch,
+    /// It makes the first value that differs.
+    Value,
+    /// It reads a value that differed before this tick, or that code outside the workspace made.
+    Read,
+    /// A restore or a rewind made that value here.
+    Restore,
+    /// It stores the value that the field ends up with.
+    Write,
+    Panic,
+}
+
+/// One line on the way from a fault's origin to its field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrailEntry {
+    #[serde(flatten)]
+    pub site: Site,
+    pub role: Role,
+    /// The function of std or of a dependency in which it happens.
+    pub callee: Option<String>,
+    /// The line's text, without its indentation.
+    pub source: Option<String>,
+}
+
+impl TrailEntry {
+    pub fn new(site: Site, role: Role) -> Self {
+        Self {
+            site,
+            role,
+            callee: None,
+            source: None,
+        }
+    }
+
+    pub fn is_on(&self, site: &Site) -> bool {
+        (&self.site.file, self.site.line) == (&site.file, site.line)
+    }
+}
+
 /// A numeric field on both sides, around the first tick that differs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plot {
@@ -72,7 +122,12 @@ pub struct Finding {
     pub fields: Vec<Field>,
     pub more_fields: usize,
     pub evidence: Vec<String>,
+    /// The first of `trail`.
     pub site: Option<Site>,
+    /// The likeliest origin first.
+    pub trail: Vec<TrailEntry>,
+    /// Those of `tick`.
+    pub inputs: Vec<serde_json::Value>,
     pub help: Option<String>,
     pub repro: String,
     pub share_code: Option<String>,

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use driftless::json::Step;
-use driftless::protocol::{Call, Hits};
+use driftless::protocol::{Call, Hits, Log};
 use driftless::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -132,6 +132,8 @@ pub enum Event {
     Calls(Vec<Call>),
     /// From an instrumented build, just before the end.
     Hits(Hits),
+    /// Likewise.
+    Log(Log),
     Saved(Vec<u8>),
     End(Ended),
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::text::plain;
+use super::text::{self, plain};
+use crate::model::finding::Finding;
 use crate::os::progress::Progress;
 
 pub(crate) struct Console {
@@ -43,6 +44,14 @@ impl Console {
 impl Progress for Console {
     fn say(&self, message: &str) {
         self.show(message, "{spinner} {elapsed:>3} {wide_msg}");
+    }
+
+    fn found(&self, finding: &Finding) {
+        let print = || writeln!(std::io::stderr(), "{}", text::early(finding).join("\n")).ok();
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        };
     }
 
     fn begin(&self, total: u64) {

@@ -78,18 +78,22 @@ pub(super) fn side_names(finding: &Finding) -> (String, String) {
 
 /// All that follows a finding's headline, as [`plain`] lines.
 pub(super) fn body(finding: &Finding) -> String {
+    let lines = fields(finding).chain(details(finding));
+    Vec::from_iter(lines.map(|line| plain(&line))).join("\n")
+}
+
+fn fields(finding: &Finding) -> impl Iterator<Item = String> {
     const MAX_PATH_WIDTH: usize = 32;
     let (expected, actual) = side_names(finding);
     let widths = finding.fields.iter().map(|it| it.path.chars().count());
     let width = widths.max().unwrap_or(0).min(MAX_PATH_WIDTH);
-    let field = |field: &Field| {
+    let field = move |field: &Field| {
         format!(
             "{:width$}   {} on {expected}, {} on {actual}",
             field.path, field.expected, field.actual
         )
     };
-    let lines = finding.fields.iter().map(field).chain(details(finding));
-    Vec::from_iter(lines.map(|line| plain(&line))).join("\n")
+    finding.fields.iter().map(field)
 }
 
 /// As in `dungeon, from rules 1 in v1.0.0 to 2`.
@@ -117,6 +121,9 @@ pub(super) fn details(finding: &Finding) -> Vec<String> {
             count(finding.more_fields as u64, "more field")
         ));
     }
+    if !finding.inputs.is_empty() {
+        lines.push(inputs(finding));
+    }
     lines.extend(
         finding
             .evidence
@@ -135,12 +142,7 @@ pub(super) fn details(finding: &Finding) -> Vec<String> {
             .map(|(run, tick)| format!("{run} at tick {tick}"));
         lines.push(format!("also differs: {}", join(runs)));
     }
-    let place = if finding.cause == crate::model::finding::Cause::Rng {
-        "first draw that differs:"
-    } else {
-        "at"
-    };
-    lines.extend(finding.site.iter().map(|site| format!("{place} {site}")));
+    lines.extend(super::trail::lines(finding));
     lines.extend(finding.help.iter().map(|help| format!("help: {help}")));
     lines.push(format!("rerun: {}", finding.repro));
     let code = finding
@@ -149,6 +151,23 @@ pub(super) fn details(finding: &Finding) -> Vec<String> {
         .filter(|code| !finding.repro.contains(*code));
     lines.extend(code.map(|code| format!("share code: {code}")));
     lines
+}
+
+fn inputs(finding: &Finding) -> String {
+    const MAX_SHOWN: usize = 200;
+    let all = join(&finding.inputs);
+    match all.char_indices().nth(MAX_SHOWN) {
+        Some((end, _)) => format!("inputs: {}...", &all[..end]),
+        None => format!("inputs: {all}"),
+    }
+}
+
+/// A finding that has yet to be diagnosed, as [`plain`] lines.
+pub(super) fn early(finding: &Finding) -> Vec<String> {
+    let inputs = (!finding.inputs.is_empty()).then(|| inputs(finding));
+    let body = fields(finding).chain(inputs).map(|line| format!("  {line}"));
+    let lines = [format!("found: {}", finding.headline())].into_iter().chain(body);
+    lines.map(|line| plain(&line)).collect()
 }
 
 /// What was compared: a verdict means no more than this.

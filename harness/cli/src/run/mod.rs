@@ -27,4 +27,6 @@ pub struct Limits {
     pub memory_mib: u64,
     /// Where long trajectories are kept while they are compared.
     pub scratch: PathBuf,
+    /// Whether a finding gets further builds and runs, for its cause and its line.
+    pub diagnoses: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use driftless::protocol::{Meter, Probe};
+use driftless::protocol::{Focus, Meter, Probe};
 
 use super::process::Live;
 use super::{Event, Limits, Player, Side};
@@ -16,6 +16,8 @@ pub(crate) struct Watch<'a> {
     pub meter: Option<&'a Meter>,
     pub states: Option<(u64, u64)>,
     pub calls: Option<u64>,
+    /// For an instrumented build: the tick to log.
+    pub focus: Option<&'a Focus>,
     pub probe: Option<Probe>,
     pub flush_every_tick: bool,
 }

@@ -92,6 +92,9 @@ fn capabilities() -> Vec<String> {
         (Capability::Addresses, trace::HAS_ADDRESSES),
         (Capability::Search, true),
         (Capability::Coverage, cfg!(feature = "coverage")),
+        (Capability::Instrumentable, true),
+        (Capability::Trail, crate::trail::IS_BUILT),
+        (Capability::Pause, cfg!(feature = "trace")),
     ]
     .into_iter()
     .filter(|(_, has)| *has)

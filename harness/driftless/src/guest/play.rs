@@ -5,9 +5,9 @@ use super::output::{self, Digests};
 use super::rollback::{Detour, Schedule};
 use super::{heap, Abilities};
 use crate::json::{parse, Json, Misfit, Step};
-use crate::protocol::{Ending, PlayMode, PlayOptions, Reply, Script, MAX_SILENT_TICKS};
+use crate::protocol::{Ending, Phase, PlayMode, PlayOptions, Reply, Script, MAX_SILENT_TICKS};
 use crate::state::State;
-use crate::{trace, Digester, Error, Simulation};
+use crate::{trace, trail, Digester, Error, Simulation};
 
 /// The most ticks in one skip. A skip reports no progress, so a longer one could look like a hang.
 const MAX_SKIP: u64 = 1 << 21;
@@ -27,6 +27,7 @@ pub(super) fn play<S: Simulation>(
     script: &Script,
     options: &PlayOptions,
 ) -> Reply {
+    options.focus.iter().for_each(trail::begin);
     if options.mode == PlayMode::Heap {
         heap::stir();
     }
@@ -49,7 +50,16 @@ pub(super) fn play<S: Simulation>(
     if !calls.is_empty() {
         output::send(&Reply::Calls(calls));
     }
+    if let Some(log) = trail::take() {
+        output::send(&Reply::Log(log));
+    }
     Reply::End(player.tick, ending)
+}
+
+/// Where `replay --debugger` sets its breakpoint, by this name.
+#[inline(never)]
+fn before_the_tick() {
+    std::hint::black_box(());
 }
 
 fn setup<S: Simulation>(script: &Script) -> Result<S::Setup, Misfit> {
@@ -80,7 +90,8 @@ impl<S: Simulation> Player<'_, S> {
             PlayMode::Resume(tick, save) => {
                 self.tick = *tick;
                 let restore = offered(self.abilities.save)?.1;
-                restore(save).map_err(|error| Ending::SaveRefused(error.to_string()))?
+                self.logged(Phase::Restore, || restore(save))
+                    .map_err(|error| Ending::SaveRefused(error.to_string()))?
             }
             _ => self.traced(|| S::start(script.seed, setup))?,
         };
@@ -117,6 +128,10 @@ impl<S: Simulation> Player<'_, S> {
                 reach = (reach + reach.div_ceil(2)).min(MAX_SKIP);
             }
         }
+        if trail::IS_BUILT && self.options.focus.is_some() {
+            // Once more, to see from where the state's values are read.
+            self.logged(Phase::Observe, || Digester::default().digest_with(|| simulation.state()).ok());
+        }
         if self.options.mode == PlayMode::Save {
             output::send(&Reply::Saved(self.save(&simulation)?));
         }
@@ -132,13 +147,34 @@ impl<S: Simulation> Player<'_, S> {
         }
         #[cfg(feature = "coverage")]
         crate::coverage::listen(true);
-        let outcome = step();
+        if cfg!(feature = "trace") && self.options.pause == Some(self.tick) {
+            before_the_tick();
+        }
+        let outcome = self.logged(Phase::Step, step);
         #[cfg(feature = "coverage")]
         crate::coverage::listen(false);
         if listen {
             trace::listen(false);
         }
         outcome.map_err(rejected)
+    }
+
+    /// Logs what `work` does, if it bears on the tick that the CLI asked about.
+    #[inline]
+    fn logged<T>(&self, phase: Phase, work: impl FnOnce() -> T) -> T {
+        let Some(focus) = self.options.focus.as_ref().filter(|_| trail::IS_BUILT) else {
+            return work();
+        };
+        let is_resumed = matches!(self.options.mode, PlayMode::Resume(..));
+        trail::listen(match phase {
+            _ if self.tick == focus.tick => Some(phase),
+            Phase::Step if self.tick == 0 => Some(Phase::Start),
+            Phase::Restore if is_resumed || self.tick + 1 == focus.tick => Some(phase),
+            _ => None,
+        });
+        let outcome = work();
+        trail::listen(None);
+        outcome
     }
 
     /// Reports this tick. If restoring or rewinding then changes the state, reports it again.
@@ -167,13 +203,14 @@ impl<S: Simulation> Player<'_, S> {
     fn disturb(&self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<bool, Ending> {
         match (&self.options.mode, &self.rollbacks) {
             (PlayMode::Restore(every), _) if self.tick % every == 0 => {
-                *simulation = self.restore(&self.save(simulation)?)?;
+                let save = self.save(simulation)?;
+                *simulation = self.logged(Phase::Restore, || self.restore(&save))?;
                 Ok(true)
             }
             (_, Some(rollbacks)) => {
                 let detours = rollbacks.detours(self.tick, inputs.next_change());
                 for detour in &detours {
-                    self.roll_back(simulation, detour, inputs)?;
+                    self.logged(Phase::Restore, || self.roll_back(simulation, detour, inputs))?;
                 }
                 Ok(!detours.is_empty())
             }

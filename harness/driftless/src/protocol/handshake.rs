@@ -27,6 +27,13 @@ pub enum Capability {
     Search,
     /// It answers [`Request::Measure`](super::Request::Measure). Only an instrumented build can.
     Coverage,
+    /// Its library has the feature `trail`, so that a build with [`Self::Trail`] can be made.
+    Instrumentable,
+    /// It logs the tick in [`PlayOptions::focus`](super::PlayOptions::focus). Only an instrumented
+    /// build can.
+    Trail,
+    /// It heeds [`PlayOptions::pause`](super::PlayOptions::pause). Only a build for a debugger does.
+    Pause,
 }
 
 impl Capability {
@@ -36,6 +43,9 @@ impl Capability {
             Self::Addresses => "addresses",
             Self::Search => "search",
             Self::Coverage => "coverage",
+            Self::Instrumentable => "instrumentable",
+            Self::Trail => "trail",
+            Self::Pause => "pause",
         }
     }
 }

@@ -7,12 +7,14 @@ mod coverage;
 mod frame;
 mod handshake;
 mod record;
+mod trail;
 mod values;
 mod wire;
 
 pub use coverage::{Compare, Hits, Meter};
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Build, Capability, Hello, Offer, Version, VERSION};
+pub use trail::{Access, Action, Activation, Focus, Instruction, Log, Phase};
 pub use wire::{decode, encode, Malformed, Wire};
 
 use crate::json::{Json, Misfit, Step};
@@ -68,6 +70,11 @@ wire_struct! {
         pub probe: Probe,
         /// Sends each digest at once, so that a crash or a hang has an exact tick.
         pub flush_every_tick: bool,
+    } added {
+        /// For an instrumented build: the tick to log.
+        pub focus: Option<Focus>,
+        /// The tick before which a debugger gets a place to stop.
+        pub pause: Option<u64>,
     }
 
     /// A call that a traced build noted.
@@ -160,6 +167,7 @@ wire_enum! {
         6 => End(tick: u64, ending: Ending),
         7 => Samples(samples: Samples),
         8 => Hits(hits: Hits),
+        9 => Log(log: Log),
     }
 
     pub enum Ending {
@@ -183,6 +191,8 @@ impl PlayOptions {
             calls: None,
             probe: Probe::Off,
             flush_every_tick: false,
+            focus: None,
+            pause: None,
         }
     }
 }

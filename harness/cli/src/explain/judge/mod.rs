@@ -5,6 +5,7 @@ mod modes;
 mod pattern;
 mod platforms;
 mod revisions;
+mod seen;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +16,7 @@ use super::draws::{DrawChange, Trace};
 use super::generator::{self, Draws};
 use crate::build::Traits;
 use crate::model::finding::Cause::{Environment, HiddenState, Ordering, Rng};
-use crate::model::finding::{Cause, Site};
+use crate::model::finding::{Cause, Role, Site, TrailEntry};
 use crate::model::mode::Mode;
 use crate::model::run::{Failure, Run};
 use crate::run::Side;
@@ -64,6 +65,8 @@ pub(super) struct Diagnosis {
     pub(super) causes: Vec<Cause>,
     pub(super) evidence: Vec<String>,
     pub(super) site: Option<Site>,
+    /// Whether `site` is that of a draw, and not of a call to the system.
+    is_draw: bool,
     pub(super) help: String,
 }
 
@@ -78,11 +81,18 @@ fn because(
         causes: causes.to_vec(),
         evidence: vec![evidence.into()],
         site: None,
+        is_draw: false,
         help: help.into(),
     }
 }
 
 impl Diagnosis {
+    /// The line that an experiment has named.
+    pub(super) fn entry(&self) -> Option<TrailEntry> {
+        let role = if self.is_draw { Role::Draw } else { Role::Source };
+        Some(TrailEntry::new(self.site.clone()?, role))
+    }
+
     fn at(self, site: Option<&Site>) -> Self {
         Self {
             site: site.cloned(),
@@ -162,7 +172,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
             DrawChange::Values => "the generator yields other numbers".to_owned(),
             _ => format!("traced in this tick: {counts}"),
         });
-        diagnosis.site = site.clone();
+        (diagnosis.site, diagnosis.is_draw) = (site.clone(), true);
     }
     tracing::debug!(rule = diagnosis.rule, causes = ?diagnosis.causes, "judged");
     diagnosis

@@ -27,7 +27,7 @@ pub struct Adapter {
     capabilities: Vec<String>,
     recipe: Recipe,
     /// One for each [`BuildKind`], built when first asked for.
-    other_kinds: [OnceLock<Result<Arc<Adapter>>>; 6],
+    other_kinds: [OnceLock<Result<Arc<Adapter>>>; 9],
 }
 
 impl Adapter {
@@ -47,6 +47,9 @@ impl Adapter {
             (BuildKind::Coverage, Some(revision)) => format!(" at {revision} with coverage"),
             (BuildKind::Probed, _) => " with wrapped maths".to_owned(),
             (BuildKind::Traced | BuildKind::Unoptimized, _) => " with tracing".to_owned(),
+            (BuildKind::Logged | BuildKind::LoggedOptimized, None) => " to find the line".to_owned(),
+            (BuildKind::Logged | BuildKind::LoggedOptimized, Some(revision)) => format!(" at {revision} to find the line"),
+            (BuildKind::Debuggable, _) => " for a debugger".to_owned(),
         };
         let say = |message: &str| progress.say(&format!("{message}{suffix}"));
         let engines = build::build(workspace, recipes, kind, &say);

@@ -83,6 +83,7 @@ impl Live {
             PlayOptions {
                 states: watch.states,
                 calls: watch.calls,
+                focus: watch.focus.cloned(),
                 probe: watch.probe.unwrap_or(options.probe),
                 flush_every_tick: watch.flush_every_tick,
                 ..options
@@ -211,6 +212,7 @@ impl Live {
             Ok(Reply::State(state)) => return Ok(Event::State(state)),
             Ok(Reply::Calls(calls)) => return Ok(Event::Calls(calls)),
             Ok(Reply::Hits(hits)) => return Ok(Event::Hits(hits)),
+            Ok(Reply::Log(log)) => return Ok(Event::Log(log)),
             Ok(Reply::Saved(save)) => return Ok(Event::Saved(save)),
             Ok(Reply::End(tick, ending)) => (tick, end(ending)),
             Ok(_) => return Err(self.guest.unable("the adapter answered out of turn")),

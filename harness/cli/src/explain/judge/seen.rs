@@ -1,0 +1,114 @@
+//! Judging by what the trail shows: which suspects the other evidence allows for, and what it
+//! means when one of them is seen at the origin.
+
+use driftless::protocol::Ambient;
+
+use super::pattern::has_unsigned_char;
+use super::{Diagnosis, Evidence, SHRINK, Unsteady};
+use crate::build::Traits;
+use crate::explain::clues::Clue;
+use crate::explain::trail::{Lead, Suspect, Trail};
+use crate::model::finding::Cause::{self, Environment, Float, HiddenState, Ordering, Portability, Rng};
+use crate::model::mode::Mode;
+
+/// The rules whose help names a suspect only because of which runs differ.
+const GUESSES: [&str; 10] = [
+    "reused",
+    "heap-layout",
+    "pointer-width",
+    "byte-order",
+    "width-and-byte-order",
+    "width-or-draws",
+    "width-reordered",
+    "other-target",
+    "reordered-by-build",
+    "rounding-or-integers",
+];
+
+impl Evidence<'_> {
+    /// The suspects that could make just these runs differ, the most specific first.
+    pub(in crate::explain) fn leads(&self) -> Vec<Lead> {
+        let base = self.baseline;
+        let steady = self.baseline_repeats && self.differing[0].0.revision.is_none();
+        let has = |mode| steady && self.differing.iter().any(|(run, _)| run.mode == mode);
+        let platforms = |differs: &dyn Fn(&Traits) -> bool| {
+            has(Mode::Plain) && self.differing.iter().all(|(run, _)| run.mode == Mode::Plain) && self.all(differs)
+        };
+        let source = self.unsteady.as_ref().map(|Unsteady(source, _)| *source);
+        let width = |traits: &Traits| traits.pointer_bits != base.pointer_bits;
+        let order = |traits: &Traits| traits.big_endian != base.big_endian;
+        let built_apart = platforms(&|traits| !self.is_same_binary(traits));
+        let proven = [
+            (Suspect::Uninitialised, self.follows_heap_contents),
+            (Suspect::HashIteration, source == Some(Ambient::HashKeys)),
+            (Suspect::Variable, has(Mode::Environment)),
+        ];
+        let possible = [
+            (Suspect::AddressOrder, has(Mode::Heap) || !self.baseline_repeats && source.is_none()),
+            (Suspect::Channel, source == Some(Ambient::Threads) || has(Mode::Threads)),
+            (Suspect::Static, [Mode::Reused, Mode::Restored, Mode::Resumed, Mode::Rollback].into_iter().any(has)),
+            (Suspect::SmallRng, platforms(&width)),
+            (Suspect::TypeIdOrder, built_apart),
+            (Suspect::UnstableSort, platforms(&|it| it.compiler != base.compiler || width(it))),
+            (Suspect::Powi, built_apart && self.rounds()),
+            (Suspect::NativeBytes, platforms(&order)),
+            (Suspect::StdHash, platforms(&|it| width(it) || order(it))),
+            (Suspect::HashIteration, platforms(&|it| it.target != base.target) && self.shows(&Clue::Reordered)),
+            (Suspect::Usize, platforms(&width)),
+            (Suspect::CharCast, platforms(&|it| has_unsigned_char(it) != has_unsigned_char(base))),
+        ];
+        let lead = |is_proven| move |(suspect, fits): (_, bool)| fits.then_some(Lead { suspect, is_proven });
+        (proven.into_iter().filter_map(lead(true)))
+            .chain(possible.into_iter().filter_map(lead(false)))
+            .collect()
+    }
+}
+
+impl Diagnosis {
+    /// Lets what the trail shows settle an open cause, and replace help that was a guess.
+    pub(in crate::explain) fn with_trail(mut self, trail: &Trail) -> Self {
+        let Some((suspect, name)) = &trail.seen else {
+            if GUESSES.contains(&self.rule) {
+                self.help = SHRINK.to_owned();
+            }
+            return self;
+        };
+        // An experiment that has named a line outranks a suspect that was only seen nearby.
+        if self.site.is_some() {
+            return self;
+        }
+        let (cause, evidence, help) = meaning(*suspect);
+        let is_settled = self.causes.len() == 1 && !GUESSES.contains(&self.rule);
+        if is_settled && self.causes != [cause] {
+            return self;
+        }
+        self.causes = vec![cause];
+        self.evidence.push(match name {
+            Some(name) => format!("the trail uses the static `{name}`"),
+            None => format!("the trail {evidence}"),
+        });
+        self.help = help.to_owned();
+        tracing::debug!(?suspect, causes = ?self.causes, "judged by the trail");
+        self
+    }
+}
+
+#[rustfmt::skip]
+fn meaning(suspect: Suspect) -> (Cause, &'static str, &'static str) {
+    match suspect {
+        Suspect::HashIteration => (Ordering, "iterates a hash table", "a HashMap or HashSet is iterated; use a BTreeMap or an IndexMap, or sort first"),
+        Suspect::UnstableSort => (Ordering, "has an unstable sort", "an unstable sort breaks ties as it likes; sort stably, or by a key that has no ties"),
+        Suspect::AddressOrder => (Ordering, "compares or hashes addresses", "something is ordered or keyed by its address; use a stable id"),
+        Suspect::TypeIdOrder => (Ordering, "orders by `TypeId`", "a TypeId changes from build to build; order by a name or a number of your own"),
+        Suspect::Channel => (Ordering, "takes messages as they arrive", "collect results by index, or sort them, instead of taking them as threads finish"),
+        Suspect::Variable => (Environment, "reads an environment variable", "pass it in through the setup, or pin it under [env] in every platform's file"),
+        Suspect::Uninitialised => (HiddenState, "takes memory that is not initialised", "memory is read before it is written; zero it, or fill in all of it"),
+        Suspect::Static => (HiddenState, "uses a thread-local", "a static or a thread-local outlives its run; move it into the simulation"),
+        Suspect::Powi => (Float, "calls `powi`", "the optimiser folds powi with other rounding; multiply it out, or use the `libm` crate"),
+        Suspect::NativeBytes => (Portability, "uses the machine's byte order", "use to_le_bytes and from_le_bytes"),
+        Suspect::StdHash => (Portability, "feeds std's `Hash`", "std's Hash follows the width and byte order of the target; hash little-endian bytes of fixed width"),
+        Suspect::SmallRng => (Rng, "draws from `SmallRng`", "SmallRng is another algorithm on 32-bit targets; name one, such as Xoshiro256PlusPlus or Pcg32"),
+        Suspect::Usize => (Portability, "computes in `usize`", "usize wraps at 32 bits there; use u64"),
+        Suspect::CharCast => (Portability, "casts through `c_char`", "use i8 or u8 for c_char"),
+    }
+}

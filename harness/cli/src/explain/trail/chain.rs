@@ -1,0 +1,180 @@
+//! Following a field's value back through one run, from its write to where it first differed.
+
+use std::collections::{HashMap, HashSet};
+
+use driftless::protocol::{Action, Phase};
+
+use super::align::Kinship;
+use super::history::{History, Status};
+use super::values::Value;
+
+/// How many accesses one walk may look at. A walk that is cut short ends nearer to the write.
+const MAX_LOOKS: usize = 2_000_000;
+
+/// The last store of a field's value.
+#[derive(Clone, Copy)]
+pub(super) struct Write {
+    pub(super) index: usize,
+    /// Whether the state was then read from that address. If not, the value was copied unseen.
+    pub(super) is_in_place: bool,
+}
+
+/// Where one of these values was stored in this phase, the earliest if several were.
+pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option<Write> {
+    let holds = |index: usize, value: &Value| {
+        value.is(history.accesses[index].value, history.operation(index).raw.bytes)
+    };
+    let observed: HashSet<_> = (history.accesses.iter().enumerate())
+        .filter(|(index, _)| history.operation(*index).raw.phase == Phase::Observe)
+        .map(|(_, load)| (load.address, load.value))
+        .collect();
+    let stores = history.during(phase).rev().filter(|&index| {
+        history.is(index, Action::Store) && history.statuses[index] != Status::Same
+    });
+    let stores: Vec<_> = stores.filter(|&it| values.iter().any(|value| holds(it, value))).collect();
+    let last = |value: &Value| {
+        let mut stores = stores.iter().copied().filter(|&index| holds(index, value));
+        let in_place = stores.clone().find(|&index| {
+            let store = &history.accesses[index];
+            observed.contains(&(store.address, store.value))
+        });
+        // A small number is stored all over, so by itself it counts only where the runs differ.
+        let is_telling = |index: &usize| history.differs(*index) || value.bits > u16::MAX.into();
+        Some(Write {
+            index: in_place.or_else(|| stores.find(is_telling))?,
+            is_in_place: in_place.is_some(),
+        })
+    };
+    (values.iter().filter_map(last)).min_by_key(|write| (!write.is_in_place, write.index))
+}
+
+/// For when no write is seen: the first of the user's own accesses that differs.
+pub(super) fn first_difference(history: &History, kinship: Kinship) -> Option<usize> {
+    history.during(Phase::Step).find(|&index| match history.statuses[index] {
+        Status::OtherValue => true,
+        // Another build has lines of its own, such as assertions.
+        Status::OnlyHere => kinship == Kinship::SameBinary && history.operation(index).is_own(),
+        Status::Same | Status::Unknown => false,
+    })
+}
+
+/// The accesses that lead to `end`, the earliest first.
+pub(super) fn leading_to(history: &History, end: usize) -> Vec<usize> {
+    let mut walk = Walk {
+        history,
+        stores: stores_behind_loads(history),
+        looks: MAX_LOOKS,
+    };
+    let mut chain: Vec<_> = std::iter::successors(Some(end), |&it| walk.before(it)).collect();
+    chain.reverse();
+    chain
+}
+
+/// The store that each load got its value from, if that may differ.
+fn stores_behind_loads(history: &History) -> HashMap<usize, usize> {
+    let (mut by_address, mut by_value, mut found) = (HashMap::new(), HashMap::new(), HashMap::new());
+    for index in history.during(Phase::Step) {
+        let access = &history.accesses[index];
+        if history.is(index, Action::Store) {
+            by_address.insert(access.address, index);
+            if history.statuses[index] == Status::OtherValue {
+                by_value.insert(access.value, index);
+            }
+        } else if history.is(index, Action::Load) {
+            let direct = by_address.get(&access.address).copied();
+            let direct = direct.filter(|&store| history.accesses[store].value == access.value);
+            // Larger values move by `memcpy`, which is not seen.
+            let store = direct.or_else(|| by_value.get(&access.value).copied());
+            found.extend(store.filter(|&it| history.statuses[it] != Status::Same).map(|it| (index, it)));
+        }
+    }
+    found
+}
+
+struct Walk<'a> {
+    history: &'a History,
+    stores: HashMap<usize, usize>,
+    looks: usize,
+}
+
+impl Walk<'_> {
+    /// The latest access that differs and can have made this one differ.
+    fn before(&mut self, index: usize) -> Option<usize> {
+        let history = self.history;
+        let is_only_here = history.statuses[index] == Status::OnlyHere;
+        if let Some(&store) = self.stores.get(&index).filter(|_| !is_only_here) {
+            return Some(store);
+        }
+        if history.operation(index).is_argument() {
+            return history.caller(index);
+        }
+        let (access, site) = (&history.accesses[index], history.site(index)?);
+        // The latest that differs inside a call, until the line of that call is reached.
+        let mut inner = None;
+        let mut is_adjacent = true;
+        for earlier in (0..index).rev() {
+            self.looks = self.looks.checked_sub(1)?;
+            let (other, operation) = (&history.accesses[earlier], history.operation(earlier));
+            if other.time < access.activation.began {
+                break;
+            }
+            let Some(from) = history.site(earlier).filter(|_| other.thread == access.thread) else {
+                continue;
+            };
+            let status = history.statuses[earlier];
+            if other.activation.began != access.activation.began {
+                let counts = status == Status::OtherValue && operation.is_own();
+                inner = inner.or(counts.then_some(earlier));
+                continue;
+            }
+            if !operation.is_own() {
+                continue;
+            }
+            // What decided on a branch need not be named in it.
+            let feeds = || is_only_here && is_adjacent || history.text.feeds(from, site);
+            let found = match status {
+                _ if inner.is_some() && operation.raw.action == Action::Call => inner.take().filter(|_| feeds()),
+                Status::OtherValue => (operation.is_argument() || feeds()).then_some(earlier),
+                Status::OnlyHere => (is_only_here && is_adjacent).then_some(earlier),
+                Status::Same | Status::Unknown => None,
+            };
+            if found.is_some() {
+                return found;
+            }
+            is_adjacent &= status != Status::Same || operation.raw.action == Action::Call;
+        }
+        // If all of this call is new, its caller made the choice.
+        history.caller(index).filter(|_| is_only_here && is_adjacent)
+    }
+}
+
+/// The condition that led to an access which only this run made, if a line just before holds one.
+pub(super) fn condition(history: &History, index: usize) -> Option<usize> {
+    let access = &history.accesses[index];
+    let earlier = (0..index).rev().take_while(|&it| history.accesses[it].time > access.activation.began);
+    let mut own = earlier.filter(|&it| history.accesses[it].activation.began == access.activation.began);
+    let last = own.find(|&it| history.site(it).is_some())?;
+    let (site, inside) = (history.site(last)?, history.site(index)?);
+    let decides = history.text.mentions(site, &["if", "while", "match", "for"]);
+    let line = history.text.line(site);
+    (decides && history.text.enclosing(inside).any(|it| it.trim_end() == line)).then_some(last)
+}
+
+/// Where a restore or a rewind made the value that this access holds.
+pub(super) fn restored_by(history: &History, index: usize) -> Option<usize> {
+    let access = &history.accesses[index];
+    let stores = history.during(Phase::Restore).filter(|&it| {
+        it <= index
+            && history.is(it, Action::Store)
+            && history.accesses[it].value == access.value
+            && !history.operation(it).is_argument()
+    });
+    let stores: Vec<_> = stores.collect();
+    let in_place = stores.iter().rfind(|&&it| history.accesses[it].address == access.address);
+    let last = in_place.or(stores.last().filter(|_| access.value > 1))?;
+    let began = |index: usize| history.accesses[index].activation.began;
+    let first = *stores.iter().find(|&&it| began(it) == began(*last))?;
+    // Code that also starts a game is right in itself. The fault is in calling it to restore one.
+    let also_starts = history.during(Phase::Start).any(|it| history.site(it) == history.site(first));
+    history.caller(first).filter(|_| also_starts).or(Some(first))
+}

@@ -1,0 +1,177 @@
+//! Playing both sides of a fault in their instrumented builds.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use driftless::protocol::{Capability, Focus, Log, Probe};
+use driftless::state::State;
+
+use super::align::{self, Kinship, Noise};
+use super::program::Program;
+use super::values::{self, Value};
+use super::{Contrast, unable};
+use crate::build::BuildKind;
+use crate::compare;
+use crate::error::{Error, Result};
+use crate::explain::Kind;
+use crate::explain::experiments::{Experiments, TRIES};
+use crate::explain::traced::sources;
+use crate::model::mode::Mode;
+use crate::model::run::End;
+use crate::model::scenario::truncated;
+use crate::run::{Adapter, Event, Limits, Side, Stream, Watch};
+
+/// Unoptimised and instrumented code gets this many times the time limit.
+const SLOWDOWN: u32 = 10;
+/// A state with more numbers is not fetched again. The plain runs' values stand in for it.
+const MAX_FETCHED_NUMBERS: usize = 100_000;
+
+/// Two runs that diverge in the fault's tick. Each pair has the baseline first.
+pub(super) struct Logged {
+    pub(super) logs: [Log; 2],
+    pub(super) programs: [Rc<Program>; 2],
+    pub(super) noise: [Noise; 2],
+    /// Those of the fields that differ.
+    pub(super) values: [Vec<Value>; 2],
+    pub(super) kinship: Kinship,
+}
+
+#[derive(Default)]
+struct Played {
+    digests: BTreeMap<u64, u64>,
+    state: Option<State>,
+    log: Log,
+}
+
+impl Experiments<'_> {
+    /// None if this kind of build does not diverge in that tick.
+    pub(super) fn log(&self, sides: &[Side; 2], kind: BuildKind, contrast: Contrast) -> Result<Option<Logged>> {
+        // An old library lacks the feature, which is better found out before the other build.
+        let theirs = self.instrumented(&sides[1], kind)?;
+        let adapters = [self.instrumented(&sides[0], kind)?, theirs];
+        let open = |adapter: &Adapter| Program::open(&adapter.engine.binary, sources(adapter)?).map(Rc::new);
+        let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
+        let ours = open(&adapters[0])?;
+        let programs = [Rc::clone(&ours), if is_one_binary { ours } else { open(&adapters[1])? }];
+
+        let (mut values, is_large) = self.plain_values();
+        let wanted: Vec<_> = values.iter().flatten().map(|value| value.bits).collect();
+        let play = |index: usize, probe, with_state: bool| {
+            let focus = Focus {
+                tick: self.fault.tick,
+                own_code: programs[index].own_code.clone(),
+                statics: programs[index].statics,
+                values: wanted.clone(),
+            };
+            let watch = Watch {
+                focus: Some(&focus),
+                states: with_state.then_some((focus.tick, focus.tick)),
+                probe,
+                ..Watch::default()
+            };
+            self.play_logged(&Side::live(&adapters[index], sides[index].spec.clone()), watch)
+        };
+        let (probe, tries) = match contrast {
+            Contrast::Source(source) => (Some(Probe::PinAllBut(source)), TRIES),
+            Contrast::Chance => (None, TRIES),
+            Contrast::Sides | Contrast::HeapContents => (None, 1),
+        };
+        for _ in 0..tries {
+            let [ours, theirs] = [play(0, probe, !is_large)?, play(1, probe, !is_large)?];
+            if !self.diverge(&ours, &theirs) {
+                continue;
+            }
+            if let (Some(a), Some(b), false) = (&ours.state, &theirs.state, self.fault.is_revision()) {
+                values = values::differing(&compare::differences(a, b));
+            }
+            let logs = [ours.log, theirs.log];
+            let noise = |index: usize| {
+                let pinned = || play(index, Some(Probe::PinAll), false);
+                Ok::<_, Error>(match contrast {
+                    Contrast::Chance => Noise::new(),
+                    Contrast::Source(_) => align::noise(&pinned()?.log, &pinned()?.log),
+                    _ => align::noise(&logs[index], &play(index, None, false)?.log),
+                })
+            };
+            let kinship = match kind {
+                _ if is_one_binary && kind == BuildKind::Logged => Kinship::SameBinary,
+                BuildKind::Logged if self.fault.is_revision() => Kinship::OtherSource,
+                BuildKind::Logged => Kinship::SameSource,
+                _ => Kinship::Optimized,
+            };
+            let noise = [noise(0)?, noise(1)?];
+            return Ok(Some(Logged { logs, programs, noise, values, kinship }));
+        }
+        Ok(None)
+    }
+
+    fn instrumented(&self, side: &Side, kind: BuildKind) -> Result<Arc<Adapter>> {
+        let adapter = side.adapter().ok_or_else(|| unable("a bundle cannot be traced"))?;
+        let name = side.run().in_mode(Mode::Plain);
+        if !adapter.has(Capability::Instrumentable) {
+            return Err(unable(format!("the driftless library of {name} is too old to trace")));
+        }
+        match adapter.built_as(kind, self.context.limits, self.context.progress) {
+            Ok(built) if built.has(Capability::Trail) => Ok(built),
+            Err(Error::Interrupted) => Err(Error::Interrupted),
+            other => {
+                tracing::debug!(error = ?other.err(), "no instrumented build");
+                Err(unable(format!("{name} does not build with instrumentation; --log has the error")))
+            }
+        }
+    }
+
+    /// The values that differed in the plain runs, and whether their states are large.
+    fn plain_values(&self) -> ([Vec<Value>; 2], bool) {
+        let Kind::Drift(Ok(pair)) = &self.fault.kind else {
+            return (Default::default(), true);
+        };
+        let mut values = values::differing(&pair.differences);
+        if self.fault.is_revision() {
+            values.reverse();
+        }
+        (values, values::numbers(&pair.actual).nth(MAX_FETCHED_NUMBERS).is_some())
+    }
+
+    fn diverge(&self, ours: &Played, theirs: &Played) -> bool {
+        let tick = self.fault.tick;
+        let differs = |(tick, digest): (&u64, &u64)| ours.digests.get(tick).is_some_and(|it| it != digest);
+        // Another revision's layout may differ on every tick.
+        theirs.digests.range(tick..=tick).any(differs)
+            && (self.fault.is_revision() || !theirs.digests.range(..tick).any(differs))
+    }
+
+    fn play_logged(&self, side: &Side, watch: Watch<'_>) -> Result<Played> {
+        let (case, tick) = (&self.played.case, self.fault.tick);
+        // A save is made halfway, and a rollback steps ahead with the inputs of later ticks.
+        let is_whole = [Mode::Resumed, Mode::Rollback].contains(&side.mode());
+        let case = case.with(truncated(&case.script, if is_whole { u64::MAX } else { tick }));
+        let limits = Limits {
+            timeout: self.context.limits.timeout.saturating_mul(SLOWDOWN),
+            ..self.context.limits.clone()
+        };
+        let mut stream = Stream::open(side, &[&case], watch, &limits)?;
+        let (mut played, mut is_logged) = (Played::default(), false);
+        loop {
+            match stream.event()? {
+                Event::Digests(first, digests) => {
+                    let near = (first..).zip(digests).filter(|it| (tick.saturating_sub(1)..=tick).contains(&it.0));
+                    played.digests.extend(near);
+                }
+                Event::State(state) => played.state = state,
+                Event::Log(log) => (played.log, is_logged) = (log, true),
+                Event::End(ended) => {
+                    return match ended.end {
+                        End::Failed(failure) if !is_logged => {
+                            let message = failure.message.lines().next().unwrap_or_default();
+                            Err(unable(format!("the instrumented run failed: {message}")))
+                        }
+                        _ => Ok(played),
+                    };
+                }
+                _ => {}
+            }
+        }
+    }
+}
