@@ -29,6 +29,7 @@ pub struct Options {
     pub modes: Vec<Mode>,
     pub timeout: Duration,
     pub memory_mib: u64,
+    pub diagnoses: bool,
 }
 
 #[derive(Clone, Default)]
@@ -63,6 +64,7 @@ impl Options {
             timeout,
             memory_mib,
             scratch,
+            diagnoses: self.diagnoses,
         })
     }
 

@@ -14,6 +14,9 @@ pub(super) struct LimitArgs {
     /// How much memory a run may hold
     #[arg(long, value_name = "MIB", default_value_t = 4096)]
     memory: u64,
+    /// Report each finding without looking for its cause and its line
+    #[arg(long)]
+    no_diagnosis: bool,
 }
 
 #[derive(clap::Args)]
@@ -36,6 +39,7 @@ impl LimitArgs {
             modes: vec![Mode::Repeated],
             timeout: self.timeout,
             memory_mib: self.memory,
+            diagnoses: !self.no_diagnosis,
         }
     }
 }

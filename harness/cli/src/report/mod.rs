@@ -14,6 +14,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trail;
 mod verdict;
 
 use std::ffi::OsString;

@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::grid::Cell;
 use super::*;
 use crate::model::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
-use crate::model::finding::{Cause, Field, Finding, Plot, Site};
+use crate::model::finding::{Cause, Field, Finding, Plot, Role, Site, TrailEntry};
 use crate::model::mode::Mode;
 use crate::model::results::{PlatformEntry, RulesChange, Status};
 use crate::model::run::Run;
@@ -49,6 +49,12 @@ fn finding(text: &str, run: Run) -> Finding {
             line: 1,
             function: Some(text()),
         }),
+        trail: vec![TrailEntry {
+            callee: Some(text()),
+            source: Some(text()),
+            ..TrailEntry::new(Site { file: text(), line: 1, function: Some(text()) }, Role::Value)
+        }],
+        inputs: vec![text().into()],
         help: Some(text()),
         repro: text(),
         share_code: None,
