@@ -45,9 +45,19 @@ mod recorder;
 mod simulation;
 mod trace;
 // It shares a callback with `coverage`, and no build of the CLI's has both.
-#[cfg(all(feature = "trail", target_os = "linux", not(target_arch = "arm"), not(feature = "coverage")))]
+#[cfg(all(
+    feature = "trail",
+    target_os = "linux",
+    not(target_arch = "arm"),
+    not(feature = "coverage")
+))]
 mod trail;
-#[cfg(not(all(feature = "trail", target_os = "linux", not(target_arch = "arm"), not(feature = "coverage"))))]
+#[cfg(not(all(
+    feature = "trail",
+    target_os = "linux",
+    not(target_arch = "arm"),
+    not(feature = "coverage")
+)))]
 mod trail {
     use crate::protocol::{Focus, Log, Phase};
 

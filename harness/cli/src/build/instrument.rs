@@ -27,7 +27,12 @@ pub(super) fn local_packages(
     let hash = Sha256::digest(&flags);
     let units = 1000 + u32::from(u16::from_le_bytes([hash[0], hash[1]]));
     for package in workspace.local_packages()? {
-        set(cargo, profile, &package.spec, &format!("codegen-units={units}"));
+        set(
+            cargo,
+            profile,
+            &package.spec,
+            &format!("codegen-units={units}"),
+        );
     }
     let program = std::env::current_exe()
         .map_err(|error| Error::Unable(format!("cannot find this program: {error}")))?;
@@ -41,7 +46,9 @@ pub(super) fn local_packages(
 /// would, since cargo refuses two spellings of one package.
 pub(super) fn set(cargo: &mut Command, profile: &str, spec: &str, setting: &str) {
     let name = spec.split_once('@').map_or(spec, |(name, _)| name);
-    cargo.arg(format!("--config=profile.'{profile}'.package.'{name}'.{setting}"));
+    cargo.arg(format!(
+        "--config=profile.'{profile}'.package.'{name}'.{setting}"
+    ));
 }
 
 /// Runs rustc if cargo has started this program in front of it, and else does nothing.

@@ -121,7 +121,12 @@ impl Settings {
     pub(super) fn probes(&self) -> bool {
         matches!(
             self.kind,
-            BuildKind::Probed | BuildKind::Traced | BuildKind::Unoptimized | BuildKind::Logged | BuildKind::LoggedOptimized
+            BuildKind::Probed
+                | BuildKind::Traced
+                | BuildKind::Unoptimized
+                | BuildKind::Logged
+                | BuildKind::LoggedOptimized
+                | BuildKind::Debuggable
         ) && Triple(&self.compiler.target).system() == System::Linux
     }
 }

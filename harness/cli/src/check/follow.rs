@@ -1,26 +1,56 @@
 //! One run with its states, for `replay`.
 
+use std::sync::mpsc::sync_channel;
+use std::thread;
+
+use super::Checker;
 use super::states::Points;
 use crate::compare;
 use crate::compare::Path;
 use crate::error::{Error, Result};
 use crate::model::results::Replay;
 use crate::model::scenario::Case;
-use crate::run::{Limits, Side};
+use crate::run::Side;
 
 const MAX_FOLLOWED: usize = 100_000;
 
 /// Fills in the state at the replay's tick, and each change of the fields to follow.
 /// There is nothing to show if the run ends before the tick.
+/// What the engine prints meanwhile is passed on.
 pub(crate) fn watch(
     follow: &[String],
-    limits: &Limits,
+    checker: &Checker<'_>,
     side: &Side,
     case: &Case,
-    mut replay: Replay,
+    replay: Replay,
 ) -> Result<Option<Replay>> {
     let first = if follow.is_empty() { replay.tick } else { 0 };
-    let mut points = Points::open(side, case, (first, replay.tick), limits)?;
+    let (progress, (prints, printed)) = (checker.progress, sync_channel::<Vec<u8>>(16));
+    thread::scope(|scope| {
+        // It ends when the process has, and its pipes are read to their ends.
+        scope.spawn(move || {
+            printed
+                .iter()
+                .for_each(|it| progress.relay(&String::from_utf8_lossy(&it)))
+        });
+        let points = Points::printing(
+            side,
+            case,
+            (first, replay.tick),
+            Some(&prints),
+            &checker.limits,
+        );
+        drop(prints);
+        read(points?, first, follow, replay)
+    })
+}
+
+fn read(
+    mut points: Points,
+    first: u64,
+    follow: &[String],
+    mut replay: Replay,
+) -> Result<Option<Replay>> {
     let mut latest = vec![None; follow.len()];
     while let Some(point) = points.read()? {
         let state = match point.state {

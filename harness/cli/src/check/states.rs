@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::model::finding::Plot;
 use crate::model::run::{End, Ended};
 use crate::model::scenario::Case;
-use crate::run::{Event, Limits, Side, Stream, Watch};
+use crate::run::{Event, Limits, Prints, Side, Stream, Watch};
 
 /// How many ticks around the divergence have their states streamed.
 const MARGIN: u64 = 12;
@@ -29,7 +29,11 @@ pub(crate) struct Pair {
     pub expected: State,
     pub actual: State,
     pub differences: Vec<Difference>,
+    /// How many more elements differ than `differences` lists.
+    pub unlisted: usize,
     pub plot: Option<Plot>,
+    /// If so, the three states have lost most of their long collections, and there is no plot.
+    pub is_large: bool,
 }
 
 /// Why a second pass gives no fields.
@@ -48,12 +52,22 @@ pub(crate) fn fields(
     limits: &Limits,
 ) -> Result<Result<Pair, NoFields>> {
     let mut window = (tick.saturating_sub(MARGIN), tick + MARGIN);
-    for _ in 0..TRIES {
+    for attempt in 0..TRIES {
         let mut walk = Walk::open(baseline, side, case, window, limits)?;
+        let give_up = 2 * window.1 + 1000;
+        // The margin serves only the plot, which is not worth two dozen large states.
+        walk.stops_if_large = attempt == 0;
+        let mut divergence = walk.until_diverged(give_up)?;
+        if walk.stops_if_large && walk.is_large {
+            window = (tick.saturating_sub(1), tick);
+            drop(walk);
+            walk = Walk::open(baseline, side, case, window, limits)?;
+            divergence = walk.until_diverged(give_up)?;
+        }
         let Some(Divergence {
             tick,
             how: How::Digest(_),
-        }) = walk.until_diverged(2 * window.1 + 1000)?
+        }) = divergence
         else {
             continue;
         };
@@ -110,8 +124,19 @@ impl Points {
         window: (u64, u64),
         limits: &Limits,
     ) -> Result<Self> {
+        Self::printing(side, case, window, None, limits)
+    }
+
+    pub(crate) fn printing(
+        side: &Side,
+        case: &Case,
+        window: (u64, u64),
+        prints: Option<&Prints>,
+        limits: &Limits,
+    ) -> Result<Self> {
         let watch = Watch {
             states: Some(window),
+            prints,
             ..Watch::default()
         };
         Ok(Self {
@@ -165,6 +190,9 @@ struct Walk {
     /// Set if the other side is another revision, whose layout may differ.
     renames: Option<Renames>,
     layout_differs: bool,
+    /// Whether a large state has come.
+    is_large: bool,
+    stops_if_large: bool,
     /// The baseline's latest ticks, the newest last.
     ours: VecDeque<Point>,
     theirs: Option<Point>,
@@ -193,6 +221,8 @@ impl Walk {
             renames: (side.revision() != baseline.revision())
                 .then(|| declared(&case.script.simulation).unwrap_or_default()),
             layout_differs: false,
+            is_large: false,
+            stops_if_large: false,
             ours: VecDeque::new(),
             theirs: None,
         })
@@ -222,11 +252,21 @@ impl Walk {
     /// Moves both on to the other side's next tick. False if either has ended.
     fn advance(&mut self) -> Result<bool> {
         self.skip_agreed();
+        // Dropped first, so that no more than two large states are held at once.
+        self.theirs = None;
         self.theirs = self.other.read()?;
         let Some(theirs) = &self.theirs else {
             return Ok(false);
         };
+        self.is_large = self.is_large || theirs.state.as_ref().is_some_and(compare::is_large);
+        if self.is_large && self.stops_if_large {
+            return Ok(false);
+        }
         while self.ours.back().is_none_or(|ours| ours.tick < theirs.tick) {
+            let latest = self.ours.back_mut().and_then(|point| point.state.as_mut());
+            if let (Some(latest), true) = (latest, self.is_large) {
+                compare::thin(latest);
+            }
             let Some(point) = self.baseline.read()? else {
                 return Ok(false);
             };
@@ -251,11 +291,11 @@ impl Walk {
         })
     }
 
-    fn differences(&self) -> Option<Vec<Difference>> {
+    fn differences(&self) -> Option<(Vec<Difference>, usize)> {
         let (expected, actual) = self.states()?;
         Some(match &self.renames {
-            Some(renames) => compare::layout_differences(expected, actual, renames),
-            None => compare::differences(expected, actual),
+            Some(renames) => (compare::layout_differences(expected, actual, renames), 0),
+            None => compare::listed_differences(expected, actual),
         })
     }
 
@@ -272,13 +312,17 @@ impl Walk {
             if ours.digest == digest || (self.renames.is_some() && tick < self.baseline.window.0) {
                 continue;
             }
-            if self.renames.is_none() || self.differences().is_none_or(|found| !found.is_empty()) {
+            if self.renames.is_none() || self.differences().is_none_or(|found| !found.0.is_empty())
+            {
                 return Ok(Some(Divergence {
                     tick,
                     how: How::Digest(digest),
                 }));
             }
             self.layout_differs = true;
+        }
+        if self.is_large && self.stops_if_large {
+            return Ok(None);
         }
         let ours = self.baseline.finish()?;
         Ok(match self.theirs {
@@ -291,10 +335,16 @@ impl Walk {
     }
 
     fn pair(mut self) -> Result<Option<Pair>> {
-        let (Some((expected, actual)), Some(differences)) = (self.states(), self.differences())
-        else {
+        let Some((differences, unlisted)) = self.differences() else {
             return Ok(None);
         };
+        if self.is_large {
+            let latest = self.ours.back_mut().into_iter().chain(&mut self.theirs);
+            latest
+                .flat_map(|point| &mut point.state)
+                .for_each(compare::thin);
+        }
+        let (expected, actual) = self.states().expect("they have been compared");
         let mut earlier = self.ours.iter().rev();
         let pair = Pair {
             tick: earlier.next().expect("it has a state").tick,
@@ -303,6 +353,8 @@ impl Walk {
             actual: actual.clone(),
             plot: None,
             differences,
+            unlisted,
+            is_large: self.is_large,
         };
         let is_number = |state: &Option<State>| state.as_ref().and_then(compare::number).is_some();
         let is_generator = |path: &Path| path.general().ends_with(".state");
@@ -310,6 +362,7 @@ impl Walk {
             .filter(|each| is_number(&each.expected) && is_number(&each.actual))
             .min_by_key(|each| is_generator(&each.path));
         let plot = numeric
+            .filter(|_| !pair.is_large)
             .map(|each| self.plot(&each.path, pair.tick))
             .transpose()?;
         Ok(Some(Pair { plot, ..pair }))

@@ -15,7 +15,8 @@ use crate::model::scenario::{Case, Scenario, truncated};
 use crate::plan::SelfChecks;
 use crate::project::selection::{self, Selection};
 use crate::release;
-use crate::run::Adapter;
+use crate::report::Task;
+use crate::run::{Adapter, Debugger};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -33,6 +34,9 @@ pub(super) struct Args {
     /// Play a recording on other rules than its own
     #[arg(long)]
     migrate: bool,
+    /// Print the command that plays it under this debugger, and stops before --tick
+    #[arg(long, value_name = "NAME", conflicts_with = "follow")]
+    debugger: Option<Debugger>,
     #[command(flatten)]
     play: PlayArgs,
 }
@@ -74,27 +78,37 @@ impl Args {
         let mut planner = Platforms::planner_for(&adapter, SelfChecks::Only(options.modes.clone()));
         planner.goldens = checker.has_golden(scenario, &planner.baseline.in_mode(Mode::Golden));
         let plan = planner.plan(&[Subject::Scenario(Arc::clone(scenario))]);
-        let mut results = checker.carry_out(&plan)?;
-        results.notes.extend(
-            adapter
-                .revision
-                .iter()
-                .map(|label| format!("played by {label}")),
-        );
-
+        let shown = options.modes.first().filter(|mode| mode.is_self_check());
+        let shown = shown.unwrap_or(&Mode::Repeated);
         let case = Case::unsaved(String::new(), truncated(&scenario.script, tick));
-        let shown = options
-            .modes
-            .first()
-            .filter(|mode| mode.is_self_check())
-            .unwrap_or(&Mode::Repeated);
-        if let Some(comparison) = plan
+        let comparison = plan
             .iter()
-            .find(|it| it.other.mode == *shown && it.is_pending())
-        {
-            let side = checker
-                .sides(comparison, std::slice::from_ref(&case))?
-                .remove(0);
+            .find(|it| it.other.mode == *shown && it.is_pending());
+        let side = |comparison| {
+            Ok::<_, Error>(
+                checker
+                    .sides(comparison, std::slice::from_ref(&case))?
+                    .remove(0),
+            )
+        };
+        if let Some(debugger) = self.debugger {
+            let missing =
+                || Error::Input(format!("{title} cannot be played in mode {shown} there"));
+            let side = side(comparison.ok_or_else(missing)?)?;
+            let whole = Case::unsaved(String::new(), truncated(&scenario.script, u64::MAX));
+            return Ok(Results {
+                output: Some(debugger.command(&side, &whole, tick, &checker.limits, *progress)?),
+                ..Results::default()
+            });
+        }
+
+        let mut results = checker.carry_out(&plan)?;
+        let played_by = adapter
+            .revision
+            .iter()
+            .map(|label| format!("played by {label}"));
+        results.notes.extend(played_by);
+        if let Some(comparison) = comparison {
             let replay = Replay {
                 rules,
                 migrated_from,
@@ -102,9 +116,16 @@ impl Args {
                 state: serde_json::Value::Null,
                 followed: Vec::new(),
             };
-            results.replay = watch(&self.follow, &checker.limits, &side, &case, replay)?;
+            results.replay = watch(&self.follow, &checker, &side(comparison)?, &case, replay)?;
         }
         Ok(results)
+    }
+
+    pub(super) fn task(&self) -> Task {
+        match self.debugger {
+            Some(_) => Task::Other,
+            None => Task::Replay,
+        }
     }
 
     /// The revision that was named, or else the one that has the recording's rules.

@@ -6,6 +6,13 @@ use driftless::state::{Order, State};
 
 use super::{Path, Segment};
 
+/// Past this many differences in one collection, the rest are only counted.
+const MAX_LISTED: usize = 10_000;
+/// So that one long collection does not hide the fields beside it.
+const ALWAYS_LISTED: usize = 256;
+/// Longer bytes and texts are reported from the offset where they first differ, and only so much.
+const EXCERPT_BYTES: usize = 32;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
     pub path: Path,
@@ -28,7 +35,8 @@ fn is_reordering(expected: &State, actual: &State) -> bool {
             items.sort();
             items
         }
-        a.len() == b.len() && a != b && sorted(a) == sorted(b)
+        let (a, b) = without_shared_ends(a, b);
+        a.len() == b.len() && !a.is_empty() && b.contains(&a[0]) && sorted(a) == sorted(b)
     }
     match (expected, actual) {
         (State::Seq(_, a), State::Seq(_, b)) | (State::Tuple(a), State::Tuple(b)) => shuffled(a, b),
@@ -37,19 +45,69 @@ fn is_reordering(expected: &State, actual: &State) -> bool {
     }
 }
 
+fn without_shared_ends<'a, T: PartialEq>(a: &'a [T], b: &'a [T]) -> (&'a [T], &'a [T]) {
+    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = a
+        .iter()
+        .rev()
+        .zip(b.iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
+    (&a[..a.len() - end], &b[..b.len() - end])
+}
+
+/// Where two long blobs or texts first differ, and a little of each from there.
+fn excerpts(expected: &State, actual: &State) -> Option<(usize, [State; 2])> {
+    let offset = |a: &[u8], b: &[u8]| {
+        let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+        (a.len().max(b.len()) > 2 * EXCERPT_BYTES).then_some(shared)
+    };
+    Some(match (expected, actual) {
+        (State::Bytes(a), State::Bytes(b)) => {
+            let at = offset(a, b)?;
+            (
+                at,
+                [a, b].map(|it| {
+                    State::Bytes(it[at..].iter().copied().take(EXCERPT_BYTES / 2).collect())
+                }),
+            )
+        }
+        (State::Text(a), State::Text(b)) => {
+            let at =
+                (0..=offset(a.as_bytes(), b.as_bytes())?).rfind(|&at| a.is_char_boundary(at))?;
+            (
+                at,
+                [a, b].map(|it| State::Text(it[at..].chars().take(EXCERPT_BYTES).collect())),
+            )
+        }
+        _ => return None,
+    })
+}
+
 /// Collects differences on the way down two states.
 #[derive(Default)]
 pub(super) struct Walk {
     pub(super) path: Path,
     pub(super) found: Vec<Difference>,
+    /// Elements that differ, beyond those in `found`.
+    pub(super) unlisted: usize,
 }
 
 impl Walk {
     pub(super) fn report(&mut self, expected: Option<&State>, actual: Option<&State>) {
+        let mut path = self.path.clone();
+        let [expected, actual] = match expected.zip(actual).and_then(|(a, b)| excerpts(a, b)) {
+            Some((offset, excerpts)) => {
+                path.0.push(Segment::Index(offset));
+                excerpts.map(Some)
+            }
+            None => [expected.cloned(), actual.cloned()],
+        };
         self.found.push(Difference {
-            path: self.path.clone(),
-            expected: expected.cloned(),
-            actual: actual.cloned(),
+            path,
+            expected,
+            actual,
         });
     }
 
@@ -77,7 +135,12 @@ impl Walk {
         b: &[State],
         compare: impl Fn(&mut Self, &State, &State),
     ) {
+        let full = self.found.len() + MAX_LISTED;
         for index in 0..a.len().max(b.len()) {
+            if self.found.len() >= full && index >= ALWAYS_LISTED {
+                self.unlisted += usize::from(a.get(index) != b.get(index));
+                continue;
+            }
             self.part(
                 || Segment::Index(index),
                 (a.get(index), b.get(index)),
@@ -92,16 +155,25 @@ impl Walk {
         b: &[(K, State)],
         segment: impl Fn(&K) -> Segment,
     ) {
+        let full = self.found.len() + MAX_LISTED;
+        let mut entry = |key, sides: (Option<&State>, Option<&State>)| match self.found.len() < full
+            || a.len() <= ALWAYS_LISTED
+        {
+            true => self.part(|| segment(key), sides, Self::exact),
+            false => self.unlisted += usize::from(sides.0 != sides.1),
+        };
+        // Most maps have the same keys, and need no index.
+        let aligned = a.iter().zip(b).take_while(|(a, b)| a.0 == b.0).count();
+        for (ours, theirs) in a.iter().zip(b).take(aligned) {
+            entry(&ours.0, (Some(&ours.1), Some(&theirs.1)));
+        }
+        let (a, b) = without_shared_ends(&a[aligned..], &b[aligned..]);
         let mut rest: BTreeMap<_, _> = b.iter().map(|(key, value)| (key, value)).collect();
         for (key, value) in a {
-            self.part(
-                || segment(key),
-                (Some(value), rest.remove(key)),
-                Self::exact,
-            );
+            entry(key, (Some(value), rest.remove(key)));
         }
         for (key, value) in rest {
-            self.part(|| segment(key), (None, Some(value)), Self::exact);
+            entry(key, (None, Some(value)));
         }
     }
 
@@ -158,11 +230,16 @@ impl Walk {
 }
 
 pub fn differences(expected: &State, actual: &State) -> Vec<Difference> {
+    listed_differences(expected, actual).0
+}
+
+/// With the number of further elements that differ in long collections.
+pub(crate) fn listed_differences(expected: &State, actual: &State) -> (Vec<Difference>, usize) {
     let mut walk = Walk::default();
     if expected != actual {
         walk.exact(expected, actual);
     }
-    walk.found
+    (walk.found, walk.unlisted)
 }
 
 #[cfg(test)]
@@ -219,6 +296,29 @@ mod tests {
         assert_eq!(
             listed(hit(1, 0.0), rest),
             ["state Hit{target: 1, power: 0.0} Rest{target: None}"]
+        );
+    }
+
+    #[test]
+    fn long_bytes_and_texts_differ_at_an_offset() {
+        let blob = |last| State::Bytes([vec![7; 65_535], vec![last]].concat());
+        let found = &differences(&blob(1), &blob(2))[0];
+        assert_eq!(found.path.to_string(), "[65535]");
+        assert_eq!(found.actual, Some(State::Bytes(vec![2])));
+        let text = |end| format!("{}{end}", "é".repeat(100));
+        assert_eq!(listed(text("è!"), text("ê!")), ["[200] \"è!\" \"ê!\""]);
+    }
+
+    #[test]
+    fn differences_past_the_limit_of_a_collection_are_counted() {
+        let state = |value: u8| State::capture(&(vec![value; MAX_LISTED + 5], value)).unwrap();
+        let (found, unlisted) = listed_differences(&state(1), &state(2));
+        assert_eq!(
+            (
+                found.len() + unlisted,
+                found.last().unwrap().path.to_string()
+            ),
+            (MAX_LISTED + 6, "[1]".into())
         );
     }
 

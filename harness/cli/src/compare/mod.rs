@@ -1,16 +1,18 @@
 //! Comparing two runs. Everything here is a pure function over values.
 
 mod fields;
+mod large;
 mod layout;
 mod path;
 mod ticks;
 mod values;
 
-pub(crate) use fields::Difference;
 pub use fields::differences;
+pub(crate) use fields::{Difference, listed_differences};
+pub(crate) use large::{is_large, thin};
 pub use layout::{Renames, layout_differences};
 pub(crate) use path::{Path, Segment};
 pub(crate) use ticks::{Divergence, How, Record, endings, runs};
 pub use ticks::{checkpoints, members};
-pub(crate) use values::{has_values, number};
+pub(crate) use values::{has_values, number, show_apart};
 pub use values::{show, to_json};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use driftless::state::State;
+use driftless::state::{Order, State};
 use serde_json::Value;
 
 use super::path::unwrapped;
@@ -17,6 +17,36 @@ pub fn show(state: &State) -> String {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text,
     }
+}
+
+/// Both values, so that they read differently: long lists lose the start that they share.
+pub(crate) fn show_apart(expected: &State, actual: &State) -> [String; 2] {
+    fn shared<T: PartialEq>(a: &[T], b: &[T]) -> usize {
+        a.iter().zip(b).take_while(|(a, b)| a == b).count()
+    }
+    fn rest<T: Clone>(items: &[T], from: usize) -> Vec<T> {
+        items[from..].iter().take(MAX_SHOWN).cloned().collect()
+    }
+    let whole = [expected, actual].map(show);
+    let (from, rests) = match (unwrapped(expected), unwrapped(actual)) {
+        _ if whole[0] != whole[1] => return whole,
+        (State::Seq(_, a), State::Seq(_, b)) | (State::Tuple(a), State::Tuple(b)) => {
+            let from = shared(a, b);
+            (
+                from,
+                [a, b].map(|it| State::Seq(Order::Counts, rest(it, from))),
+            )
+        }
+        (State::Map(_, a), State::Map(_, b)) => {
+            let from = shared(a, b);
+            (
+                from,
+                [a, b].map(|it| State::Map(Order::Counts, rest(it, from))),
+            )
+        }
+        _ => return whole,
+    };
+    rests.map(|rest| format!("{} from index {from}", show(&rest)))
 }
 
 fn write(out: &mut String, state: &State) {
@@ -171,6 +201,15 @@ mod tests {
         let texts = vec!["🎲".repeat(20); 100];
         let start: String = format!("{texts:?}").chars().take(MAX_SHOWN).collect();
         assert_eq!(show(&state(texts)), format!("{start}..."));
+    }
+
+    #[test]
+    fn long_lists_that_start_alike_are_shown_from_where_they_differ() {
+        let list = |end: [u8; 2]| state([&[0; 500][..], &end].concat());
+        assert_eq!(
+            show_apart(&list([1, 2]), &list([2, 1])),
+            ["[1, 2] from index 500", "[2, 1] from index 500"]
+        );
     }
 
     #[test]

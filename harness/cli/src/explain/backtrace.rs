@@ -1,5 +1,6 @@
 //! Finding the engine's own line among the frames of a backtrace.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::resolver::Frame;
@@ -10,6 +11,8 @@ use crate::os::files;
 pub(super) struct UserCode {
     pub(super) root: PathBuf,
     pub(super) folders: Vec<PathBuf>,
+    /// The names of the crates that are not.
+    pub(super) dependencies: BTreeSet<String>,
 }
 
 impl UserCode {
@@ -33,9 +36,13 @@ impl UserCode {
         self.site(callers.iter().find(outside).or(callers.first())?)
     }
 
-    /// A frame with no line counts, so that the search ends there instead of blaming its caller.
+    /// A frame with no line counts unless it is a dependency's, so that the search ends there
+    /// instead of blaming its caller.
     fn may_own(&self, frame: &Frame) -> bool {
-        frame.location.as_ref().is_none_or(|(file, _)| self.owns(file))
+        match &frame.location {
+            Some((file, _)) => self.owns(file),
+            None => !self.dependencies.contains(library(frame)),
+        }
     }
 
     pub(super) fn owns(&self, file: &Path) -> bool {
@@ -56,17 +63,19 @@ impl UserCode {
 
 /// The frames that the adapter's loop called, without those of driftless and the standard library.
 fn engine_frames<'a>(backtrace: &[&'a Frame]) -> impl Iterator<Item = &'a Frame> {
-    let is_foreign = |frame: &Frame| {
-        let library = split(&frame.function)
-            .0
-            .split("::")
-            .next()
-            .unwrap_or_default();
-        ["", "driftless", "std", "core", "alloc"].contains(&library)
-    };
+    let is_foreign =
+        |frame: &Frame| ["", "driftless", "std", "core", "alloc"].contains(&library(frame));
     (backtrace.iter().copied())
         .take_while(|frame| !split(&frame.function).0.starts_with("driftless::guest"))
         .filter(move |frame| !is_foreign(frame))
+}
+
+fn library(frame: &Frame) -> &str {
+    split(&frame.function)
+        .0
+        .split("::")
+        .next()
+        .unwrap_or_default()
 }
 
 /// A symbol's type or module, and its function, as from `<game::Rng as Trait>::next::{{closure}}`.
@@ -121,6 +130,7 @@ mod tests {
         UserCode {
             folders: vec![root.clone()],
             root,
+            dependencies: ["rand".to_owned()].into(),
         }
     }
 
@@ -141,6 +151,13 @@ mod tests {
             sources.drawer(&in_macro.each_ref()),
             sources.drawer(&backtrace.each_ref())
         );
+    }
+
+    #[test]
+    fn a_frame_of_a_dependency_with_no_line_is_passed_over() {
+        let mut merged = backtrace();
+        merged[2].location = None;
+        assert_eq!(sources().caller(&merged.each_ref()[2..]).unwrap().line, 20);
     }
 
     #[test]

@@ -199,6 +199,9 @@ impl<'a> Experiments<'a> {
         let side = &self.fault.sides[0];
         if !self.fault.baseline_repeats {
             evidence.unsteady = optional(self.pin(host))?;
+            // Freed memory holds addresses, which differ from one process to the next.
+            evidence.follows_heap_contents =
+                evidence.unsteady.is_none() && self.follows_heap_contents()?;
             return Ok(());
         }
         evidence.side_repeats = self.repeats(side)?;
@@ -269,10 +272,7 @@ impl<'a> Experiments<'a> {
             .chain(&other)
             .all(|divergence| divergence.tick == self.fault.tick);
         // The last two runs rule out a race that happened to differ.
-        Ok(one != other
-            && is_at_this_tick
-            && one == play(0)?
-            && other == play(1)?)
+        Ok(one != other && is_at_this_tick && one == play(0)? && other == play(1)?)
     }
 
     /// The baseline twice, with other contents in newly allocated memory.

@@ -45,7 +45,11 @@ pub(crate) fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Resul
     let mut located: Vec<(&Divergence, Fault)> = Vec::new();
     for (side, divergence) in &drifts {
         let twin = |each: &(&Divergence, Fault)| {
-            each.0 == divergence && each.1.sides[0].revision() == side.revision()
+            let other = &each.1.sides[0];
+            // Results moved up and results moved down show one dependence, in whichever fields.
+            let is_one_check = [other, side].iter().all(|it| it.mode() == Mode::Maths)
+                && other.run() == side.run();
+            is_one_check || each.0 == divergence && other.revision() == side.revision()
         };
         // Against an arbitrary baseline, each run differs in its own way, for one reason.
         match located.iter().position(|each| twin(each) || is_arbitrary) {

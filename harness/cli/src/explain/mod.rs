@@ -1,6 +1,7 @@
 //! The explain stage: from divergences to faults, and from a fault to a finding with its cause.
 
 mod backtrace;
+mod bisect;
 mod clues;
 mod draws;
 mod experiments;
@@ -12,6 +13,7 @@ mod resolver;
 mod traced;
 mod trail;
 
+pub(crate) use bisect::Bisection;
 use driftless::state::State;
 use experiments::Experiments;
 pub(crate) use fault::{Fault, Kind};
@@ -112,7 +114,10 @@ pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> R
     let states = match &fault.kind {
         Kind::Failure(failure) => {
             finding.cause = failure.cause;
-            let panic = failure.site.clone().map(|site| TrailEntry::new(site, Role::Panic));
+            let panic = failure
+                .site
+                .clone()
+                .map(|site| TrailEntry::new(site, Role::Panic));
             set_trail(&mut finding, Vec::from_iter(panic), context);
             finding.evidence.push(failure.message.clone());
             if !failure.exact {
@@ -165,12 +170,28 @@ pub(crate) fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> R
         return Ok(finding);
     }
     context.progress.found(&finding);
-    diagnose(finding, &Experiments { fault, played, context }, &clues)
+    diagnose(
+        finding,
+        &Experiments {
+            fault,
+            played,
+            context,
+        },
+        &clues,
+    )
 }
 
 /// Adds the cause, the trail and the help.
-fn diagnose(mut finding: Finding, experiments: &Experiments<'_>, clues: &[clues::Clue]) -> Result<Finding> {
-    let &Experiments { fault, played, context } = experiments;
+fn diagnose(
+    mut finding: Finding,
+    experiments: &Experiments<'_>,
+    clues: &[clues::Clue],
+) -> Result<Finding> {
+    let &Experiments {
+        fault,
+        played,
+        context,
+    } = experiments;
     let evidence = experiments::gather(fault, played, clues, context)?;
     let mut diagnosis = judge::judge(&evidence);
     let mut entries = Vec::from_iter(diagnosis.entry());
@@ -180,7 +201,9 @@ fn diagnose(mut finding: Finding, experiments: &Experiments<'_>, clues: &[clues:
             entries.extend(trail.entries);
         }
         Err(Error::Interrupted) => return Err(Error::Interrupted),
-        Err(why) if entries.is_empty() => diagnosis.evidence.push(format!("there is no line, since {why}")),
+        Err(why) if entries.is_empty() => diagnosis
+            .evidence
+            .push(format!("there is no line, since {why}")),
         Err(why) => tracing::debug!(%why, "no trail"),
     }
     set_trail(&mut finding, entries, context);
@@ -196,9 +219,13 @@ fn diagnose(mut finding: Finding, experiments: &Experiments<'_>, clues: &[clues:
 /// Keeps the first few, each with its source line. A line is its origin's only once.
 fn set_trail(finding: &mut Finding, entries: Vec<TrailEntry>, context: Context<'_>) {
     // The baseline may be an old revision, with a checkout of its own.
-    let root = context.baseline.adapter().map_or(context.root, |it| &it.engine.root);
+    let root = context
+        .baseline
+        .adapter()
+        .map_or(context.root, |it| &it.engine.root);
     for mut entry in entries {
-        let is_told = entry.role != Role::Write && finding.trail.iter().any(|it| it.is_on(&entry.site));
+        let is_told =
+            entry.role != Role::Write && finding.trail.iter().any(|it| it.is_on(&entry.site));
         if !is_told && finding.trail.len() < MAX_TRAIL {
             let text = std::fs::read_to_string(root.join(&entry.site.file)).unwrap_or_default();
             let line = (1..).zip(text.lines()).find(|it| it.0 == entry.site.line);
@@ -222,11 +249,18 @@ fn list_fields(finding: &mut Finding, pair: &Pair, clues: &[clues::Clue]) {
         } = &pair.differences[index];
         match &clues[index] {
             clues::Clue::Generator(draws) => draws.field(),
-            _ => Field {
-                path: path.to_string(),
-                expected: show(expected),
-                actual: show(actual),
-            },
+            _ => {
+                let [expected, actual] = match (expected, actual) {
+                    (Some(expected), Some(actual)) => compare::show_apart(expected, actual),
+                    _ => [expected, actual].map(show),
+                };
+                let path = path.to_string();
+                Field {
+                    path,
+                    expected,
+                    actual,
+                }
+            }
         }
     };
     finding.fields = order
@@ -235,7 +269,7 @@ fn list_fields(finding: &mut Finding, pair: &Pair, clues: &[clues::Clue]) {
         .map(|&index| field(index))
         .collect();
     finding.fields.dedup();
-    finding.more_fields = order.len().saturating_sub(MAX_FIELDS);
+    finding.more_fields = order.len().saturating_sub(MAX_FIELDS) + pair.unlisted;
     finding.plot = pair.plot.clone();
     let remark = order.first().and_then(|&index| clues[index].remark());
     finding

@@ -264,7 +264,16 @@ impl Experiments<'_> {
 
 pub(super) fn sources(adapter: &Adapter) -> Result<UserCode> {
     let workspace = &adapter.workspace;
+    let own = workspace.local_packages()?;
+    let is_own = |(name, version): &(String, String)| {
+        own.iter().any(|it| it.spec == format!("{name}@{version}"))
+    };
+    let others = workspace
+        .dependencies()?
+        .into_iter()
+        .filter(|it| !is_own(it));
     Ok(UserCode {
+        dependencies: others.map(|(name, _)| name.replace('-', "_")).collect(),
         root: workspace.root.clone(),
         folders: workspace.local_sources()?,
     })

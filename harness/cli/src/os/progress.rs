@@ -10,6 +10,8 @@ pub trait Progress: Sync {
     fn advance(&self, amount: u64, message: &str);
     /// A finding whose diagnosis, which may take some builds, is about to begin.
     fn found(&self, finding: &Finding);
+    /// Lines that the engine has printed.
+    fn relay(&self, text: &str);
 }
 
 /// For benchmarks and tests.
@@ -20,4 +22,5 @@ impl Progress for Quiet {
     fn begin(&self, _: u64) {}
     fn advance(&self, _: u64, _: &str) {}
     fn found(&self, _: &Finding) {}
+    fn relay(&self, _: &str) {}
 }

@@ -29,6 +29,15 @@ impl Default for Console {
 }
 
 impl Console {
+    /// Lines that stay, above the bar.
+    fn print(&self, lines: &str) {
+        let print = || writeln!(std::io::stderr(), "{lines}").ok();
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        };
+    }
+
     fn show(&self, message: &str, template: &str) {
         match &self.bar {
             Some(bar) => {
@@ -47,11 +56,12 @@ impl Progress for Console {
     }
 
     fn found(&self, finding: &Finding) {
-        let print = || writeln!(std::io::stderr(), "{}", text::early(finding).join("\n")).ok();
-        match &self.bar {
-            Some(bar) => bar.suspend(print),
-            None => print(),
-        };
+        self.print(&text::early(finding).join("\n"));
+    }
+
+    fn relay(&self, text: &str) {
+        // An engine may lay out its lines with tabs.
+        self.print(&text::plain_lines(&text.replace('\t', "    ")));
     }
 
     fn begin(&self, total: u64) {

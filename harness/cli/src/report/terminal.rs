@@ -53,7 +53,7 @@ impl Page {
             self.labelled(
                 LABEL,
                 &format!("state at tick {}", replay.tick),
-                &format!("{:#}", replay.state),
+                &state(&replay.state),
             );
         }
         match replay.migrated_from {
@@ -113,6 +113,22 @@ impl Page {
         let scope: Vec<_> = scope.iter().map(|line| plain(line)).collect();
         self.labelled(style, &verdict.to_string(), &scope.join("\n"));
     }
+}
+
+/// As indented JSON, but with a list of numbers, such as bytes, in rows.
+fn state(value: &serde_json::Value) -> String {
+    const ROW: usize = 16;
+    let text = format!("{value:#}");
+    let lines: Vec<_> = text.lines().collect();
+    let is_number = |line: &str| line.trim().trim_end_matches(',').parse::<f64>().is_ok();
+    let mut rows = Vec::new();
+    for run in lines.chunk_by(|a, b| is_number(a) && is_number(b)) {
+        rows.extend(run.chunks(ROW).map(|row| {
+            let rest = row[1..].iter().map(|number| number.trim());
+            Vec::from_iter([row[0]].into_iter().chain(rest)).join(" ")
+        }));
+    }
+    rows.join("\n")
 }
 
 pub(super) fn report(outcome: &Outcome) -> String {

@@ -52,7 +52,14 @@ fn finding(text: &str, run: Run) -> Finding {
         trail: vec![TrailEntry {
             callee: Some(text()),
             source: Some(text()),
-            ..TrailEntry::new(Site { file: text(), line: 1, function: Some(text()) }, Role::Value)
+            ..TrailEntry::new(
+                Site {
+                    file: text(),
+                    line: 1,
+                    function: Some(text()),
+                },
+                Role::Value,
+            )
         }],
         inputs: vec![text().into()],
         help: Some(text()),

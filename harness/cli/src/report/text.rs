@@ -165,8 +165,12 @@ fn inputs(finding: &Finding) -> String {
 /// A finding that has yet to be diagnosed, as [`plain`] lines.
 pub(super) fn early(finding: &Finding) -> Vec<String> {
     let inputs = (!finding.inputs.is_empty()).then(|| inputs(finding));
-    let body = fields(finding).chain(inputs).map(|line| format!("  {line}"));
-    let lines = [format!("found: {}", finding.headline())].into_iter().chain(body);
+    let body = fields(finding)
+        .chain(inputs)
+        .map(|line| format!("  {line}"));
+    let lines = [format!("found: {}", finding.headline())]
+        .into_iter()
+        .chain(body);
     lines.map(|line| plain(&line)).collect()
 }
 

@@ -5,11 +5,16 @@ use crate::model::finding::{Finding, Role, TrailEntry};
 
 /// The lines of text. Entries in a row that share a source line share its excerpt.
 pub(super) fn lines(finding: &Finding) -> Vec<String> {
-    let numbers = finding.trail.iter().map(|entry| entry.site.line.to_string().len());
+    let numbers = finding
+        .trail
+        .iter()
+        .map(|entry| entry.site.line.to_string().len());
     let width = numbers.max().unwrap_or(0);
     let mut lines = Vec::new();
     for entries in finding.trail.chunk_by(|a, b| a.is_on(&b.site)) {
-        let TrailEntry { site, source, role, .. } = &entries[0];
+        let TrailEntry {
+            site, source, role, ..
+        } = &entries[0];
         let lead = match role {
             Role::Draw => "first draw that differs:",
             _ if lines.is_empty() => "at",

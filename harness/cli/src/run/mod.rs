@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub(crate) use modes::ModeSpec;
-pub(crate) use process::Adapter;
+pub(crate) use process::{Adapter, Debugger, Prints};
 pub(crate) use side::Player;
 pub use side::Side;
 pub(crate) use stream::{Stream, Watch};

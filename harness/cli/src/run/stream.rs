@@ -5,7 +5,7 @@ use std::time::Duration;
 use driftless::protocol::{Focus, Meter, Probe};
 
 use super::process::Live;
-use super::{Event, Limits, Player, Side};
+use super::{Event, Limits, Player, Prints, Side};
 use crate::error::Result;
 use crate::model::scenario::Case;
 
@@ -18,6 +18,8 @@ pub(crate) struct Watch<'a> {
     pub calls: Option<u64>,
     /// For an instrumented build: the tick to log.
     pub focus: Option<&'a Focus>,
+    /// Where to pass on what the engine prints.
+    pub prints: Option<&'a Prints>,
     pub probe: Option<Probe>,
     pub flush_every_tick: bool,
 }

@@ -1,9 +1,50 @@
 //! `replay` and `share`. Old rules are in the tests of `gate`.
 
 use crate::check::COUNTER;
-use crate::support::Project;
+use crate::support::{Project, Ran};
 
-tests![it_shows_a_state_follows_fields_and_takes_a_code];
+tests![
+    it_shows_a_state_follows_fields_and_takes_a_code,
+    it_passes_prints_on_and_shows_bytes_in_rows,
+    the_debugger_stops_before_the_tick needs "gdb",
+];
+
+const TALKER: &str = r#"
+game!(Talker "talker" rules 1 { bytes: Vec<u8> } |game, _| {
+    game.bytes.push(game.tick as u8);
+    println!("out {}", game.tick);
+    eprintln!("err \x1b[2J{}", game.tick);
+});
+driftless::main!(Talker);
+"#;
+
+fn it_passes_prints_on_and_shows_bytes_in_rows() {
+    let project = Project::new(TALKER);
+    project.scenarios(&["talker"], 5);
+    let ran = project
+        .run("replay talker --tick 3")
+        .exits(0)
+        .says("1, 2, 3\n");
+    let said = |start| Vec::from_iter(ran.stderr.lines().filter(|line| line.starts_with(start)));
+    assert_eq!(said("out"), ["out 1", "out 2", "out 3"]);
+    assert_eq!(said("err")[2], "err \\u{1b}[2J3");
+}
+
+fn the_debugger_stops_before_the_tick() {
+    let project = Project::new(TALKER);
+    project.scenarios(&["talker"], 5);
+    let command = project
+        .run("replay talker --tick 3 --debugger gdb")
+        .exits(0)
+        .stdout;
+    let batch = command.replace("gdb -ex", "gdb -nx -batch -ex");
+    let ran = Ran::of(std::process::Command::new("sh").args(["-c", &batch]));
+    assert!(
+        ran.stderr.contains("[2J2") && !ran.stderr.contains("[2J3"),
+        "{ran:?}"
+    );
+    ran.says("Breakpoint 1, ");
+}
 
 fn it_shows_a_state_follows_fields_and_takes_a_code() {
     let project = Project::new(COUNTER);

@@ -11,7 +11,8 @@ pub(crate) struct Hazard {
     pub(crate) tick: Option<u64>,
     /// Each of these must differ from the baseline at that tick.
     pub(crate) against: &'static [Against],
-    pub(crate) needs_line: bool,
+    /// For a value that a save loses: the code that reads it, which the finding names first.
+    pub(crate) read_by: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,9 +49,9 @@ const RULES: &[&str] = &["rules"];
 
 #[rustfmt::skip]
 pub(crate) static HAZARDS: [Hazard; 36] = [
-    hazard("sin-f64", FLOAT, 12, &[Mode("maths"), Platform("no-fma"), Platform("wasm")]).with_line(),
-    hazard("sin-f32", FLOAT, 23, &[Mode("maths"), Platform("wasm")]).with_line(),
-    hazard("cbrt", FLOAT, 31, &[Platform("rust-1.85")]).with_line(),
+    hazard("sin-f64", FLOAT, 12, &[Mode("maths"), Platform("no-fma"), Platform("wasm")]),
+    hazard("sin-f32", FLOAT, 23, &[Mode("maths"), Platform("wasm")]),
+    hazard("cbrt", FLOAT, 31, &[Platform("rust-1.85")]),
     hazard("powi", FLOAT, 8, &[Platform("dev")]),
     hazard("x87", FLOAT, 17, &[Platform("i586")]),
     hazard("fused-multiply-add", FLOAT, 44, &[Platform("native")]),
@@ -61,12 +62,12 @@ pub(crate) static HAZARDS: [Hazard; 36] = [
     hazard("unstable-sort", ORDERING, 9, &[Platform("rust-1.80")]),
     hazard("address-order", ORDERING, 21, &[Mode("heap")]),
     hazard("thread-order", ORDERING, 38, &[Mode("repeated")]),
-    hazard("usize-range", &["rng", "portability"], 42, &[Platform("i686"), Platform("wasm")]).with_line(),
-    hazard("debug-draw", RNG, 19, &[Platform("dev")]).with_line(),
-    hazard("logging-draw", &["rng", "environment"], 28, &[Mode("environment")]).with_line(),
-    hazard("effect-draw", RNG, 33, &[Platform("particles")]).with_line(),
-    hazard("swapped-draws", RNG, 47, &[Revision]).with_line(),
-    hazard("rand-upgrade", RNG, 11, &[Revision]).with_line(),
+    hazard("usize-range", &["rng", "portability"], 42, &[Platform("i686"), Platform("wasm")]),
+    hazard("debug-draw", RNG, 19, &[Platform("dev")]),
+    hazard("logging-draw", &["rng", "environment"], 28, &[Mode("environment")]),
+    hazard("effect-draw", RNG, 33, &[Platform("particles")]),
+    hazard("swapped-draws", RNG, 47, &[Revision]),
+    hazard("rand-upgrade", RNG, 11, &[Revision]),
     // 58 * 73,856,093 fits in 32 bits. The input at tick 30 is 59, which does not.
     hazard("usize-wrap", PORTABILITY, 30, &[Platform("i686")]),
     hazard("byte-order", PORTABILITY, 16, &[Platform("s390x")]),
@@ -74,12 +75,12 @@ pub(crate) static HAZARDS: [Hazard; 36] = [
     hazard("char-sign", PORTABILITY, 29, &[Platform("arm64")]),
     hazard("std-hash", PORTABILITY, 13, &[Platform("i686")]),
     // From tick 20, each tick pays 10,000. The seventh payment passes 65,535.
-    hazard("overflow", &["crash"], 26, &[Platform("dev")]).with_line(),
+    hazard("overflow", &["crash"], 26, &[Platform("dev")]),
     hazard("static-counter", HIDDEN, 6, &[Mode("reused")]),
     // These three lose something at an early input, and first use it at their last.
-    hazard("unsaved-field", HIDDEN, 92, &[Mode("restored")]),
-    hazard("rebuilt-cache", HIDDEN, 88, &[Mode("restored")]),
-    hazard("free-list", HIDDEN, 95, &[Mode("restored")]),
+    hazard("unsaved-field", HIDDEN, 92, &[Mode("restored")]).read_by("self.streak += 1"),
+    hazard("rebuilt-cache", HIDDEN, 88, &[Mode("restored")]).read_by("self.fatigue += self.burden"),
+    hazard("free-list", HIDDEN, 95, &[Mode("restored")]).read_by("self.free.pop()"),
     hazard("unsaved-position", HIDDEN, 37, &[Mode("restored")]),
     // The store is full at tick 50, and the input at tick 52 ends any skip at tick 51.
     hazard("shortcut", HIDDEN, 51, &[Mode("fast-forward")]),
@@ -88,7 +89,7 @@ pub(crate) static HAZARDS: [Hazard; 36] = [
     hazard("core-count", ENVIRONMENT, 18, &[Mode("threads")]),
     hazard("locale", ENVIRONMENT, 34, &[Mode("environment")]),
     hazard("reordered-options", RULES, 15, &[Revision]),
-    Hazard { name: "rare-rule", causes: RULES, tick: None, against: &[Fuzz], needs_line: false },
+    Hazard { name: "rare-rule", causes: RULES, tick: None, against: &[Fuzz], read_by: None },
 ];
 
 const fn hazard(
@@ -102,14 +103,14 @@ const fn hazard(
         causes,
         tick: Some(tick),
         against,
-        needs_line: false,
+        read_by: None,
     }
 }
 
 impl Hazard {
-    const fn with_line(self) -> Self {
+    const fn read_by(self, code: &'static str) -> Self {
         Self {
-            needs_line: true,
+            read_by: Some(code),
             ..self
         }
     }

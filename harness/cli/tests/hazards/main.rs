@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use catalogue::{Against, BULK_ORDER, HAZARDS, Hazard, INSTALLED, ONE_MACHINE};
 use libtest_mimic::{Arguments, Trial};
-use workspace::{Finding, Report, Workspace};
+use workspace::{Finding, Report, Site, Workspace};
 
 const FUZZ: &str = "fuzz --against HEAD --platform host --seed 1 --cases 50 --simulation";
 
@@ -54,8 +54,8 @@ fn main() -> ExitCode {
             the_committed_scenario_misses_the_rare_rule,
         ),
         (
-            "most_hazards_get_a_cause_and_need_one_machine",
-            most_hazards_get_a_cause_and_need_one_machine,
+            "most_hazards_get_a_cause_and_their_line_and_need_one_machine",
+            most_hazards_get_a_cause_and_their_line_and_need_one_machine,
         ),
     ];
     trials.extend(plain.map(|(name, test)| trial(name.to_owned(), &[], Box::new(test))));
@@ -123,14 +123,21 @@ fn is_caught(number: usize, hazard: &Hazard) {
         .iter()
         .filter_map(|finding| finding.site.as_ref())
         .collect();
+    let is_right = |site: &&Site| match hazard.read_by {
+        Some(code) => workspace.line(site).contains(code),
+        None => marked.contains(site),
+    };
     assert!(
-        sites.iter().all(|site| marked.contains(site)),
+        sites.iter().all(is_right),
         "a line other than {marked:?}: {findings:#?}"
     );
-    assert!(
-        !hazard.needs_line || !sites.is_empty(),
-        "no line: {findings:#?}"
-    );
+    assert!(!sites.is_empty(), "no line: {findings:#?}");
+    let mut trails = findings.iter().flat_map(|finding| &finding.trail);
+    let fault_is = match trails.any(|site| marked.contains(site)) {
+        true if sites.iter().all(|site| marked.contains(site)) => "the line",
+        true => "in the trail",
+        false => "-",
+    };
 
     let mut runs = first.iter().flat_map(|finding| &finding.runs);
     let one_machine = runs.any(|run| ONE_MACHINE.contains(&run.platform.as_str()));
@@ -149,6 +156,7 @@ fn is_caught(number: usize, hazard: &Hazard) {
             tick.to_string(),
             list(causes.into_iter().map(str::to_owned), "unknown"),
             list(lines.collect::<BTreeSet<_>>().into_iter(), "-"),
+            fault_is.to_owned(),
             if one_machine { "yes" } else { "no" }.to_owned(),
         ],
     );
@@ -235,9 +243,11 @@ fn the_committed_scenario_misses_the_rare_rule() {
 }
 
 /// Reads the table, every row of which another test holds to a real run.
-fn most_hazards_get_a_cause_and_need_one_machine() {
+fn most_hazards_get_a_cause_and_their_line_and_need_one_machine() {
     let rows = table::rows();
     assert_eq!(rows.len(), HAZARDS.len());
     assert!(rows.iter().filter(|row| row[4] != "unknown").count() >= 32);
-    assert!(rows.iter().filter(|row| row[6] == "yes").count() >= 20);
+    assert!(rows.iter().filter(|row| row[6] == "the line").count() >= 30);
+    assert!(rows.iter().filter(|row| row[6] != "-").count() >= 34);
+    assert!(rows.iter().filter(|row| row[7] == "yes").count() >= 20);
 }

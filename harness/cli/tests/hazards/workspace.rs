@@ -31,6 +31,7 @@ pub(crate) struct Finding {
     pub(crate) baseline: Option<Run>,
     pub(crate) runs: Vec<Run>,
     pub(crate) site: Option<Site>,
+    pub(crate) trail: Vec<Site>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -138,6 +139,11 @@ impl Workspace {
                 (name, fs::read_to_string(path).unwrap())
             })
             .collect()
+    }
+
+    pub(crate) fn line(&self, site: &Site) -> String {
+        let text = fs::read_to_string(self.root.join(&site.file)).unwrap();
+        text.lines().nth(site.line - 1).unwrap().to_owned()
     }
 
     /// The lines that are marked as this hazard's fault.

@@ -130,7 +130,9 @@ impl<S: Simulation> Player<'_, S> {
         }
         if trail::IS_BUILT && self.options.focus.is_some() {
             // Once more, to see from where the state's values are read.
-            self.logged(Phase::Observe, || Digester::default().digest_with(|| simulation.state()).ok());
+            self.logged(Phase::Observe, || {
+                Digester::default().digest_with(|| simulation.state()).ok()
+            });
         }
         if self.options.mode == PlayMode::Save {
             output::send(&Reply::Saved(self.save(&simulation)?));
@@ -210,7 +212,9 @@ impl<S: Simulation> Player<'_, S> {
             (_, Some(rollbacks)) => {
                 let detours = rollbacks.detours(self.tick, inputs.next_change());
                 for detour in &detours {
-                    self.logged(Phase::Restore, || self.roll_back(simulation, detour, inputs))?;
+                    self.logged(Phase::Restore, || {
+                        self.roll_back(simulation, detour, inputs)
+                    })?;
                 }
                 Ok(!detours.is_empty())
             }

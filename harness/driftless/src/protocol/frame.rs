@@ -86,11 +86,19 @@ pub struct FrameReader<R> {
     checked: Vec<u8>,
     at: usize,
     sequence: u32,
+    /// Gets what lies between frames.
+    skipped: Box<dyn Write + Send>,
 }
 
 impl<R: Read> FrameReader<R> {
     pub fn new(pipe: R) -> Self {
+        Self::passing_on(pipe, Box::new(io::sink()))
+    }
+
+    /// Copies all that is no frame to `skipped`.
+    pub fn passing_on(pipe: R, skipped: Box<dyn Write + Send>) -> Self {
         Self {
+            skipped,
             pipe: BufReader::with_capacity(BURST_BYTES, pipe),
             checked: Vec::new(),
             at: 0,
@@ -123,6 +131,7 @@ impl<R: Read> FrameReader<R> {
             if bytes.is_empty() {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
+            let held = matched;
             let end = bytes.iter().position(|&byte| {
                 matched = match byte == MARK[matched] {
                     true => matched + 1,
@@ -131,6 +140,11 @@ impl<R: Read> FrameReader<R> {
                 matched == MARK.len()
             });
             let used = end.map_or(bytes.len(), |index| index + 1);
+            // What may yet turn out to be a mark is held back.
+            let passed = held + used - matched;
+            self.skipped.write_all(&MARK[..passed.min(held)])?;
+            self.skipped
+                .write_all(&bytes[..passed.saturating_sub(held)])?;
             self.pipe.consume(used);
         }
         Ok(())

@@ -99,6 +99,7 @@ wire_struct! {
 }
 
 wire_enum! {
+    #[allow(clippy::large_enum_variant)] // An adapter decodes one at a time.
     pub enum Request {
         0 => Play(script: Script, options: PlayOptions),
         1 => Sample(simulation: String, seed: u64, count: u32),

@@ -69,7 +69,8 @@ impl Recording {
         let used = &mut self.used[instruction.phase as usize];
         // The second half of the room is for what is scarce: first executions and wanted values.
         let is_due = access.nth < share(&instruction) && *used < MAX_ACCESSES / 2;
-        let is_wanted = !is_due && tally.wanted < WANTED_SHARE && self.wanted.contains(&access.value);
+        let is_wanted =
+            !is_due && tally.wanted < WANTED_SHARE && self.wanted.contains(&access.value);
         tally.wanted += u32::from(is_wanted);
         if (is_due || is_wanted || access.nth == 0) && *used < MAX_ACCESSES {
             *used += 1;

@@ -93,13 +93,21 @@ impl Thread {
         }
         // SAFETY: the engine has just written there. Freeing goes through drop glue, whose entry is
         // a callback and comes here first.
-        store.access.value = unsafe { read(store.access.address as usize, store.instruction.bytes) };
+        store.access.value =
+            unsafe { read(store.access.address as usize, store.instruction.bytes) };
         if !store.only_if_static || is_static(store.access.value as usize) {
             log(store.instruction, store.access);
         }
     }
 
-    pub(super) fn enter(&mut self, focus: &Focus, phase: Phase, code: u64, frame: usize, from: u64) {
+    pub(super) fn enter(
+        &mut self,
+        focus: &Focus,
+        phase: Phase,
+        code: u64,
+        frame: usize,
+        from: u64,
+    ) {
         if self.depth == MAX_DEPTH {
             return;
         }
@@ -107,7 +115,10 @@ impl Thread {
             let after = focus.own_code.partition_point(|range| range.0 <= code);
             after > 0 && code < focus.own_code[after - 1].1
         };
-        let outer = self.depth.checked_sub(1).map_or(Self::OUTSIDE, |top| self.stack[top]);
+        let outer = self
+            .depth
+            .checked_sub(1)
+            .map_or(Self::OUTSIDE, |top| self.stack[top]);
         let mut new = Frame {
             address: frame,
             is_own: is_own(code),
@@ -141,8 +152,18 @@ impl Thread {
     ///
     /// The engine must be about to access as many bytes at `address` as `kind` says.
     #[inline(always)]
-    pub(super) unsafe fn access(&mut self, phase: Phase, kind: u8, address: usize, code: u64, frame: usize) {
-        let Some(top) = self.stack[..self.depth].last().filter(|top| top.address == frame) else {
+    pub(super) unsafe fn access(
+        &mut self,
+        phase: Phase,
+        kind: u8,
+        address: usize,
+        code: u64,
+        frame: usize,
+    ) {
+        let Some(top) = self.stack[..self.depth]
+            .last()
+            .filter(|top| top.address == frame)
+        else {
             return;
         };
         let (is_store, bytes) = (kind & STORE != 0, kind & !STORE);
@@ -161,7 +182,11 @@ impl Thread {
         if !counts {
             return;
         }
-        let action = if is_store { Action::Store } else { Action::Load };
+        let action = if is_store {
+            Action::Store
+        } else {
+            Action::Load
+        };
         let (instruction, mut access) = self.describe(top, phase, action, bytes, code);
         access.address = address as u64;
         if is_store {
@@ -178,7 +203,14 @@ impl Thread {
         }
     }
 
-    fn describe(&self, frame: &Frame, phase: Phase, action: Action, bytes: u8, code: u64) -> (Instruction, Access) {
+    fn describe(
+        &self,
+        frame: &Frame,
+        phase: Phase,
+        action: Action,
+        bytes: u8,
+        code: u64,
+    ) -> (Instruction, Access) {
         let (place, callee) = match frame.call {
             (0, _) => (code, 0),
             call => call,

@@ -89,7 +89,11 @@ fn because(
 impl Diagnosis {
     /// The line that an experiment has named.
     pub(super) fn entry(&self) -> Option<TrailEntry> {
-        let role = if self.is_draw { Role::Draw } else { Role::Source };
+        let role = if self.is_draw {
+            Role::Draw
+        } else {
+            Role::Source
+        };
         Some(TrailEntry::new(self.site.clone()?, role))
     }
 
@@ -108,9 +112,9 @@ const LIBM: &str = "no standard pins down system maths; use the `libm` crate, or
 /// better evidence than a platform, which varies many.
 pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
     let has = |mode| evidence.differing.iter().any(|(run, _)| run.mode == mode);
-    let mut diagnosis = if !evidence.baseline_repeats {
+    let mut diagnosis = if !evidence.baseline_repeats && !evidence.follows_heap_contents {
         evidence.unrepeatable()
-    } else if evidence.differing[0].0.revision.is_some() {
+    } else if evidence.baseline_repeats && evidence.differing[0].0.revision.is_some() {
         evidence.revision()
     } else if evidence.follows_heap_contents {
         because(

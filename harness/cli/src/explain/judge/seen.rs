@@ -8,7 +8,9 @@ use super::{Diagnosis, Evidence, SHRINK, Unsteady};
 use crate::build::Traits;
 use crate::explain::clues::Clue;
 use crate::explain::trail::{Lead, Suspect, Trail};
-use crate::model::finding::Cause::{self, Environment, Float, HiddenState, Ordering, Portability, Rng};
+use crate::model::finding::Cause::{
+    self, Environment, Float, HiddenState, Ordering, Portability, Rng,
+};
 use crate::model::mode::Mode;
 
 /// The rules whose help names a suspect only because of which runs differ.
@@ -32,7 +34,12 @@ impl Evidence<'_> {
         let steady = self.baseline_repeats && self.differing[0].0.revision.is_none();
         let has = |mode| steady && self.differing.iter().any(|(run, _)| run.mode == mode);
         let platforms = |differs: &dyn Fn(&Traits) -> bool| {
-            has(Mode::Plain) && self.differing.iter().all(|(run, _)| run.mode == Mode::Plain) && self.all(differs)
+            has(Mode::Plain)
+                && self
+                    .differing
+                    .iter()
+                    .all(|(run, _)| run.mode == Mode::Plain)
+                && self.all(differs)
         };
         let source = self.unsteady.as_ref().map(|Unsteady(source, _)| *source);
         let width = |traits: &Traits| traits.pointer_bits != base.pointer_bits;
@@ -44,20 +51,42 @@ impl Evidence<'_> {
             (Suspect::Variable, has(Mode::Environment)),
         ];
         let possible = [
-            (Suspect::AddressOrder, has(Mode::Heap) || !self.baseline_repeats && source.is_none()),
-            (Suspect::Channel, source == Some(Ambient::Threads) || has(Mode::Threads)),
-            (Suspect::Static, [Mode::Reused, Mode::Restored, Mode::Resumed, Mode::Rollback].into_iter().any(has)),
+            (
+                Suspect::AddressOrder,
+                has(Mode::Heap) || !self.baseline_repeats && source.is_none(),
+            ),
+            (
+                Suspect::Channel,
+                source == Some(Ambient::Threads) || has(Mode::Threads),
+            ),
+            (
+                Suspect::Static,
+                [Mode::Reused, Mode::Restored, Mode::Resumed, Mode::Rollback]
+                    .into_iter()
+                    .any(has),
+            ),
             (Suspect::SmallRng, platforms(&width)),
             (Suspect::TypeIdOrder, built_apart),
-            (Suspect::UnstableSort, platforms(&|it| it.compiler != base.compiler || width(it))),
+            (
+                Suspect::UnstableSort,
+                platforms(&|it| it.compiler != base.compiler || width(it)),
+            ),
             (Suspect::Powi, built_apart && self.rounds()),
             (Suspect::NativeBytes, platforms(&order)),
             (Suspect::StdHash, platforms(&|it| width(it) || order(it))),
-            (Suspect::HashIteration, platforms(&|it| it.target != base.target) && self.shows(&Clue::Reordered)),
+            (
+                Suspect::HashIteration,
+                platforms(&|it| it.target != base.target) && self.shows(&Clue::Reordered),
+            ),
             (Suspect::Usize, platforms(&width)),
-            (Suspect::CharCast, platforms(&|it| has_unsigned_char(it) != has_unsigned_char(base))),
+            (
+                Suspect::CharCast,
+                platforms(&|it| has_unsigned_char(it) != has_unsigned_char(base)),
+            ),
         ];
-        let lead = |is_proven| move |(suspect, fits): (_, bool)| fits.then_some(Lead { suspect, is_proven });
+        let lead = |is_proven| {
+            move |(suspect, fits): (_, bool)| fits.then_some(Lead { suspect, is_proven })
+        };
         (proven.into_iter().filter_map(lead(true)))
             .chain(possible.into_iter().filter_map(lead(false)))
             .collect()
@@ -82,7 +111,11 @@ impl Diagnosis {
         if is_settled && self.causes != [cause] {
             return self;
         }
-        self.causes = vec![cause];
+        // Unwritten memory fits two causes even when it is seen, and a suspect on one platform
+        // does not clear a baseline that differs by itself.
+        if !["uninitialised", "host-differs-too"].contains(&self.rule) {
+            self.causes = vec![cause];
+        }
         self.evidence.push(match name {
             Some(name) => format!("the trail uses the static `{name}`"),
             None => format!("the trail {evidence}"),

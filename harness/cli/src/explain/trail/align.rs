@@ -18,18 +18,31 @@ pub(super) enum Kinship {
     OtherSource,
 }
 
-/// Instructions whose values vary where the state does not, by their `place` and their `code`.
-pub(super) type Noise = HashSet<(u64, u64)>;
+/// Instructions that vary where the state does not, by their `place` and their `code`.
+pub(super) type Noise = HashMap<(u64, u64), Varies>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Varies {
+    Values,
+    /// How often it runs, too.
+    Count,
+}
 
 /// What differs between two runs that end in the same state.
 pub(super) fn noise(one: &Log, other: &Log) -> Noise {
     let hashes = |log: &Log| -> HashMap<_, _> {
         let steps = log.instructions.iter().filter(|it| it.phase == Phase::Step);
-        steps.map(|it| ((it.place, it.code), it.hash)).collect()
+        steps
+            .map(|it| ((it.place, it.code), (it.count, it.hash)))
+            .collect()
     };
     let (one, other) = (hashes(one), hashes(other));
-    let varying = one.iter().filter(|(key, hash)| other.get(key) != Some(hash));
-    varying.map(|(key, _)| *key).collect()
+    let varies = |(key, ours): (&(u64, u64), &(u64, u64))| match other.get(key) {
+        Some(theirs) if theirs == ours => None,
+        Some(theirs) if theirs.0 == ours.0 => Some((*key, Varies::Values)),
+        _ => Some((*key, Varies::Count)),
+    };
+    one.iter().filter_map(varies).collect()
 }
 
 /// A file, and a line's number or, across revisions, its function and its text.
@@ -82,7 +95,9 @@ impl<'a> Index<'a> {
             let operation = &history.operations[access.instruction as usize];
             match index.spot(operation) {
                 Some(_) if operation.is_own() => {
-                    index.values.insert((access.instruction, access.nth), access.value);
+                    index
+                        .values
+                        .insert((access.instruction, access.nth), access.value);
                 }
                 Some((line, .., Action::Store)) if !history.is_pointer(access.value) => {
                     index.stored.entry(line).or_default().push(access.value);
@@ -94,13 +109,26 @@ impl<'a> Index<'a> {
     }
 
     fn spot(&self, operation: &'a Operation) -> Option<Spot<'a>> {
-        let place = operation.place.as_ref().filter(|_| operation.raw.phase == Phase::Step)?;
+        let place = operation
+            .place
+            .as_ref()
+            .filter(|_| operation.raw.phase == Phase::Step)?;
         let site = &place.site;
         let line = match self.kinship {
-            Kinship::OtherSource => (&*site.file, 0, site.function.as_deref(), self.history.text.line(site)),
+            Kinship::OtherSource => (
+                &*site.file,
+                0,
+                site.function.as_deref(),
+                self.history.text.line(site),
+            ),
             _ => (&*site.file, site.line, None, ""),
         };
-        Some((line, place.column, place.inlined.is_some(), operation.raw.action))
+        Some((
+            line,
+            place.column,
+            place.inlined.is_some(),
+            operation.raw.action,
+        ))
     }
 
     /// The other run's instruction that stands for this one.
@@ -111,7 +139,10 @@ impl<'a> Index<'a> {
         if self.kinship == Kinship::SameBinary {
             let raw = |number: &u32| other.history.operations[*number as usize].raw;
             let key = (operation.raw.place, operation.raw.code);
-            return theirs.iter().copied().find(|it| (raw(it).place, raw(it).code) == key);
+            return theirs
+                .iter()
+                .copied()
+                .find(|it| (raw(it).place, raw(it).code) == key);
         }
         let position = ours.iter().position(|it| *it == number)?;
         (ours.len() == theirs.len()).then(|| theirs[position])
@@ -139,28 +170,44 @@ impl<'a> Index<'a> {
                 None => Status::Unknown,
             }
         };
-        self.history.accesses.iter().enumerate().map(status).collect()
+        self.history
+            .accesses
+            .iter()
+            .enumerate()
+            .map(status)
+            .collect()
     }
 
     fn against(&self, index: usize, other: &Self, twin: u32) -> Status {
-        let (access, ours) = (&self.history.accesses[index], self.history.operation(index).raw);
+        let (access, ours) = (
+            &self.history.accesses[index],
+            self.history.operation(index).raw,
+        );
         let theirs = other.history.operations[twin as usize].raw;
-        if self.noise.contains(&(ours.place, ours.code)) || other.noise.contains(&(theirs.place, theirs.code)) {
+        let varies = self
+            .noise
+            .get(&(ours.place, ours.code))
+            .max(other.noise.get(&(theirs.place, theirs.code)));
+        let is_extra = access.nth >= theirs.count;
+        if is_extra && self.kinship != Kinship::Optimized && varies != Some(&Varies::Count) {
+            return Status::OnlyHere;
+        } else if is_extra || varies.is_some() {
             return Status::Unknown;
-        }
-        if access.nth >= theirs.count {
-            return match self.kinship {
-                Kinship::Optimized => Status::Unknown,
-                _ => Status::OnlyHere,
-            };
         }
         let value = other.values.get(&(twin, access.nth)).copied();
-        if self.history.is_pointer(access.value) && value.is_none_or(|it| other.history.is_pointer(it)) || self.is_unset(index) {
+        if self.history.is_pointer(access.value)
+            && value.is_none_or(|it| other.history.is_pointer(it))
+            || self.is_unset(index)
+        {
             return Status::Unknown;
         }
-        let is_equal = value.map(|value| are_equal((access.value, ours.bytes), (value, theirs.bytes)));
+        let is_equal =
+            value.map(|value| are_equal((access.value, ours.bytes), (value, theirs.bytes)));
         // Executions that are not in the log show in the hash, which then counts for the last one.
-        let has_gaps = access.nth > 0 && !self.values.contains_key(&(access.instruction, access.nth - 1));
+        let has_gaps = access.nth > 0
+            && !self
+                .values
+                .contains_key(&(access.instruction, access.nth - 1));
         let is_last = access.nth + 1 == ours.count && has_gaps && ours.bytes == theirs.bytes;
         match is_equal {
             Some(false) => Status::OtherValue,
@@ -188,10 +235,16 @@ impl<'a> Index<'a> {
 
 /// Of two widths, `usize::MAX` is the same number, and so are the markers just past `isize::MAX`.
 fn are_equal(one: (u64, u8), other: (u64, u8)) -> bool {
-    let ((narrow, 4), (wide, 8)) = (if one.1 <= other.1 { (one, other) } else { (other, one) }) else {
+    let ((narrow, 4), (wide, 8)) = (if one.1 <= other.1 {
+        (one, other)
+    } else {
+        (other, one)
+    }) else {
         return one.0 == other.0;
     };
-    narrow == wide || narrow as i32 as u64 == wide || narrow.wrapping_sub(1 << 31) == wide.wrapping_sub(1 << 63)
+    narrow == wide
+        || narrow as i32 as u64 == wide
+        || narrow.wrapping_sub(1 << 31) == wide.wrapping_sub(1 << 63)
 }
 
 #[cfg(test)]

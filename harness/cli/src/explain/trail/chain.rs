@@ -22,7 +22,10 @@ pub(super) struct Write {
 /// Where one of these values was stored in this phase, the earliest if several were.
 pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option<Write> {
     let holds = |index: usize, value: &Value| {
-        value.is(history.accesses[index].value, history.operation(index).raw.bytes)
+        value.is(
+            history.accesses[index].value,
+            history.operation(index).raw.bytes,
+        )
     };
     let observed: HashSet<_> = (history.accesses.iter().enumerate())
         .filter(|(index, _)| history.operation(*index).raw.phase == Phase::Observe)
@@ -31,7 +34,9 @@ pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option
     let stores = history.during(phase).rev().filter(|&index| {
         history.is(index, Action::Store) && history.statuses[index] != Status::Same
     });
-    let stores: Vec<_> = stores.filter(|&it| values.iter().any(|value| holds(it, value))).collect();
+    let stores: Vec<_> = stores
+        .filter(|&it| values.iter().any(|value| holds(it, value)))
+        .collect();
     let last = |value: &Value| {
         let mut stores = stores.iter().copied().filter(|&index| holds(index, value));
         let in_place = stores.clone().find(|&index| {
@@ -50,12 +55,14 @@ pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option
 
 /// For when no write is seen: the first of the user's own accesses that differs.
 pub(super) fn first_difference(history: &History, kinship: Kinship) -> Option<usize> {
-    history.during(Phase::Step).find(|&index| match history.statuses[index] {
-        Status::OtherValue => true,
-        // Another build has lines of its own, such as assertions.
-        Status::OnlyHere => kinship == Kinship::SameBinary && history.operation(index).is_own(),
-        Status::Same | Status::Unknown => false,
-    })
+    history
+        .during(Phase::Step)
+        .find(|&index| match history.statuses[index] {
+            Status::OtherValue => true,
+            // Another build has lines of its own, such as assertions.
+            Status::OnlyHere => kinship == Kinship::SameBinary && history.operation(index).is_own(),
+            Status::Same | Status::Unknown => false,
+        })
 }
 
 /// The accesses that lead to `end`, the earliest first.
@@ -66,13 +73,19 @@ pub(super) fn leading_to(history: &History, end: usize) -> Vec<usize> {
         looks: MAX_LOOKS,
     };
     let mut chain: Vec<_> = std::iter::successors(Some(end), |&it| walk.before(it)).collect();
+    // Callers that led to nothing that differs add nothing to the first of them.
+    let last = chain
+        .iter()
+        .rposition(|&it| history.differs(it) || !history.is(it, Action::Call));
+    chain.truncate(last.map_or(1, |last| last + 2));
     chain.reverse();
     chain
 }
 
 /// The store that each load got its value from, if that may differ.
 fn stores_behind_loads(history: &History) -> HashMap<usize, usize> {
-    let (mut by_address, mut by_value, mut found) = (HashMap::new(), HashMap::new(), HashMap::new());
+    let (mut by_address, mut by_value, mut found) =
+        (HashMap::new(), HashMap::new(), HashMap::new());
     for index in history.during(Phase::Step) {
         let access = &history.accesses[index];
         if history.is(index, Action::Store) {
@@ -85,7 +98,11 @@ fn stores_behind_loads(history: &History) -> HashMap<usize, usize> {
             let direct = direct.filter(|&store| history.accesses[store].value == access.value);
             // Larger values move by `memcpy`, which is not seen.
             let store = direct.or_else(|| by_value.get(&access.value).copied());
-            found.extend(store.filter(|&it| history.statuses[it] != Status::Same).map(|it| (index, it)));
+            found.extend(
+                store
+                    .filter(|&it| history.statuses[it] != Status::Same)
+                    .map(|it| (index, it)),
+            );
         }
     }
     found
@@ -118,7 +135,10 @@ impl Walk<'_> {
             if other.time < access.activation.began {
                 break;
             }
-            let Some(from) = history.site(earlier).filter(|_| other.thread == access.thread) else {
+            let Some(from) = history
+                .site(earlier)
+                .filter(|_| other.thread == access.thread)
+            else {
                 continue;
             };
             let status = history.statuses[earlier];
@@ -133,7 +153,9 @@ impl Walk<'_> {
             // What decided on a branch need not be named in it.
             let feeds = || is_only_here && is_adjacent || history.text.feeds(from, site);
             let found = match status {
-                _ if inner.is_some() && operation.raw.action == Action::Call => inner.take().filter(|_| feeds()),
+                _ if inner.is_some() && operation.raw.action == Action::Call => {
+                    inner.take().filter(|_| feeds())
+                }
                 Status::OtherValue => (operation.is_argument() || feeds()).then_some(earlier),
                 Status::OnlyHere => (is_only_here && is_adjacent).then_some(earlier),
                 Status::Same | Status::Unknown => None,
@@ -143,21 +165,35 @@ impl Walk<'_> {
             }
             is_adjacent &= status != Status::Same || operation.raw.action == Action::Call;
         }
-        // If all of this call is new, its caller made the choice.
-        history.caller(index).filter(|_| is_only_here && is_adjacent)
+        // If all of this call is new, its caller made the choice. If it only called back with other
+        // values, it may have got them in an argument that was too large to be seen.
+        let passes_on = history.is(index, Action::Call) && !history.differs(index);
+        history
+            .caller(index)
+            .filter(|_| is_only_here && is_adjacent || passes_on)
     }
 }
 
 /// The condition that led to an access which only this run made, if a line just before holds one.
 pub(super) fn condition(history: &History, index: usize) -> Option<usize> {
     let access = &history.accesses[index];
-    let earlier = (0..index).rev().take_while(|&it| history.accesses[it].time > access.activation.began);
-    let mut own = earlier.filter(|&it| history.accesses[it].activation.began == access.activation.began);
+    let earlier = (0..index)
+        .rev()
+        .take_while(|&it| history.accesses[it].time > access.activation.began);
+    let mut own =
+        earlier.filter(|&it| history.accesses[it].activation.began == access.activation.began);
     let last = own.find(|&it| history.site(it).is_some())?;
     let (site, inside) = (history.site(last)?, history.site(index)?);
-    let decides = history.text.mentions(site, &["if", "while", "match", "for"]);
+    let decides = history
+        .text
+        .mentions(site, &["if", "while", "match", "for"]);
     let line = history.text.line(site);
-    (decides && history.text.enclosing(inside).any(|it| it.trim_end() == line)).then_some(last)
+    (decides
+        && history
+            .text
+            .enclosing(inside)
+            .any(|it| it.trim_end() == line))
+    .then_some(last)
 }
 
 /// Where a restore or a rewind made the value that this access holds.
@@ -170,11 +206,19 @@ pub(super) fn restored_by(history: &History, index: usize) -> Option<usize> {
             && !history.operation(it).is_argument()
     });
     let stores: Vec<_> = stores.collect();
-    let in_place = stores.iter().rfind(|&&it| history.accesses[it].address == access.address);
+    let in_place = stores
+        .iter()
+        .rfind(|&&it| history.accesses[it].address == access.address);
     let last = in_place.or(stores.last().filter(|_| access.value > 1))?;
     let began = |index: usize| history.accesses[index].activation.began;
     let first = *stores.iter().find(|&&it| began(it) == began(*last))?;
     // Code that also starts a game is right in itself. The fault is in calling it to restore one.
-    let also_starts = history.during(Phase::Start).any(|it| history.site(it) == history.site(first));
-    history.caller(first).filter(|_| also_starts).or(Some(first))
+    let function = |index| history.site(index).map(|site| (&site.file, &site.function));
+    let also_starts = history
+        .during(Phase::Start)
+        .any(|it| function(it) == function(first));
+    history
+        .caller(first)
+        .filter(|_| also_starts)
+        .or(Some(first))
 }

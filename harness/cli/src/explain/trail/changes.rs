@@ -35,22 +35,38 @@ impl Changes {
     }
 
     /// The changed line that ran nearest to the origin, and the changed constant that it uses.
-    pub(super) fn that_ran(&self, history: &History, chain: &[usize]) -> Option<(usize, Option<&Site>)> {
+    pub(super) fn that_ran(
+        &self,
+        history: &History,
+        chain: &[usize],
+    ) -> Option<(usize, Option<&Site>)> {
         let change = |index: usize| {
             let site = history.site(index)?;
             if self.lines.contains(&(site.file.clone(), site.line)) {
                 return Some((index, None));
             }
-            let used = self.constants.iter().find(|it| history.text.mentions(site, &[&it.0]))?;
+            let used = self
+                .constants
+                .iter()
+                .find(|it| history.text.mentions(site, &[&it.0]))?;
             Some((index, Some(&used.1)))
         };
         chain.iter().copied().find_map(change).or_else(|| {
-            let before = history.during(Phase::Step).filter(|it| chain.first().is_none_or(|origin| it < origin));
+            let before = history
+                .during(Phase::Step)
+                .filter(|it| chain.first().is_none_or(|origin| it < origin));
             let mut lines = HashSet::new();
-            let distinct = before.rev().filter(|&it| lines.insert(history.site(it).map(|it| (&it.file, it.line))));
+            let distinct = before
+                .rev()
+                .filter(|&it| lines.insert(history.site(it).map(|it| (&it.file, it.line))));
             let ran: Vec<_> = distinct.filter_map(change).collect();
             let origin = chain.first().and_then(|&it| history.site(it));
-            let feeds = |index| history.site(index).zip(origin).is_some_and(|(from, to)| history.text.feeds(from, to));
+            let feeds = |index| {
+                history
+                    .site(index)
+                    .zip(origin)
+                    .is_some_and(|(from, to)| history.text.feeds(from, to))
+            };
             let only = ran.first().filter(|_| ran.len() == 1 && origin.is_none());
             ran.iter().find(|it| feeds(it.0)).or(only).copied()
         })
@@ -59,21 +75,39 @@ impl Changes {
 
 /// The numbers of the lines of code that `old` lacks, or has less often.
 fn added(old: &[String], new: &[String]) -> Vec<u32> {
-    let code = |line: &String| line.split("//").next().unwrap_or_default().trim().to_owned();
+    let code = |line: &String| {
+        line.split("//")
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_owned()
+    };
     let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let (old, new) = (&old[same_start..], &new[same_start..]);
-    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+    let same_end = old
+        .iter()
+        .rev()
+        .zip(new.iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
     let mut unused: HashSet<_> = old[..old.len() - same_end].iter().map(code).collect();
     unused.insert(String::new());
     let numbered = (same_start as u32 + 1..).zip(&new[..new.len() - same_end]);
-    numbered.filter(|(_, line)| !unused.contains(&code(line))).map(|it| it.0).collect()
+    numbered
+        .filter(|(_, line)| !unused.contains(&code(line)))
+        .map(|it| it.0)
+        .collect()
 }
 
 /// The name that a line declares as a constant or a static.
 fn constant(line: &str) -> Option<&str> {
     let mut words = words(line).skip_while(|word| ["pub", "crate", "super"].contains(word));
-    words.next().filter(|word| ["const", "static"].contains(word))?;
-    words.find(|word| *word != "mut").filter(|word| *word != "fn")
+    words
+        .next()
+        .filter(|word| ["const", "static"].contains(word))?;
+    words
+        .find(|word| *word != "mut")
+        .filter(|word| *word != "fn")
 }
 
 #[cfg(test)]
@@ -83,12 +117,19 @@ mod tests {
     #[test]
     fn a_line_that_only_moved_or_got_a_comment_is_not_added() {
         let lines = |text: &str| Vec::from_iter(text.split('|').map(str::to_owned));
-        assert_eq!(added(&lines("a|b|c|d"), &lines("a|// new|c|  b // why|e|d")), [5]);
+        assert_eq!(
+            added(&lines("a|b|c|d"), &lines("a|// new|c|  b // why|e|d")),
+            [5]
+        );
     }
 
     #[test]
     fn a_constant_function_is_no_constant() {
-        let lines = ["pub(crate) const RATE: u8 = 1;", "const fn rate() {", "let a: &'static str;"];
+        let lines = [
+            "pub(crate) const RATE: u8 = 1;",
+            "const fn rate() {",
+            "let a: &'static str;",
+        ];
         assert_eq!(lines.map(constant), [Some("RATE"), None, None]);
     }
 }

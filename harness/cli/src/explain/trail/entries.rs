@@ -2,6 +2,7 @@
 
 use driftless::protocol::{Action, Phase};
 
+use super::Trail;
 use super::align::Kinship;
 use super::chain::{self, Write};
 use super::changes::Changes;
@@ -9,8 +10,9 @@ use super::history::{History, Status};
 use super::names::Name;
 use super::suspects::{self, Lead, Suspect};
 use super::values::Value;
-use super::Trail;
 use crate::model::finding::{Role, TrailEntry};
+
+const MAX_LOGGED: usize = 40;
 
 /// What decides how one run is read.
 pub(super) struct Reading<'a> {
@@ -26,40 +28,75 @@ impl Reading<'_> {
     pub(super) fn trail(&self, history: &History, values: &[Value]) -> (Trail, u8) {
         let write = chain::write(history, Phase::Step, values);
         let chain = self.chain(history, write);
+        for &index in chain.iter().take(MAX_LOGGED) {
+            let (action, status) = (history.operation(index).raw.action, history.statuses[index]);
+            tracing::debug!(site = ?history.site(index), ?action, ?status, "in the chain");
+        }
         let mut trail = Trail::default();
         let mut add = |index: Option<usize>, role| {
-            trail.entries.extend(index.and_then(|index| entry(history, index, role)));
+            trail
+                .entries
+                .extend(index.and_then(|index| entry(history, index, role)));
         };
 
-        let change = self.changes.and_then(|changes| changes.that_ran(history, &chain));
+        let change = self
+            .changes
+            .and_then(|changes| changes.that_ran(history, &chain));
         add(change.map(|it| it.0), Role::Change);
         let suspect = suspects::find(history, &chain, self.leads);
         let is_call = |suspect| ![Suspect::Usize, Suspect::CharCast].contains(&suspect);
-        add(suspect.filter(|it| is_call(it.0)).map(|it| it.1), Role::Source);
-        if let Some(&origin) = chain.first().filter(|&&it| history.differs(it) || chain.len() > 1) {
-            let led_to_branch = chain.get(1).is_some_and(|&it| history.statuses[it] == Status::OnlyHere);
+        add(
+            suspect.filter(|it| is_call(it.0)).map(|it| it.1),
+            Role::Source,
+        );
+        if let Some(&origin) = chain
+            .first()
+            .filter(|&&it| history.differs(it) || chain.len() > 1)
+        {
+            let led_to_branch = chain
+                .get(1)
+                .is_some_and(|&it| history.statuses[it] == Status::OnlyHere);
             match history.statuses[origin] {
-                Status::OnlyHere if self.changes.is_some() && change.is_some_and(|it| it.0 == origin) => {}
-                Status::OnlyHere => add(chain::condition(history, origin).or(Some(origin)), Role::Branch),
+                Status::OnlyHere
+                    if self.changes.is_some() && change.is_some_and(|it| it.0 == origin) => {}
+                Status::OnlyHere => add(
+                    chain::condition(history, origin).or(Some(origin)),
+                    Role::Branch,
+                ),
                 _ if history.is(origin, Action::Load) => {
                     add(Some(origin), Role::Read);
                     add(chain::restored_by(history, origin), Role::Restore);
                 }
-                _ if led_to_branch && history.is(origin, Action::Call) => add(Some(origin), Role::Branch),
+                _ if led_to_branch && history.is(origin, Action::Call) => {
+                    add(Some(origin), Role::Branch)
+                }
                 _ => add(Some(origin), Role::Value),
             }
         }
-        add(write.filter(|it| it.is_in_place || chain.len() == 1).map(|it| it.index), Role::Write);
+        add(
+            write
+                .filter(|it| it.is_in_place || chain.len() == 1)
+                .map(|it| it.index),
+            Role::Write,
+        );
         if chain.is_empty() {
             let restored = chain::write(history, Phase::Restore, values);
-            add(restored.and_then(|it| chain::restored_by(history, it.index)), Role::Restore);
+            add(
+                restored.and_then(|it| chain::restored_by(history, it.index)),
+                Role::Restore,
+            );
         }
 
         if let Some((_, Some(site))) = change {
-            trail.entries.insert(1, TrailEntry::new(site.clone(), Role::Change));
+            trail
+                .entries
+                .insert(1, TrailEntry::new(site.clone(), Role::Change));
         }
         trail.seen = suspect.map(|(suspect, index)| {
-            let name = history.statics.get(&index).filter(|_| suspect == Suspect::Static);
+            let name = history
+                .statics
+                .get(&index)
+                .filter(|_| suspect == Suspect::Static);
             (suspect, name.map(|name| Name::of(name).function))
         });
         let trust = match (&trail.entries[..], write) {
@@ -91,7 +128,11 @@ fn entry(history: &History, index: usize, role: Role) -> Option<TrailEntry> {
         let began = |index: usize| history.accesses[index].activation.began;
         let last = (0..index).rev().find(|&it| began(it) <= began(index))?;
         let is_result = role == Role::Value && history.site(last) == Some(site);
-        history.operation(last).callee.as_ref().filter(|_| is_result)
+        history
+            .operation(last)
+            .callee
+            .as_ref()
+            .filter(|_| is_result)
     };
     let callee = operation.callee.as_ref().or_else(returned);
     Some(TrailEntry {

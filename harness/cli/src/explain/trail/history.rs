@@ -48,21 +48,29 @@ impl History {
         let mut text = Text::new(program.root());
         let (mut places, mut symbols) = (HashMap::new(), HashMap::new());
         let mut symbol = |offset: u64| -> Option<String> {
-            symbols.entry(offset).or_insert_with(|| program.symbol(offset)).clone()
+            symbols
+                .entry(offset)
+                .or_insert_with(|| program.symbol(offset))
+                .clone()
         };
         let operation = |&raw: &Instruction| {
-            let place = places.entry(raw.place).or_insert_with(|| program.place(raw.place));
+            let place = places
+                .entry(raw.place)
+                .or_insert_with(|| program.place(raw.place));
             place.iter().for_each(|place| text.load(&place.site.file));
             let inlined = place.as_ref().and_then(|place| place.inlined.clone());
             Operation {
                 raw,
                 place: place.clone(),
                 callee: inlined.or_else(|| (raw.callee != 0).then(|| symbol(raw.callee))?),
-                entered: (raw.action == Action::Call).then(|| symbol(raw.code)).flatten(),
+                entered: (raw.action == Action::Call)
+                    .then(|| symbol(raw.code))
+                    .flatten(),
             }
         };
         let operations: Vec<_> = log.instructions.iter().map(operation).collect();
-        log.accesses.retain(|access| (access.instruction as usize) < operations.len());
+        log.accesses
+            .retain(|access| (access.instruction as usize) < operations.len());
         log.accesses.sort_by_key(|access| access.time);
         let in_static = |(index, access): (usize, &Access)| {
             let offsets = [access.address, access.value].map(|it| it.wrapping_sub(log.header));
@@ -71,7 +79,12 @@ impl History {
             Some((index, symbol(offset)?))
         };
         Self {
-            statics: log.accesses.iter().enumerate().filter_map(in_static).collect(),
+            statics: log
+                .accesses
+                .iter()
+                .enumerate()
+                .filter_map(in_static)
+                .collect(),
             statuses: vec![Status::Unknown; log.accesses.len()],
             operations,
             accesses: log.accesses,
@@ -105,8 +118,12 @@ impl History {
 
     /// The call in the user's code that led to this access's function.
     pub(super) fn caller(&self, index: usize) -> Option<usize> {
-        let Access { activation, thread, .. } = self.accesses[index];
-        let before = self.accesses.partition_point(|it| it.time < activation.began);
+        let Access {
+            activation, thread, ..
+        } = self.accesses[index];
+        let before = self
+            .accesses
+            .partition_point(|it| it.time < activation.began);
         (0..before).rev().find(|&it| {
             self.operation(it).raw.place == activation.caller
                 && self.is(it, Action::Call)
@@ -128,6 +145,8 @@ impl Operation {
     }
 
     pub(super) fn is_argument(&self) -> bool {
-        self.place.as_ref().is_some_and(|place| place.column.is_none())
+        self.place
+            .as_ref()
+            .is_some_and(|place| place.column.is_none())
     }
 }

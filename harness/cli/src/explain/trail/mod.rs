@@ -64,9 +64,11 @@ impl Experiments<'_> {
             return Err(unable(format!("drift past tick {MAX_TICK} is not traced")));
         }
         let contrast = match evidence.unsteady {
-            Some(Unsteady(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy), _)) => Contrast::Source(source),
-            _ if !evidence.baseline_repeats => Contrast::Chance,
+            Some(Unsteady(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy), _)) => {
+                Contrast::Source(source)
+            }
             _ if evidence.follows_heap_contents => Contrast::HeapContents,
+            _ if !evidence.baseline_repeats => Contrast::Chance,
             _ => Contrast::Sides,
         };
         let sides = self.sides(contrast)?;
@@ -75,11 +77,14 @@ impl Experiments<'_> {
         if logged.is_none() && sides.iter().any(can_vanish) {
             logged = self.log(&sides, BuildKind::LoggedOptimized, contrast)?;
         }
-        let logged = logged.ok_or_else(|| unable("the instrumented build does not show the drift"))?;
+        let logged =
+            logged.ok_or_else(|| unable("the instrumented build does not show the drift"))?;
         let trail = self.read(logged, &sides, &evidence.leads());
         tracing::debug!(?trail, "traced");
         match trail.entries.is_empty() {
-            true => Err(unable("no value or branch in the workspace's own code is seen to differ in this tick")),
+            true => Err(unable(
+                "no value or branch in the workspace's own code is seen to differ in this tick",
+            )),
             false => Ok(trail),
         }
     }
@@ -89,9 +94,19 @@ impl Experiments<'_> {
         let baseline = self.context.baseline;
         let distance = |side: &&Side| {
             let traits = side.traits();
-            (!can_log(side), side.mode() == Mode::Maths, traits != baseline.traits(), traits.runner.len())
+            (
+                !can_log(side),
+                side.mode() == Mode::Maths,
+                traits != baseline.traits(),
+                traits.runner.len(),
+            )
         };
-        let nearest = self.fault.sides.iter().min_by_key(distance).unwrap_or(baseline);
+        let nearest = self
+            .fault
+            .sides
+            .iter()
+            .min_by_key(distance)
+            .unwrap_or(baseline);
         let sides = match contrast {
             Contrast::Sides => [baseline.clone(), nearest.clone()],
             Contrast::Source(_) | Contrast::Chance => [baseline.clone(), baseline.clone()],
@@ -105,9 +120,18 @@ impl Experiments<'_> {
     }
 
     fn read(&self, logged: Logged, sides: &[Side; 2], leads: &[Lead]) -> Trail {
-        let Logged { logs, programs, noise, values, kinship } = logged;
+        let Logged {
+            logs,
+            programs,
+            noise,
+            values,
+            kinship,
+        } = logged;
         let [ours, theirs] = logs;
-        let mut runs = [History::new(ours, &programs[0]), History::new(theirs, &programs[1])];
+        let mut runs = [
+            History::new(ours, &programs[0]),
+            History::new(theirs, &programs[1]),
+        ];
         let are_in_step = sides[1].mode() != Mode::FastForward;
         if are_in_step {
             align::compare(&mut runs, &noise, kinship);
@@ -128,8 +152,13 @@ impl Experiments<'_> {
             (_, false) => &[1],
             _ => &[0, 1],
         };
-        let trails = shown.iter().map(|&side| reading.trail(&runs[side], &values[side]));
-        trails.max_by_key(|(_, trust)| *trust).map(|it| it.0).unwrap_or_default()
+        let trails = shown
+            .iter()
+            .map(|&side| reading.trail(&runs[side], &values[side]));
+        trails
+            .max_by_key(|(_, trust)| *trust)
+            .map(|it| it.0)
+            .unwrap_or_default()
     }
 
     fn source_files(&self) -> BTreeSet<String> {
@@ -139,12 +168,15 @@ impl Experiments<'_> {
         let own = adapter.engine.files.iter().filter(|file| {
             file.starts_with(&adapter.engine.root) && file.extension().is_some_and(|it| it == "rs")
         });
-        own.map(|file| files::relative(file, &adapter.engine.root)).collect()
+        own.map(|file| files::relative(file, &adapter.engine.root))
+            .collect()
     }
 }
 
 /// The library's callbacks need Linux, and an unwinder that 32-bit ARM lacks.
 fn can_log(side: &Side) -> bool {
     let target = &side.traits().target;
-    side.adapter().is_some_and(|it| it.can_probe()) && !target.starts_with("arm") && !target.starts_with("thumb")
+    side.adapter().is_some_and(|it| it.can_probe())
+        && !target.starts_with("arm")
+        && !target.starts_with("thumb")
 }

@@ -21,7 +21,9 @@ impl Name {
                 '>' => {
                     depth = depth.saturating_sub(1);
                     is_past_type |= depth == 0;
-                    if depth == 0 && let Some(end) = plain.find(" as ") {
+                    if depth == 0
+                        && let Some(end) = plain.find(" as ")
+                    {
                         plain.truncate(end);
                     }
                 }
@@ -29,7 +31,9 @@ impl Name {
                 _ => {}
             }
         }
-        let parts = plain.split("::").filter(|part| !part.is_empty() && !part.starts_with('{'));
+        let parts = plain
+            .split("::")
+            .filter(|part| !part.is_empty() && !part.starts_with('{'));
         let mut parts: Vec<_> = parts.collect();
         Self {
             function: parts.pop().unwrap_or_default().to_owned(),
@@ -42,7 +46,9 @@ impl Name {
 impl Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.owner.rsplit("::").next().unwrap_or_default() {
-            owner if owner.is_empty() || self.owner.starts_with(['[', '(', '*']) => f.write_str(&self.function),
+            owner if owner.is_empty() || self.owner.starts_with(['[', '(', '*']) => {
+                f.write_str(&self.function)
+            }
             owner => write!(f, "{owner}::{}", self.function),
         }
     }
@@ -55,8 +61,14 @@ mod tests {
     #[test]
     fn a_name_loses_its_generics_its_trait_and_its_closures() {
         let short = |symbol| Name::of(symbol).to_string();
-        assert_eq!(short("<std::map::Keys<u32, fn() -> u8> as core::Iterator>::next"), "Keys::next");
-        assert_eq!(short("<game::World>::step::<u8>::{closure#0}"), "World::step");
+        assert_eq!(
+            short("<std::map::Keys<u32, fn() -> u8> as core::Iterator>::next"),
+            "Keys::next"
+        );
+        assert_eq!(
+            short("<game::World>::step::<u8>::{closure#0}"),
+            "World::step"
+        );
         assert_eq!(short("std::env::var::<&str>"), "env::var");
         assert_eq!(short("<[game::Unit]>::sort_unstable"), "sort_unstable");
     }

@@ -55,7 +55,9 @@ impl Program {
             if file != latest.0 {
                 latest = (file, code.owns(file.as_ref()));
             }
+            // Code of no line gets the crate's first file, whoever wrote it.
             if latest.1
+                && location.line.is_some_and(|line| line > 0)
                 && let Some(&(start, end)) = functions.range(..(address, u64::MAX)).next_back()
                 && address < end
             {

@@ -24,8 +24,6 @@ use crate::run::{Adapter, Event, Limits, Side, Stream, Watch};
 
 /// Unoptimised and instrumented code gets this many times the time limit.
 const SLOWDOWN: u32 = 10;
-/// A state with more numbers is not fetched again. The plain runs' values stand in for it.
-const MAX_FETCHED_NUMBERS: usize = 100_000;
 
 /// Two runs that diverge in the fault's tick. Each pair has the baseline first.
 pub(super) struct Logged {
@@ -46,14 +44,28 @@ struct Played {
 
 impl Experiments<'_> {
     /// None if this kind of build does not diverge in that tick.
-    pub(super) fn log(&self, sides: &[Side; 2], kind: BuildKind, contrast: Contrast) -> Result<Option<Logged>> {
+    pub(super) fn log(
+        &self,
+        sides: &[Side; 2],
+        kind: BuildKind,
+        contrast: Contrast,
+    ) -> Result<Option<Logged>> {
         // An old library lacks the feature, which is better found out before the other build.
         let theirs = self.instrumented(&sides[1], kind)?;
         let adapters = [self.instrumented(&sides[0], kind)?, theirs];
-        let open = |adapter: &Adapter| Program::open(&adapter.engine.binary, sources(adapter)?).map(Rc::new);
+        let open = |adapter: &Adapter| {
+            Program::open(&adapter.engine.binary, sources(adapter)?).map(Rc::new)
+        };
         let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
         let ours = open(&adapters[0])?;
-        let programs = [Rc::clone(&ours), if is_one_binary { ours } else { open(&adapters[1])? }];
+        let programs = [
+            Rc::clone(&ours),
+            if is_one_binary {
+                ours
+            } else {
+                open(&adapters[1])?
+            },
+        ];
 
         let (mut values, is_large) = self.plain_values();
         let wanted: Vec<_> = values.iter().flatten().map(|value| value.bits).collect();
@@ -70,7 +82,10 @@ impl Experiments<'_> {
                 probe,
                 ..Watch::default()
             };
-            self.play_logged(&Side::live(&adapters[index], sides[index].spec.clone()), watch)
+            self.play_logged(
+                &Side::live(&adapters[index], sides[index].spec.clone()),
+                watch,
+            )
         };
         let (probe, tries) = match contrast {
             Contrast::Source(source) => (Some(Probe::PinAllBut(source)), TRIES),
@@ -82,7 +97,9 @@ impl Experiments<'_> {
             if !self.diverge(&ours, &theirs) {
                 continue;
             }
-            if let (Some(a), Some(b), false) = (&ours.state, &theirs.state, self.fault.is_revision()) {
+            if let (Some(a), Some(b), false) =
+                (&ours.state, &theirs.state, self.fault.is_revision())
+            {
                 values = values::differing(&compare::differences(a, b));
             }
             let logs = [ours.log, theirs.log];
@@ -101,28 +118,41 @@ impl Experiments<'_> {
                 _ => Kinship::Optimized,
             };
             let noise = [noise(0)?, noise(1)?];
-            return Ok(Some(Logged { logs, programs, noise, values, kinship }));
+            return Ok(Some(Logged {
+                logs,
+                programs,
+                noise,
+                values,
+                kinship,
+            }));
         }
         Ok(None)
     }
 
     fn instrumented(&self, side: &Side, kind: BuildKind) -> Result<Arc<Adapter>> {
-        let adapter = side.adapter().ok_or_else(|| unable("a bundle cannot be traced"))?;
+        let adapter = side
+            .adapter()
+            .ok_or_else(|| unable("a bundle cannot be traced"))?;
         let name = side.run().in_mode(Mode::Plain);
         if !adapter.has(Capability::Instrumentable) {
-            return Err(unable(format!("the driftless library of {name} is too old to trace")));
+            return Err(unable(format!(
+                "the driftless library of {name} is too old to trace"
+            )));
         }
         match adapter.built_as(kind, self.context.limits, self.context.progress) {
             Ok(built) if built.has(Capability::Trail) => Ok(built),
             Err(Error::Interrupted) => Err(Error::Interrupted),
             other => {
                 tracing::debug!(error = ?other.err(), "no instrumented build");
-                Err(unable(format!("{name} does not build with instrumentation; --log has the error")))
+                Err(unable(format!(
+                    "{name} does not build with instrumentation; --log has the error"
+                )))
             }
         }
     }
 
-    /// The values that differed in the plain runs, and whether their states are large.
+    /// The values that differed in the plain runs, and whether their states are too large to fetch
+    /// again.
     fn plain_values(&self) -> ([Vec<Value>; 2], bool) {
         let Kind::Drift(Ok(pair)) = &self.fault.kind else {
             return (Default::default(), true);
@@ -131,12 +161,13 @@ impl Experiments<'_> {
         if self.fault.is_revision() {
             values.reverse();
         }
-        (values, values::numbers(&pair.actual).nth(MAX_FETCHED_NUMBERS).is_some())
+        (values, pair.is_large)
     }
 
     fn diverge(&self, ours: &Played, theirs: &Played) -> bool {
         let tick = self.fault.tick;
-        let differs = |(tick, digest): (&u64, &u64)| ours.digests.get(tick).is_some_and(|it| it != digest);
+        let differs =
+            |(tick, digest): (&u64, &u64)| ours.digests.get(tick).is_some_and(|it| it != digest);
         // Another revision's layout may differ on every tick.
         theirs.digests.range(tick..=tick).any(differs)
             && (self.fault.is_revision() || !theirs.digests.range(..tick).any(differs))
@@ -146,7 +177,10 @@ impl Experiments<'_> {
         let (case, tick) = (&self.played.case, self.fault.tick);
         // A save is made halfway, and a rollback steps ahead with the inputs of later ticks.
         let is_whole = [Mode::Resumed, Mode::Rollback].contains(&side.mode());
-        let case = case.with(truncated(&case.script, if is_whole { u64::MAX } else { tick }));
+        let case = case.with(truncated(
+            &case.script,
+            if is_whole { u64::MAX } else { tick },
+        ));
         let limits = Limits {
             timeout: self.context.limits.timeout.saturating_mul(SLOWDOWN),
             ..self.context.limits.clone()
@@ -156,7 +190,9 @@ impl Experiments<'_> {
         loop {
             match stream.event()? {
                 Event::Digests(first, digests) => {
-                    let near = (first..).zip(digests).filter(|it| (tick.saturating_sub(1)..=tick).contains(&it.0));
+                    let near = (first..)
+                        .zip(digests)
+                        .filter(|it| (tick.saturating_sub(1)..=tick).contains(&it.0));
                     played.digests.extend(near);
                 }
                 Event::State(state) => played.state = state,

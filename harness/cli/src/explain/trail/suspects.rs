@@ -6,6 +6,8 @@ use super::history::History;
 use super::names::Name;
 use crate::model::finding::Site;
 
+const MAX_LOGGED: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::explain) enum Suspect {
     HashIteration,
@@ -40,29 +42,49 @@ impl Suspect {
             symbol.as_deref().is_some_and(|symbol| {
                 functions.iter().any(|function| symbol.contains(function)) && {
                     let name = Name::of(symbol);
-                    functions.contains(&name.function.as_str()) && owners.iter().any(|it| name.owner.starts_with(it))
+                    functions.contains(&name.function.as_str())
+                        && owners.iter().any(|it| name.owner.starts_with(it))
                 }
             })
         };
         let calls = |owners: &[&str], functions: &[&str]| is(&operation.callee, owners, functions);
-        let reaches = |owners: &[&str], functions: &[&str]| is(&operation.entered, owners, functions);
-        let names = |text: &str| operation.callee.as_ref().is_some_and(|it| it.contains(text));
-        let orders = ["cmp", "partial_cmp", "lt", "gt"];
+        let reaches =
+            |owners: &[&str], functions: &[&str]| is(&operation.entered, owners, functions);
+        let names = |text: &str| {
+            operation
+                .callee
+                .as_ref()
+                .is_some_and(|it| it.contains(text))
+        };
         match self {
             Self::HashIteration => reaches(
-                &["std::collections::hash::", "hashbrown::map::", "hashbrown::set::"],
+                &[
+                    "std::collections::hash::",
+                    "hashbrown::map::",
+                    "hashbrown::set::",
+                ],
                 &["next", "fold", "retain"],
             ),
             Self::UnstableSort => names("sort_unstable") || names("select_nth_unstable"),
             Self::AddressOrder => {
-                let pointers = ["*const", "*mut", "core::ptr::non_null::NonNull"];
-                reaches(&pointers, &orders) || reaches(&pointers, &["hash"])
+                // Comparing pointers is always inlined, but the type of the key is in the name.
+                let keyed = ["_key::<", "BTreeMap<", "BTreeSet<", "HashMap<", "HashSet<"];
+                let by = |key| keyed.iter().any(|it| names(&format!("{it}{key}")));
+                operation.raw.action == Action::Call && (by("*const ") || by("*mut "))
             }
-            Self::TypeIdOrder => reaches(&["core::any::TypeId"], &orders),
-            Self::Channel => reaches(&["std::sync::mpsc::"], &["recv", "try_recv", "recv_timeout"]),
+            Self::TypeIdOrder => reaches(&["core::any::TypeId"], &["cmp", "partial_cmp", "lt"]),
+            Self::Channel => reaches(
+                &["std::sync::mpsc::"],
+                &["recv", "try_recv", "recv_timeout"],
+            ),
             Self::Variable => reaches(&["std::env"], &["var", "var_os"]),
-            Self::Uninitialised => calls(&["alloc::", "core::mem::"], &["alloc", "set_len", "assume_init"]),
-            Self::Static => history.statics.contains_key(&index) || names("thread::local::LocalKey"),
+            Self::Uninitialised => calls(
+                &["alloc::", "core::mem::"],
+                &["alloc", "set_len", "assume_init"],
+            ),
+            Self::Static => {
+                history.statics.contains_key(&index) || names("thread::local::LocalKey")
+            }
             Self::Powi => calls(&[""], &["powi"]),
             Self::NativeBytes => calls(&[""], &["to_ne_bytes", "from_ne_bytes"]),
             Self::StdHash => names(" as core::hash::Hash>::hash") || calls(&[""], &["hash_one"]),
@@ -76,11 +98,15 @@ impl Suspect {
         let is_made_here = operation.raw.action != Action::Load;
         let on_usize = |it: usize| {
             let callee = history.operation(it).callee.as_deref();
-            history.site(it) == Some(site) && callee.is_some_and(|it| ["usize", "isize"].contains(&&*Name::of(it).owner))
+            history.site(it) == Some(site)
+                && callee.is_some_and(|it| ["usize", "isize"].contains(&&*Name::of(it).owner))
         };
         is_made_here
             && match self {
-                Self::Usize => history.text.mentions(site, &["usize", "isize"]) || history.during(Phase::Step).any(on_usize),
+                Self::Usize => {
+                    history.text.mentions(site, &["usize", "isize"])
+                        || history.during(Phase::Step).any(on_usize)
+                }
                 Self::CharCast => history.text.mentions(site, &["c_char"]),
                 _ => false,
             }
@@ -89,34 +115,59 @@ impl Suspect {
 
 /// The first lead that the run shows on the way to the difference, and its access.
 pub(super) fn find(history: &History, chain: &[usize], leads: &[Lead]) -> Option<(Suspect, usize)> {
-    leads.iter().find_map(|lead| Some((lead.suspect, follow(history, chain, *lead)?)))
+    leads
+        .iter()
+        .find_map(|lead| Some((lead.suspect, follow(history, chain, *lead)?)))
 }
 
 fn follow(history: &History, chain: &[usize], lead: Lead) -> Option<usize> {
     let suspect = lead.suspect;
     let origin = chain.first().copied();
-    if origin.is_some_and(|it| history.site(it).is_some_and(|site| suspect.is_origin(history, it, site))) {
+    if origin.is_some_and(|it| {
+        history
+            .site(it)
+            .is_some_and(|site| suspect.is_origin(history, it, site))
+    }) {
         return origin;
     }
     let end = chain.last().copied().unwrap_or(usize::MAX);
     let seen = history.during(Phase::Step).take_while(|&it| it <= end);
     let mut seen: Vec<_> = seen.filter(|&it| suspect.is_at(history, it)).collect();
     seen.dedup_by_key(|it| history.site(*it));
+    let lines: Vec<_> = seen
+        .iter()
+        .filter_map(|&it| history.site(it))
+        .take(MAX_LOGGED)
+        .collect();
+    tracing::debug!(?suspect, ?lines, "seen");
     // A suspect further down the chain only handles what already differs.
     let callers = std::iter::successors(origin, |&it| history.caller(it));
     let start: Vec<_> = callers.take(3).filter_map(|it| history.site(it)).collect();
-    let on = |index: &usize| history.site(*index).is_some_and(|site| start.contains(&site));
+    let on = |index: &usize| {
+        history
+            .site(*index)
+            .is_some_and(|site| start.contains(&site))
+    };
     let feeds = |index: &usize| {
         let feeds = |from| start.iter().any(|to| history.text.feeds(from, to));
         Some(*index) < origin && history.site(*index).is_some_and(feeds)
     };
-    let is_alone = seen.iter().all(|it| history.site(*it) == history.site(seen[0]));
+    let is_alone = seen
+        .iter()
+        .all(|it| history.site(*it) == history.site(seen[0]));
     let alone = seen.first().copied().filter(|_| lead.is_proven && is_alone);
-    let found = (seen.iter().copied().find(on)).or_else(|| seen.iter().copied().rfind(feeds)).or(alone)?;
+    let found = (seen.iter().copied().find(on))
+        .or_else(|| seen.iter().copied().rfind(feeds))
+        .or(alone)?;
     // Such a generator is wrong from where it is made, and not where it is used.
     let made = || {
-        let mut all = history.during(Phase::Start).chain(history.during(Phase::Step));
+        let mut all = history
+            .during(Phase::Start)
+            .chain(history.during(Phase::Step));
         all.find(|&it| suspect.is_at(history, it))
     };
-    (suspect == Suspect::SmallRng).then(made).flatten().or(Some(found))
+    (suspect == Suspect::SmallRng)
+        .then(made)
+        .flatten()
+        .or(Some(found))
 }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::model::finding::Site;
 
 const MAX_STATEMENT_LINES: usize = 12;
-const KEYWORDS: [&str; 9] = ["let", "mut", "ref", "for", "if", "while", "self", "Some", "Ok"];
+const KEYWORDS: [&str; 9] = [
+    "let", "mut", "ref", "for", "if", "while", "self", "Some", "Ok",
+];
 
 /// The files of one revision, by their paths from its root.
 #[derive(Default)]
@@ -32,7 +34,8 @@ impl Text {
     }
 
     fn insert(&mut self, file: &str, text: &str) {
-        self.files.insert(file.to_owned(), text.lines().map(str::to_owned).collect());
+        self.files
+            .insert(file.to_owned(), text.lines().map(str::to_owned).collect());
     }
 
     pub(super) fn lines(&self, file: &str) -> &[String] {
@@ -51,7 +54,9 @@ impl Text {
         upwards.filter_map(move |line| {
             let text = line.trim_start();
             let own = line.len() - text.len();
-            let opens = own < indent && !text.is_empty() && (indent == usize::MAX || !text.starts_with('}'));
+            let opens = own < indent
+                && !text.is_empty()
+                && (indent == usize::MAX || !text.starts_with('}'));
             opens.then(|| {
                 indent = own;
                 text
@@ -68,8 +73,17 @@ impl Text {
                 break;
             }
             let target = line.split_once(" in ").filter(|_| line.starts_with("for "));
-            names.extend(target.or(line.split_once("= ")).into_iter().flat_map(|it| words(it.0)));
-            names.extend(line.split("&mut ").skip(1).filter_map(|rest| words(rest).next()));
+            names.extend(
+                target
+                    .or(line.split_once("= "))
+                    .into_iter()
+                    .flat_map(|it| words(it.0)),
+            );
+            names.extend(
+                line.split("&mut ")
+                    .skip(1)
+                    .filter_map(|rest| words(rest).next()),
+            );
             if depth == 0 && line.ends_with(';') && names.is_empty() {
                 // A call for its effect changes its receiver.
                 names.extend(words(line.split('(').next().unwrap_or_default()));
@@ -96,7 +110,7 @@ impl Text {
         }
         // The earlier links of a chain of calls.
         let is_link = self.line(to).starts_with('.');
-        is_link && (from.line..to.line).contains(&from.line) && {
+        is_link && from.line < to.line && {
             let between = &self.lines(&to.file)[from.line as usize - 1..to.line as usize - 1];
             !between.iter().any(|line| line.contains(';'))
         }
@@ -127,6 +141,9 @@ mod tests {
             line,
             function: None,
         };
-        assert_eq!([2, 6].map(|line| text.feeds(&site(line), &site(8))), [false, true]);
+        assert_eq!(
+            [2, 6].map(|line| text.feeds(&site(line), &site(8))),
+            [false, true]
+        );
     }
 }

@@ -22,10 +22,15 @@ impl Value {
 /// The first few that differ, in the expected state and in the actual one.
 pub(super) fn differing(differences: &[Difference]) -> [Vec<Value>; 2] {
     let mut found = [Vec::new(), Vec::new()];
-    for Difference { expected, actual, .. } in differences.iter().take(MAX_VALUES) {
+    for Difference {
+        expected, actual, ..
+    } in differences.iter().take(MAX_VALUES)
+    {
         let [mut ours, mut theirs] = [expected, actual].map(|it| it.iter().flat_map(numbers));
         let pairs = std::iter::from_fn(|| Some([ours.next(), theirs.next()]));
-        let pairs = pairs.take_while(|pair| *pair != [None; 2]).filter(|pair| pair[0] != pair[1]);
+        let pairs = pairs
+            .take_while(|pair| *pair != [None; 2])
+            .filter(|pair| pair[0] != pair[1]);
         for pair in pairs.take(MAX_VALUES) {
             for (list, value) in found.iter_mut().zip(pair) {
                 list.extend(value.filter(|_| list.len() < MAX_VALUES));
@@ -35,7 +40,7 @@ pub(super) fn differing(differences: &[Difference]) -> [Vec<Value>; 2] {
     found
 }
 
-pub(super) fn numbers(state: &State) -> Box<dyn Iterator<Item = Value> + '_> {
+fn numbers(state: &State) -> Box<dyn Iterator<Item = Value> + '_> {
     let one = |number: u128, bits: u32| {
         let number = number & u128::MAX >> (128 - bits);
         Value {
@@ -53,15 +58,23 @@ pub(super) fn numbers(state: &State) -> Box<dyn Iterator<Item = Value> + '_> {
         State::Char(value) => one((*value).into(), 32),
         State::Text(text) => return Box::new(text.as_bytes().iter().map(byte)),
         State::Bytes(bytes) => return Box::new(bytes.iter().map(byte)),
-        State::Some(inner) | State::Newtype(inner) | State::Variant(_, inner) => return numbers(inner),
+        State::Some(inner) | State::Newtype(inner) | State::Variant(_, inner) => {
+            return numbers(inner);
+        }
         State::Seq(_, items) | State::Tuple(items) | State::TupleStruct(items) => {
             return Box::new(items.iter().flat_map(numbers));
         }
         State::Map(_, entries) => {
-            return Box::new(entries.iter().flat_map(|(key, value)| numbers(key).chain(numbers(value))));
+            return Box::new(
+                entries
+                    .iter()
+                    .flat_map(|(key, value)| numbers(key).chain(numbers(value))),
+            );
         }
         State::Struct(fields) => return Box::new(fields.iter().flat_map(|it| numbers(&it.1))),
-        State::None | State::Unit | State::UnitStruct | State::Skipped => return Box::new(std::iter::empty()),
+        State::None | State::Unit | State::UnitStruct | State::Skipped => {
+            return Box::new(std::iter::empty());
+        }
     };
     Box::new(std::iter::once(value))
 }

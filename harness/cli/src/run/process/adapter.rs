@@ -47,8 +47,12 @@ impl Adapter {
             (BuildKind::Coverage, Some(revision)) => format!(" at {revision} with coverage"),
             (BuildKind::Probed, _) => " with wrapped maths".to_owned(),
             (BuildKind::Traced | BuildKind::Unoptimized, _) => " with tracing".to_owned(),
-            (BuildKind::Logged | BuildKind::LoggedOptimized, None) => " to find the line".to_owned(),
-            (BuildKind::Logged | BuildKind::LoggedOptimized, Some(revision)) => format!(" at {revision} to find the line"),
+            (BuildKind::Logged | BuildKind::LoggedOptimized, None) => {
+                " to find the line".to_owned()
+            }
+            (BuildKind::Logged | BuildKind::LoggedOptimized, Some(revision)) => {
+                format!(" at {revision} to find the line")
+            }
             (BuildKind::Debuggable, _) => " for a debugger".to_owned(),
         };
         let say = |message: &str| progress.say(&format!("{message}{suffix}"));
@@ -56,7 +60,7 @@ impl Adapter {
         let greet = |engine: Result<Engine>, recipe: &Recipe| {
             let engine = engine?;
             let (guest, hello) =
-                Guest::start(&engine, engine.command(), Vec::new(), false, limits)?;
+                Guest::start(&engine, engine.command(), Vec::new(), false, None, limits)?;
             check_names(&hello.simulations)?;
             Ok(Arc::new(Self {
                 engine,

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use driftless::protocol::{BadHello, ENCODING, FrameReader, FrameWriter, Hello, Reply, Version};
 
+use super::prints::{self, Prints};
 use crate::build::Engine;
 use crate::error::{Error, Result};
 use crate::model::finding::{Cause, Site};
@@ -79,6 +80,7 @@ impl Guest {
         command: Command,
         requests: Vec<Vec<u8>>,
         one_core: bool,
+        prints: Option<&Prints>,
         limits: &Limits,
     ) -> Result<(Self, Hello)> {
         let (group, pipes) = if one_core {
@@ -92,8 +94,10 @@ impl Guest {
             stderr,
         } = pipes;
         thread::spawn(move || write_requests(stdin, &requests));
-        let (sender, frames) = sync_channel(4);
-        thread::spawn(move || read_replies(stdout, &sender));
+        let (sender, frames) = sync_channel(1);
+        let reader = FrameReader::passing_on(stdout, prints::writer(prints));
+        thread::spawn(move || read_replies(reader, &sender));
+        let copy = prints::writer(prints);
         let tail = Arc::new(Mutex::new(Vec::new()));
         let mut guest = Self {
             group,
@@ -101,7 +105,7 @@ impl Guest {
             frames,
             messages: Vec::new().into_iter(),
             stderr: Arc::clone(&tail),
-            stderr_reader: thread::spawn(move || keep_tail(stderr, &tail)),
+            stderr_reader: thread::spawn(move || keep_tail(stderr, &tail, copy)),
             panic: None,
             limits: limits.clone(),
             memory_checked_at: Instant::now(),
@@ -271,7 +275,7 @@ impl Guest {
 }
 
 /// An error here means that the process has died, which reading finds out.
-fn write_requests(stdin: impl Write, requests: &[Vec<u8>]) -> io::Result<()> {
+pub(super) fn write_requests(stdin: impl Write, requests: &[Vec<u8>]) -> io::Result<()> {
     let mut writer = FrameWriter::new(stdin);
     requests
         .iter()
@@ -280,9 +284,8 @@ fn write_requests(stdin: impl Write, requests: &[Vec<u8>]) -> io::Result<()> {
 }
 
 /// Passes on the messages that have arrived together, since waking a thread is slow.
-fn read_replies(stdout: ChildStdout, sender: &SyncSender<Messages>) {
+fn read_replies(mut reader: FrameReader<ChildStdout>, sender: &SyncSender<Messages>) {
     const BATCH_BYTES: usize = 32 << 10;
-    let mut reader = FrameReader::new(stdout);
     let (mut messages, mut bytes) = (Vec::new(), 0);
     let error = loop {
         match reader.receive() {
@@ -305,9 +308,10 @@ fn read_replies(stdout: ChildStdout, sender: &SyncSender<Messages>) {
         .ok();
 }
 
-fn keep_tail(mut stderr: impl Read, tail: &Mutex<Vec<u8>>) {
+fn keep_tail(mut stderr: impl Read, tail: &Mutex<Vec<u8>>, mut copy: impl Write) {
     let mut buffer = [0; 8192];
     while let Ok(count @ 1..) = stderr.read(&mut buffer) {
+        copy.write_all(&buffer[..count]).ok();
         let mut tail = tail.lock().expect("never held over a panic");
         tail.extend_from_slice(&buffer[..count]);
         let excess = tail.len().saturating_sub(KEPT_STDERR_BYTES);

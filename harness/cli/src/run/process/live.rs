@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{
-    Ending, MAX_SILENT_TICKS, Meter, PlayMode, PlayOptions, Reply, Request, Samples, Script,
+    Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script,
 };
 
 use super::guest::{Awaited, Guest};
@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::finding::Cause;
 use crate::model::run::{End, Ended, Failure};
 use crate::model::scenario::{Case, truncated};
-use crate::run::{Adapter, Event, Limits, ModeSpec, Watch};
+use crate::run::{Adapter, Event, Limits, ModeSpec, Prints, Watch};
 
 pub(crate) struct Live {
     guest: Guest,
@@ -38,7 +38,7 @@ struct Expected {
 
 /// Has `saver` play the first half of each script, and changes each play to resume from that save.
 /// If one half does not complete, that play and the later ones are dropped, and its end is returned.
-fn resume(
+pub(super) fn resume(
     saver: &Adapter,
     plays: &mut Vec<(&Script, PlayOptions)>,
     limits: &Limits,
@@ -52,7 +52,7 @@ fn resume(
         ..PlayOptions::new(PlayMode::Save)
     };
     let saves: Vec<_> = halves.iter().map(|half| (half, saving.clone())).collect();
-    let mut live = Live::start(saver, &ModeSpec::Plain, None, &saves, limits)?;
+    let mut live = Live::start(saver, &ModeSpec::Plain, Watch::default(), &saves, limits)?;
     let mut done = 0;
     while done < plays.len() {
         match live.event()? {
@@ -96,11 +96,13 @@ impl Live {
         Ok(match spec {
             ModeSpec::Resumed(saver) => {
                 let unsaved = resume(saver, &mut plays, limits)?;
-                let live = Live::start(adapter, spec, watch.meter, &plays, limits)?;
+                let live = Live::start(adapter, spec, watch, &plays, limits)?;
                 Live { unsaved, ..live }
             }
-            ModeSpec::Reused(earlier) => Live::after(earlier, adapter, &plays, limits)?,
-            spec => Live::start(adapter, spec, watch.meter, &plays, limits)?,
+            ModeSpec::Reused(earlier) => {
+                Live::after(earlier, adapter, watch.prints, &plays, limits)?
+            }
+            spec => Live::start(adapter, spec, watch, &plays, limits)?,
         })
     }
 
@@ -112,7 +114,7 @@ impl Live {
     fn start(
         adapter: &Adapter,
         spec: &ModeSpec,
-        meter: Option<&Meter>,
+        watch: Watch<'_>,
         plays: &[(&Script, PlayOptions)],
         limits: &Limits,
     ) -> Result<Self> {
@@ -128,7 +130,9 @@ impl Live {
         }
         let mut command = engine.command();
         spec.adjust(&mut command);
-        let measure = meter.map(|meter| adapter.version.encode(&Request::Measure(meter.clone())));
+        let measure = watch
+            .meter
+            .map(|meter| adapter.version.encode(&Request::Measure(meter.clone())));
         let requests = plays
             .iter()
             .map(|(script, options)| Request::play(script, options, adapter.version));
@@ -144,7 +148,7 @@ impl Live {
             skips: matches!(options.mode, PlayMode::FastForward(_) | PlayMode::Sparse),
             awaited: Awaited::Start,
         };
-        let (guest, _) = Guest::start(engine, command, requests, one_core, limits)?;
+        let (guest, _) = Guest::start(engine, command, requests, one_core, watch.prints, limits)?;
         tracing::debug!(
             id = guest.id(),
             platform = engine.platform,
@@ -167,6 +171,7 @@ impl Live {
     fn after(
         earlier: &[Script],
         adapter: &Adapter,
+        prints: Option<&Prints>,
         plays: &[(&Script, PlayOptions)],
         limits: &Limits,
     ) -> Result<Self> {
@@ -174,7 +179,11 @@ impl Live {
             .iter()
             .map(|script| (script, PlayOptions::new(PlayMode::Plain)));
         let all: Vec<_> = prelude.chain(plays.iter().cloned()).collect();
-        let mut live = Self::start(adapter, &ModeSpec::Plain, None, &all, limits)?;
+        let watch = Watch {
+            prints,
+            ..Watch::default()
+        };
+        let mut live = Self::start(adapter, &ModeSpec::Plain, watch, &all, limits)?;
         while live.runs.len() > plays.len() {
             if let Event::End(Ended {
                 end: End::Failed(_),
@@ -185,7 +194,7 @@ impl Live {
                     0 => &earlier[1..],
                     failed => &earlier[..failed],
                 };
-                return Self::after(rest, adapter, plays, limits);
+                return Self::after(rest, adapter, prints, plays, limits);
             }
         }
         Ok(live)
@@ -268,6 +277,7 @@ impl Adapter {
             self.engine.command(),
             vec![request],
             false,
+            None,
             limits,
         )?;
         match guest.reply(Awaited::Progress)? {

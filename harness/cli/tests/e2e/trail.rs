@@ -1,0 +1,202 @@
+//! The trail of a finding. The hazards have one test for each kind of fault.
+
+use serde_json::Value;
+
+use crate::support::{Project, Ran, git};
+
+tests![
+    a_finding_is_printed_before_its_diagnosis_and_then_with_its_source,
+    only_the_difference_that_reaches_the_field_is_followed,
+    a_long_loop_keeps_its_line,
+    a_changed_constant_is_named_where_it_is_used,
+    maths_in_a_dependency_is_one_finding_at_the_users_call,
+    a_target_that_cannot_be_traced_says_so needs "wasm",
+];
+
+const TOLL: &str = r#"
+game!(Toll "toll" rules 1 { gold: u64 } |game, inputs| {
+    for input in inputs {
+        let fee = u64::from(*input) + u64::from(cfg!(debug_assertions)); // <b>
+        game.gold += fee * 2;
+    }
+});
+driftless::main!(Toll);
+"#;
+
+fn project(source: &str, simulation: &str) -> Project {
+    let project = Project::new(source);
+    let inputs = r#"[{ "tick": 3, "input": 40 }]"#;
+    project.platforms(&["host", "dev"]).scenario(
+        simulation,
+        &format!(r#""simulation": "{simulation}", "seed": 1, "ticks": 5, "inputs": {inputs}"#),
+    );
+    project
+}
+
+/// The only finding's entries, each as its role and its source line.
+fn trail(ran: &Ran) -> Vec<String> {
+    let report = ran.json();
+    let [finding] = &report["findings"].as_array().unwrap()[..] else {
+        panic!("not one finding: {report:#}");
+    };
+    assert_eq!(finding["site"]["line"], finding["trail"][0]["line"]);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let entries = finding["trail"].as_array().unwrap().iter();
+    entries
+        .map(|it| format!("{}: {}", text(&it["role"]), text(&it["source"])))
+        .collect()
+}
+
+fn a_finding_is_printed_before_its_diagnosis_and_then_with_its_source() {
+    let project = project(TOLL, "toll");
+    let check = "check --no-goldens --mode repeated";
+    let skipped = project.json(&format!("{check} --no-diagnosis")).exits(1);
+    assert_eq!(skipped.findings(), ["toll unknown@3 gold dev"]);
+    assert_eq!(
+        skipped.json()["findings"][0]["inputs"],
+        serde_json::json!([40])
+    );
+    assert!(!skipped.stderr.contains("to find the line"), "{skipped:?}");
+
+    let ran = project.run(&format!("{check} --html page.html")).exits(1);
+    let (early, _) = ran.stderr.split_once("to find the line").unwrap();
+    assert!(
+        early.contains("at tick 3 of 5\n  gold   80 on host, 82 on dev\n  inputs: 40\n"),
+        "{early}"
+    );
+    ran.says("at golden/src/main.rs:5, in step\n    5 | let fee = u64::from(*input)")
+        .says("^ the first value that differs")
+        .says("    6 | game.gold += fee * 2;\n      | ^^^^^^^^^^^^^^^^^^^^^ the field's value is written here");
+    let page = project.read("page.html");
+    assert!(
+        page.contains("5 | let fee") && page.contains("// &lt;b&gt;"),
+        "{page}"
+    );
+}
+
+fn only_the_difference_that_reaches_the_field_is_followed() {
+    let source = r#"
+use std::collections::HashMap;
+struct Camp { stock: HashMap<u32, u32>, spent: Vec<u32> }
+impl Camp {
+    fn total(&self) -> u32 {
+        self.stock.values().sum()
+    }
+    fn spend(&mut self, total: u32) {
+        for (kind, count) in &self.stock {
+            self.spent.push(total + kind * count);
+        }
+    }
+}
+impl driftless::Simulation for Camp {
+    const NAME: &'static str = "camp";
+    const RULES: u32 = 1;
+    type Setup = ();
+    type Input = u32;
+    fn start(_: u64, _: ()) -> driftless::Result<Self> {
+        Ok(Self { stock: (1..30).map(|kind| (kind, kind)).collect(), spent: Vec::new() })
+    }
+    fn step(&mut self, inputs: &[u32]) -> driftless::Result<()> {
+        let total = self.total();
+        if !inputs.is_empty() {
+            self.spend(total);
+        }
+        Ok(())
+    }
+    fn state(&self) -> impl serde::Serialize {
+        self.spent.iter().map(|spent| (*spent, true)).collect::<Vec<_>>()
+    }
+}
+driftless::main!(Camp);
+"#;
+    let ran = project(source, "camp").json("check --no-goldens --platform host --mode repeated");
+    let trail = trail(&ran);
+    assert_eq!(trail[0], "source: for (kind, count) in &self.stock {");
+    assert_eq!(
+        trail.last().unwrap(),
+        "write: self.spent.push(total + kind * count);"
+    );
+}
+
+fn a_long_loop_keeps_its_line() {
+    let source = r#"
+game!(Mill "mill" rules 1 { flour: u64 } |game, inputs| {
+    let mut turn = 0;
+    while turn < 20_000 * inputs.len() as u64 {
+        let grain = turn + u64::from(turn == 12_345 && cfg!(debug_assertions));
+        game.flour += grain;
+        turn += 1;
+    }
+});
+driftless::main!(Mill);
+"#;
+    let trail = trail(&project(source, "mill").json("check --no-goldens --mode repeated"));
+    assert!(trail[0].contains("let grain"), "{trail:?}");
+    assert_eq!(trail.last().unwrap(), "write: game.flour += grain;");
+}
+
+fn a_changed_constant_is_named_where_it_is_used() {
+    let source = r#"
+const RATE: u64 = 2;
+game!(Bank "bank" rules 1 { gold: u64 } |game, inputs| {
+    game.hidden = 1;
+    let pay = RATE * inputs.len() as u64;
+    game.gold += pay;
+});
+driftless::main!(Bank);
+"#;
+    let project = project(source, "bank");
+    project.git("init --quiet");
+    project
+        .commit()
+        .edit("golden/src/main.rs", "u64 = 2", "u64 = 3");
+    project.edit("golden/src/main.rs", "hidden = 1", "hidden = 7");
+    assert_eq!(
+        trail(&project.json("check --no-goldens --platform host --mode repeated --against HEAD")),
+        [
+            "change: let pay = RATE * inputs.len() as u64;",
+            "change: const RATE: u64 = 3;",
+            "write: game.gold += pay;"
+        ]
+    );
+}
+
+fn maths_in_a_dependency_is_one_finding_at_the_users_call() {
+    // Moved up, the result changes one field. Moved down, it changes the other.
+    let source = r#"
+game!(Synth "synth" rules 1 { high: u32, low: u32 } |game, inputs| {
+    for input in inputs {
+        let level = wave::level(*input);
+        (game.high, game.low) = (level.max(0x3f3e_c02f), level.min(0x3f3e_c02f));
+    }
+});
+driftless::main!(Synth);
+"#;
+    let level = 40_f32.sin().to_bits().to_string();
+    let project = project(&source.replace("0x3f3e_c02f", &level), "synth");
+    let wave = "pub fn level(step: u32) -> u32 { (step as f32).sin().to_bits() }";
+    project
+        .package("../wave", "wave", "lib.rs", "[workspace]")
+        .write("../wave/src/lib.rs", wave);
+    let folder = project.root.with_file_name("wave");
+    for step in ["init --quiet", "add --all", "commit --quiet --message wave"] {
+        git(&folder, step);
+    }
+    let dependency = format!("wave = {{ git = 'file://{}' }}\nserde =", folder.display());
+    project.edit("golden/Cargo.toml", "serde =", &dependency);
+    let trail = trail(&project.json("check --no-goldens --platform host --mode maths"));
+    assert_eq!(trail[0], "source: let level = wave::level(*input);");
+}
+
+fn a_target_that_cannot_be_traced_says_so() {
+    let project = project(
+        &TOLL.replace("debug_assertions", "target_family = \"wasm\""),
+        "toll",
+    );
+    project.platforms(&["wasm"]);
+    let ran = project
+        .json("check --no-goldens --platform wasm --mode repeated")
+        .exits(1);
+    assert!(trail(&ran).is_empty());
+    ran.says("there is no line, since wasm32-wasip1 cannot be traced");
+}
