@@ -1,5 +1,6 @@
 //! The command line. Each command turns its arguments into a plan, and returns the results.
 
+mod bisect;
 mod bless;
 mod check;
 mod compare;
@@ -63,6 +64,8 @@ enum Command {
     Gate(gate::Args),
     /// Play a file or a share code on the rules it was recorded with, and show its states
     Replay(replay::Args),
+    /// Name the commit that broke a scenario's golden
+    Bisect(bisect::Args),
     /// Print a scenario's share code
     Share(share::Args),
     /// Write generated scenarios to a file, for every machine to record
@@ -144,6 +147,7 @@ impl Cli {
             Command::Shrink(args) => args.run(&invocation()?),
             Command::Gate(args) => args.run(&invocation()?),
             Command::Replay(args) => args.run(&invocation()?),
+            Command::Bisect(args) => args.run(&invocation()?),
             Command::Share(args) => args.run(&invocation()?),
             Command::Generate(args) => args.run(&invocation()?),
             Command::Record(args) => args.run(&invocation()?),
@@ -163,9 +167,9 @@ impl Command {
             | Self::Gate(_)
             | Self::Compare(_) => Task::Compare,
             Self::Record(_) => Task::Record,
-            Self::Replay(_) => Task::Replay,
+            Self::Replay(args) => args.task(),
             Self::Platforms(args) => args.task(),
-            Self::Init(_) | Self::Share(_) | Self::Generate(_) => Task::Other,
+            Self::Init(_) | Self::Bisect(_) | Self::Share(_) | Self::Generate(_) => Task::Other,
         }
     }
 }

@@ -81,7 +81,11 @@ impl Layout<'_> {
 
     fn matches(self, walk: &Walk, old: &State, new: &State) -> bool {
         let (path, found) = (walk.path.clone(), Vec::new());
-        let mut trial = Walk { path, found };
+        let mut trial = Walk {
+            path,
+            found,
+            unlisted: 0,
+        };
         self.compare(&mut trial, old, new);
         trial.found.is_empty()
     }

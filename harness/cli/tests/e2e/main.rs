@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod bisect;
 mod bless;
 mod builds;
 mod bundles;
@@ -21,6 +22,7 @@ mod install;
 mod releases;
 mod replay;
 mod reports;
+mod trail;
 mod verdicts;
 mod workflow;
 
@@ -29,6 +31,7 @@ fn main() {
         // The longest go first, so that the others can run beside them.
         install::tests(),
         workflow::tests(),
+        bisect::tests(),
         bless::tests(),
         builds::tests(),
         bundles::tests(),
@@ -45,6 +48,7 @@ fn main() {
         init::tests(),
         releases::tests(),
         replay::tests(),
+        trail::tests(),
         verdicts::tests(),
         reports::tests(),
     ]);
