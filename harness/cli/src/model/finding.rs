@@ -125,8 +125,10 @@ pub struct Finding {
     /// The first of `trail`.
     pub site: Option<Site>,
     /// The likeliest origin first.
+    #[serde(default)]
     pub trail: Vec<TrailEntry>,
     /// Those of `tick`.
+    #[serde(default)]
     pub inputs: Vec<serde_json::Value>,
     pub help: Option<String>,
     pub repro: String,

@@ -5,6 +5,10 @@ use crate::model::finding::{Finding, Role, TrailEntry};
 
 /// The lines of text. Entries in a row that share a source line share its excerpt.
 pub(super) fn lines(finding: &Finding) -> Vec<String> {
+    // A finding from an earlier release's bundle has only its line.
+    if finding.trail.is_empty() {
+        return Vec::from_iter(finding.site.iter().map(|site| format!("at {site}")));
+    }
     let numbers = finding
         .trail
         .iter()

@@ -45,10 +45,14 @@ impl Evidence<'_> {
         let width = |traits: &Traits| traits.pointer_bits != base.pointer_bits;
         let order = |traits: &Traits| traits.big_endian != base.big_endian;
         let built_apart = platforms(&|traits| !self.is_same_binary(traits));
-        let proven = [
+        let strong = [
             (Suspect::Uninitialised, self.follows_heap_contents),
             (Suspect::HashIteration, source == Some(Ambient::HashKeys)),
             (Suspect::Variable, has(Mode::Environment)),
+            (
+                Suspect::UnstableSort,
+                platforms(&|it| it.compiler != base.compiler) && self.shows(&Clue::Reordered),
+            ),
         ];
         let possible = [
             (
@@ -84,10 +88,10 @@ impl Evidence<'_> {
                 platforms(&|it| has_unsigned_char(it) != has_unsigned_char(base)),
             ),
         ];
-        let lead = |is_proven| {
-            move |(suspect, fits): (_, bool)| fits.then_some(Lead { suspect, is_proven })
+        let lead = |is_strong| {
+            move |(suspect, fits): (_, bool)| fits.then_some(Lead { suspect, is_strong })
         };
-        (proven.into_iter().filter_map(lead(true)))
+        (strong.into_iter().filter_map(lead(true)))
             .chain(possible.into_iter().filter_map(lead(false)))
             .collect()
     }

@@ -6,6 +6,7 @@ use driftless::protocol::{Action, Phase};
 
 use super::align::Kinship;
 use super::history::{History, Status};
+use super::text::words;
 use super::values::Value;
 
 /// How many accesses one walk may look at. A walk that is cut short ends nearer to the write.
@@ -128,7 +129,7 @@ impl Walk<'_> {
         let (access, site) = (&history.accesses[index], history.site(index)?);
         // The latest that differs inside a call, until the line of that call is reached.
         let mut inner = None;
-        let mut is_adjacent = true;
+        let (mut is_adjacent, mut is_all_new) = (true, is_only_here);
         for earlier in (0..index).rev() {
             self.looks = self.looks.checked_sub(1)?;
             let (other, operation) = (&history.accesses[earlier], history.operation(earlier));
@@ -148,6 +149,12 @@ impl Walk<'_> {
                 continue;
             }
             if !operation.is_own() {
+                // A call that only this run made has changed something that this line uses.
+                let has_effect =
+                    status == Status::OnlyHere && operation.raw.action == Action::Store;
+                if has_effect && from != site && history.text.share_a_field(from, site) {
+                    return Some(earlier);
+                }
                 continue;
             }
             // What decided on a branch need not be named in it.
@@ -157,43 +164,37 @@ impl Walk<'_> {
                     inner.take().filter(|_| feeds())
                 }
                 Status::OtherValue => (operation.is_argument() || feeds()).then_some(earlier),
-                Status::OnlyHere => (is_only_here && is_adjacent).then_some(earlier),
+                Status::OnlyHere => feeds().then_some(earlier),
                 Status::Same | Status::Unknown => None,
             };
             if found.is_some() {
                 return found;
             }
+            is_all_new &= status == Status::OnlyHere;
             is_adjacent &= status != Status::Same || operation.raw.action == Action::Call;
         }
         // If all of this call is new, its caller made the choice. If it only called back with other
         // values, it may have got them in an argument that was too large to be seen.
         let passes_on = history.is(index, Action::Call) && !history.differs(index);
-        history
-            .caller(index)
-            .filter(|_| is_only_here && is_adjacent || passes_on)
+        history.caller(index).filter(|_| is_all_new || passes_on)
     }
 }
 
-/// The condition that led to an access which only this run made, if a line just before holds one.
+/// The condition around an access which only this run made, if its line has an access of its own.
 pub(super) fn condition(history: &History, index: usize) -> Option<usize> {
-    let access = &history.accesses[index];
-    let earlier = (0..index)
-        .rev()
-        .take_while(|&it| history.accesses[it].time > access.activation.began);
-    let mut own =
-        earlier.filter(|&it| history.accesses[it].activation.began == access.activation.began);
-    let last = own.find(|&it| history.site(it).is_some())?;
-    let (site, inside) = (history.site(last)?, history.site(index)?);
-    let decides = history
-        .text
-        .mentions(site, &["if", "while", "match", "for"]);
-    let line = history.text.line(site);
-    (decides
-        && history
-            .text
-            .enclosing(inside)
-            .any(|it| it.trim_end() == line))
-    .then_some(last)
+    let decides =
+        |line: &&str| words(line).any(|word| ["if", "while", "match", "for"].contains(&word));
+    let line = history.text.enclosing(history.site(index)?).find(decides)?;
+    let began = history.accesses[index].activation.began;
+    let earlier = (0..=index).rev();
+    earlier
+        .take_while(|&it| history.accesses[it].time > began)
+        .filter(|&it| history.accesses[it].activation.began == began)
+        .find(|&it| {
+            history
+                .site(it)
+                .is_some_and(|site| history.text.line(site) == line.trim_end())
+        })
 }
 
 /// Where a restore or a rewind made the value that this access holds.

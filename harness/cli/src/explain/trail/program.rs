@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::error::Error as StdError;
 use std::path::{Path, PathBuf};
 
-use addr2line::Loader;
+use addr2line::{Loader, Location};
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 
 use super::names;
@@ -89,17 +89,41 @@ impl Program {
         Some(addr2line::demangle_auto(name.into(), None).into_owned())
     }
 
+    /// The store that gives a variable its value may have no line. The code just before it made that
+    /// value. Only a function's arguments come before all code that has a column.
+    fn located(&self, address: u64) -> Option<u64> {
+        let has_column = |at: &Location<'_>| at.line.unwrap_or(0) > 0 && at.column.unwrap_or(0) > 0;
+        if self
+            .loader
+            .find_location(address)
+            .ok()?
+            .is_some_and(|at| has_column(&at))
+        {
+            return Some(address);
+        }
+        let start = self.loader.find_symbol_info(address)?.address();
+        let rows = self.loader.find_location_range(start, address).ok()?;
+        let last = rows.filter(|row| has_column(&row.2)).last();
+        Some(last.map_or(address, |row| row.0))
+    }
+
     /// The user's line that holds the call which returns to this offset.
     pub(super) fn place(&self, offset: u64) -> Option<Place> {
-        let address = self.header.checked_add(offset)?.checked_sub(1)?;
+        let address = self.located(self.header.checked_add(offset)?.checked_sub(1)?)?;
         let mut frames = self.loader.find_frames(address).ok()?;
+        let mut frames = std::iter::from_fn(|| frames.next().ok()?).peekable();
         let mut inlined = None;
-        while let Some(frame) = frames.next().ok()? {
+        while let Some(frame) = frames.next() {
             let function = frame.function?.demangle().ok()?.into_owned();
             let (location, column) = match frame.location {
                 Some(at) if at.line.is_some_and(|line| line > 0) => {
                     let column = at.column.unwrap_or(0);
                     (at, Some(column))
+                }
+                // The arguments of an inlined function count for its call.
+                _ if frames.peek().is_some() => {
+                    inlined = Some(function);
+                    continue;
                 }
                 _ => {
                     let start = self.loader.find_symbol_info(address)?.address();

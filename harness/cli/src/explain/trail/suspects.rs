@@ -31,8 +31,8 @@ pub(in crate::explain) enum Suspect {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::explain) struct Lead {
     pub(in crate::explain) suspect: Suspect,
-    /// Whether an experiment has shown that something of this kind is to blame.
-    pub(in crate::explain) is_proven: bool,
+    /// Whether the evidence points to this kind so clearly that the tick's only one is to blame.
+    pub(in crate::explain) is_strong: bool,
 }
 
 impl Suspect {
@@ -57,6 +57,8 @@ impl Suspect {
                 .is_some_and(|it| it.contains(text))
         };
         match self {
+            // These give the same answer in any order.
+            Self::HashIteration if calls(&[""], &["count", "all", "any"]) => false,
             Self::HashIteration => reaches(
                 &[
                     "std::collections::hash::",
@@ -155,7 +157,7 @@ fn follow(history: &History, chain: &[usize], lead: Lead) -> Option<usize> {
     let is_alone = seen
         .iter()
         .all(|it| history.site(*it) == history.site(seen[0]));
-    let alone = seen.first().copied().filter(|_| lead.is_proven && is_alone);
+    let alone = seen.first().copied().filter(|_| lead.is_strong && is_alone);
     let found = (seen.iter().copied().find(on))
         .or_else(|| seen.iter().copied().rfind(feeds))
         .or(alone)?;

@@ -116,6 +116,16 @@ impl Text {
         }
     }
 
+    /// Whether both lines name one field, as `queue` in `self.queue.pop()`.
+    pub(super) fn share_a_field(&self, one: &Site, other: &Site) -> bool {
+        let parts = self.line(one).split('.').skip(1);
+        let fields: Vec<_> = parts
+            .filter(|part| !part.contains('('))
+            .flat_map(words)
+            .collect();
+        self.mentions(other, &fields)
+    }
+
     pub(super) fn mentions(&self, site: &Site, names: &[&str]) -> bool {
         words(self.line(site)).any(|word| names.contains(&word))
     }
