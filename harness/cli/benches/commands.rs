@@ -75,6 +75,7 @@ fn host(folder: &Path) -> (Side, Limits) {
         modes: Vec::new(),
         timeout: Duration::from_secs(60),
         memory_mib: 4096,
+        diagnoses: true,
     };
     let workspace = Arc::new(Workspace::find(folder).unwrap());
     let platforms = Platforms::build(
