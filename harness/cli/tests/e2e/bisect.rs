@@ -21,11 +21,11 @@ fn it_follows_a_merge_and_skips_what_does_not_build() {
 
     let head = || project.git("rev-parse HEAD").trim().to_owned();
     project.git("switch --quiet --create side");
+    project.edit(MAIN, "+= 2", "+= two").commit();
+    let unbuildable = head();
+    project.edit(MAIN, "+= two", "+= 2").commit();
     project.edit(MAIN, "+= 2", "+= 3").commit();
     let culprit = head();
-    project.edit(MAIN, "+= 3", "+= three").commit();
-    let unbuildable = head();
-    project.edit(MAIN, "+= three", "+= 3").commit();
     project.git("switch --quiet main");
     project.write("notes.txt", "one").commit();
     project.git("merge --quiet --no-edit side");

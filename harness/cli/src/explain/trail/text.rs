@@ -86,7 +86,8 @@ impl Text {
             );
             if depth == 0 && line.ends_with(';') && names.is_empty() {
                 // A call for its effect changes its receiver.
-                names.extend(words(line.split('(').next().unwrap_or_default()));
+                let callee = line.split('(').next().unwrap_or_default();
+                names.extend(words(callee.rsplit_once('.').unwrap_or_default().0));
             }
         }
         names.retain(|name| !KEYWORDS.contains(name));
