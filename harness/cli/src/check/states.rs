@@ -53,15 +53,17 @@ pub(crate) fn fields(
 ) -> Result<Result<Pair, NoFields>> {
     let mut window = (tick.saturating_sub(MARGIN), tick + MARGIN);
     for attempt in 0..TRIES {
-        let mut walk = Walk::open(baseline, side, case, window, limits)?;
+        let mut walk = Walk::open(baseline, side, case, [window; 2], limits)?;
         let give_up = 2 * window.1 + 1000;
         // The margin serves only the plot, which is not worth two dozen large states.
         walk.stops_if_large = attempt == 0;
         let mut divergence = walk.until_diverged(give_up)?;
         if walk.stops_if_large && walk.is_large {
-            window = (tick.saturating_sub(1), tick);
+            window = (tick, tick);
             drop(walk);
-            walk = Walk::open(baseline, side, case, window, limits)?;
+            // Only the baseline's state of the tick before is of use.
+            let windows = [(tick.saturating_sub(1), tick), window];
+            walk = Walk::open(baseline, side, case, windows, limits)?;
             divergence = walk.until_diverged(give_up)?;
         }
         let Some(Divergence {
@@ -90,7 +92,7 @@ pub(crate) fn beyond_layout(
     tick: u64,
     limits: &Limits,
 ) -> Result<Option<Divergence>> {
-    let mut walk = Walk::open(baseline, side, case, (tick, u64::MAX), limits)?;
+    let mut walk = Walk::open(baseline, side, case, [(tick, u64::MAX); 2], limits)?;
     let divergence = walk.until_diverged(u64::MAX)?;
     // If no layout explains the first pass, its drift stands, though it did not come back.
     Ok(divergence.or((!walk.layout_differs).then_some(Divergence {
@@ -203,7 +205,7 @@ impl Walk {
         baseline: &Side,
         side: &Side,
         case: &Case,
-        window: (u64, u64),
+        windows: [(u64, u64); 2],
         limits: &Limits,
     ) -> Result<Self> {
         let declared = |name| {
@@ -216,8 +218,8 @@ impl Walk {
                 .cloned()
         };
         Ok(Self {
-            baseline: Points::open(baseline, case, window, limits)?,
-            other: Points::open(side, case, window, limits)?,
+            baseline: Points::open(baseline, case, windows[0], limits)?,
+            other: Points::open(side, case, windows[1], limits)?,
             renames: (side.revision() != baseline.revision())
                 .then(|| declared(&case.script.simulation).unwrap_or_default()),
             layout_differs: false,
