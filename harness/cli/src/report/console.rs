@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::text::plain;
+use super::text::{self, plain};
+use crate::model::finding::Finding;
 use crate::os::progress::Progress;
 
 pub(crate) struct Console {
@@ -28,6 +29,15 @@ impl Default for Console {
 }
 
 impl Console {
+    /// Lines that stay, above the bar.
+    fn print(&self, lines: &str) {
+        let print = || writeln!(std::io::stderr(), "{lines}").ok();
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        };
+    }
+
     fn show(&self, message: &str, template: &str) {
         match &self.bar {
             Some(bar) => {
@@ -43,6 +53,15 @@ impl Console {
 impl Progress for Console {
     fn say(&self, message: &str) {
         self.show(message, "{spinner} {elapsed:>3} {wide_msg}");
+    }
+
+    fn found(&self, finding: &Finding) {
+        self.print(&text::early(finding).join("\n"));
+    }
+
+    fn relay(&self, text: &str) {
+        // An engine may lay out its lines with tabs.
+        self.print(&text::plain_lines(&text.replace('\t', "    ")));
     }
 
     fn begin(&self, total: u64) {

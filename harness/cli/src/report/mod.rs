@@ -15,6 +15,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trail;
 mod verdict;
 
 use std::ffi::OsString;

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub(crate) use modes::ModeSpec;
-pub(crate) use process::Adapter;
+pub(crate) use process::{Adapter, Debugger, Prints};
 pub(crate) use side::Player;
 pub use side::Side;
 pub(crate) use stream::{Stream, Watch};
@@ -27,4 +27,6 @@ pub struct Limits {
     pub memory_mib: u64,
     /// Where long trajectories are kept while they are compared.
     pub scratch: PathBuf,
+    /// Whether a finding gets further builds and runs, for its cause and its line.
+    pub diagnoses: bool,
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod bisect;
 mod bless;
 mod builds;
 mod bundles;
@@ -22,6 +23,7 @@ mod reach;
 mod releases;
 mod replay;
 mod reports;
+mod trail;
 mod verdicts;
 mod workflow;
 
@@ -31,6 +33,7 @@ fn main() {
         install::tests(),
         workflow::tests(),
         reach::tests(),
+        bisect::tests(),
         bless::tests(),
         builds::tests(),
         bundles::tests(),
@@ -47,6 +50,7 @@ fn main() {
         init::tests(),
         releases::tests(),
         replay::tests(),
+        trail::tests(),
         verdicts::tests(),
         reports::tests(),
     ]);
