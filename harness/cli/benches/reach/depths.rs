@@ -110,7 +110,7 @@ pub(crate) fn times() {
 /// The seconds from the start of the search to the end of the round that found something.
 fn search(scratch: &Scratch, seed: u32, is_blind: bool) -> Option<f64> {
     let arguments = format!(
-        "gate --mode repeated --seed {seed} --time {LIMIT_SECONDS} --cases 100000000 --log log"
+        "gate --mode repeated --no-diagnosis --seed {seed} --time {LIMIT_SECONDS} --cases 100000000 --log log"
     );
     (scratch.report(&arguments, is_blind).0 == 1).then(|| {
         let log = scratch.read("log");

@@ -14,7 +14,8 @@ const GAMES: [(&str, &str); 3] = [
 /// Of those that compile.
 const MUTANTS: usize = 100;
 const SEED: u64 = 1;
-const GATE: &str = "gate --timeout 2 --seed 1";
+/// Ten seconds are each game's share of a default gate.
+const GATE: &str = "gate --time 10 --timeout 2 --seed 1 --no-diagnosis";
 
 pub(crate) fn run() {
     let games = BTreeMap::from(GAMES.map(|(name, kind)| (name, game(name, kind))));
@@ -115,7 +116,10 @@ fn outcome(scratch: &Scratch, mutant: &Value) -> Option<String> {
         scratch.write("golden/Cargo.toml", &manifest);
         scratch.run("cargo update --workspace");
         scratch
-            .report("fuzz --against v1.0.0 --timeout 2 --time 5s", false)
+            .report(
+                "fuzz --against v1.0.0 --timeout 2 --time 5s --no-diagnosis",
+                false,
+            )
             .0
             == 1
     };

@@ -79,21 +79,8 @@ impl Corpus {
             script: Arc::clone(&case.script),
             rejected_at,
         });
-        let ran = hits.sums.iter().map(|&(count, times)| {
-            (
-                Feature::Ran {
-                    count,
-                    magnitude: Hits::magnitude(times),
-                },
-                None,
-            )
-        });
-        let compared = hits
-            .compares
-            .iter()
-            .map(|compare| (Feature::Compared { slot: compare.slot }, Some(*compare)));
         let mut gain = Gain::Nothing;
-        for (feature, compare) in ran.chain(compared) {
+        for (feature, compare) in features(hits) {
             let this = match self.holders.get(&(seen, feature)) {
                 None => Gain::New,
                 Some((_, held)) if distance(compare) < distance(*held) => Gain::Closer,
@@ -110,6 +97,15 @@ impl Corpus {
             gain = gain.max(this);
         }
         gain
+    }
+
+    /// Whether a case with these hits would add to what compared cases have done.
+    pub(super) fn lacks(&self, hits: &Hits) -> bool {
+        features(hits).any(|(feature, compare)| {
+            self.holders
+                .get(&(Seen::Current, feature))
+                .is_none_or(|(_, held)| distance(compare) < distance(*held))
+        })
     }
 
     /// The regions that some case has run.
@@ -207,6 +203,23 @@ impl Entry {
 /// Roughly what playing it takes, in ticks.
 pub(super) fn cost(script: &Script) -> u64 {
     1 + script.ticks + 4 * script.inputs.len() as u64
+}
+
+fn features(hits: &Hits) -> impl Iterator<Item = (Feature, Option<Compare>)> {
+    let ran = hits.sums.iter().map(|&(count, times)| {
+        (
+            Feature::Ran {
+                count,
+                magnitude: Hits::magnitude(times),
+            },
+            None,
+        )
+    });
+    ran.chain(
+        hits.compares
+            .iter()
+            .map(|compare| (Feature::Compared { slot: compare.slot }, Some(*compare))),
+    )
 }
 
 fn distance(compare: Option<Compare>) -> u64 {

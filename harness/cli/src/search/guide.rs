@@ -41,6 +41,7 @@ pub(crate) struct Guide<'a> {
     /// Where the corpus is kept between commands, if it is.
     file: Option<PathBuf>,
     costs: Costs,
+    pub(super) makes_long_cases: bool,
     long_credit: u64,
     pub(super) explored: u64,
     /// How many had been explored when one last did something new.
@@ -133,6 +134,7 @@ impl<'a> Guide<'a> {
             waiting,
             file,
             costs: Costs::default(),
+            makes_long_cases: true,
             long_credit: 0,
             explored: 0,
             last_news: 0,
@@ -236,7 +238,8 @@ impl<'a> Guide<'a> {
     fn propose(&mut self, work: u64) -> Vec<Case> {
         let generator = &mut self.generator;
         // Whatever time alone brings about shows in a case of the greatest length.
-        if std::mem::replace(&mut generator.max_ticks, work / 2) < work / 2 {
+        if std::mem::replace(&mut generator.max_ticks, work / 2) < work / 2 && self.makes_long_cases
+        {
             let inputs = generator.fresh().inputs.into_iter().take(4).collect();
             let mut script = Script {
                 ticks: work / 2,
@@ -253,7 +256,8 @@ impl<'a> Guide<'a> {
             .min()
             .unwrap_or(0)
             .max(128);
-        self.long_credit = (self.long_credit + work / 3).min(work);
+        self.long_credit =
+            (self.long_credit + work / 3).min(work) * u64::from(self.makes_long_cases);
 
         let (entries, frontier) = (self.corpus.entries(None), self.corpus.frontier());
         let (corpus, sight) = (&self.corpus, self.sight);
@@ -269,7 +273,14 @@ impl<'a> Guide<'a> {
             .collect();
         let (mut scripts, mut spent) = (Vec::new(), 0);
         while spent < work / 2
-            && let Some(script) = self.waiting.pop_if(|it| cost(it) <= work)
+            && let Some(script) = self.waiting.pop_if(|it| {
+                cost(it)
+                    <= if self.makes_long_cases {
+                        work
+                    } else {
+                        work.min(LONG * usual)
+                    }
+            })
         {
             spent += cost(&script);
             scripts.push(script);

@@ -57,10 +57,20 @@ pub(crate) struct Explored {
 /// The cases of a round that are to be played on every side, the most promising first.
 #[derive(Default)]
 struct Picks {
+    was_guided: bool,
     failed: Vec<Case>,
     news: Vec<Case>,
     accepted: Vec<Case>,
     rejected: Vec<Case>,
+}
+
+impl Picks {
+    fn add(&mut self, Measured { case, ended, .. }: Measured) {
+        match ended.end {
+            End::Complete => self.accepted.push(case),
+            _ => self.rejected.push(case),
+        }
+    }
 }
 
 impl<'a> Rounds<'a> {
@@ -107,11 +117,15 @@ impl<'a> Rounds<'a> {
             let Some(work) = self.pace.next_round() else {
                 return Ok(true);
             };
-            let mut picks = Picks::default();
+            let mut picks = Picks {
+                was_guided: self.is_guided(),
+                ..Picks::default()
+            };
             for _ in 0..GENERATIONS {
                 self.generation(work, &mut picks)?;
                 if !self.batch.suspects.is_empty()
                     || !picks.failed.is_empty()
+                    || !self.is_guided()
                     || self.pace.is_round_long()
                 {
                     break;
@@ -213,24 +227,18 @@ impl<'a> Rounds<'a> {
                 ..
             },
         ) = (self.search.sight, &self.guide);
-        let is_explored = |time| {
+        let is_explored = || {
             let corpora = || earlier.iter().map(|it| &it.corpus).chain([corpus]);
             let is_reached =
                 |&(seen, count): &_| corpora().any(|corpus| corpus.has_run(seen, count));
             let is_stale =
                 explored - last_news >= STALE_CASES.max(*last_news) && self.pace.is_at_full_size();
-            sight.current.is_none()
-                || self.pace.elapsed() >= time
-                || is_stale && sight.wanted.iter().all(is_reached)
+            !self.is_guided() || is_stale && sight.wanted.iter().all(is_reached)
         };
         // An engine that fails on everything, as its release does, never gets a case compared.
         let is_hopeless = self.generated.cases == 0 && *explored >= STALE_CASES;
         is_hopeless
-            || self.owed() == 0
-                && match self.budget {
-                    Budget::Spend { .. } => true,
-                    Budget::Compare { exploring, .. } => is_explored(exploring),
-                }
+            || self.owed() == 0 && (matches!(self.budget, Budget::Spend { .. }) || is_explored())
     }
 
     /// In cases if the budget has a number of them, and else in seconds.
@@ -247,16 +255,37 @@ impl<'a> Rounds<'a> {
         }
     }
 
+    /// False once only the number of cases is left to make up.
+    fn is_guided(&self) -> bool {
+        let is_late = matches!(self.budget, Budget::Compare { exploring, .. } if self.pace.elapsed() >= exploring);
+        self.search.sight.current.is_some() && !is_late
+    }
+
     fn generation(&mut self, work: u64, picks: &mut Picks) -> Result<()> {
-        let (failed, sound): (Vec<_>, Vec<_>) = self
-            .guide
-            .explore(work, self.pace.deadline())?
+        let is_guided = self.is_guided();
+        self.guide.makes_long_cases = is_guided || matches!(self.budget, Budget::Spend { .. });
+        let explored = self.guide.explore(work, self.pace.deadline())?;
+        let (failed, mut sound): (Vec<_>, Vec<_>) = explored
             .into_iter()
             .partition(|it| it.ended.end.is_failure());
         for measured in failed.into_iter().take(MAX_FAILURES) {
             if !self.was_released_so(&measured)? {
                 picks.failed.push(measured.case);
             }
+        }
+        if !is_guided {
+            sound.into_iter().for_each(|measured| picks.add(measured));
+            return Ok(());
+        }
+        // Proving a change of layout streams every state, which is too slow to do for all.
+        if self.batch.tallies.iter().any(|tally| tally.changed_layout) {
+            let mut numbers = 0..;
+            sound.retain(|it| {
+                numbers
+                    .next()
+                    .is_some_and(|at: usize| at.is_multiple_of(SHARE * SHARE))
+                    || self.guide.corpus.lacks(&it.hits)
+            });
         }
         let cases = Vec::from_iter(sound.iter().map(|it| it.case.clone()));
         let are_new = self.compare_with_revisions(&cases)?;
@@ -269,22 +298,14 @@ impl<'a> Rounds<'a> {
             .filter(|(_, is_new)| !**is_new);
         self.guide
             .explore_base(&Vec::from_iter(shared.map(|(case, _)| case)))?;
-        // Blind, exploring tells only which cases are accepted, so none of those is passed over.
-        let share = if self.search.sight.current.is_some() {
-            SHARE
-        } else {
-            1
-        };
         for (index, (measured, is_new)) in sound.into_iter().zip(are_new).enumerate() {
-            let is_news = self.guide.keep(
+            if self.guide.keep(
                 if is_new { Seen::NewCase } else { Seen::Current },
                 &measured,
-            );
-            match (is_news, &measured.ended.end) {
-                (true, _) => picks.news.push(measured.case),
-                _ if index % share != 0 => {}
-                (_, End::Complete) => picks.accepted.push(measured.case),
-                _ => picks.rejected.push(measured.case),
+            ) {
+                picks.news.push(measured.case);
+            } else if index.is_multiple_of(SHARE) {
+                picks.add(measured);
             }
         }
         Ok(())
@@ -331,6 +352,7 @@ impl<'a> Rounds<'a> {
     fn play_everywhere(
         &mut self,
         Picks {
+            was_guided,
             failed,
             news,
             accepted,
@@ -367,11 +389,13 @@ impl<'a> Rounds<'a> {
                 .take()
                 .or(batch.first_rejection().map(|it| it.1.clone()));
             // They were counted when only the revisions played them.
-            batch
+            for tally in batch
                 .tallies
                 .iter_mut()
-                .filter(|it| it.run.revision.is_some())
-                .for_each(|tally| tally.unplayable.clear());
+                .filter(|it| was_guided && it.run.revision.is_some())
+            {
+                tally.unplayable.clear();
+            }
             batch.cases.clear();
             self.batch.absorb(batch);
         }
