@@ -140,6 +140,11 @@ fn a_finding_reads_as_designed() {
       only the builds with other debug assertions differ
       traced in this tick: 1 draw against 2
       first draw that differs: golden/src/main.rs:11, in step
+        11 | if game.tick == 12 { debug_assert!(next(&mut game.rng) != 1); }
+           | ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ the draws diverge here
+      and golden/src/main.rs:15, in next
+        15 | *state = state.wrapping_mul(1664525).wrapping_add(1013904223);
+           | ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^ the field's value is written here
       help: only some builds make this draw; make it in all, or from another generator
       rerun: cargo driftless check golden/scenarios/dice.json --platform dev
 
