@@ -3,6 +3,7 @@
 
 pub(crate) mod accepted;
 pub(crate) mod changes;
+mod edits;
 mod instrumented;
 pub(crate) mod lines;
 pub(crate) mod map;

@@ -81,7 +81,7 @@ impl Generator {
         let script = Script {
             simulation: self.simulation.clone(),
             seed: self.seed(),
-            setup: self.setup(source.filter(|_| count % 2 == 0)),
+            setup: self.setup(source.filter(|_| count.is_multiple_of(2))),
             ticks,
             inputs: self.scatter(count, ticks, source),
         };

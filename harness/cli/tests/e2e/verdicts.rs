@@ -46,7 +46,12 @@ fn generated_cases_count_only_if_a_second_run_played_them() {
 
     project
         .platforms(&["dev"])
-        .edit(MAIN, "inputs.contains(&13)", "game.seed != 1");
+        .edit(
+            "golden/scenarios/counter.json",
+            r#""seed": 1"#,
+            r#""seed": 7777777"#,
+        )
+        .edit(MAIN, "inputs.contains(&13)", "game.seed != 7777777");
     project.run(&format!("{record} --shard 1/1")).exits(0);
     project
         .run("compare driftless.bundle")

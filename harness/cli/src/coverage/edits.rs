@@ -1,0 +1,205 @@
+//! Which tokens differ between two revisions, apart from renamed and moved ones.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag};
+
+use super::source::{Item, Source};
+
+/// So many tokens in a row that leave one function and turn up in another have only moved.
+const MOVED_TOKENS: usize = 8;
+/// Tokens that only give code its shape.
+pub(super) const PUNCTUATION: [&str; 4] = ["{", "}", ",", ";"];
+
+/// An item that is not the same on both sides, and the stretches of each side's tokens that differ.
+pub(super) struct Edit<'a> {
+    pub(super) old: Option<&'a Item>,
+    pub(super) new: Option<&'a Item>,
+    pub(super) hunks: Vec<(Range<usize>, Range<usize>)>,
+}
+
+pub(super) fn between<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
+    let mut edits = pair(old, new);
+    for edit in &mut edits {
+        edit.hunks = hunks(edit, (old, new));
+    }
+    edits.retain(|edit| !edit.hunks.is_empty());
+    edits
+}
+
+/// Some of an item's names, and some of its tokens.
+type Key<'a> = [Vec<&'a str>; 2];
+
+/// Matches items up by their names, wherever they are, and leaves out those that are the same.
+fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
+    let (mut gone, mut came) = (Vec::from_iter(&old.items), Vec::from_iter(&new.items));
+    let mut edits = Vec::new();
+    // An equal item, then one of the same name, an equal one that was moved or renamed, and
+    // last one that differs only in words.
+    let keys: [fn(&'a Item) -> Key<'a>; 5] = [
+        |item| [vec![&item.owner, &item.name], item.texts()],
+        |item| [vec![&item.owner, &item.name], Vec::new()],
+        |item| [vec![&item.name], item.texts()],
+        |item| [Vec::new(), item.texts()],
+        |item| {
+            [
+                Vec::new(),
+                item.texts()
+                    .into_iter()
+                    .map(|text| {
+                        if text.starts_with(char::is_alphabetic) {
+                            ""
+                        } else {
+                            text
+                        }
+                    })
+                    .collect(),
+            ]
+        },
+    ];
+    for key in keys {
+        let mut waiting = HashMap::<_, Vec<&Item>>::new();
+        for item in gone.iter().rev() {
+            waiting.entry(key(item)).or_default().push(item);
+        }
+        came.retain(|&new| {
+            let old = waiting.get_mut(&key(new)).and_then(Vec::pop);
+            edits.extend(
+                old.filter(|old| old.texts() != new.texts())
+                    .map(|old| (Some(old), Some(new))),
+            );
+            old.is_none()
+        });
+        let left: HashSet<_> = waiting
+            .into_values()
+            .flatten()
+            .map(std::ptr::from_ref)
+            .collect();
+        gone.retain(|&item| left.contains(&std::ptr::from_ref(item)));
+    }
+    edits.extend(
+        gone.into_iter()
+            .map(|old| (Some(old), None))
+            .chain(came.into_iter().map(|new| (None, Some(new)))),
+    );
+    edits
+        .into_iter()
+        .map(|(old, new)| Edit {
+            old,
+            new,
+            hunks: Vec::new(),
+        })
+        .collect()
+}
+
+fn hunks(edit: &Edit<'_>, sources: (&Source, &Source)) -> Vec<(Range<usize>, Range<usize>)> {
+    let [old, new] = [edit.old, edit.new].map(|item| item.map(Item::texts).unwrap_or_default());
+    let is_local = |item: Option<&Item>, name: &str| {
+        item.is_some_and(|it| {
+            it.bindings
+                .iter()
+                .any(|(_, names)| names.iter().any(|it| it == name))
+        })
+    };
+    // One of the source's own names has gone from the item for a new one, and unless it was the
+    // item's own variable, from everywhere else too.
+    let is_renamed = |(before, after): (&&str, &&str)| {
+        let are_own = sources.0.declared.contains(*before) && sources.1.declared.contains(*after);
+        let is_gone = !sources.1.declared.contains(*before) && !sources.0.declared.contains(*after);
+        are_own
+            && !new.contains(before)
+            && !old.contains(after)
+            && (is_gone || is_local(edit.old, before) && is_local(edit.new, after))
+    };
+    let operations = similar::capture_diff_slices(Algorithm::Patience, &old, &new);
+    let differs = |(tag, before, after): &(DiffTag, Range<usize>, Range<usize>)| {
+        let only_names = before.len() == after.len()
+            && old[before.clone()]
+                .iter()
+                .zip(&new[after.clone()])
+                .all(is_renamed);
+        *tag != DiffTag::Equal && !only_names
+    };
+    let all = operations.iter().map(|operation| operation.as_tag_tuple());
+    all.filter(differs)
+        .map(|(_, before, after)| (before, after))
+        .collect()
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Side {
+    Old,
+    New,
+}
+
+/// Each run of [`MOVED_TOKENS`] at a difference on one side, and whether an item that only that
+/// side has holds it.
+pub(super) struct Runs<'a>(HashMap<Vec<&'a str>, bool>);
+
+impl<'a> Runs<'a> {
+    pub(super) fn of(edits: &[Edit<'a>], side: Side) -> Self {
+        let mut runs = HashMap::new();
+        for edit in edits {
+            for (_, run) in edit.runs(side) {
+                *runs.entry(run).or_default() |= edit.is_whole();
+            }
+        }
+        Self(runs)
+    }
+}
+
+impl<'a> Edit<'a> {
+    fn is_whole(&self) -> bool {
+        self.old.is_none() || self.new.is_none()
+    }
+
+    fn side(&self, side: Side) -> (Vec<&'a str>, Vec<Range<usize>>) {
+        let (item, stretches) = match side {
+            Side::Old => (
+                self.old,
+                self.hunks.iter().map(|hunk| hunk.0.clone()).collect(),
+            ),
+            Side::New => (
+                self.new,
+                self.hunks.iter().map(|hunk| hunk.1.clone()).collect(),
+            ),
+        };
+        (item.map(Item::texts).unwrap_or_default(), stretches)
+    }
+
+    /// The runs that overlap a difference, with their starts. A diff cuts moved code into pieces
+    /// wherever it has a token in common with what took its place.
+    fn runs(&self, side: Side) -> Vec<(usize, Vec<&'a str>)> {
+        let (texts, stretches) = self.side(side);
+        let starts = stretches
+            .into_iter()
+            .flat_map(|it| (it.start + 1).saturating_sub(MOVED_TOKENS)..it.end);
+        starts
+            .filter_map(|start| Some((start, texts.get(start..start + MOVED_TOKENS)?.to_vec())))
+            .collect()
+    }
+
+    /// The tokens that one side alone has, apart from those that moved into a new item or out of
+    /// a lost one. Code that moves between two lasting items runs at other times.
+    pub(super) fn tokens(&self, side: Side, other_side: &Runs<'_>) -> BTreeSet<usize> {
+        let (texts, stretches) = self.side(side);
+        let has_moved = |(_, run): &(usize, Vec<&str>)| {
+            other_side
+                .0
+                .get(run)
+                .is_some_and(|is_whole| *is_whole || self.is_whole())
+        };
+        let moved: HashSet<_> = self
+            .runs(side)
+            .into_iter()
+            .filter(has_moved)
+            .flat_map(|(start, _)| start..start + MOVED_TOKENS)
+            .collect();
+        stretches
+            .into_iter()
+            .flatten()
+            .filter(|at| !PUNCTUATION.contains(&texts[*at]) && !moved.contains(at))
+            .collect()
+    }
+}
