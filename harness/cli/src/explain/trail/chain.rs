@@ -186,6 +186,17 @@ pub(super) fn condition(history: &History, index: usize) -> Option<usize> {
         |line: &&str| words(line).any(|word| ["if", "while", "match", "for"].contains(&word));
     let line = history.text.enclosing(history.site(index)?).find(decides)?;
     let began = history.accesses[index].activation.began;
+    // If both runs go on inside that block, it is not what set them apart.
+    let is_shared = (index..history.accesses.len()).any(|it| {
+        history.accesses[it].activation.began == began
+            && matches!(history.statuses[it], Status::Same | Status::OtherValue)
+            && history
+                .site(it)
+                .is_some_and(|site| history.text.enclosing(site).skip(1).any(|it| it == line))
+    });
+    if is_shared {
+        return None;
+    }
     let earlier = (0..=index).rev();
     earlier
         .take_while(|&it| history.accesses[it].time > began)
