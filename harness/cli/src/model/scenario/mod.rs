@@ -21,7 +21,7 @@ pub(crate) const MAX_TICKS: u64 = 1 << 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scenario {
-    /// For a file under [`FOLDER`], its path from there without `.json`.
+    /// For a file under `golden/scenarios`, its path from there without `.json`.
     pub name: String,
     pub origin: Origin,
     pub script: Arc<Script>,
@@ -33,7 +33,7 @@ pub struct Scenario {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// A file under [`FOLDER`], which has a golden.
+    /// A file under `golden/scenarios`, which has a golden.
     Pinned(PathBuf),
     File(PathBuf),
     /// A share code, or a generated scenario.
