@@ -66,7 +66,9 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
         );
         match item.kind {
             Kind::Table if edit.old.is_some() => changes.tables.push(spread(item, came)),
-            Kind::Expansion => changes.untraced.push(item),
+            Kind::Declaration => changes
+                .untraced
+                .extend((!item.name.is_empty()).then_some(item)),
             _ => drop(own.insert(item, came)),
         }
     }
@@ -84,10 +86,11 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
     let is_used = |name: &str| {
         new.items
             .iter()
-            .any(|item| item.kind != Kind::Expansion && item.texts().contains(&name))
+            .any(|item| item.kind != Kind::Declaration && item.texts().contains(&name))
     };
-    let is_untraced =
-        |item: &&Item| !item.is_function() && item.kind != Kind::Expansion && !is_used(&item.name);
+    let is_untraced = |item: &&Item| {
+        !item.is_function() && item.kind != Kind::Declaration && !is_used(&item.name)
+    };
     changes.untraced.extend(
         edits
             .iter()
@@ -103,7 +106,7 @@ fn changed_names<'a>(new: &'a Source, edits: &[Edit<'a>]) -> HashSet<&'a str> {
         .iter()
         .filter_map(|edit| edit.new.filter(|_| edit.old.is_some()));
     let mut changed: Vec<&Item> = edited
-        .filter(|item| !matches!(item.kind, Kind::Function | Kind::Expansion))
+        .filter(|item| !matches!(item.kind, Kind::Function | Kind::Declaration))
         .collect();
     let mut next = 0;
     while let Some(name) = changed.get(next).map(|item| item.name.as_str()) {
@@ -253,6 +256,16 @@ impl Display for Game { fn fmt(&self) { write(1) } }
     fn a_removed_branch_and_an_edited_table_are_listed_apart() {
         assert_eq!(lines(&[("1 => *gold = 0,", "")])[1], [12]);
         assert_eq!(lines(&[("[3, 4]", "[3, 5]")])[2], [3]);
+    }
+
+    #[test]
+    fn a_changed_type_is_listed_apart() {
+        let [old, new] = ["enum Rank { Low, High }", "pub enum Rank { High, Low }"].map(|text| {
+            let mut source = Source::default();
+            source.add("lib.rs".into(), text.into());
+            source
+        });
+        assert_eq!(between(&old, &new).untraced[0].name, "Rank");
     }
 
     #[test]

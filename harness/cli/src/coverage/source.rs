@@ -31,8 +31,9 @@ pub(crate) enum Kind {
     Definition,
     /// A definition with elements, any one of which a use may never read.
     Table,
-    /// A macro's call outside any function. What it expands to has no line here.
-    Expansion,
+    /// A type, a macro's call outside any function, or a `use`, which has no name. Its derives, or
+    /// what it expands to, have no line here.
+    Declaration,
 }
 
 #[derive(Clone, Debug)]

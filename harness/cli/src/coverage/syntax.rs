@@ -159,6 +159,12 @@ impl Items<'_> {
         self.source.items.last_mut().expect("just pushed")
     }
 
+    fn declaration(&mut self, name: &dyn ToString, code: &dyn ToTokens) {
+        self.add(name, Kind::Declaration, code.to_token_stream())
+            .tokens
+            .retain(|token| token.text != "pub");
+    }
+
     fn constant(&mut self, name: &syn::Ident, kind: &syn::Type, value: &Expr) {
         self.add(name, Kind::Table, quote::quote!(#kind #value));
     }
@@ -240,6 +246,23 @@ impl Visit<'_> for Items<'_> {
         self.constant(&item.ident, &item.ty, &item.expr);
     }
 
+    fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
+        self.declaration(&item.ident, item);
+    }
+
+    fn visit_item_enum(&mut self, item: &syn::ItemEnum) {
+        self.declaration(&item.ident, item);
+        visit::visit_item_enum(self, item);
+    }
+
+    fn visit_item_type(&mut self, item: &syn::ItemType) {
+        self.declaration(&item.ident, item);
+    }
+
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        self.declaration(&"", &item.tree);
+    }
+
     fn visit_variant(&mut self, variant: &syn::Variant) {
         if let Some((_, value)) = &variant.discriminant {
             self.add(&variant.ident, Kind::Definition, value.to_token_stream());
@@ -251,7 +274,7 @@ impl Visit<'_> for Items<'_> {
         match &item.ident {
             _ if is_test(&item.attrs) => {}
             Some(name) => drop(self.add(name, Kind::Definition, code)),
-            None => drop(self.add(&last_name(&item.mac.path), Kind::Expansion, code)),
+            None => drop(self.add(&last_name(&item.mac.path), Kind::Declaration, code)),
         }
     }
 }

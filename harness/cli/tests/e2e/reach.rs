@@ -8,6 +8,7 @@ tests![
     code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played,
     a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached,
     a_new_input_passes_and_a_loosened_rule_does_not,
+    code_of_a_simulation_with_raised_rules_need_not_be_reached,
     without_an_instrumented_build_no_change_counts_as_reached,
     coverage_names_the_lines_left_and_keep_plays_them,
     a_type_that_cannot_be_explored_is_named,
@@ -212,6 +213,27 @@ fn a_new_input_passes_and_a_loosened_rule_does_not() {
         .run(GATE)
         .exits(1)
         .says("too many");
+}
+
+fn code_of_a_simulation_with_raised_rules_need_not_be_reached() {
+    let project = Project::new(
+        r#"fn ore(tick: u64) -> u64 { if tick == u64::MAX { 70 } else { 1 } }
+fn fish(tick: u64) -> u64 { if tick == u64::MAX { 80 } else { 1 } }
+game! { Mine "mine" rules 1 { gold: u64 } |game, _| { game.gold += ore(game.tick); } }
+game! { Lake "lake" rules 1 { gold: u64 } |game, _| { game.gold += fish(game.tick); } }
+driftless::main!(Mine, Lake);"#,
+    );
+    project.scenarios(&["mine", "lake"], 9).release("v1.0.0");
+    project
+        .edit(MAIN, "rules 1", "rules 2")
+        .edit(MAIN, "70", "71")
+        .edit(MAIN, "80", "81");
+    project.run("bless").exits(0);
+    let lines = unreached(&project.json(BRIEF).exits(3));
+    assert!(
+        matches!(&lines[..], [only] if only.starts_with("fish ")),
+        "{lines:?}"
+    );
 }
 
 fn without_an_instrumented_build_no_change_counts_as_reached() {
