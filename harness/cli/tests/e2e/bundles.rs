@@ -56,14 +56,30 @@ fn bundles_give_the_findings_of_check() {
         project.json("compare bundles --platform dev").findings(),
         compared.findings()
     );
+    // Only a run that can be played again has a trail, and the help that follows from one.
+    let [compared, checked] = [compared, checked].map(|ran| {
+        let mut report = ran.json();
+        let drift = report["findings"][1].as_object_mut().unwrap();
+        drift.retain(|key, _| !["trail", "site", "help"].contains(&key.as_str()));
+        drift["evidence"]
+            .as_array_mut()
+            .unwrap()
+            .retain(|it| !it.as_str().unwrap().contains("no line"));
+        report
+    });
     for key in ["findings", "scenarios"] {
-        assert_eq!(compared.json()[key], checked.json()[key]);
+        assert_eq!(compared[key], checked[key]);
     }
 }
 
 fn bundles_that_are_damaged_foreign_or_too_few_do_not_conform() {
     let project = project();
+    // The search would find the planted faults.
+    let sound = project
+        .read("golden/src/main.rs")
+        .replace("cfg!(debug_assertions)", "false");
     project
+        .write("golden/src/main.rs", &sound)
         .release("v1.0.0")
         .commit()
         .run("generate --cases 20 --seed 1 --out generated.txt")
