@@ -15,6 +15,9 @@ use crate::model::finding::Cause;
 const HEAVY: u64 = 16;
 /// No case is heavy below this, and one that never ended is taken to have cost that.
 const WORK: (u64, u64) = (100_000, 100_000_000);
+const MAX_HEAVY_VALUES: usize = 16;
+/// What making, sending and comparing a tick takes, as work of the engine.
+const OVERHEAD: u64 = 500;
 const SETUP: &str = "the setup";
 
 #[derive(Default)]
@@ -51,7 +54,11 @@ impl Costs {
             };
             let is_heavy =
                 work > WORK.0 && work / ticks > HEAVY * (self.usual.0 / self.usual.1.max(1)).max(1);
-            self.credit += if is_heavy { 0 } else { work as i64 / 2 };
+            self.credit += if is_heavy {
+                0
+            } else {
+                (work + ticks * OVERHEAD) as i64 / 2
+            };
             for kind in large_kinds(&measured.case.script) {
                 let lately = self.kinds.entry(kind).or_default();
                 lately.heavy_share = (lately.heavy_share * 2.0 + f32::from(is_heavy)) / 3.0;
@@ -66,19 +73,23 @@ impl Costs {
         }
     }
 
-    /// Takes out the values that are likely to make the case heavy, beyond those that it has earned.
+    /// Takes out the values that are likely to make the case heavy, unless there is credit for one.
+    /// A case keeps several or none, since a rule may take one such input to prepare for the next.
     pub(super) fn ration(&mut self, script: &mut Script) {
+        let mut left = if self.credit > 0 { MAX_HEAVY_VALUES } else { 0 };
         let mut is_allowed = |json: &Json, kind: &dyn Fn() -> String| {
             let lately = (!is_small(json)).then(|| self.kinds.get(&kind())).flatten();
-            let Some(work) = lately
+            match lately
                 .filter(|it| it.heavy_share > 0.3)
                 .and_then(|it| it.least_heavy_work)
-            else {
-                return true;
-            };
-            let has_credit = self.credit > 0;
-            self.credit -= if has_credit { work as i64 } else { 0 };
-            has_credit
+            {
+                None => true,
+                Some(_) if left == 0 => false,
+                Some(work) => {
+                    (self.credit, left) = (self.credit - work as i64, left - 1);
+                    true
+                }
+            }
         };
         script
             .setup
