@@ -212,6 +212,10 @@ impl<'a> Guide<'a> {
         Ok(measured.iter().all(|it| it.ended.end.is_failure()))
     }
 
+    pub(super) fn is_scenario(&self, script: &Script) -> bool {
+        self.generator.models.contains(script)
+    }
+
     pub(super) fn save(&self) -> Result<()> {
         let file = self.file.as_ref().filter(|_| self.sight.current.is_some());
         file.map_or(Ok(()), |file| self.corpus.save(file, &self.waiting))

@@ -46,8 +46,8 @@ pub(crate) fn best(
         let mut round = [Vec::new(), Vec::new()];
         for measured in guide.explore(work, pace.deadline())? {
             guide.keep(Seen::Current, &measured);
-            round[usize::from(matches!(measured.ended.end, End::Rejected(..)))]
-                .push(measured.case.script);
+            let script = Some(measured.case.script).filter(|it| !guide.is_scenario(it));
+            round[usize::from(matches!(measured.ended.end, End::Rejected(..)))].extend(script);
         }
         for (all, new) in [&mut accepted, &mut others].into_iter().zip(round) {
             all.splice(..0, new);
@@ -67,7 +67,7 @@ pub(crate) fn best(
         .filter(|(count, entry)| entry.rejected_at.is_none() && regions.insert(*count));
     let first: Vec<_> = holders
         .map(|(_, entry)| Arc::clone(&entry.script))
-        .filter(|it| known.insert(Arc::as_ptr(it)))
+        .filter(|it| !guide.is_scenario(it) && known.insert(Arc::as_ptr(it)))
         .take(count.div_ceil(2))
         .collect();
     let rest = accepted
