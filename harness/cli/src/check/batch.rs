@@ -69,9 +69,13 @@ impl Batch {
         let (mut all, tallies) = digests::play(baseline, sides, cases, limits)?;
         let (mut batch, mut sound) = (Self::default(), Vec::new());
         for (side, mut tally) in sides.iter().zip(tallies) {
-            if let Some(case) = first_unlike(side, baseline, &all)
-                && let Some(error) = untracked::lacking_file(baseline, side, case, limits)?
-            {
+            // A release that cannot play as it did cannot save as it did either.
+            let saver = tally.run.saved_by.as_deref().map(Run::of_revision);
+            let mut error = saver.and_then(|run| batch.tally(&run)?.error.clone());
+            if let Some(case) = first_unlike(side, baseline, &all) {
+                error = untracked::lacking_file(baseline, side, case, limits)?;
+            }
+            if let Some(error) = error {
                 for played in &mut all {
                     played.sides.retain(|(other, _)| other.run() != tally.run);
                 }
