@@ -13,6 +13,7 @@ tests![
     coverage_names_the_lines_left_and_keep_plays_them,
     a_type_that_cannot_be_explored_is_named,
     a_save_of_the_release_is_continued_or_refused_under_a_raised_version,
+    saves_are_not_blamed_for_a_file_that_the_release_lacks,
 ];
 
 const RULES: &str = "golden/src/rules.rs";
@@ -299,9 +300,7 @@ fn a_type_that_cannot_be_explored_is_named() {
         .says("not all of `Input` can be explored");
 }
 
-fn a_save_of_the_release_is_continued_or_refused_under_a_raised_version() {
-    let project = Project::new(
-        r#"game! { Mine "mine" rules 1 { gold: u64 } |game, _| { game.gold += 2; } }
+const SAVING: &str = r#"game! { Mine "mine" rules 1 { gold: u64 } |game, _| { game.gold += 2; } }
 impl driftless::Save for Mine {
     fn save(&self) -> driftless::Result<Vec<u8>> { Ok([self.tick, self.gold].map(u64::to_le_bytes).concat()) }
     fn restore(save: &[u8]) -> driftless::Result<Self> {
@@ -309,8 +308,10 @@ impl driftless::Save for Mine {
         Ok(Self { tick: at(0), gold: at(1), ..Self::default() })
     }
 }
-driftless::main!(Mine);"#,
-    );
+driftless::main!(Mine);"#;
+
+fn a_save_of_the_release_is_continued_or_refused_under_a_raised_version() {
+    let project = Project::new(SAVING);
     project.scenarios(&["mine"], 20).release("v1.0.0").commit();
     project.run(BRIEF).exits(0);
     project
@@ -332,4 +333,19 @@ driftless::main!(Mine);"#,
         .run(&format!("{BRIEF} --accept-unreached"))
         .exits(0)
         .says("saves of v1.0.0 are refused");
+}
+
+fn saves_are_not_blamed_for_a_file_that_the_release_lacks() {
+    let reads = r#"if game.seed != 1 { game.gold += std::fs::read("baked").map_or(0, |it| it.len() as u64); }"#;
+    let project = Project::new(
+        &SAVING
+            .replace("game.gold += 2;", &format!("game.gold += 2; {reads}"))
+            .replace("gold: at(1),", "gold: at(1), seed: at(2),")
+            .replace("self.gold]", "self.gold, self.seed]"),
+    );
+    project
+        .write("baked", "data")
+        .write(".gitignore", "baked\n");
+    project.scenarios(&["mine"], 20).release("v1.0.0").commit();
+    project.run(BRIEF).exits(3).says("git does not hold");
 }
