@@ -259,6 +259,14 @@ impl Display for Game { fn fmt(&self) { write(1) } }
     }
 
     #[test]
+    fn a_branch_that_never_ends_need_not_run() {
+        assert_eq!(
+            lines(&[("let rate", "if id == 9 { loop {\nwait()\n} } let rate")])[0],
+            [5]
+        );
+    }
+
+    #[test]
     fn a_changed_type_is_listed_apart() {
         let [old, new] = ["enum Rank { Low, High }", "pub enum Rank { High, Low }"].map(|text| {
             let mut source = Source::default();

@@ -307,15 +307,16 @@ fn panics(statement: &Stmt) -> bool {
     }
 }
 
+fn may_leave(statement: &Stmt) -> bool {
+    let text = statement.to_token_stream().to_string();
+    ["return", "break", "continue", "?"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
 impl Visit<'_> for Body<'_> {
     fn visit_block(&mut self, block: &Block) {
         // An earlier statement that returns, or any other way out, makes it more than a panic.
-        let may_leave = |statement: &Stmt| {
-            let text = statement.to_token_stream().to_string();
-            ["return", "break", "continue", "?"]
-                .iter()
-                .any(|word| text.contains(word))
-        };
         match block.stmts.split_last() {
             Some((last, before)) if panics(last) && !before.iter().any(may_leave) => {
                 self.left_out.push(self.lines.span(block))
@@ -343,6 +344,11 @@ impl Visit<'_> for Body<'_> {
 
     fn visit_expr_if(&mut self, syntax: &syn::ExprIf) {
         let then = self.lines.span(&syntax.then_branch);
+        // No case that takes such a branch ends, so none could be compared.
+        if matches!(&syntax.then_branch.stmts[..], [only @ Stmt::Expr(Expr::Loop(_), _)] if !may_leave(only))
+        {
+            self.left_out.push(then.clone());
+        }
         let other = syntax
             .else_branch
             .as_ref()
