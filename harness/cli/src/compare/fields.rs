@@ -8,7 +8,7 @@ use super::{Path, Segment};
 
 /// Past this many differences in one collection, the rest are only counted.
 const MAX_LISTED: usize = 10_000;
-/// So that one long collection does not hide the fields beside it.
+/// So many parts are listed in any case, so that a long collection does not hide the fields beside it.
 const ALWAYS_LISTED: usize = 256;
 /// Longer bytes and texts are reported from the offset where they first differ, and only so much.
 const EXCERPT_BYTES: usize = 32;
@@ -45,8 +45,13 @@ fn is_reordering(expected: &State, actual: &State) -> bool {
     }
 }
 
-fn without_shared_ends<'a, T: PartialEq>(a: &'a [T], b: &'a [T]) -> (&'a [T], &'a [T]) {
-    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+/// How many items both start with.
+pub(crate) fn shared_start<T: PartialEq>(a: &[T], b: &[T]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+pub(crate) fn without_shared_ends<'a, T: PartialEq>(a: &'a [T], b: &'a [T]) -> (&'a [T], &'a [T]) {
+    let start = shared_start(a, b);
     let (a, b) = (&a[start..], &b[start..]);
     let end = a
         .iter()
@@ -59,30 +64,22 @@ fn without_shared_ends<'a, T: PartialEq>(a: &'a [T], b: &'a [T]) -> (&'a [T], &'
 
 /// Where two long blobs or texts first differ, and a little of each from there.
 fn excerpts(expected: &State, actual: &State) -> Option<(usize, [State; 2])> {
-    let offset = |a: &[u8], b: &[u8]| {
-        let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        (a.len().max(b.len()) > 2 * EXCERPT_BYTES).then_some(shared)
-    };
-    Some(match (expected, actual) {
+    let offset =
+        |a: &[u8], b: &[u8]| (a.len().max(b.len()) > 2 * EXCERPT_BYTES).then(|| shared_start(a, b));
+    match (expected, actual) {
         (State::Bytes(a), State::Bytes(b)) => {
             let at = offset(a, b)?;
-            (
-                at,
-                [a, b].map(|it| {
-                    State::Bytes(it[at..].iter().copied().take(EXCERPT_BYTES / 2).collect())
-                }),
-            )
+            let excerpt = |it: &[u8]| it[at..].iter().copied().take(EXCERPT_BYTES / 2).collect();
+            Some((at, [a, b].map(|it| State::Bytes(excerpt(it)))))
         }
         (State::Text(a), State::Text(b)) => {
-            let at =
-                (0..=offset(a.as_bytes(), b.as_bytes())?).rfind(|&at| a.is_char_boundary(at))?;
-            (
-                at,
-                [a, b].map(|it| State::Text(it[at..].chars().take(EXCERPT_BYTES).collect())),
-            )
+            let offset = offset(a.as_bytes(), b.as_bytes())?;
+            let at = (0..=offset).rfind(|&at| a.is_char_boundary(at))?;
+            let excerpt = |it: &str| it[at..].chars().take(EXCERPT_BYTES).collect();
+            Some((at, [a, b].map(|it| State::Text(excerpt(it)))))
         }
-        _ => return None,
-    })
+        _ => None,
+    }
 }
 
 /// Collects differences on the way down two states.
@@ -156,11 +153,12 @@ impl Walk {
         segment: impl Fn(&K) -> Segment,
     ) {
         let full = self.found.len() + MAX_LISTED;
-        let mut entry = |key, sides: (Option<&State>, Option<&State>)| match self.found.len() < full
-            || a.len() <= ALWAYS_LISTED
-        {
-            true => self.part(|| segment(key), sides, Self::exact),
-            false => self.unlisted += usize::from(sides.0 != sides.1),
+        let mut entry = |key, sides: (Option<&State>, Option<&State>)| {
+            if self.found.len() < full || a.len() <= ALWAYS_LISTED {
+                self.part(|| segment(key), sides, Self::exact);
+            } else {
+                self.unlisted += usize::from(sides.0 != sides.1);
+            }
         };
         // Most maps have the same keys, and need no index.
         let aligned = a.iter().zip(b).take_while(|(a, b)| a.0 == b.0).count();
@@ -233,7 +231,7 @@ pub fn differences(expected: &State, actual: &State) -> Vec<Difference> {
     listed_differences(expected, actual).0
 }
 
-/// With the number of further elements that differ in long collections.
+/// The differences, and how many further elements of long collections differ.
 pub(crate) fn listed_differences(expected: &State, actual: &State) -> (Vec<Difference>, usize) {
     let mut walk = Walk::default();
     if expected != actual {

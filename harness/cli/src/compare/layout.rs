@@ -81,11 +81,9 @@ impl Layout<'_> {
     }
 
     fn matches(self, walk: &Walk, old: &State, new: &State) -> bool {
-        let (path, found) = (walk.path.clone(), Vec::new());
         let mut trial = Walk {
-            path,
-            found,
-            unlisted: 0,
+            path: walk.path.clone(),
+            ..Walk::default()
         };
         self.compare(&mut trial, old, new);
         trial.found.is_empty()
@@ -104,12 +102,7 @@ impl Layout<'_> {
         let compare = |walk: &mut Walk, old: &State, new: &State| self.compare(walk, old, new);
         for (index, member) in old.iter().enumerate() {
             let likely = alike.entry(sketch(member, &names)).or_default();
-            likely.truncate(
-                likely
-                    .iter()
-                    .rposition(|at| rest.contains(at))
-                    .map_or(0, |last| last + 1),
-            );
+            while likely.pop_if(|at| !rest.contains(at)).is_some() {}
             let mut all = likely
                 .iter()
                 .rev()

@@ -9,7 +9,7 @@ mod ticks;
 mod values;
 
 pub use fields::differences;
-pub(crate) use fields::{Difference, listed_differences};
+pub(crate) use fields::{Difference, listed_differences, shared_start, without_shared_ends};
 pub(crate) use large::{is_large, thin};
 pub use layout::{Renames, layout_differences};
 pub(crate) use mask::take_field;

@@ -33,10 +33,10 @@ fn parts(state: &State) -> Vec<(Segment, &State)> {
             .map(|(key, value)| (name(key), value))
             .collect(),
         State::Variant(key, payload) => vec![(name(key), payload)],
-        State::Map(_, entries) => (entries
+        State::Map(_, entries) => entries
             .iter()
-            .map(|(key, value)| (Segment::Key(key.clone()), value)))
-        .collect(),
+            .map(|(key, value)| (Segment::Key(key.clone()), value))
+            .collect(),
         State::Seq(_, items) | State::Tuple(items) | State::TupleStruct(items) => {
             (0..).map(Segment::Index).zip(items).collect()
         }
@@ -92,7 +92,8 @@ impl Path {
 }
 
 impl Segment {
-    /// A field with no name is left out, and its keys read as fields, as in `Player(0).health`.
+    /// How this segment reads after the one before. A field with no name is left out, and its keys
+    /// read as fields, as in `Player(0).health`.
     fn after(&self, before: Option<&Self>) -> String {
         let is_word = |text: &str| {
             text.starts_with(char::is_alphabetic)

@@ -96,18 +96,12 @@ pub(crate) fn endings(baseline: &Ended, other: &Ended) -> Option<Divergence> {
         (End::Rejected(..), End::Rejected(..)) => baseline.tick == other.tick,
         _ => false,
     };
-    let tick = baseline.tick.min(other.tick);
-    let goes_on = other.tick > baseline.tick && !other.end.is_failure();
-    let how = How::Ending(if goes_on {
-        End::Complete
-    } else {
-        other.end.clone()
-    });
-    let tick = if other.end.is_failure() {
-        other.tick
-    } else {
-        tick
+    let (tick, end) = match &other.end {
+        end if end.is_failure() || other.tick <= baseline.tick => (other.tick, end.clone()),
+        // It goes on where the baseline has ended.
+        _ => (baseline.tick, End::Complete),
     };
+    let how = How::Ending(end);
     (!agree).then_some(Divergence { tick, how })
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use driftless::state::{Order, State};
 use serde_json::Value;
 
+use super::fields::shared_start;
 use super::path::unwrapped;
 
 const MAX_SHOWN: usize = 160;
@@ -21,9 +22,6 @@ pub fn show(state: &State) -> String {
 
 /// Both values, so that they read differently: long lists lose the start that they share.
 pub(crate) fn show_apart(expected: &State, actual: &State) -> [String; 2] {
-    fn shared<T: PartialEq>(a: &[T], b: &[T]) -> usize {
-        a.iter().zip(b).take_while(|(a, b)| a == b).count()
-    }
     fn rest<T: Clone>(items: &[T], from: usize) -> Vec<T> {
         items[from..].iter().take(MAX_SHOWN).cloned().collect()
     }
@@ -31,14 +29,14 @@ pub(crate) fn show_apart(expected: &State, actual: &State) -> [String; 2] {
     let (from, rests) = match (unwrapped(expected), unwrapped(actual)) {
         _ if whole[0] != whole[1] => return whole,
         (State::Seq(_, a), State::Seq(_, b)) | (State::Tuple(a), State::Tuple(b)) => {
-            let from = shared(a, b);
+            let from = shared_start(a, b);
             (
                 from,
                 [a, b].map(|it| State::Seq(Order::Counts, rest(it, from))),
             )
         }
         (State::Map(_, a), State::Map(_, b)) => {
-            let from = shared(a, b);
+            let from = shared_start(a, b);
             (
                 from,
                 [a, b].map(|it| State::Map(Order::Counts, rest(it, from))),

@@ -6,6 +6,7 @@ use driftless::protocol::Phase;
 
 use super::history::History;
 use super::text::{Text, words};
+use crate::compare::{shared_start, without_shared_ends};
 use crate::model::finding::Site;
 
 pub(super) struct Changes {
@@ -82,19 +83,12 @@ fn added(old: &[String], new: &[String]) -> Vec<u32> {
             .trim()
             .to_owned()
     };
-    let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[same_start..], &new[same_start..]);
-    let same_end = old
-        .iter()
-        .rev()
-        .zip(new.iter().rev())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let mut unused: HashSet<_> = old[..old.len() - same_end].iter().map(code).collect();
-    unused.insert(String::new());
-    let numbered = (same_start as u32 + 1..).zip(&new[..new.len() - same_end]);
-    numbered
-        .filter(|(_, line)| !unused.contains(&code(line)))
+    let first = shared_start(old, new) as u32 + 1;
+    let (old, new) = without_shared_ends(old, new);
+    let known: HashSet<_> = old.iter().map(code).chain([String::new()]).collect();
+    (first..)
+        .zip(new)
+        .filter(|(_, line)| !known.contains(&code(line)))
         .map(|it| it.0)
         .collect()
 }
