@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use driftless::protocol::Offer;
-pub(crate) use self_checks::SelfChecks;
 
+pub(crate) use self::self_checks::SelfChecks;
 use crate::error::Error;
 use crate::model::comparison::{Comparison, Conclusion, Reason, Subject};
 use crate::model::mode::Mode;
@@ -58,35 +58,52 @@ pub struct OldRevision {
     pub savers: Vec<String>,
 }
 
+/// The other side of a comparison.
+struct Other {
+    run: Run,
+    /// Why it has not run. [`Reason::Unfinished`] means that it is still to be played.
+    reason: Reason,
+}
+
+impl Other {
+    fn pending(run: Run) -> Self {
+        Self::unless(run, None)
+    }
+
+    fn unless(run: Run, obstacle: Option<Reason>) -> Self {
+        let reason = obstacle.unwrap_or(Reason::Unfinished);
+        Self { run, reason }
+    }
+}
+
 impl Planner {
     /// The comparisons of each subject stand together. One that cannot be made says why already.
     pub fn plan(&self, subjects: &[Subject]) -> Vec<Comparison> {
-        let gaps_in_bundles: Vec<_> = (self.platforms.iter())
+        let shortfalls: Vec<_> = (self.platforms.iter())
             .map(|(name, presence)| presence.shortfall(name, subjects))
             .collect();
         let mut plan = Vec::new();
         for subject in subjects {
-            let platforms = self.platforms.iter().zip(&gaps_in_bundles);
+            let platforms = self.platforms.iter().zip(&shortfalls);
             let platforms = platforms.filter_map(|((name, presence), shortfall)| {
-                let reason = match (presence, subject) {
-                    (Presence::Built, _) => None,
-                    (Presence::Absent(reason), _) => Some(reason.clone()),
+                let obstacle = match presence {
+                    Presence::Built => None,
+                    Presence::Absent(reason) => Some(reason.clone()),
                     // A search makes its cases after the bundles were recorded.
-                    (Presence::Recorded(_), Subject::Search { .. }) => return None,
-                    (Presence::Recorded(_), _) => {
-                        shortfall.clone().filter(|_| presence.lacks(subject))
+                    Presence::Recorded(_) if matches!(subject, Subject::Search { .. }) => {
+                        return None;
                     }
+                    Presence::Recorded(_) => shortfall.clone().filter(|_| presence.lacks(subject)),
                 };
-                Some((Run::plain(name), reason))
+                Some(Other::unless(Run::plain(name), obstacle))
             });
             let others = platforms
                 .chain(self.self_checks(subject, subjects))
                 .chain(self.revisions(subject))
                 .chain(self.players(subject))
                 .chain(self.golden(subject));
-            plan.extend(others.map(|(other, reason)| {
-                let reason = reason.unwrap_or(Reason::Unfinished);
-                Comparison::new(subject, &self.baseline, other).ended(Conclusion::NotRun(reason))
+            plan.extend(others.map(|Other { run, reason }| {
+                Comparison::new(subject, &self.baseline, run).ended(Conclusion::NotRun(reason))
             }));
         }
         plan
@@ -103,34 +120,24 @@ impl Planner {
         }
     }
 
-    fn revisions(&self, subject: &Subject) -> Vec<(Run, Option<Reason>)> {
-        let has_it = |old: &&OldRevision| {
-            old.simulations
-                .iter()
-                .any(|name| Some(&**name) == subject.simulation())
-        };
+    fn revisions(&self, subject: &Subject) -> Vec<Other> {
+        let is_in = |names: &[String]| names.iter().any(|it| Some(&**it) == subject.simulation());
         let mut others = Vec::new();
-        for old in self.revisions.iter().filter(has_it) {
+        for old in self.revisions.iter().filter(|it| is_in(&it.simulations)) {
             let run = Run::of_revision(&old.label);
-            let golden = run.in_mode(Mode::Golden);
-            others.push((run, old.absence.clone()));
-            if old.absence.is_none()
-                && old
-                    .savers
-                    .iter()
-                    .any(|name| Some(&**name) == subject.simulation())
-            {
-                others.push((self.baseline.resumed_from(&old.label), None));
+            others.push(Other::unless(run.clone(), old.absence.clone()));
+            if old.absence.is_none() && is_in(&old.savers) {
+                others.push(Other::pending(self.baseline.resumed_from(&old.label)));
             }
-            if matches!(subject, Subject::Scenario(scenario) if old.pinned.contains(&scenario.hash()))
-            {
-                others.push((golden, None));
+            if matches!(subject, Subject::Scenario(it) if old.pinned.contains(&it.hash())) {
+                others.push(Other::pending(run.in_mode(Mode::Golden)));
             }
         }
         others
     }
 
-    fn players(&self, subject: &Subject) -> Vec<(Run, Option<Reason>)> {
+    /// The sessions that have digests, and were played under the baseline's rules.
+    fn players(&self, subject: &Subject) -> Vec<Other> {
         let Subject::Scenario(scenario) = subject else {
             return Vec::new();
         };
@@ -142,17 +149,18 @@ impl Planner {
             .witnesses
             .iter()
             .filter(|it| has_our_rules && !it.digests.0.is_empty());
-        witnesses.map(|it| (it.run(), None)).collect()
+        witnesses.map(|it| Other::pending(it.run())).collect()
     }
 
-    fn golden(&self, subject: &Subject) -> Option<(Run, Option<Reason>)> {
-        let is_pinned = matches!(subject, Subject::Scenario(scenario) if matches!(scenario.origin, Origin::Pinned(_)));
-        (self.goldens && is_pinned).then(|| (self.baseline.in_mode(Mode::Golden), None))
+    fn golden(&self, subject: &Subject) -> Option<Other> {
+        let has_golden =
+            matches!(subject, Subject::Scenario(it) if matches!(it.origin, Origin::Pinned(_)));
+        (self.goldens && has_golden).then(|| Other::pending(self.baseline.in_mode(Mode::Golden)))
     }
 }
 
 impl OldRevision {
-    /// One that can play, and whose goldens do not count.
+    /// A revision that can play, and whose goldens and saves are not compared.
     pub fn new(label: &str, simulations: Vec<String>) -> Self {
         Self {
             label: label.to_owned(),

@@ -1,11 +1,12 @@
 //! Which self-checks a subject gets.
 
-use super::{Planner, Presence};
+use super::{Other, Planner, Presence};
 use crate::error::Error;
 use crate::model::comparison::{Reason, Subject};
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 
+/// Every self-check but `repeated`, in the order that reports list them.
 const OPTIONAL: [Mode; 20] = [
     Mode::Reused,
     Mode::Interleaved,
@@ -40,11 +41,7 @@ pub enum SelfChecks {
 
 impl Planner {
     /// `all` are the subjects of the whole plan.
-    pub(super) fn self_checks(
-        &self,
-        subject: &Subject,
-        all: &[Subject],
-    ) -> Vec<(Run, Option<Reason>)> {
+    pub(super) fn self_checks(&self, subject: &Subject, all: &[Subject]) -> Vec<Other> {
         let is_wanted = |mode: &Mode| match &self.self_checks {
             SelfChecks::All => {
                 self.obstacle(*mode, subject).is_none()
@@ -57,31 +54,29 @@ impl Planner {
             SelfChecks::None => false,
         };
         let repeated = (self.self_checks != SelfChecks::None).then_some(Mode::Repeated);
+        let optional = OPTIONAL.into_iter().filter(is_wanted);
         let mut checks = Vec::new();
-        for mode in repeated
-            .into_iter()
-            .chain(OPTIONAL.into_iter().filter(is_wanted))
-        {
+        for mode in repeated.into_iter().chain(optional) {
+            let run = self.baseline.in_mode(mode);
             match self.obstacle(mode, subject) {
-                None if mode == Mode::Resumed => {
-                    checks.extend(self.resumed().map(|run| (run, None)))
-                }
-                None => checks.push((self.baseline.in_mode(mode), None)),
+                None if mode == Mode::Resumed => checks.extend(self.resumed().map(Other::pending)),
+                None => checks.push(Other::pending(run)),
                 Some(obstacle) => {
                     let message = format!("--mode {mode} cannot run, since {obstacle}");
-                    let reason = match all.iter().any(|other| self.obstacle(mode, other).is_none())
-                    {
+                    let runs_on_some = all.iter().any(|it| self.obstacle(mode, it).is_none());
+                    let reason = match runs_on_some {
                         true => Reason::Excused(message),
                         false => Reason::Blocked(Error::Unable(message)),
                     };
-                    checks.push((self.baseline.in_mode(mode), Some(reason)));
+                    checks.push(Other { run, reason });
                 }
             }
         }
         if self.self_checks == SelfChecks::All {
-            let unsupported =
-                |mode: &Mode| (self.baseline.in_mode(*mode), Some(Reason::Unsupported));
-            checks.extend(self.unsupported.iter().map(unsupported));
+            checks.extend(self.unsupported.iter().map(|&mode| Other {
+                run: self.baseline.in_mode(mode),
+                reason: Reason::Unsupported,
+            }));
         }
         checks
     }

@@ -94,11 +94,8 @@ fn a_bundle_is_blocked_for_just_the_scenarios_that_it_lacks() {
 fn a_revision_is_compared_only_on_its_simulations_and_with_the_goldens_that_it_has() {
     let subjects = [scenario("plain"), scenario("saves")];
     let old = |label: &str, pinned| OldRevision {
-        savers: Vec::new(),
-        label: label.into(),
-        simulations: vec!["plain".into()],
-        absence: None,
         pinned,
+        ..OldRevision::new(label, vec!["plain".into()])
     };
     let hashes = subjects
         .iter()
