@@ -1,7 +1,8 @@
 //! Differences that the user has accepted.
 
 use super::digests::Compared;
-use super::{Checker, Options, states};
+use super::states::{self, Recheck};
+use super::{Checker, Options};
 use crate::compare::{Divergence, How};
 use crate::error::Result;
 use crate::model::accept::Accept;
@@ -14,7 +15,7 @@ use crate::run::{Limits, Side};
 
 const RACE_TRIES: usize = 100;
 
-/// The entries for this side of this case.
+/// The entries of `accept` that cover this side of this case.
 pub(crate) fn entries(side: &Side, case: &Case, limits: &Limits) -> Vec<Accept> {
     let covers = |it: &&Accept| it.covers(&case.script.simulation, &side.run());
     limits.accepted.iter().filter(covers).cloned().collect()
@@ -31,26 +32,21 @@ pub(super) fn judge(
     let (whole, fields): (Vec<_>, Vec<_>) = entries(side, case, limits)
         .into_iter()
         .partition(|it| it.field.is_none());
-    Ok(match divergence.how {
-        _ if !whole.is_empty() => Compared::Accepted(whole),
-        How::Digest(_) if !fields.is_empty() => {
-            // A race may take many runs to show again.
-            let tries = if side.mode() == Mode::Scheduling {
-                RACE_TRIES
-            } else {
-                1
-            };
-            for _ in 0..tries {
-                match states::beyond_accepted(baseline, side, case, divergence.tick, limits)? {
-                    (Some(later), _) => return Ok(Compared::Diverged(later)),
-                    (None, used) if !used.is_empty() => return Ok(Compared::Accepted(used)),
-                    (None, _) => {}
-                }
+    if !whole.is_empty() {
+        return Ok(Compared::Accepted(whole));
+    }
+    if matches!(divergence.how, How::Digest(_)) && !fields.is_empty() {
+        // A race may take many runs to show again.
+        let is_race = side.mode() == Mode::Scheduling;
+        for _ in 0..if is_race { RACE_TRIES } else { 1 } {
+            match states::recheck(baseline, side, case, divergence.tick, limits)? {
+                Recheck::Diverged(later) => return Ok(Compared::Diverged(later)),
+                Recheck::Excused(used) if !used.is_empty() => return Ok(Compared::Accepted(used)),
+                Recheck::Excused(_) | Recheck::Agreed => {}
             }
-            Compared::Diverged(divergence)
         }
-        _ => Compared::Diverged(divergence),
-    })
+    }
+    Ok(Compared::Diverged(divergence))
 }
 
 impl Checker<'_> {
@@ -61,55 +57,51 @@ impl Checker<'_> {
         options: &Options,
     ) -> Result<Results> {
         let platforms = Platform::load_all(&self.workspace.root)?;
-        let was_tried =
-            |accept: &Accept| {
-                let own = || {
-                    self.neighbours
-                        .iter()
-                        .filter(|it| it.simulation() == accept.simulation)
-                };
-                let is_played = own().all(|it| {
-                    results
-                        .scenarios
-                        .iter()
-                        .any(|played| played.scenario.name == it.name)
-                });
-                let has_run = |name: &String| {
-                    results
-                        .comparisons
-                        .iter()
-                        .any(|it| it.other.platform == *name && it.has_run())
-                };
-                let is_unsupported = |mode| {
-                    results.comparisons.iter().any(|it| {
-                        it.other.mode == mode && it.reason() == Some(&Reason::Unsupported)
-                    })
-                };
-                is_played
-                    && accept.mode.is_none_or(|mode| {
-                        (options.modes.is_empty() || options.modes.contains(&mode))
-                            && !is_unsupported(mode)
-                    })
-                    && accept.platform.as_ref().is_none_or(|name| {
-                        has_run(name) || platforms.iter().all(|it| it.name != *name)
-                    })
-                    && results
-                        .findings
-                        .iter()
-                        .all(|it| it.simulation != accept.simulation)
-            };
+        let is_unused = |accept: &&Accept| {
+            !results.accepted.contains(accept)
+                && self.was_played_in_full(&accept.simulation, &results)
+                && accept
+                    .mode
+                    .is_none_or(|it| was_mode_tried(it, options, &results))
+                && accept
+                    .platform
+                    .as_ref()
+                    .is_none_or(|it| was_platform_tried(it, &platforms, &results))
+        };
         let gap = |accept: &Accept| {
             let message = format!(
                 "golden/Cargo.toml accepts what no run shows ({accept}); correct that entry, or remove it"
             );
             Comparison::absent(Reason::gap(GapKind::UnusedAccept, message))
         };
-        let unused = self
-            .limits
-            .accepted
-            .iter()
-            .filter(|it| !results.accepted.contains(it) && was_tried(it));
-        let gaps = Vec::from_iter(unused.map(gap));
+        let gaps = Vec::from_iter(self.limits.accepted.iter().filter(is_unused).map(gap));
         Ok(results.and(gaps))
     }
+
+    /// Whether every scenario of the simulation was played, with no finding to cut one short.
+    fn was_played_in_full(&self, simulation: &str, results: &Results) -> bool {
+        let was_played = |name| results.scenarios.iter().any(|it| it.scenario.name == name);
+        let mut own = self
+            .neighbours
+            .iter()
+            .filter(|it| it.simulation() == simulation);
+        own.all(|it| was_played(it.name.as_str()))
+            && results
+                .findings
+                .iter()
+                .all(|it| it.simulation != simulation)
+    }
+}
+
+fn was_mode_tried(mode: Mode, options: &Options, results: &Results) -> bool {
+    let is_unsupported =
+        |it: &Comparison| it.other.mode == mode && it.reason() == Some(&Reason::Unsupported);
+    (options.modes.is_empty() || options.modes.contains(&mode))
+        && !results.comparisons.iter().any(is_unsupported)
+}
+
+/// A name that no platform has counts as tried, so that a misspelling is reported.
+fn was_platform_tried(name: &str, platforms: &[Platform], results: &Results) -> bool {
+    let has_run = |it: &Comparison| it.other.platform == name && it.has_run();
+    results.comparisons.iter().any(has_run) || platforms.iter().all(|it| it.name != name)
 }

@@ -41,7 +41,9 @@ impl Checker<'_> {
                 .map(|name| format!("{name} is new since {label}, so it is not compared with it")),
         );
         if self.history.repository()?.is_checked_out(&revision)? {
-            notes.push(format!("{label} is checked out with no tracked file changed, so it was compared with itself"));
+            notes.push(format!(
+                "{label} is checked out with no tracked file changed, so it was compared with itself"
+            ));
         }
         let planned = OldRevision::new(label, shared);
         self.bases.push(Base {

@@ -1,6 +1,7 @@
 //! Playing a batch of cases on every side, and sorting out its faults.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::digests::{self, Compared, Played};
@@ -9,7 +10,7 @@ use super::tally::Tally;
 use super::untracked;
 use crate::error::Result;
 use crate::explain::{self, Context, Fault};
-use crate::model::finding::{Cause, Finding};
+use crate::model::finding::Finding;
 use crate::model::golden::Golden;
 use crate::model::mode::Mode;
 use crate::model::results::GeneratedCases;
@@ -25,7 +26,7 @@ const BATCH_TICKS_AND_INPUTS: u64 = 500_000;
 /// Of a batch, so many cases with faults are looked into. The rest are counted.
 const MAX_SUSPECTS: usize = 8;
 
-/// What is left of one or more batches once their trajectories are dropped.
+/// The outcome of one or more batches. Only the suspects keep their trajectories.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub cases: Vec<CaseResult>,
@@ -53,6 +54,7 @@ pub(crate) struct CaseResult {
     pub is_new: bool,
 }
 
+/// Splits cases into batches that are small enough to keep the digests of.
 pub(crate) fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Vec<Case>> {
     let mut cases = cases.into_iter();
     std::iter::from_fn(move || {
@@ -73,17 +75,26 @@ impl Batch {
         cases: &[Case],
         limits: &Limits,
     ) -> Result<Self> {
-        Self::compare(
-            baseline,
-            digests::baseline(baseline, cases, limits)?,
-            sides,
-            cases,
-            limits,
-        )
+        let played = digests::baseline(baseline, cases, limits)?;
+        Self::compare(baseline, played, sides, cases, limits)
     }
 
-    /// `all` are the cases as the baseline has played them.
-    pub(crate) fn compare(
+    /// Plays every case of a scenario, even after a fault.
+    pub(crate) fn play_scenario(
+        baseline: &Side,
+        sides: &[Side],
+        scenario: &Arc<Scenario>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let mut all = Self::default();
+        for cases in batches(scenario.cases()) {
+            all.absorb(Self::play(baseline, sides, &cases, limits)?);
+        }
+        Ok(all)
+    }
+
+    /// Compares the sides, and looks into the first few faults. `all` are the cases as the baseline has played them.
+    pub(super) fn compare(
         baseline: &Side,
         mut all: Vec<Played>,
         sides: &[Side],
@@ -130,10 +141,9 @@ impl Batch {
         self.cases.extend(other.cases);
         self.suspects.extend(other.suspects);
         self.unshown.extend(other.unshown);
-        other
-            .tallies
-            .into_iter()
-            .for_each(|tally| self.add_tally(tally));
+        for tally in other.tallies {
+            self.add_tally(tally);
+        }
     }
 
     fn add_tally(&mut self, new: Tally) {
@@ -233,12 +243,7 @@ impl CaseResult {
 fn first_unlike<'a>(side: &Side, baseline: &Side, all: &'a [Played]) -> Option<&'a Case> {
     let revision = side.revision().filter(|_| baseline.revision().is_none())?;
     let is_unlike = |(other, compared): &(Side, Compared)| {
-        let hung = compared
-            .failure()
-            .is_some_and(|failure| failure.cause == Cause::Timeout);
-        other.revision() == Some(revision)
-            && !hung
-            && !matches!(compared, Compared::Same | Compared::Layout)
+        other.revision() == Some(revision) && !compared.is_hang() && !compared.is_alike()
     };
     let sound = |played: &&Played| !played.record.ended.end.is_failure();
     all.iter()
@@ -260,13 +265,8 @@ fn confirm(
     limits: &Limits,
     play: impl Fn(&[Case]) -> Result<Played>,
 ) -> Result<Played> {
-    if shared
-        .record
-        .ended
-        .end
-        .failure()
-        .is_some_and(|failure| failure.exact && failure.cause == Cause::Timeout)
-    {
+    // Another run would only wait out the time limit again.
+    if shared.is_hang() && shared.failure().is_some_and(|it| it.exact) {
         return Ok(shared);
     }
     let fresh = play(std::slice::from_ref(&shared.case))?;

@@ -4,36 +4,35 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use driftless::protocol::{Clock, Uses};
+use driftless::protocol::Uses;
 
 use super::runner::{Followed, Runner};
 use super::tally::Tally;
-use super::{accepted, session, states, together};
+use super::{excuses, together};
 use crate::compare::{self, Divergence, How, Record};
 use crate::error::{Error, Result};
 use crate::model::accept::Accept;
-use crate::model::finding::Cause;
-use crate::model::mode::Mode;
 use crate::model::run::{End, Failure};
 use crate::model::scenario::Case;
 use crate::model::trajectory::Trajectory;
 use crate::os::scratch::ScratchFolder;
-use crate::run::{Event, Limits, ModeSpec, Player, Side, Stream, Watch};
+use crate::run::{Event, Limits, ModeSpec, Side, Stream, Watch};
 
 /// Of a batch, every so many cases are continued on another platform from a save.
 const RESUME_EVERY: usize = 16;
 
-/// Once a release has hung, it gets this many times what the baseline took, and at least this long.
-const PATIENCE: (u32, Duration) = (10, Duration::from_millis(250));
+/// Once a release has hung, it gets this many times what the baseline took.
+const PATIENCE_FACTOR: u32 = 10;
+const MIN_PATIENCE: Duration = Duration::from_millis(250);
 
 /// A case as the baseline played it, and how the other sides compare.
 pub struct Played {
     pub case: Case,
     pub record: Record,
-    /// Without the self-checks that share runs, where they agree.
+    /// A self-check that can share a run is left out if it agrees.
     pub sides: Vec<(Side, Compared)>,
     pub uses: Uses,
-    /// Holds what it wrote.
+    /// Keeps the files that the run wrote.
     pub(super) folder: Option<Arc<ScratchFolder>>,
     pub(crate) took: Duration,
 }
@@ -60,6 +59,11 @@ impl Played {
 }
 
 impl Compared {
+    /// Whether the side played as the baseline did, whatever its layout.
+    pub(super) fn is_alike(&self) -> bool {
+        matches!(self, Self::Same | Self::Layout)
+    }
+
     pub fn divergence(&self) -> Option<&Divergence> {
         match self {
             Self::Diverged(divergence) => Some(divergence),
@@ -117,6 +121,7 @@ pub(crate) fn play(
     Ok((played, tallies))
 }
 
+/// Plays a batch on the baseline alone, and keeps its digests.
 pub(crate) fn baseline(side: &Side, cases: &[Case], limits: &Limits) -> Result<Vec<Played>> {
     let runner = Runner {
         side,
@@ -136,7 +141,8 @@ pub(super) struct Comparisons {
     pub(super) results: Result<Vec<Compared>>,
 }
 
-/// One tally for each side. `owed` counts the cases that the baseline did not reach too.
+/// Compares each side with `played`, and gives its tally. `owed` is the size of the batch, of which
+/// the baseline may not have reached every case.
 pub(super) fn others(
     baseline: &Side,
     played: &mut [Played],
@@ -152,10 +158,8 @@ pub(super) fn others(
     let mut tallies = BTreeMap::new();
     for stage in [others, loaders] {
         let (indexes, sides): (Vec<_>, Vec<_>) = stage.into_iter().unzip();
-        for (index, (side, Comparisons { due, results })) in indexes
-            .into_iter()
-            .zip(together::compare(baseline, &sides, played, limits)?)
-        {
+        let answers = together::compare(baseline, &sides, played, limits)?;
+        for (index, (side, Comparisons { due, results })) in indexes.into_iter().zip(answers) {
             let mut tally = Tally::new(side.run(), due.len() + owed - played.len());
             match results {
                 Ok(all) => {
@@ -210,7 +214,7 @@ pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Sid
                 .sides
                 .iter()
                 .filter(|(other, _)| other.revision() == saver.revision.as_deref());
-            own.all(|(_, compared)| matches!(compared, Compared::Same | Compared::Layout))
+            own.all(|(_, compared)| compared.is_alike())
         }
         (ModeSpec::Resumed(saver), _) => {
             let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
@@ -220,6 +224,7 @@ pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Sid
     }
 }
 
+/// Plays these cases on one side. There are fewer results than cases if the side is at fault.
 pub(super) fn compare_all(
     baseline: &Side,
     side: &Side,
@@ -234,7 +239,9 @@ pub(super) fn compare_all(
         .map(|played| played.took)
         .max()
         .unwrap_or_default();
-    let timeout = (slowest * PATIENCE.0).max(PATIENCE.1).min(limits.timeout);
+    let timeout = (slowest * PATIENCE_FACTOR)
+        .max(MIN_PATIENCE)
+        .min(limits.timeout);
     let runner = Runner {
         side,
         watch: Watch {
@@ -247,92 +254,11 @@ pub(super) fn compare_all(
             ..limits.clone()
         },
     };
-    let is_other_revision = side.mode() == Mode::Plain && side.revision() != baseline.revision();
     runner.each_case(&cases, |index, stream| {
-        let divergence = match compare::runs(&all[index].record, stream.events(), u64::MAX)? {
-            None => return Ok(Compared::Same),
-            Some(Divergence {
-                tick,
-                how: How::Digest(_),
-            }) if is_other_revision => {
-                states::beyond_layout(baseline, side, cases[index], tick, limits)?
-            }
-            Some(divergence) if side.run().saved_by.is_some() => {
-                return old_save(side, cases[index], divergence, limits);
-            }
-            Some(Divergence {
-                how: How::Ending(end),
-                ..
-            }) if is_excused_by_clock(&side.spec, &end) => return Ok(Compared::Unplayable(end)),
-            Some(Divergence {
-                tick,
-                how: How::Digest(_),
-            }) if side.witness().map_or(Ok(false), |it| {
-                session::has_other_layout(baseline, it, cases[index], tick, limits)
-            })? =>
-            {
-                return Ok(Compared::Unplayable(End::Complete));
-            }
-            Some(divergence) if !is_other_revision => {
-                return accepted::judge(baseline, side, cases[index], divergence, limits);
-            }
-            divergence => divergence,
-        };
-        // A rule that refused an input, and now lets it through, has changed.
-        let is_no_rule = |end: &End| {
-            !matches!(end, End::Complete)
-                && !matches!(end, End::Rejected(path, _) if path.is_empty())
-        };
-        Ok(match (divergence, &side.player) {
-            (None, _) => Compared::Layout,
-            (
-                Some(Divergence {
-                    how: How::Ending(end),
-                    ..
-                }),
-                Player::Release { .. },
-            ) if is_no_rule(&end) => Compared::Unplayable(end),
-            (Some(divergence), _) => Compared::Diverged(divergence),
-        })
-    })
-}
-
-/// A watchdog rightly fires when hours pass in a tick, and some waits cannot follow a varied clock.
-fn is_excused_by_clock(spec: &ModeSpec, end: &End) -> bool {
-    match spec {
-        ModeSpec::Clock(Clock::Racing(_)) => *end != End::Complete,
-        ModeSpec::Clock(_) => end.failure().is_some_and(|it| it.cause == Cause::Timeout),
-        _ => false,
-    }
-}
-
-/// Judges a run from a release's save that differs from the unbroken run. It may refuse the save
-/// under a raised version, and it may lack what the release did not save either.
-fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -> Result<Compared> {
-    let (Some(loader), Some(saver)) = (side.adapter(), side.saver()) else {
-        return Ok(Compared::Diverged(divergence));
-    };
-    let [now, then] = [loader, saver].map(|it| {
-        it.offer(&case.script.simulation)
-            .map(|offer| offer.save_version)
-    });
-    Ok(match &divergence.how {
-        How::Ending(end) if now > then && end.failure().is_some_and(|it| it.is_refused_save) => {
-            Compared::Unplayable(end.clone())
+        match compare::runs(&all[index].record, stream.events(), u64::MAX)? {
+            None => Ok(Compared::Same),
+            Some(divergence) => excuses::weigh(baseline, side, cases[index], divergence, limits),
         }
-        How::Digest(_) => {
-            let release = Side::live(saver, side.spec.clone());
-            match states::beyond_layout(side, &release, case, divergence.tick, limits)? {
-                None => Compared::Layout,
-                // The two never differed.
-                Some(Divergence {
-                    how: How::Digest(0),
-                    ..
-                }) => Compared::Layout,
-                Some(_) => Compared::Diverged(divergence),
-            }
-        }
-        _ => Compared::Diverged(divergence),
     })
 }
 

@@ -5,8 +5,7 @@ use std::thread;
 
 use super::Checker;
 use super::points::Points;
-use crate::compare;
-use crate::compare::Path;
+use crate::compare::{self, Path};
 use crate::error::{Error, Result};
 use crate::model::results::Replay;
 use crate::model::scenario::Case;
@@ -25,9 +24,10 @@ pub(crate) fn watch(
     replay: Replay,
 ) -> Result<Option<Replay>> {
     let first = if follow.is_empty() { replay.tick } else { 0 };
-    let (progress, (prints, printed)) = (checker.progress, sync_channel::<Vec<u8>>(16));
+    let progress = checker.progress;
+    let (prints, printed) = sync_channel::<Vec<u8>>(16);
     thread::scope(|scope| {
-        // It ends when the process has, and its pipes are read to their ends.
+        // This thread ends once the process has exited and its pipes are empty.
         scope.spawn(move || {
             printed
                 .iter()

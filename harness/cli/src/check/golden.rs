@@ -6,7 +6,8 @@ use std::sync::Arc;
 use driftless::protocol::ENCODING;
 
 use super::Checker;
-use super::batch::{Batch, batches};
+use super::batch::Batch;
+use super::tally::Tally;
 use crate::compare::{self, Divergence, How, Record};
 use crate::error::{Error, Result};
 use crate::explain::{self, Context};
@@ -24,7 +25,7 @@ use crate::run::{self, Side};
 const BLESS: &str = "run `cargo driftless bless`";
 
 /// A scenario that the baseline has played, and a golden that it must match.
-struct Pinned<'a> {
+struct GoldenCheck<'a> {
     scenario: &'a Arc<Scenario>,
     batch: &'a Batch,
     golden: Golden,
@@ -34,12 +35,12 @@ struct Pinned<'a> {
 }
 
 /// What a revision that reproduces the golden shows, when it plays beside the baseline.
-enum Witnessed {
+enum Replayed {
     /// Every field that it has still has the same values.
     Layout,
     Behaviour(Vec<Finding>),
     /// No revision reproduces the golden, for this reason.
-    Nobody(String),
+    Unexplained(String),
 }
 
 impl Checker<'_> {
@@ -59,7 +60,7 @@ impl Checker<'_> {
             let context = self.context(&baseline, scenario.simulation());
             let name = &comparison.other;
             let (conclusion, findings) = match self.golden(scenario, name, context.rules) {
-                Ok(golden) => self.compare_golden(&Pinned {
+                Ok(golden) => self.compare_golden(&GoldenCheck {
                     scenario,
                     batch,
                     golden,
@@ -69,9 +70,9 @@ impl Checker<'_> {
                 Err(reason) => (Conclusion::NotRun(reason), Vec::new()),
             };
             tracing::debug!(subject = scenario.title(), other = %name, ?conclusion, "compared");
-            findings
-                .into_iter()
-                .for_each(|finding| results.add_finding(finding));
+            for finding in findings {
+                results.add_finding(finding);
+            }
             comparison.conclusion = conclusion;
         }
         Ok(Results {
@@ -80,7 +81,7 @@ impl Checker<'_> {
         })
     }
 
-    /// For commands that compare with a golden only if there is one. One that is damaged counts.
+    /// Whether there is a golden to compare with. A damaged one counts, so that it is reported.
     pub(crate) fn has_golden(&self, scenario: &Scenario, name: &Run) -> bool {
         let rules = |side: Side| self.context(&side, scenario.simulation()).rules;
         let rules = self.baseline(&name.in_mode(Mode::Plain)).map(rules);
@@ -93,7 +94,7 @@ impl Checker<'_> {
         let fits = |golden: &Golden| {
             (&golden.scenario, golden.rules, golden.encoding) == (&hash, rules, ENCODING)
         };
-        let found = match name.revision.as_ref().and_then(|label| self.base(label)) {
+        let found = match self.base(name) {
             Some(base) => base.goldens.iter().find(|golden| fits(golden)).cloned(),
             None => Golden::read(&self.workspace.root, &goldens::file(&scenario.name, rules))
                 .map_err(Reason::Blocked)?,
@@ -113,37 +114,36 @@ impl Checker<'_> {
         }
     }
 
-    fn compare_golden(&self, pinned: &Pinned<'_>) -> Result<(Conclusion, Vec<Finding>)> {
+    fn compare_golden(&self, check: &GoldenCheck<'_>) -> Result<(Conclusion, Vec<Finding>)> {
         let unfinished = (Conclusion::NotRun(Reason::Unfinished), Vec::new());
         // A baseline that does not repeat has a finding already, and matches a golden only by luck.
-        let repeats = pinned.batch.faults().all(|fault| fault.baseline_repeats);
+        let repeats = check.batch.faults().all(|fault| fault.baseline_repeats);
         let Some(record) =
-            record(pinned.scenario, pinned.batch, pinned.golden.rules).filter(|_| repeats)
+            record(check.scenario, check.batch, check.golden.rules).filter(|_| repeats)
         else {
             return Ok(unfinished);
         };
-        let findings = match compare::runs(&record, run::golden::events(&pinned.golden), u64::MAX)?
-        {
+        let findings = match compare::runs(&record, run::golden::events(&check.golden), u64::MAX)? {
             None => return Ok((Conclusion::Same, Vec::new())),
             Some(Divergence {
                 tick,
                 how: How::Checkpoints { earliest },
-            }) => match self.witness(pinned)? {
-                Witnessed::Behaviour(findings) => findings,
-                Witnessed::Nobody(why) => vec![pinned.by_checkpoints((earliest, tick), why)],
-                Witnessed::Layout if pinned.name.revision.is_some() => {
+            }) => match self.replay_in_history(check)? {
+                Replayed::Behaviour(findings) => findings,
+                Replayed::Unexplained(why) => vec![check.by_checkpoints((earliest, tick), why)],
+                Replayed::Layout if check.name.revision.is_some() => {
                     return Ok((Conclusion::Same, Vec::new()));
                 }
-                Witnessed::Layout => {
+                Replayed::Layout => {
                     let reason = gap(
                         GapKind::StaleGolden,
-                        pinned.scenario,
+                        check.scenario,
                         "changed only in layout since its golden",
                     );
                     return Ok((Conclusion::NotRun(reason), Vec::new()));
                 }
             },
-            Some(_) => Vec::from_iter(pinned.newly_rejected()),
+            Some(_) => Vec::from_iter(check.newly_rejected()),
         };
         Ok(match findings.iter().map(|finding| finding.tick).min() {
             Some(tick) => (Conclusion::Diverged { tick }, findings),
@@ -152,25 +152,25 @@ impl Checker<'_> {
     }
 
     /// A golden has no states, so the fields come from a revision that reproduces it.
-    fn witness(&self, pinned: &Pinned<'_>) -> Result<Witnessed> {
-        let baseline = pinned.context.baseline;
+    fn replay_in_history(&self, check: &GoldenCheck<'_>) -> Result<Replayed> {
+        let baseline = check.context.baseline;
         if baseline.adapter().is_none() {
-            return Ok(Witnessed::Nobody(
+            return Ok(Replayed::Unexplained(
                 "no bundle has the golden's run; `check` finds them".into(),
             ));
         } else if let Some(label) = baseline.revision() {
-            return Ok(Witnessed::Nobody(format!(
+            return Ok(Replayed::Unexplained(format!(
                 "{label} no longer plays as it did when it was blessed"
             )));
         }
         let mut reasons = Vec::new();
-        let candidates = self.candidates(pinned).unwrap_or_else(|error| {
+        let candidates = self.candidates(check).unwrap_or_else(|error| {
             reasons.push(error.to_string());
             Vec::new()
         });
         for revision in candidates {
-            reasons.push(match self.ask(&revision, pinned) {
-                Ok(Witnessed::Nobody(why)) => format!("{} {why}", revision.label),
+            reasons.push(match self.replay_on(&revision, check) {
+                Ok(Replayed::Unexplained(why)) => format!("{} {why}", revision.label),
                 Err(Error::Input(_) | Error::Unable(_)) => {
                     format!("{} cannot be built", revision.label)
                 }
@@ -180,27 +180,23 @@ impl Checker<'_> {
         if reasons.is_empty() {
             reasons.push(self.history.why_no_writer().to_owned());
         }
-        Ok(Witnessed::Nobody(format!(
+        Ok(Replayed::Unexplained(format!(
             "no revision at hand reproduces the golden: {}",
             reasons.join("; ")
         )))
     }
 
-    /// A release's golden has that release. Else those that are built already come first.
-    fn candidates(&self, pinned: &Pinned<'_>) -> Result<Vec<Revision>> {
-        if let Some(base) = pinned
-            .name
-            .revision
-            .as_ref()
-            .and_then(|label| self.base(label))
-        {
+    /// The revisions that may reproduce the golden, those that are built already first. For a
+    /// release's golden, only that release.
+    fn candidates(&self, check: &GoldenCheck<'_>) -> Result<Vec<Revision>> {
+        if let Some(base) = self.base(check.name) {
             return Ok(vec![base.revision.clone()]);
         }
         let built = self.bases.iter().filter(|base| base.side.is_some());
         let mut all: Vec<_> = built.map(|base| base.revision.clone()).collect();
         for writer in self
             .history
-            .writers(&goldens::file(&pinned.scenario.name, pinned.golden.rules))?
+            .writers(&goldens::file(&check.scenario.name, check.golden.rules))?
         {
             if all.iter().all(|other| other.commit != writer.commit) {
                 all.push(writer);
@@ -209,39 +205,32 @@ impl Checker<'_> {
         Ok(all)
     }
 
-    fn ask(&self, revision: &Revision, pinned: &Pinned<'_>) -> Result<Witnessed> {
-        let Pinned {
+    fn replay_on(&self, revision: &Revision, check: &GoldenCheck<'_>) -> Result<Replayed> {
+        let GoldenCheck {
             scenario,
             golden,
             context,
             ..
-        } = pinned;
+        } = check;
         let old = Side::plain(&self.revisions.adapter(revision)?);
-        let play = |baseline: &Side, sides: &[Side]| {
-            let mut all = Batch::default();
-            for cases in batches(scenario.cases()) {
-                all.absorb(Batch::play(baseline, sides, &cases, &self.limits)?);
-            }
-            Ok::<_, Error>(all)
-        };
-        let reproduces = match record(scenario, &play(&old, &[])?, golden.rules) {
+        let alone = Batch::play_scenario(&old, &[], scenario, &self.limits)?;
+        let reproduces = match record(scenario, &alone, golden.rules) {
             Some(record) => {
                 compare::runs(&record, run::golden::events(golden), u64::MAX)?.is_none()
             }
             None => false,
         };
         if !reproduces {
-            return Ok(Witnessed::Nobody("plays it differently too".into()));
+            return Ok(Replayed::Unexplained("plays it differently too".into()));
         }
-        let beside = play(context.baseline, std::slice::from_ref(&old))?;
+        let beside = Batch::play_scenario(context.baseline, &[old], scenario, &self.limits)?;
         let findings = beside.findings(*context)?;
-        let is_layout = |tally: &super::tally::Tally| {
-            tally.changed_layout && tally.conclusion("") == Conclusion::Same
-        };
+        let is_layout =
+            |tally: &Tally| tally.changed_layout && tally.conclusion("") == Conclusion::Same;
         Ok(match findings.is_empty() {
-            false => Witnessed::Behaviour(findings),
-            true if beside.tallies.iter().any(is_layout) => Witnessed::Layout,
-            true => Witnessed::Nobody("shows no difference".into()),
+            false => Replayed::Behaviour(findings),
+            true if beside.tallies.iter().any(is_layout) => Replayed::Layout,
+            true => Replayed::Unexplained("shows no difference".into()),
         })
     }
 }
@@ -269,7 +258,7 @@ fn record(scenario: &Scenario, batch: &Batch, rules: u32) -> Option<Record> {
     })
 }
 
-impl Pinned<'_> {
+impl GoldenCheck<'_> {
     fn finding(&self, member: usize, tick: u64) -> Finding {
         let case = self.scenario.cases().nth(member).expect("a member");
         let runs = vec![self.context.baseline.run()];

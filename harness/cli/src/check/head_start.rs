@@ -18,7 +18,7 @@ use crate::model::platform::HOST;
 use crate::project::selection::Selection;
 use crate::run::Adapter;
 
-/// Each round plays the baseline again, so builds that end within this time share one, or need none.
+/// How long to wait for further builds before playing, since each round plays the baseline again.
 const GATHERING: Duration = Duration::from_secs(1);
 
 /// For each subject, the tallies of the runs that have agreed, and the faults that were seen.
@@ -73,7 +73,7 @@ impl Checker<'_> {
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;
-        // A file that is saved meanwhile makes for other binaries.
+        // If a source file was saved meanwhile, what was played ahead was played on stale binaries.
         let is_final = |early: &Arc<Adapter>| {
             platforms
                 .built
@@ -93,12 +93,8 @@ impl Checker<'_> {
         selection: &Selection,
         has_time: &(dyn Fn() -> bool + Sync),
     ) {
-        let Some(host) = self
-            .platforms
-            .built
-            .iter()
-            .position(|it| it.engine.platform == HOST)
-        else {
+        let built = &self.platforms.built;
+        let Some(host) = built.iter().position(|it| it.engine.platform == HOST) else {
             return;
         };
         self.platforms.built.swap(0, host);
@@ -116,33 +112,28 @@ impl Checker<'_> {
             .par_iter()
             .with_max_len(1)
             .filter(|_| has_time())
-            .for_each(|planned| {
-                let subject = &planned[0].subject;
-                let mut early = self.head_start.take(subject);
-                let played = early
-                    .suspects
-                    .is_empty()
-                    .then(|| self.play(&without(planned, &early), effort(planned)));
-                // Beside the compilers, a run may seem to hang.
-                if let Some(Ok(batch)) =
-                    played.filter(|it| it.as_ref().is_ok_and(|it| !it.faults().any(Fault::is_hang)))
-                {
-                    self.announce(planned, &batch);
-                    tracing::debug!(
-                        subject = subject.title(),
-                        runs = batch.tallies.len(),
-                        "played ahead"
-                    );
-                    early
-                        .tallies
-                        .extend(batch.tallies.into_iter().filter(|it| it.error.is_none()));
-                    early.suspects = batch.suspects;
-                }
-                self.head_start.put(subject, early);
-            });
+            .for_each(|planned| self.play_subject_ahead(planned, effort(planned)));
     }
 
-    /// The fields and the cause come once all is played.
+    fn play_subject_ahead(&self, planned: &[Comparison], effort: Effort) {
+        let subject = &planned[0].subject;
+        let mut early = self.head_start.take(subject);
+        if early.suspects.is_empty()
+            && let Ok(batch) = self.play(&without(planned, &early), effort)
+            // Beside the compilers, a run may seem to hang.
+            && !batch.faults().any(Fault::is_hang)
+        {
+            self.announce(planned, &batch);
+            let runs = batch.tallies.len();
+            tracing::debug!(subject = subject.title(), runs, "played ahead");
+            let sound = batch.tallies.into_iter().filter(|it| it.error.is_none());
+            early.tallies.extend(sound);
+            early.suspects = batch.suspects;
+        }
+        self.head_start.put(subject, early);
+    }
+
+    /// Tells of each fault at once. Its fields and its cause come when all is played.
     fn announce(&self, planned: &[Comparison], batch: &Batch) {
         for fault in batch.faults() {
             let runs = Vec::from_iter(fault.runs().iter().map(ToString::to_string)).join(", ");

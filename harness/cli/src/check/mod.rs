@@ -7,12 +7,14 @@ pub(crate) mod accepted;
 mod against;
 mod batch;
 pub(crate) mod digests;
+mod excuses;
 pub(crate) mod follow;
 mod golden;
 mod head_start;
+mod options;
 mod overlays;
 mod platforms;
-pub(crate) mod points;
+mod points;
 mod runner;
 pub(crate) mod session;
 mod sides;
@@ -27,15 +29,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub(crate) use batch::{Batch, batches};
 use driftless::protocol::Offer;
-pub(crate) use platforms::named;
-pub use platforms::{Options, Platforms};
 use rayon::prelude::*;
-pub(crate) use subject::{MAX_TRIES_PER_CASE, too_few_accepted};
-pub(crate) use untracked::{file_list, lacking_files};
 
+pub(crate) use self::batch::{Batch, batches};
+pub use self::options::Options;
+pub(crate) use self::options::named;
+pub use self::platforms::Platforms;
+pub(crate) use self::subject::{MAX_TRIES_PER_CASE, too_few_accepted};
 use self::tries::Effort;
+pub(crate) use self::untracked::{file_list, lacking_files};
 use crate::error::{Error, Result};
 use crate::explain::Context;
 use crate::model::comparison::{Comparison, Conclusion, Reason};
@@ -110,12 +113,8 @@ impl<'a> Checker<'a> {
             let played = self.play_the_rest(planned, effort(planned), subjects.len() == 1);
             self.progress
                 .advance(1, &format!("played {}", planned[0].subject.title()));
-            played.map(|batch| {
-                Some(Batch {
-                    took: began.elapsed(),
-                    ..batch
-                })
-            })
+            let took = began.elapsed();
+            Ok(Some(Batch { took, ..played? }))
         };
         let played: Vec<_> = subjects.par_iter().with_max_len(1).map(one).collect();
         // Explaining may start builds, so it is done for one subject at a time.
@@ -130,12 +129,8 @@ impl<'a> Checker<'a> {
                 results => results,
             }
         };
-        let results: Results = subjects
-            .into_iter()
-            .zip(played)
-            .map(explain)
-            .collect::<Result<_>>()?;
-        Ok(self.platforms.results().and(results))
+        let results: Result<Results> = subjects.into_iter().zip(played).map(explain).collect();
+        Ok(self.platforms.results().and(results?))
     }
 
     /// Makes the builds that self-checks need now, so that no worker waits for one. An error shows

@@ -49,10 +49,6 @@ fn once<K: Eq + Hash, V: Clone>(
         .clone()
 }
 
-fn text(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
-}
-
 impl Checker<'_> {
     fn assets(&self) -> Result<&Assets> {
         let assets = self
@@ -62,54 +58,53 @@ impl Checker<'_> {
         assets.as_ref().map_err(Error::clone)
     }
 
+    /// The runs with the other line ending: in the files that are read, and in those that are built in.
     pub(super) fn line_endings(
         &self,
         adapter: &Arc<Adapter>,
         played: &[Played],
     ) -> Result<Vec<Side>> {
+        let Overlays {
+            converted, copied, ..
+        } = &self.overlays;
         let read: BTreeSet<_> = played.iter().flat_map(|it| it.uses.read.clone()).collect();
-        let convert = || {
-            let folder = ScratchFolder::new(&self.limits.scratch);
-            let mut files = Vec::new();
-            // Git knows a file by its own path, and the engine may reach it through a link.
-            let mut spellings = BTreeMap::<_, Vec<_>>::new();
-            for path in &read {
-                if let Ok(file) = dunce::canonicalize(path) {
-                    spellings.entry(file).or_default().push(path);
-                }
-            }
-            for (file, contents) in self.assets()?.converted(spellings.keys().cloned())? {
-                let copy = folder.path().join(files.len().to_string());
-                files::write(&copy, contents)?;
-                files.extend(
-                    spellings[&file]
-                        .iter()
-                        .map(|&path| (path.clone(), Some(text(&copy)))),
-                );
-            }
-            Ok((!files.is_empty()).then(|| Overlay {
-                files,
-                folder: Some(Arc::new(folder)),
-            }))
-        };
-        let overlay = if read.is_empty() {
-            None
-        } else {
-            once(&self.overlays.converted, read.clone(), convert)?
+        let overlay = match read.is_empty() {
+            true => None,
+            false => once(converted, read.clone(), || self.converted_files(&read))?,
         };
         let spec = match adapter.has(Capability::Interposes) {
             true => overlay.map(ModeSpec::LineEndings),
-            false => self
-                .overlays
-                .copied
+            false => copied
                 .get_or_init(|| self.converted_copy(adapter))
                 .clone()?,
         };
-        let side = spec.map(|it| Side::live(adapter, it));
-        Ok(side
-            .into_iter()
-            .chain(self.with_embedded_texts(adapter)?)
-            .collect())
+        let mut sides = Vec::from_iter(spec.map(|it| Side::live(adapter, it)));
+        sides.extend(self.with_embedded_texts(adapter)?);
+        Ok(sides)
+    }
+
+    /// Copies, with the other line ending, of those of these files that git may convert.
+    fn converted_files(&self, read: &BTreeSet<String>) -> Result<Option<Overlay>> {
+        // Git knows a file by its own path, and the engine may reach it through a link.
+        let mut spellings = BTreeMap::<_, Vec<_>>::new();
+        for path in read {
+            if let Ok(file) = dunce::canonicalize(path) {
+                spellings.entry(file).or_default().push(path);
+            }
+        }
+        let folder = ScratchFolder::new(&self.limits.scratch);
+        let mut files = Vec::new();
+        for (file, contents) in self.assets()?.converted(spellings.keys().cloned())? {
+            let copy = folder.path().join(files.len().to_string());
+            files::write(&copy, contents)?;
+            for &path in &spellings[&file] {
+                files.push((path.clone(), Some(copy.to_string_lossy().into_owned())));
+            }
+        }
+        Ok((!files.is_empty()).then(|| Overlay {
+            files,
+            folder: Some(Arc::new(folder)),
+        }))
     }
 
     /// Where nothing shows which files the engine reads, it gets a workspace with all of them converted.
@@ -165,7 +160,8 @@ impl Checker<'_> {
         })
     }
 
-    /// What the run itself leaves, a machine that has never run the game, and what other scenarios leave.
+    /// The runs that start from other files: those that this run leaves, those that other scenarios
+    /// leave, and none of either, as on a machine that has never run the game.
     pub(super) fn leftovers(
         &self,
         adapter: &Arc<Adapter>,
@@ -261,6 +257,7 @@ fn embedded_files(engine: &Engine) -> BTreeSet<PathBuf> {
         .collect()
 }
 
+/// The files that a run wrote or removed.
 fn left_by(played: &Played) -> Option<Overlay> {
     let file = |(path, copy): &(String, String)| {
         (path.clone(), Path::new(copy).exists().then(|| copy.clone()))

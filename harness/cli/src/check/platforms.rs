@@ -2,36 +2,23 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
 
 use driftless::protocol::Offer;
 
+use super::Options;
 use crate::build::recipe::{self, Availability};
 use crate::build::{self, BuildKind, Engine, Traits};
 use crate::error::{Error, Result};
 use crate::model::comparison::{GapKind, Reason, Subject};
-use crate::model::mode::Mode;
-use crate::model::platform::{HOST, Platform};
+use crate::model::platform::Platform;
 use crate::model::results::{PlatformEntry, Results, Status};
 use crate::model::run::Run;
 use crate::os::process;
 use crate::os::progress::Progress;
 use crate::plan::{Planner, Presence, SelfChecks};
 use crate::project::workspace::Workspace;
+use crate::run::Adapter;
 use crate::run::bundle::{Bundles, Recorded};
-use crate::run::{Adapter, Limits};
-
-/// What the command line says about how to play.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// Empty for all.
-    pub platforms: Vec<String>,
-    /// Empty for all.
-    pub modes: Vec<Mode>,
-    pub timeout: Duration,
-    pub memory_mib: u64,
-    pub diagnoses: bool,
-}
 
 #[derive(Clone, Default)]
 pub struct Platforms {
@@ -43,50 +30,12 @@ pub struct Platforms {
     pub offers: Vec<Offer>,
 }
 
+/// A platform that was asked for, and is neither built nor recorded.
 #[derive(Clone)]
 pub struct Absent {
     pub name: String,
     pub status: Status,
     pub reason: Reason,
-}
-
-impl Options {
-    pub fn limits(&self, workspace: &Workspace) -> Result<Limits> {
-        let scratch = workspace.target_dir.join("driftless");
-        std::fs::create_dir_all(&scratch).map_err(|error| Error::io("create", &scratch, error))?;
-        let Self {
-            timeout,
-            memory_mib,
-            ..
-        } = *self;
-        Ok(Limits {
-            timeout,
-            memory_mib,
-            scratch,
-            diagnoses: self.diagnoses,
-            accepted: workspace.settings.accept.clone().into(),
-            has_written: Arc::default(),
-        })
-    }
-
-    /// The platforms that were named, or else all.
-    pub fn named(&self, workspace: &Workspace) -> Result<Vec<Platform>> {
-        named(&Platform::load_all(&workspace.root)?, &self.platforms)
-    }
-
-    /// As [`Self::named`], with `host` first whether it was named or not.
-    pub fn with_host(&self, workspace: &Workspace) -> Result<Vec<Platform>> {
-        let host = (!self.platforms.is_empty()).then(|| HOST.to_owned());
-        let names = [&self.platforms, host.as_slice()].concat();
-        named(&Platform::load_all(&workspace.root)?, &names)
-    }
-
-    pub fn self_checks(&self) -> SelfChecks {
-        match self.modes.is_empty() {
-            true => SelfChecks::All,
-            false => SelfChecks::Only(self.modes.clone()),
-        }
-    }
 }
 
 impl Platforms {
@@ -197,16 +146,12 @@ impl Platforms {
         platforms
     }
 
-    /// Makes the platforms that run elsewhere required.
+    /// Makes the platforms that run elsewhere required. `way` tells the user what to do instead.
     pub fn require_elsewhere(&mut self, way: &str) {
-        for Absent { name, reason, .. } in self
-            .absent
-            .iter_mut()
-            .filter(|it| it.reason == Reason::Elsewhere)
-        {
-            *reason = Reason::Blocked(Error::Unable(format!(
-                "{name} cannot run on this system; {way}"
-            )));
+        for Absent { name, reason, .. } in &mut self.absent {
+            if *reason == Reason::Elsewhere {
+                *reason = cannot_run_here(name, way);
+            }
         }
     }
 
@@ -312,9 +257,7 @@ impl Absent {
     fn elsewhere(name: &str, is_required: bool) -> Self {
         let way = "run `cargo driftless record` on a machine of its kind";
         let reason = match is_required {
-            true => Reason::Blocked(Error::Unable(format!(
-                "{name} cannot run on this system; {way}"
-            ))),
+            true => cannot_run_here(name, way),
             false => Reason::Elsewhere,
         };
         Self {
@@ -339,17 +282,9 @@ impl Absent {
     }
 }
 
-/// The platforms with these names, or all if there are no names.
-pub(crate) fn named(all: &[Platform], wanted: &[String]) -> Result<Vec<Platform>> {
-    let names: Vec<_> = all.iter().map(|platform| platform.name.as_str()).collect();
-    if let Some(name) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        let names = names.join(", ");
-        return Err(Error::Input(format!(
-            "there is no platforms/{name}.toml; there are {names}"
-        )));
-    }
-    let is_wanted = |platform: &&Platform| wanted.is_empty() || wanted.contains(&platform.name);
-    Ok(all.iter().filter(is_wanted).cloned().collect())
+fn cannot_run_here(name: &str, way: &str) -> Reason {
+    let message = format!("{name} cannot run on this system; {way}");
+    Reason::Blocked(Error::Unable(message))
 }
 
 fn presence(recorded: &Recorded) -> Presence {

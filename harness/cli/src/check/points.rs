@@ -9,14 +9,14 @@ use crate::run::{Event, Limits, Prints, Side, Stream, Watch};
 
 /// One tick of a run.
 #[derive(Clone)]
-pub(crate) struct Point {
+pub(super) struct Point {
     pub tick: u64,
     pub digest: u64,
     pub state: Option<State>,
 }
 
 /// A run, read tick by tick.
-pub(crate) struct Points {
+pub(super) struct Points {
     stream: Stream,
     pub(super) window: (u64, u64),
     pub(super) digests: std::vec::IntoIter<u64>,
@@ -26,7 +26,7 @@ pub(crate) struct Points {
 
 impl Points {
     /// The ticks of `window` come with their states.
-    pub(crate) fn open(
+    pub(super) fn open(
         side: &Side,
         case: &Case,
         window: (u64, u64),
@@ -35,7 +35,8 @@ impl Points {
         Self::printing(side, case, window, None, limits)
     }
 
-    pub(crate) fn printing(
+    /// As [`Self::open`], and passes on what the engine prints.
+    pub(super) fn printing(
         side: &Side,
         case: &Case,
         window: (u64, u64),
@@ -56,7 +57,7 @@ impl Points {
         })
     }
 
-    pub(crate) fn read(&mut self) -> Result<Option<Point>> {
+    pub(super) fn read(&mut self) -> Result<Option<Point>> {
         while self.ended.is_none() {
             if let Some(digest) = self.digests.next() {
                 let tick = self.tick;

@@ -17,8 +17,13 @@ pub(super) trait Followed {
     fn is_fault(&self) -> bool;
     /// Whether the stream has reached the next case.
     fn goes_on(&self) -> bool;
+
+    fn is_hang(&self) -> bool {
+        self.failure().is_some_and(|it| it.cause == Cause::Timeout)
+    }
 }
 
+/// Plays cases on one side.
 pub(super) struct Runner<'a> {
     pub(super) side: &'a Side,
     pub(super) watch: Watch<'a>,
@@ -44,18 +49,9 @@ impl Runner<'_> {
                 Some(open) => open,
                 None => {
                     // A side that stops often is not sent the whole batch each time.
-                    let end = cases
-                        .len()
-                        .min(index + (cases.len() >> restarts.min(16)).max(8));
-                    let limits = if self.has_hung() {
-                        &self.impatient
-                    } else {
-                        self.limits
-                    };
-                    (
-                        Stream::open(self.side, &cases[index..end], self.watch, limits)?,
-                        end,
-                    )
+                    let count = (cases.len() >> restarts.min(16)).max(8);
+                    let end = cases.len().min(index + count);
+                    (self.open(&cases[index..end])?, end)
                 }
             };
             let followed = follow(index, &mut stream)?;
@@ -64,7 +60,7 @@ impl Runner<'_> {
 
             let followed =
                 self.made_exact(followed, cases[index], |stream| follow(index, stream))?;
-            let (is_fault, hung) = (followed.is_fault(), is_hang(&followed));
+            let (is_fault, hung) = (followed.is_fault(), followed.is_hang());
             if let (Player::Release { has_hung, .. }, true) = (&self.side.player, hung) {
                 has_hung.store(true, Relaxed);
             }
@@ -77,6 +73,14 @@ impl Runner<'_> {
         Ok(all)
     }
 
+    fn open(&self, cases: &[&Case]) -> Result<Stream> {
+        let limits = match self.has_hung() {
+            true => &self.impatient,
+            false => self.limits,
+        };
+        Stream::open(self.side, cases, self.watch, limits)
+    }
+
     /// Digests wait in a buffer, so a crash or a hang is played again, flushing every tick.
     fn made_exact<T: Followed>(
         &self,
@@ -85,7 +89,7 @@ impl Runner<'_> {
         follow: impl Fn(&mut Stream) -> Result<T>,
     ) -> Result<T> {
         let is_inexact = first.failure().is_some_and(|failure| !failure.exact);
-        if !is_inexact || self.side.adapter().is_none() || (is_hang(&first) && self.has_hung()) {
+        if !is_inexact || self.side.adapter().is_none() || (first.is_hang() && self.has_hung()) {
             return Ok(first);
         }
         let watch = Watch {
@@ -94,7 +98,7 @@ impl Runner<'_> {
         };
         let mut alone = Stream::open(self.side, &[case], watch, self.limits)?;
         let again = follow(&mut alone)?;
-        let was_only_slow = is_hang(&first) && alone.slowest_batch() > self.limits.timeout / 2;
+        let was_only_slow = first.is_hang() && alone.slowest_batch() > self.limits.timeout / 2;
         let recurred = again.is_fault() || again.failure().is_some();
         Ok(if recurred || was_only_slow {
             again
@@ -106,10 +110,4 @@ impl Runner<'_> {
     fn has_hung(&self) -> bool {
         matches!(&self.side.player, Player::Release { has_hung, .. } if has_hung.load(Relaxed))
     }
-}
-
-fn is_hang(followed: &impl Followed) -> bool {
-    followed
-        .failure()
-        .is_some_and(|failure: &Failure| failure.cause == Cause::Timeout)
 }

@@ -3,7 +3,7 @@
 use driftless::state::State;
 
 use super::points::Points;
-use super::states::{NoFields, Pair};
+use super::states::{self, NoFields, Pair};
 use crate::compare;
 use crate::error::Result;
 use crate::model::scenario::Case;
@@ -48,9 +48,8 @@ pub(crate) fn fields(
         let (differences, unlisted) = compare::listed_differences(&expected, &actual);
         let is_large = compare::is_large(&actual);
         if is_large {
-            [&mut expected, &mut actual]
-                .into_iter()
-                .for_each(compare::thin);
+            compare::thin(&mut expected);
+            compare::thin(&mut actual);
         }
         if !differences.is_empty() {
             let shown_at = (kept > tick).then_some(kept);
@@ -81,16 +80,10 @@ pub(super) fn has_other_layout(
 ) -> Result<bool> {
     let kept = witness.state_ticks(tick).next();
     let kept = kept.and_then(|tick| Some((tick, witness.state(tick)?)));
-    let (Some((tick, then)), Some(adapter)) = (kept, baseline.adapter()) else {
+    let Some((tick, then)) = kept.filter(|_| baseline.adapter().is_some()) else {
         return Ok(false);
     };
-    let renames = adapter
-        .workspace
-        .settings
-        .renamed
-        .get(&case.script.simulation)
-        .cloned()
-        .unwrap_or_default();
+    let renames = states::renames(baseline, case);
     let is_only_layout =
         |now: State| now != then && compare::layout_differences(&then, &now, &renames).is_empty();
     Ok(state(baseline, case, tick, limits)?.is_some_and(is_only_layout))

@@ -15,12 +15,8 @@ use crate::run::{Adapter, ModeSpec, Side};
 impl Checker<'_> {
     /// A platform's own build if there is one, and else its bundles.
     pub(crate) fn baseline(&self, run: &Run) -> Result<Side> {
-        match self
-            .platforms
-            .recorded
-            .iter()
-            .find(|it| it.name == run.platform)
-        {
+        let mut recorded = self.platforms.recorded.iter();
+        match recorded.find(|it| it.name == run.platform) {
             Some(recorded) if self.adapter(run).is_err() => Ok(Side::bundle(recorded)),
             _ => self.adapter(run).map(Side::plain),
         }
@@ -46,9 +42,9 @@ impl Checker<'_> {
                     .collect());
             }
             (Mode::Golden, _) => return Ok(Vec::new()),
-            (Mode::Plain, Some(label)) => {
+            (Mode::Plain, Some(_)) => {
                 return Ok(Vec::from_iter(
-                    self.base(label).and_then(|base| base.side.clone()),
+                    self.base(other).and_then(|it| it.side.clone()),
                 ));
             }
             (Mode::Plain, None) => {
@@ -87,8 +83,10 @@ impl Checker<'_> {
             .collect())
     }
 
-    pub(super) fn base(&self, label: &str) -> Option<&Base> {
-        self.bases.iter().find(|base| base.revision.label == label)
+    /// The old revision that a run names, if any.
+    pub(super) fn base(&self, run: &Run) -> Option<&Base> {
+        let label = run.revision.as_ref()?;
+        self.bases.iter().find(|base| base.revision.label == *label)
     }
 
     pub(super) fn with_wrapped_maths(&self, run: &Run) -> Result<Arc<Adapter>> {
@@ -98,8 +96,8 @@ impl Checker<'_> {
 
     pub(super) fn adapter(&self, run: &Run) -> Result<&Arc<Adapter>> {
         let found = match &run.revision {
-            Some(label) => self
-                .base(label)
+            Some(_) => self
+                .base(run)
                 .and_then(|base| base.side.as_ref()?.adapter()),
             None => self
                 .platforms

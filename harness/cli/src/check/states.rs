@@ -7,8 +7,7 @@ use driftless::state::State;
 
 use super::accepted;
 use super::points::{Point, Points};
-use crate::compare;
-use crate::compare::{Difference, Divergence, How, Path, Renames};
+use crate::compare::{self, Difference, Divergence, How, Path, Renames};
 use crate::error::Result;
 use crate::model::accept::Accept;
 use crate::model::finding::Plot;
@@ -18,6 +17,7 @@ use crate::run::{Limits, Side};
 
 /// How many ticks around the divergence have their states streamed.
 const MARGIN: u64 = 12;
+/// How often a pair is played again before its drift counts as not recurring.
 const TRIES: usize = 5;
 /// Drift that varies is chased with the state of every tick, up to this tick.
 const MAX_CHASED_TICK: u64 = 100_000;
@@ -94,50 +94,50 @@ pub(crate) fn fields(
     Ok(Err(NoFields::DidNotRecur))
 }
 
-/// Where another revision, whose digests first differ at `tick`, differs in more than layout.
-pub(crate) fn beyond_layout(
+/// What the states show of two runs whose digests differ.
+pub(super) enum Recheck {
+    /// They differ in more than layout and accepted fields.
+    Diverged(Divergence),
+    /// They differ only in layout, or only as these entries allow.
+    Excused(Vec<Accept>),
+    /// This time the digests agreed.
+    Agreed,
+}
+
+/// Plays both sides again, and compares them by their states from `tick` on.
+pub(super) fn recheck(
     baseline: &Side,
     side: &Side,
     case: &Case,
     tick: u64,
     limits: &Limits,
-) -> Result<Option<Divergence>> {
+) -> Result<Recheck> {
     let mut walk = Walk::open(baseline, side, case, [(tick, u64::MAX); 2], limits)?;
     let divergence = walk.until_diverged(u64::MAX)?;
-    // If no layout explains the first pass, its drift stands, though it did not come back.
-    Ok(divergence.or((!walk.layout_differs).then_some(Divergence {
-        tick,
-        how: How::Digest(0),
-    })))
+    let needed = walk.accepted.into_iter().filter(|it| it.1).map(|it| it.0);
+    Ok(match divergence {
+        Some(divergence) => Recheck::Diverged(divergence),
+        None if walk.has_excused => Recheck::Excused(needed.collect()),
+        None => Recheck::Agreed,
+    })
 }
 
-/// Where a side, whose digests first differ at `tick`, differs in a field that is not accepted, and
-/// the entries that it has needed by then.
-pub(super) fn beyond_accepted(
-    baseline: &Side,
-    side: &Side,
-    case: &Case,
-    tick: u64,
-    limits: &Limits,
-) -> Result<(Option<Divergence>, Vec<Accept>)> {
-    let mut walk = Walk::open(baseline, side, case, [(tick, u64::MAX); 2], limits)?;
-    let divergence = walk.until_diverged(u64::MAX)?;
-    Ok((
-        divergence,
-        walk.accepted
-            .into_iter()
-            .filter(|it| it.1)
-            .map(|it| it.0)
-            .collect(),
-    ))
+/// The renamed fields that the baseline's workspace declares for this case's simulation.
+pub(super) fn renames(baseline: &Side, case: &Case) -> Renames {
+    let declared = baseline
+        .adapter()
+        .and_then(|it| it.workspace.settings.renamed.get(&case.script.simulation));
+    declared.cloned().unwrap_or_default()
 }
 
+/// Two runs, read in step.
 struct Walk {
     baseline: Points,
     other: Points,
     /// Set if the other side is another revision, whose layout may differ.
     renames: Option<Renames>,
-    layout_differs: bool,
+    /// Whether the digests have differed where the states differ only in layout or accepted fields.
+    has_excused: bool,
     /// The entries for the other side, and whether each has been needed.
     accepted: Vec<(Accept, bool)>,
     /// Whether a large state has come.
@@ -156,21 +156,11 @@ impl Walk {
         windows: [(u64, u64); 2],
         limits: &Limits,
     ) -> Result<Self> {
-        let declared = |name| {
-            baseline
-                .adapter()?
-                .workspace
-                .settings
-                .renamed
-                .get(name)
-                .cloned()
-        };
         Ok(Self {
             baseline: Points::open(baseline, case, windows[0], limits)?,
             other: Points::open(side, case, windows[1], limits)?,
-            renames: (side.revision() != baseline.revision())
-                .then(|| declared(&case.script.simulation).unwrap_or_default()),
-            layout_differs: false,
+            renames: (side.revision() != baseline.revision()).then(|| renames(baseline, case)),
+            has_excused: false,
             accepted: accepted::entries(side, case, limits)
                 .into_iter()
                 .map(|it| (it, false))
@@ -283,7 +273,7 @@ impl Walk {
                     how: How::Digest(digest),
                 }));
             }
-            self.layout_differs = true;
+            self.has_excused = true;
         }
         if self.is_large && self.stops_if_large {
             return Ok(None);

@@ -77,36 +77,30 @@ impl Checker<'_> {
         });
         results.comparisons.extend(unshown);
         results.times.push((subject.title(), batch.took));
-        let rejection = match subject {
-            Subject::Scenario(scenario) => {
-                results = self.compare_goldens(scenario, batch, results)?;
-                self.rejection(scenario, batch)
-            }
-            _ => {
-                let mut generated = GeneratedCases::new(subject);
-                batch.count(subject.cases(), &mut generated);
-                let rejection =
-                    too_few_accepted(&generated, batch.first_rejection().map(|it| it.1));
-                results.generated.push(generated);
-                if let (Subject::Listed { is_shard: true, .. }, Some(error)) = (subject, &rejection)
-                {
-                    for comparison in results.comparisons.iter_mut().filter(|it| it.is_pending()) {
-                        comparison.conclusion =
-                            Conclusion::NotRun(Reason::Excused(error.to_string()));
-                    }
-                    return Ok(results);
-                }
-                rejection
-            }
+        let rejection = if let Subject::Scenario(scenario) = subject {
+            results = self.compare_goldens(scenario, batch, results)?;
+            self.rejection(scenario, batch)
+        } else {
+            let mut generated = GeneratedCases::new(subject);
+            batch.count(subject.cases(), &mut generated);
+            let rejection = too_few_accepted(&generated, batch.first_rejection().map(|it| it.1));
+            results.generated.push(generated);
+            rejection
         };
-        if let (Some(error), []) = (rejection, &batch.suspects[..]) {
+        let Some(error) = rejection else {
+            return Ok(results);
+        };
+        if let Subject::Listed { is_shard: true, .. } = subject {
+            // A shard has only some of the cases, and the others may be accepted.
+            for comparison in results.comparisons.iter_mut().filter(|it| it.is_pending()) {
+                comparison.conclusion = Conclusion::NotRun(Reason::Excused(error.to_string()));
+            }
+        } else if batch.suspects.is_empty() {
             // Sides that agree only in rejecting the cases have shown nothing.
-            for comparison in results
-                .comparisons
-                .iter_mut()
-                .filter(|it| it.conclusion == Conclusion::Same)
-            {
-                comparison.conclusion = Conclusion::NotRun(Reason::Unfinished);
+            for comparison in &mut results.comparisons {
+                if comparison.conclusion == Conclusion::Same {
+                    comparison.conclusion = Conclusion::NotRun(Reason::Unfinished);
+                }
             }
             results.comparisons = blocked(&results.comparisons, &error);
         }
@@ -145,7 +139,7 @@ impl Checker<'_> {
         Some(scenario.rejection(&self.workspace.root, member, ended.tick, path, message))
     }
 
-    /// Any two runs agree on a state such as `()`, whatever the engine does.
+    /// Refuses a state that holds no value. Any two runs agree on a state such as `()`.
     fn require_values(&self, baseline: &Side, case: &Case) -> Result<()> {
         let first = Points::open(baseline, case, (0, 0), &self.limits)?.read()?;
         match first.and_then(|point| point.state) {
@@ -182,12 +176,11 @@ fn conclusions(planned: &[Comparison], batch: &Batch) -> Results {
             }
         }
     }
-    for Comparison {
-        other, conclusion, ..
-    } in comparisons
+    for it in comparisons
         .iter()
         .filter(|it| it.other.mode != Mode::Golden)
     {
+        let (other, conclusion) = (&it.other, &it.conclusion);
         tracing::debug!(subject = title, %baseline, %other, ?conclusion, "compared");
     }
     let layout = batch

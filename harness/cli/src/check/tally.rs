@@ -10,6 +10,7 @@ use crate::model::finding::Cause;
 use crate::model::mode::Mode;
 use crate::model::run::{End, Run};
 
+/// How the cases of one run have compared so far.
 #[derive(Clone, Debug)]
 pub(crate) struct Tally {
     pub run: Run,
@@ -91,47 +92,42 @@ impl Tally {
         self.diverged = self.diverged.into_iter().chain(tick).min();
     }
 
-    /// `title` names the cases.
+    /// A run is the same only if it reached every case, and finished at least one. `title` names
+    /// the cases.
     pub(crate) fn conclusion(&self, title: &str) -> Conclusion {
-        let reason = match self {
-            Self {
-                diverged: Some(tick),
-                ..
-            } => return Conclusion::Diverged { tick: *tick },
-            Self {
-                error: Some(error), ..
-            } => Reason::Failed(error.clone()),
-            Self { unreached: 1.., .. } => Reason::Unfinished,
-            Self { same: 1.., .. } => return Conclusion::Same,
-            Self {
-                is_unused: true, ..
-            } => Reason::Unused,
-            Self {
-                run:
-                    Run {
-                        saved_by: Some(label),
-                        ..
-                    },
-                unplayable,
-                ..
-            } => Reason::Excused(match unplayable.is_empty() {
-                true => format!(
-                    "{title} is not continued from a save of {label}, which does not play it alike"
-                ),
-                false => format!("saves of {label} are refused, under a raised SAVE_VERSION"),
-            }),
-            Self { unplayable, .. } if unplayable.is_empty() => Reason::Unfinished,
-            Self { run, .. } if run.mode == Mode::Session => Reason::Excused(format!(
-                "the state's layout has changed since {run} was played, so its digests were not compared"
-            )),
-            Self { run, .. } => {
-                let label = run.revision.as_deref().unwrap_or_default();
-                Reason::Excused(format!(
-                    "{title} is not compared with {label}, which cannot play it"
-                ))
+        if let Some(tick) = self.diverged {
+            return Conclusion::Diverged { tick };
+        }
+        Conclusion::NotRun(match &self.error {
+            Some(error) => Reason::Failed(error.clone()),
+            None if self.unreached > 0 => Reason::Unfinished,
+            None if self.same > 0 => return Conclusion::Same,
+            None if self.is_unused => Reason::Unused,
+            None => self
+                .excuse(title)
+                .map_or(Reason::Unfinished, Reason::Excused),
+        })
+    }
+
+    /// Why it is no fault that no case was compared.
+    fn excuse(&self, title: &str) -> Option<String> {
+        let run = &self.run;
+        Some(match (&run.saved_by, self.unplayable.is_empty()) {
+            (Some(label), true) => format!(
+                "{title} is not continued from a save of {label}, which does not play it alike"
+            ),
+            (Some(label), false) => {
+                format!("saves of {label} are refused, under a raised SAVE_VERSION")
             }
-        };
-        Conclusion::NotRun(reason)
+            (None, true) => return None,
+            (None, false) if run.mode == Mode::Session => format!(
+                "the state's layout has changed since {run} was played, so its digests were not compared"
+            ),
+            (None, false) => {
+                let label = run.revision.as_deref().unwrap_or_default();
+                format!("{title} is not compared with {label}, which cannot play it")
+            }
+        })
     }
 
     /// What a release did with the cases that only the baseline can play.

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::accepted;
 use super::digests::{Compared, Comparisons, Played, applies, compare_all};
 use crate::error::Result;
 use crate::run::{Limits, ModeSpec, Side};
@@ -27,32 +28,12 @@ pub(super) fn compare(
     played: &[Played],
     limits: &Limits,
 ) -> Result<Vec<(Side, Comparisons)>> {
-    let (mut runs, mut tries) = (Vec::<Vec<usize>>::new(), BTreeMap::new());
-    let mut alone = Vec::new();
-    for (index, side) in sides.iter().enumerate() {
-        let is_accepted = || {
-            played.first().is_some_and(|first| {
-                limits
-                    .accepted
-                    .iter()
-                    .any(|it| it.covers(&first.case.script.simulation, &side.run()))
-            })
-        };
-        if !side.spec.can_share() || is_accepted() {
-            alone.push(vec![index]);
-            continue;
-        }
-        let nth: &mut usize = tries.entry(side.mode()).or_default();
-        runs.resize(runs.len().max(*nth + 1), Vec::new());
-        runs[*nth].push(index);
-        *nth += 1;
-    }
-
     let together = Together {
         baseline,
         played,
         limits,
     };
+    let (runs, alone) = together.pack(sides);
     let mut answers = BTreeMap::new();
     let mut waves = runs.chunks(WAVE);
     let first = [waves.next().unwrap_or_default(), &alone].concat();
@@ -65,12 +46,8 @@ pub(super) fn compare(
             .with_max_len(1)
             .map(run)
             .collect::<Result<_>>()?;
-        answers.extend(
-            wave.iter()
-                .flatten()
-                .copied()
-                .zip(all.into_iter().flatten()),
-        );
+        let indexes = wave.iter().flatten().copied();
+        answers.extend(indexes.zip(all.into_iter().flatten()));
         if answers
             .values()
             .any(|(side, it)| side.spec.can_share() && it.has_diverged())
@@ -79,21 +56,11 @@ pub(super) fn compare(
         }
     }
     let unplayed = |side: &Side| {
-        (
-            side.clone(),
-            Comparisons {
-                due: together.due(side),
-                results: Ok(Vec::new()),
-            },
-        )
+        let (due, results) = (together.due(side), Ok(Vec::new()));
+        (side.clone(), Comparisons { due, results })
     };
-    Ok((0..sides.len())
-        .map(|index| {
-            answers
-                .remove(&index)
-                .unwrap_or_else(|| unplayed(sides[index]))
-        })
-        .collect())
+    let answer = |(index, &side)| answers.remove(&index).unwrap_or_else(|| unplayed(side));
+    Ok(sides.iter().enumerate().map(answer).collect())
 }
 
 impl Comparisons {
@@ -106,6 +73,26 @@ impl Comparisons {
 }
 
 impl Together<'_> {
+    /// The indexes of `sides` in each run: the shared runs, and those of one side that cannot share.
+    fn pack(&self, sides: &[&Side]) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
+        let (mut shared, mut alone) = (Vec::<Vec<usize>>::new(), Vec::new());
+        let mut tries = BTreeMap::new();
+        for (index, side) in sides.iter().enumerate() {
+            // An accepted difference would hide those of the other modes in its run.
+            let is_accepted =
+                |it: &Played| !accepted::entries(side, &it.case, self.limits).is_empty();
+            if !side.spec.can_share() || self.played.first().is_some_and(is_accepted) {
+                alone.push(vec![index]);
+                continue;
+            }
+            let nth: &mut usize = tries.entry(side.mode()).or_default();
+            shared.resize(shared.len().max(*nth + 1), Vec::new());
+            shared[*nth].push(index);
+            *nth += 1;
+        }
+        (shared, alone)
+    }
+
     fn due(&self, side: &Side) -> Vec<usize> {
         (0..self.played.len())
             .filter(|&at| applies(side, at, &self.played[at], self.baseline))
@@ -120,13 +107,14 @@ impl Together<'_> {
         }
     }
 
+    /// Plays the sides in one run, and each alone if that run differs.
     fn run(&self, sides: &[&Side]) -> Result<Vec<(Side, Comparisons)>> {
         let alone = |side: &&Side| ((*side).clone(), self.play(side, self.due(side)));
         if sides.len() == 1 {
             return Ok(sides.iter().map(alone).collect());
         }
-        let parts = Vec::from_iter(sides.iter().map(|side| side.spec.clone()));
-        let shared = sides[0].with(ModeSpec::Together(parts.clone().into()));
+        let parts = sides.iter().map(|side| side.spec.clone());
+        let shared = sides[0].with(ModeSpec::Together(parts.collect()));
         let all = self.play(&shared, self.due(&shared));
         let differs = |it: &Compared| *it != Compared::Same;
         let Some(first) = all.results.iter().flatten().position(differs) else {

@@ -10,12 +10,14 @@ use crate::model::mode::Mode;
 use crate::model::scenario::{Case, Scenario, truncated};
 use crate::run::{ModeSpec, environment};
 
+/// How long each run is that `reused` plays first.
 const PRELUDE_TICKS: u64 = 2000;
-/// Fresh memory is then odd and negative, and then all zeros.
+/// What `memory` gives the allocator. New bytes are odd and negative with one, and zero with the other.
 pub(crate) const FILLS: [u8; 2] = [0x2a, 0xff];
-/// The least and the most dates, and schedules of threads. The most is every day of a year.
-const TRIES: (usize, usize) = (3, 366);
-/// Each of these changes nearly everything that it can, so more would add little.
+/// How many dates, or schedules of threads, are tried. The most is every day of a year.
+const MIN_TRIES: usize = 3;
+const MAX_TRIES: usize = 366;
+/// Each try of `varied` changes nearly everything that it can, so more would add little.
 const MAX_VARIED: usize = 12;
 /// What a try costs beside its ticks.
 const PROCESS: Duration = Duration::from_millis(4);
@@ -50,17 +52,18 @@ impl Effort {
     fn tries(self, played: &[Played]) -> impl Iterator<Item = u64> + use<> {
         let cost = PROCESS + played.iter().map(|it| it.took).sum();
         let (first, count) = match self {
-            Self::Search => (played[0].case.script.seed % TRIES.1 as u64, TRIES.0),
+            Self::Search => (played[0].case.script.seed % MAX_TRIES as u64, MIN_TRIES),
             Self::Spare(time) => (
                 0,
-                (time.div_duration_f64(cost) as usize).clamp(TRIES.0, TRIES.1),
+                (time.div_duration_f64(cost) as usize).clamp(MIN_TRIES, MAX_TRIES),
             ),
         };
         (first..).take(count)
     }
 }
 
-/// None for a mode that needs files or another platform.
+/// The tries of a mode. There are none if the baseline did not use what it varies, or if it needs
+/// files or another platform.
 pub(super) fn of(
     mode: Mode,
     played: &[Played],
@@ -77,21 +80,16 @@ pub(super) fn of(
                 Effort::Search => played.iter().map(|it| it.case.script.ticks).sum(),
                 Effort::Spare(_) => u64::MAX,
             };
-            vec![ModeSpec::Reused(prelude(
-                first,
-                neighbours,
-                ticks.min(PRELUDE_TICKS),
-            ))]
+            let earlier = prelude(first, neighbours, ticks.min(PRELUDE_TICKS));
+            vec![ModeSpec::Reused(earlier)]
         }
         Mode::Interleaved => vec![ModeSpec::Interleaved],
         Mode::Heap => vec![ModeSpec::Heap],
         Mode::Memory => FILLS.map(ModeSpec::Memory).into(),
-        Mode::Threads => [
-            1,
-            std::thread::available_parallelism().map_or(1, usize::from) + 3,
-        ]
-        .map(ModeSpec::Threads)
-        .into(),
+        Mode::Threads => {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            vec![ModeSpec::Threads(1), ModeSpec::Threads(cores + 3)]
+        }
         Mode::Scheduling if any(|it| it.threads) => {
             effort.tries(played).map(ModeSpec::Scheduling).collect()
         }
@@ -164,11 +162,10 @@ fn date(number: u64) -> Clock {
 /// case itself advances any static counter that it uses.
 fn prelude(case: &Case, neighbours: &[Arc<Scenario>], ticks: u64) -> Arc<[Script]> {
     let own = &case.script;
-    let others = (neighbours
+    let stranger = neighbours
         .iter()
-        .filter(|other| other.simulation() == own.simulation))
-    .filter_map(|other| other.cases().next());
-    let stranger = others
+        .filter(|other| other.simulation() == own.simulation)
+        .filter_map(|other| other.cases().next())
         .map(|other| other.script)
         .find(|other| other.setup != own.setup);
     let mut stranger = truncated(stranger.as_deref().unwrap_or(own), ticks);

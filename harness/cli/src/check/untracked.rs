@@ -7,7 +7,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use super::digests::{self, Compared};
+use super::digests;
 use crate::error::{Error, Result};
 use crate::model::scenario::Case;
 use crate::project::git::Repository;
@@ -35,10 +35,7 @@ pub(super) fn lacking_file(
     let agrees_with = |files: &[Lacking]| {
         let _links: Vec<_> = files.iter().map(Link::new).collect();
         let played = digests::pair(baseline, std::slice::from_ref(old), case, limits)?;
-        Ok::<_, Error>(matches!(
-            played.sides[..],
-            [(_, Compared::Same | Compared::Layout)]
-        ))
+        Ok::<_, Error>(matches!(&played.sides[..], [(_, it)] if it.is_alike()))
     };
     if lacking.is_empty() || !agrees_with(&lacking)? {
         return Ok(None);
@@ -88,16 +85,12 @@ pub(crate) fn lacking_files(ours: &Workspace, theirs: &Workspace) -> Result<Vec<
 }
 
 pub(crate) fn file_list(files: &[Lacking]) -> String {
-    Vec::from_iter(
-        files
-            .iter()
-            .take(MAX_TRIED_ALONE)
-            .map(|file| file.name.as_str()),
-    )
-    .join(", ")
+    let names = files.iter().map(|file| file.name.as_str());
+    Vec::from_iter(names.take(MAX_TRIED_ALONE)).join(", ")
 }
 
-/// Removed when dropped. Where the system allows no links, nothing is lent and the drift stands.
+/// Lends a file to a checkout until it is dropped. Where the system allows no links, nothing is lent
+/// and the drift stands.
 struct Link(Option<PathBuf>);
 
 impl Link {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::check::{Batch, batches};
+use crate::check::Batch;
 use crate::error::{Error, Result};
 use crate::model::golden::Golden;
 use crate::model::results::Results;
@@ -18,6 +18,7 @@ use crate::run::{Limits, ModeSpec, Side};
 
 const SHORT_HASH: usize = 10;
 
+/// A search of the history for the commit at which one scenario left its golden.
 pub(crate) struct Bisection<'a> {
     pub root: &'a Path,
     pub scenario: &'a Arc<Scenario>,
@@ -93,18 +94,17 @@ impl Bisection<'_> {
             notes,
             ..Results::default()
         };
-        Ok(match &lines[..] {
-            [line] => {
-                let note = format!(
-                    "that commit broke the golden of {title}; with it checked out, `cargo driftless check --against HEAD^` names the line"
-                );
-                Results { output: Some(line.clone()), ..results }.and(Results::note(note))
-            }
-            _ => results.and(Error::Unable(format!(
-                "one of these commits broke the golden of {title}, but only the first can play it:\n{}",
-                lines.join("\n")
-            ))),
-        })
+        let [line] = &lines[..] else {
+            let lines = lines.join("\n");
+            return Ok(results.and(Error::Unable(format!(
+                "one of these commits broke the golden of {title}, but only the first can play it:\n{lines}"
+            ))));
+        };
+        let note = Results::note(format!(
+            "that commit broke the golden of {title}; with it checked out, `cargo driftless check --against HEAD^` names the line"
+        ));
+        let output = Some(line.clone());
+        Ok(Results { output, ..results }.and(note))
     }
 
     /// If `bad` merges a branch that was broken before, that branch's start and its end.
@@ -162,17 +162,10 @@ impl Bisection<'_> {
         Ok(trial)
     }
 
-    /// Twice, since a commit that does not repeat may match the golden by luck.
+    /// Plays twice, since a commit that does not repeat may match the golden by luck.
     fn play(&self, side: &Side) -> Result<Trial> {
-        let mut all = Batch::default();
-        for cases in batches(self.scenario.cases()) {
-            all.absorb(Batch::play(
-                side,
-                &[side.with(ModeSpec::Repeated)],
-                &cases,
-                self.limits,
-            )?);
-        }
+        let again = [side.with(ModeSpec::Repeated)];
+        let all = Batch::play_scenario(side, &again, self.scenario, self.limits)?;
         let played = all.golden(self.scenario, self.golden.rules);
         let matches = played.is_some_and(|played| !played.contradicts(&self.golden));
         Ok(match matches && all.faults().next().is_none() {

@@ -1,0 +1,106 @@
+//! Divergences that are no drift: a new layout, what a release cannot play or load, an engine that
+//! refuses a varied clock, and accepted fields.
+
+use driftless::protocol::Clock;
+
+use super::digests::Compared;
+use super::states::{self, Recheck};
+use super::{accepted, session};
+use crate::compare::{Divergence, How};
+use crate::error::Result;
+use crate::model::finding::Cause;
+use crate::model::mode::Mode;
+use crate::model::run::End;
+use crate::model::scenario::Case;
+use crate::run::{Limits, ModeSpec, Player, Side};
+
+/// What a divergence in the first pass comes to. Finding out may take further runs.
+pub(super) fn weigh(
+    baseline: &Side,
+    side: &Side,
+    case: &Case,
+    divergence: Divergence,
+    limits: &Limits,
+) -> Result<Compared> {
+    if side.mode() == Mode::Plain && side.revision() != baseline.revision() {
+        return other_revision(baseline, side, case, divergence, limits);
+    }
+    if side.run().saved_by.is_some() {
+        return old_save(side, case, divergence, limits);
+    }
+    match (&divergence.how, side.witness()) {
+        (How::Ending(end), _) if is_excused_by_clock(&side.spec, end) => {
+            Ok(Compared::Unplayable(end.clone()))
+        }
+        (How::Digest(_), Some(witness))
+            if session::has_other_layout(baseline, witness, case, divergence.tick, limits)? =>
+        {
+            Ok(Compared::Unplayable(End::Complete))
+        }
+        _ => accepted::judge(baseline, side, case, divergence, limits),
+    }
+}
+
+fn other_revision(
+    baseline: &Side,
+    side: &Side,
+    case: &Case,
+    mut divergence: Divergence,
+    limits: &Limits,
+) -> Result<Compared> {
+    if let How::Digest(_) = divergence.how {
+        match states::recheck(baseline, side, case, divergence.tick, limits)? {
+            Recheck::Diverged(later) => divergence = later,
+            Recheck::Excused(_) => return Ok(Compared::Layout),
+            // No layout explains the first pass, so its drift stands.
+            Recheck::Agreed => {}
+        }
+    }
+    // A release may fail, or be unable to read the scenario. But if one of its rules refused an
+    // input that now passes, that rule has changed.
+    let cannot_play = |end: &End| match end {
+        End::Complete => false,
+        End::Rejected(path, _) => !path.is_empty(),
+        End::Failed(_) => true,
+    };
+    Ok(match (&divergence.how, &side.player) {
+        (How::Ending(end), Player::Release { .. }) if cannot_play(end) => {
+            Compared::Unplayable(end.clone())
+        }
+        _ => Compared::Diverged(divergence),
+    })
+}
+
+/// A watchdog rightly fires when hours pass in a tick, and some waits cannot follow a varied clock.
+fn is_excused_by_clock(spec: &ModeSpec, end: &End) -> bool {
+    match spec {
+        ModeSpec::Clock(Clock::Racing(_)) => *end != End::Complete,
+        ModeSpec::Clock(_) => end.failure().is_some_and(|it| it.cause == Cause::Timeout),
+        _ => false,
+    }
+}
+
+/// Judges a run from a release's save that differs from the unbroken run. It may refuse the save
+/// under a raised version, and it may lack what the release did not save either.
+fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -> Result<Compared> {
+    let (Some(loader), Some(saver)) = (side.adapter(), side.saver()) else {
+        return Ok(Compared::Diverged(divergence));
+    };
+    let [now, then] = [loader, saver].map(|it| {
+        it.offer(&case.script.simulation)
+            .map(|offer| offer.save_version)
+    });
+    Ok(match &divergence.how {
+        How::Ending(end) if now > then && end.failure().is_some_and(|it| it.is_refused_save) => {
+            Compared::Unplayable(end.clone())
+        }
+        How::Digest(_) => {
+            let release = Side::live(saver, side.spec.clone());
+            match states::recheck(side, &release, case, divergence.tick, limits)? {
+                Recheck::Diverged(_) => Compared::Diverged(divergence),
+                Recheck::Excused(_) | Recheck::Agreed => Compared::Layout,
+            }
+        }
+        _ => Compared::Diverged(divergence),
+    })
+}
