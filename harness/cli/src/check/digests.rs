@@ -56,6 +56,12 @@ impl Played {
             .iter()
             .filter_map(|(side, compared)| Some((side, compared.divergence()?)))
     }
+
+    /// The first divergence of the run that this side belongs to.
+    pub(crate) fn divergence_of(&self, side: &Side) -> Option<&Divergence> {
+        let found = self.divergences().find(|it| it.0.run() == side.run());
+        found.map(|it| it.1)
+    }
 }
 
 impl Compared {

@@ -4,18 +4,37 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::resolver::Frame;
+use crate::error::Result;
 use crate::model::finding::Site;
 use crate::os::files;
+use crate::run::Adapter;
 
 /// The engine's own code: the workspace's root, and the folders of its packages.
 pub(super) struct UserCode {
     pub(super) root: PathBuf,
     pub(super) folders: Vec<PathBuf>,
-    /// The names of the crates that are not.
-    pub(super) dependencies: BTreeSet<String>,
+    /// The names of the crates that are not the engine's own.
+    dependencies: BTreeSet<String>,
 }
 
 impl UserCode {
+    pub(super) fn of(adapter: &Adapter) -> Result<Self> {
+        let workspace = &adapter.workspace;
+        let own = workspace.local_packages()?;
+        let is_own = |(name, version): &(String, String)| {
+            own.iter().any(|it| it.spec == format!("{name}@{version}"))
+        };
+        let others = workspace
+            .dependencies()?
+            .into_iter()
+            .filter(|it| !is_own(it));
+        Ok(Self {
+            dependencies: others.map(|(name, _)| name.replace('-', "_")).collect(),
+            root: workspace.root.clone(),
+            folders: workspace.local_sources()?,
+        })
+    }
+
     /// The innermost frame in the engine's own code.
     pub(super) fn caller(&self, backtrace: &[&Frame]) -> Option<Site> {
         self.site(engine_frames(backtrace).find(|frame| self.may_own(frame))?)
@@ -50,11 +69,16 @@ impl UserCode {
         self.folders.iter().any(|folder| file.starts_with(folder))
     }
 
+    /// A file of the debug information, as reports spell it.
+    pub(super) fn name(&self, file: &Path) -> String {
+        let file: PathBuf = self.root.join(file).components().collect();
+        files::relative(&file, &self.root)
+    }
+
     fn site(&self, frame: &Frame) -> Option<Site> {
         let (file, line) = frame.location.as_ref()?;
-        let file: PathBuf = self.root.join(file).components().collect();
         Some(Site {
-            file: files::relative(&file, &self.root),
+            file: self.name(file),
             line: *line,
             function: Some(split(&frame.function).1.to_owned()),
         })

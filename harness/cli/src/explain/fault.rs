@@ -31,6 +31,20 @@ pub(crate) enum Kind {
 }
 
 impl Fault {
+    pub(super) fn new(side: &Side, tick: u64, kind: Kind) -> Self {
+        Self {
+            sides: vec![side.clone()],
+            tick,
+            kind,
+            also: Vec::new(),
+            baseline_repeats: true,
+        }
+    }
+
+    pub(super) fn side_in(&self, mode: Mode) -> Option<&Side> {
+        self.sides.iter().find(|side| side.mode() == mode)
+    }
+
     pub(crate) fn runs(&self) -> Vec<Run> {
         let mut runs: Vec<Run> = Vec::new();
         for run in self.sides.iter().map(Side::run) {

@@ -1,101 +1,118 @@
-//! Sorting a case's divergences into faults, and leaving aside those that only follow from another.
+//! Sorting a case's divergences into faults.
 
-use std::time::{Duration, Instant};
-
-use super::{Fault, Kind};
-use crate::check::digests::Played;
-use crate::check::states::{NoFields, Pair};
-use crate::check::{digests, states};
+use super::masking::{Onset, is_arbitrary, masker};
+use super::{Fault, Kind, locate, players};
+use crate::check::digests::{self, Played};
 use crate::compare::{Divergence, How};
 use crate::error::Result;
-use crate::model::finding::Field;
 use crate::model::mode::Mode;
-use crate::model::run::{End, Run};
-use crate::model::scenario::truncated;
+use crate::model::run::End;
 use crate::run::{Limits, ModeSpec, Side, Watch};
 
 /// How often the baseline is played again to see whether it repeats, if the ticks allow.
 const REPEATS: u64 = 8;
 const REPEATED_TICKS: u64 = 1_000_000;
-/// Up to this tick, every length of a fast-forward is tried.
-const EVERY_SKIP_TICKS: u64 = 2048;
 
-/// How many schedules are tried for the fields of a race, and for how long.
-const RACE_CHASES: (u64, Duration) = (100, Duration::from_secs(20));
+/// A divergence that is no crash or hang.
+struct Drift {
+    side: Side,
+    divergence: Divergence,
+}
 
 /// Every fault of a case, with its fields.
 pub(crate) fn faults(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault>> {
-    let mut faults = Vec::new();
-    if let Some(failure) = played.record.ended.end.failure() {
-        faults.push(new(
-            baseline,
-            played.record.ended.tick,
-            Kind::Failure(failure.clone()),
-        ));
-    }
-    let mut drifts: Vec<(Side, Divergence)> = Vec::new();
+    let ended = &played.record.ended;
+    let own_failure = ended.end.failure().cloned().map(Kind::Failure);
+    let mut faults = Vec::from_iter(own_failure.map(|it| Fault::new(baseline, ended.tick, it)));
+    let mut drifts = Vec::new();
     for (side, divergence) in played.divergences() {
         match &divergence.how {
-            How::Ending(End::Failed(_)) => merge(
-                &mut faults,
-                locate(baseline, side, divergence, played, limits)?,
-            ),
-            How::Ending(End::Complete) if played.record.ended.end.is_failure() => {}
-            _ => drifts.push((side.clone(), divergence.clone())),
+            How::Ending(End::Failed(_)) => {
+                let fault = locate(baseline, side, divergence, played, limits)?;
+                merge(&mut faults, fault);
+            }
+            How::Ending(End::Complete) if ended.end.is_failure() => {}
+            _ => drifts.push(Drift {
+                side: side.clone(),
+                divergence: divergence.clone(),
+            }),
         }
     }
-    let baseline_repeats = repeats(baseline, played, &mut drifts, limits)?;
-    let (drifts, masked) = unmask(drifts, baseline_repeats);
-    let varies = !baseline_repeats || drifts.iter().any(|(side, _)| is_arbitrary(side.mode()));
-    let mut located: Vec<(&Divergence, Fault)> = Vec::new();
-    for (side, divergence) in &drifts {
-        let twin = |each: &(&Divergence, Fault)| {
-            let other = &each.1.sides[0];
-            // The tries of one self-check show one dependence, in whichever fields.
-            let is_one_check = side.mode().is_self_check() && each.1.runs().contains(&side.run());
-            is_one_check || each.0 == divergence && other.revision() == side.revision()
-        };
-        // Against an arbitrary baseline, each run differs in its own way, for one reason.
-        match located.iter().position(|each| twin(each) || varies) {
-            Some(index) => located[index].1.sides.push(side.clone()),
-            None => located.push((
-                divergence,
-                locate(baseline, side, divergence, played, limits)?,
-            )),
-        }
+    if let Some(until) = drifts.iter().map(|it| it.divergence.tick).max() {
+        drifts.extend(repeat(baseline, played, until, limits)?);
     }
-    let failures = faults.len();
-    for (_, fault) in located {
-        merge(
-            &mut faults,
-            Fault {
-                baseline_repeats,
-                ..fault
-            },
-        );
-    }
-    for (side, tick, by) in masked {
-        let masks = |fault: &&mut Fault| fault.sides.iter().any(|side| side.run() == by);
-        let fault = faults[failures..]
-            .iter_mut()
-            .find(masks)
-            .expect("what masks is not masked");
-        if !fault.runs().contains(&side) && !fault.also.iter().any(|(run, _)| *run == side) {
-            fault.also.push((side, tick));
-        }
-    }
+    faults.extend(of_drifts(baseline, drifts, played, limits)?);
     faults.sort_by_key(|fault| fault.tick);
     Ok(faults)
 }
 
-fn new(side: &Side, tick: u64, kind: Kind) -> Fault {
-    Fault {
-        sides: vec![side.clone()],
-        tick,
-        kind,
-        also: Vec::new(),
-        baseline_repeats: true,
+/// Plays the baseline a few more times, and gives its own drifts. One repeat can agree by luck, and
+/// the blame would then fall on a platform or a mode.
+fn repeat(baseline: &Side, played: &Played, until: u64, limits: &Limits) -> Result<Vec<Drift>> {
+    let mut drifts = Vec::new();
+    if baseline.adapter().is_none() || played.record.ended.end.is_failure() {
+        return Ok(drifts);
     }
+    for _ in 0..REPEATS.min(REPEATED_TICKS / until.max(1)) {
+        let side = baseline.with(ModeSpec::Repeated);
+        if let Some(divergence) = digests::again(&side, played, Watch::default(), until, limits)?
+            && !matches!(divergence.how, How::Ending(End::Failed(_)))
+        {
+            drifts.push(Drift { side, divergence });
+        }
+    }
+    Ok(drifts)
+}
+
+/// A drift that only follows from another gets no fault, and is listed under the other's.
+fn of_drifts(
+    baseline: &Side,
+    mut drifts: Vec<Drift>,
+    played: &Played,
+    limits: &Limits,
+) -> Result<Vec<Fault>> {
+    let baseline_repeats = drifts.iter().all(|it| it.side.mode() != Mode::Repeated);
+    drifts.sort_by_key(|it| it.rank(baseline_repeats));
+    let onsets = Vec::from_iter(drifts.iter().map(Drift::onset));
+    let masker = |onset| masker(onset, &onsets, baseline_repeats);
+    let standing = drifts
+        .iter()
+        .zip(&onsets)
+        .filter(|it| masker(it.1).is_none());
+    let standing = Vec::from_iter(standing.map(|it| it.0));
+
+    // Against an arbitrary baseline, each run differs in its own way, for one reason.
+    let varies = !baseline_repeats || standing.iter().any(|it| is_arbitrary(it.side.mode()));
+    let mut located: Vec<(&Divergence, Fault)> = Vec::new();
+    for Drift { side, divergence } in standing {
+        let is_twin = |first: &Divergence, fault: &Fault| {
+            // The tries of one self-check show one dependence, in whichever fields.
+            let is_one_check = side.mode().is_self_check() && fault.runs().contains(&side.run());
+            is_one_check || first == divergence && fault.sides[0].revision() == side.revision()
+        };
+        match located.iter_mut().find(|it| varies || is_twin(it.0, &it.1)) {
+            Some((_, fault)) => fault.sides.push(side.clone()),
+            None => {
+                let fault = locate(baseline, side, divergence, played, limits)?;
+                located.push((divergence, fault));
+            }
+        }
+    }
+    let mut faults = Vec::new();
+    for (_, mut fault) in located {
+        fault.baseline_repeats = baseline_repeats;
+        merge(&mut faults, fault);
+    }
+
+    for onset @ Onset { run, tick, .. } in &onsets {
+        let Some(by) = masker(onset) else { continue };
+        let fault = faults.iter_mut().find(|it| it.runs().contains(&by.run));
+        let fault = fault.expect("what masks is not masked");
+        if !fault.runs().contains(run) && fault.also.iter().all(|it| it.0 != *run) {
+            fault.also.push((run.clone(), *tick));
+        }
+    }
+    Ok(faults)
 }
 
 /// Runs of one case that diverge identically share a finding.
@@ -117,226 +134,29 @@ fn merge(faults: &mut Vec<Fault>, fault: Fault) {
     }
 }
 
-/// The fault of one side, with its fields.
-pub(crate) fn locate(
-    baseline: &Side,
-    side: &Side,
-    divergence: &Divergence,
-    played: &Played,
-    limits: &Limits,
-) -> Result<Fault> {
-    let end = match &divergence.how {
-        How::Ending(End::Failed(failure)) => {
-            return Ok(new(side, divergence.tick, Kind::Failure(failure.clone())));
-        }
-        How::Checkpoints { earliest } => {
-            return Ok(new(
-                side,
-                divergence.tick,
-                Kind::Interval {
-                    earliest: *earliest,
-                },
-            ));
-        }
-        How::Ending(end) => end,
-        How::Digest(_) => {
-            let tick = match side.spec {
-                ModeSpec::FastForward(_) => {
-                    first_wrong_skip(baseline, side, played, divergence.tick, limits)?
-                }
-                _ => divergence.tick,
-            };
-            // A skip reports only the tick where it lands.
-            let shortened = (tick < divergence.tick)
-                .then(|| played.case.with(truncated(&played.case.script, tick)));
-            let pair = states::fields(
-                baseline,
-                side,
-                shortened.as_ref().unwrap_or(&played.case),
-                tick,
-                limits,
-            )?;
-            let pair = match pair {
-                Err(NoFields::DidNotRecur) if played.uses.threads && side.spec.can_share() => {
-                    chase_race(baseline, played, tick, limits)?
-                }
-                pair => pair,
-            };
-            let tick = pair.as_ref().map_or(tick, |pair| pair.tick);
-            return Ok(new(side, tick, Kind::Drift(pair.map(Box::new))));
-        }
-    };
-    let show = |end: &End| match end {
-        End::Rejected(_, message) => format!("rejected ({message})"),
-        _ => "accepted".to_owned(),
-    };
-    let ours = if played.record.ended.tick == divergence.tick {
-        &played.record.ended.end
-    } else {
-        &End::Complete
-    };
-    let (expected, actual) = match side.revision() {
-        Some(_) => (show(end), show(ours)),
-        None => (show(ours), show(end)),
-    };
-    Ok(new(
-        side,
-        divergence.tick,
-        Kind::Rejection(Field::rejection(expected, actual)),
-    ))
-}
-
-/// Tries other schedules of the threads, until the drift comes back.
-fn chase_race(
-    baseline: &Side,
-    played: &Played,
-    tick: u64,
-    limits: &Limits,
-) -> Result<Result<Pair, NoFields>> {
-    let began = Instant::now();
-    for seed in (0..RACE_CHASES.0).take_while(|_| began.elapsed() < RACE_CHASES.1) {
-        let side = baseline.with(ModeSpec::Scheduling(seed));
-        match states::fields(baseline, &side, &played.case, tick, limits)? {
-            Err(NoFields::DidNotRecur) => {}
-            pair => return Ok(pair),
-        }
-    }
-    Ok(Err(NoFields::DidNotRecur))
-}
-
-/// The least tick at which a fast-forward that ends there is wrong.
-fn first_wrong_skip(
-    baseline: &Side,
-    side: &Side,
-    played: &Played,
-    tick: u64,
-    limits: &Limits,
-) -> Result<u64> {
-    let sides = std::slice::from_ref(side);
-    let ending_at = |tick| played.case.with(truncated(&played.case.script, tick));
-    let parts = |played: &Played| played.divergences().next().is_some();
-    let shorter: Vec<_> = (1..tick.min(EVERY_SKIP_TICKS)).map(ending_at).collect();
-    let (tried, _) = digests::play(baseline, sides, &shorter, limits)?;
-    if let Some(first) = tried.iter().find(|played| parts(played)) {
-        return Ok(first.case.script.ticks);
-    }
-    let (mut right, mut wrong) = (shorter.len() as u64, tick);
-    while right + 1 < wrong && tick <= 2 * REPEATED_TICKS {
-        let middle = right.midpoint(wrong);
-        match parts(&digests::pair(baseline, sides, &ending_at(middle), limits)?) {
-            true => wrong = middle,
-            false => right = middle,
-        }
-    }
-    Ok(wrong)
-}
-
-/// One repeat can agree by luck, and the blame would then fall on a platform or a mode.
-fn repeats(
-    baseline: &Side,
-    played: &Played,
-    drifts: &mut Vec<(Side, Divergence)>,
-    limits: &Limits,
-) -> Result<bool> {
-    let until = drifts.iter().map(|(_, divergence)| divergence.tick).max();
-    if let (Some(until), Some(_), false) = (
-        until,
-        baseline.adapter(),
-        played.record.ended.end.is_failure(),
-    ) {
-        let repeated = baseline.with(ModeSpec::Repeated);
-        for _ in 0..REPEATS.min(REPEATED_TICKS / until.max(1)) {
-            match digests::again(&repeated, played, Watch::default(), until, limits)? {
-                None
-                | Some(Divergence {
-                    how: How::Ending(End::Failed(_)),
-                    ..
-                }) => {}
-                Some(divergence) => drifts.push((repeated.clone(), divergence)),
-            }
-        }
-    }
-    Ok(!drifts.iter().any(|(side, _)| side.mode() == Mode::Repeated))
-}
-
-/// Whether drift in this mode means that the state follows addresses or timing, which any other
-/// run may change too.
-fn is_arbitrary(mode: Mode) -> bool {
-    [Mode::Heap, Mode::Memory, Mode::Scheduling].contains(&mode)
-}
-
-type Masked = (Run, u64, Run);
-
-/// Sets aside each drift that follows from another, with the run that it follows from.
-fn unmask(
-    mut drifts: Vec<(Side, Divergence)>,
-    baseline_repeats: bool,
-) -> (Vec<(Side, Divergence)>, Vec<Masked>) {
-    let leads = |side: &Side| match side.mode() {
-        Mode::Repeated => 0,
-        mode if is_arbitrary(mode) => 1,
-        // It cannot be played again.
-        Mode::Session => 3,
-        _ => 2,
-    };
-    drifts.sort_by_key(|(side, divergence)| {
-        (
-            (side.revision().is_some() || side.witness().is_some()) && !baseline_repeats,
-            divergence.tick,
-            leads(side),
-        )
-    });
-    let runs: Vec<(Run, u64)> = drifts
-        .iter()
-        .map(|(side, divergence)| (side.run(), divergence.tick))
-        .collect();
-    let witnesses = Vec::from_iter(
-        drifts
-            .iter()
-            .filter(|it| it.0.witness().is_some())
-            .map(|it| it.0.clone()),
-    );
-    let by_chance = runs.iter().find(|(run, _)| is_arbitrary(run.mode));
-    // If the baseline itself is arbitrary, every other run may differ from it anywhere.
-    let arbitrary = if baseline_repeats {
-        by_chance
-    } else {
-        runs.first()
-    };
-    // A session with gaps shows a difference only at its next digest.
-    let gap_before = |run: &Run, tick| {
-        let witness = witnesses
-            .iter()
-            .filter_map(Side::witness)
-            .find(|it| it.run() == *run);
-        witness.map_or(tick, |it| it.digests.before(tick).map_or(0, |it| it + 1))..tick
-    };
-    let masker = |run: &Run, tick: u64| {
-        if let Some((by, at)) = arbitrary {
-            let stands = tick == *at && run.revision == by.revision;
-            return (!stands).then_some(by);
-        }
-        let masks = |(by, at): &&(Run, u64)| match (run.mode, by.mode) {
-            (Mode::Session, other) => other != Mode::Session && gap_before(run, tick).contains(at),
-            (Mode::Resumed, Mode::Restored) => true,
-            (Mode::Resumed, Mode::Plain) => {
-                by.revision.is_none()
-                    && (by.platform == run.platform || run.saved_on.as_ref() == Some(&by.platform))
-            }
-            // One finding for a mode, and one for a static that both of these show.
-            (Mode::Interleaved, Mode::Reused) | (Mode::Reused, Mode::Interleaved) => *at < tick,
-            (own, other) if own == other && own.is_self_check() && own != Mode::Resumed => {
-                *at < tick
-            }
-            _ => false,
+impl Drift {
+    /// Sorts the likeliest origin first.
+    fn rank(&self, baseline_repeats: bool) -> (bool, u64, u8) {
+        let side = &self.side;
+        let is_outsider = side.revision().is_some() || side.witness().is_some();
+        let by_mode = match side.mode() {
+            Mode::Repeated => 0,
+            mode if is_arbitrary(mode) => 1,
+            // It cannot be played again.
+            Mode::Session => 3,
+            _ => 2,
         };
-        runs.iter().find(masks).map(|(by, _)| by)
-    };
-    let mut masked = Vec::new();
-    drifts.retain(|(side, divergence)| {
-        let by = masker(&side.run(), divergence.tick);
-        masked.extend(by.map(|by| (side.run(), divergence.tick, by.clone())));
-        by.is_none()
-    });
-    (drifts, masked)
+        let comes_last = is_outsider && !baseline_repeats;
+        (comes_last, self.divergence.tick, by_mode)
+    }
+
+    fn onset(&self) -> Onset {
+        let (side, tick) = (&self.side, self.divergence.tick);
+        let gap_start = side.witness().map(|it| players::gap_start(it, tick));
+        Onset {
+            run: side.run(),
+            tick,
+            earliest: gap_start.unwrap_or(tick),
+        }
+    }
 }

@@ -1,14 +1,14 @@
-//! Experiments on a run with a varied machine: which one use of the clock, a folder or a file
-//! matters, and on which line.
+//! Experiments on a run with a varied machine: which one use of the clock, a folder, a file or a
+//! variable matters, and on which line.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use driftless::protocol::{Ambient, Callee, Clock};
 
-use super::experiments::{Experiments, optional};
-use super::traced::{least, sources};
+use super::backtrace::UserCode;
+use super::experiments::{Experiments, least, optional};
 use crate::build::BuildKind;
-use crate::check::digests;
 use crate::error::Result;
 use crate::model::finding::{Role, Site, TrailEntry};
 use crate::model::mode::Mode;
@@ -55,21 +55,14 @@ pub(super) enum What {
 impl Experiments<'_> {
     pub(super) fn change(&self) -> Result<Option<Change>> {
         let of_mode = |mode| {
-            self.fault
-                .sides
-                .iter()
-                .find(|side| side.spec.parts().iter().any(|it| it.mode() == mode))
-                .zip(Some(mode))
+            self.fault.sides.iter().find_map(|side| {
+                let spec = side.spec.parts().iter().find(|it| it.mode() == mode)?;
+                Some((side, spec))
+            })
         };
-        let Some((side, mode)) = MODES.into_iter().find_map(of_mode) else {
+        let Some((side, spec)) = MODES.into_iter().find_map(of_mode) else {
             return Ok(None);
         };
-        let spec = side
-            .spec
-            .parts()
-            .iter()
-            .find(|it| it.mode() == mode)
-            .unwrap_or(&side.spec);
         let named = |files: &mut dyn Iterator<Item = &Path>| {
             Vec::from_iter(files.map(|it| files::relative(it, self.context.root))).join(", ")
         };
@@ -79,7 +72,7 @@ impl Experiments<'_> {
             ModeSpec::LineEndings(overlay) | ModeSpec::Leftovers(overlay) => {
                 let (side, least) = self.fewest_files(side, overlay)?;
                 let file = named(&mut least.files.iter().map(|it| Path::new(&it.0)));
-                let what = match mode {
+                let what = match spec.mode() {
                     Mode::LineEndings => What::LineEndings(file),
                     _ => What::Leftover {
                         file,
@@ -112,14 +105,14 @@ impl Experiments<'_> {
         };
         Ok(Some(Change {
             what,
-            trail: optional(trail.map(Some))?.unwrap_or_default(),
+            trail: optional(trail)?,
         }))
     }
 
     /// Where the tick starts a thread, for a race that the trail does not show.
     pub(super) fn thread_start(&self) -> Result<Vec<TrailEntry>> {
         let side = self.context.baseline.with(ModeSpec::Scheduling(0));
-        Ok(optional(self.last_call(&side, None).map(Some))?.unwrap_or_default())
+        optional(self.last_call(&side, None))
     }
 
     fn diverges(&self, side: &Side, limit: Option<u64>) -> Result<bool> {
@@ -127,14 +120,27 @@ impl Experiments<'_> {
             limit,
             ..Watch::default()
         };
-        Ok(digests::again(
-            side,
-            self.played,
-            watch,
-            self.fault.tick,
-            self.context.limits,
-        )?
-        .is_some())
+        Ok(self.again(side, watch, self.fault.tick)?.is_some())
+    }
+
+    /// Bisects for a variable that alone makes the run differ. Its value may be a secret, so only
+    /// its name is given.
+    pub(super) fn variable(&self, side: &Side) -> Result<Option<String>> {
+        let ModeSpec::Environment(all) = &side.spec else {
+            return Ok(None);
+        };
+        let diverges = |variables: &[_]| {
+            self.diverges(
+                &side.with(ModeSpec::Environment(Arc::from(variables))),
+                None,
+            )
+        };
+        let mut suspects = &all[..];
+        while suspects.len() > 1 {
+            let (left, right) = suspects.split_at(suspects.len() / 2);
+            suspects = if diverges(left)? { left } else { right };
+        }
+        Ok(diverges(suspects)?.then(|| suspects[0].0.to_string_lossy().into_owned()))
     }
 
     /// Finds the least `n` such that varying the first `n` uses changes the run, and reports use `n`.
@@ -146,16 +152,12 @@ impl Experiments<'_> {
     }
 
     fn last_call(&self, side: &Side, limit: Option<u64>) -> Result<Vec<TrailEntry>> {
-        let traced = self.play(
-            BuildKind::Logged,
-            side,
-            Watch {
-                limit,
-                ..Watch::default()
-            },
-            self.fault.tick,
-        )?;
-        let code = sources(&traced.adapter)?;
+        let watch = Watch {
+            limit,
+            ..Watch::default()
+        };
+        let traced = self.play(BuildKind::Logged, side, watch, self.fault.tick)?;
+        let code = UserCode::of(&traced.adapter)?;
         let is_use = |callee: &Callee| {
             matches!(
                 callee,
@@ -220,16 +222,14 @@ impl Experiments<'_> {
         let mut sites = Vec::new();
         for source in sources.filter(|it| files::has_extension(it, "rs")) {
             let text = std::fs::read_to_string(source).unwrap_or_default();
-            for (line, _) in (1..)
-                .zip(text.lines())
-                .filter(|it| texts.iter().any(|text| it.1.contains(text)))
-            {
-                let site = Site {
-                    file: files::relative(source, self.context.root),
-                    line,
-                    function: None,
-                };
-                sites.push(site);
+            for (line, code) in (1..).zip(text.lines()) {
+                if texts.iter().any(|it| code.contains(it)) {
+                    sites.push(Site {
+                        file: files::relative(source, self.context.root),
+                        line,
+                        function: None,
+                    });
+                }
             }
         }
         sites

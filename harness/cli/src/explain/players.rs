@@ -4,7 +4,8 @@ use driftless::json::Json;
 use driftless::protocol::Script;
 use driftless::session::{first_other_digest, first_other_inputs};
 
-use super::{Context, Fault, blank, clues, list_fields};
+use super::finding::{list_fields, why_no_fields};
+use super::{Context, Fault, blank, clues};
 use crate::check::digests::{Compared, Played};
 use crate::check::session::fields;
 use crate::error::{Error, Result};
@@ -14,7 +15,8 @@ use crate::model::scenario::session::{self, Witness};
 use crate::model::scenario::{Case, Scenario};
 use crate::run::Side;
 
-pub(super) const NOT_KEPT: &str = "there are no fields, since no state was kept from that tick on; call `witness_whole` when a desync is noticed";
+const ACCEPTED: &str = "a difference that is accepted still changes a player's digests; leave its fields out of `state`, or fix it";
+const NOT_REPRODUCED: &str = "no platform or self-check here reproduces it, so something outside the inputs changed that player's state";
 const OUTSIDE: &str = "look for code that changes the state outside `step`, and for an input that was applied but not recorded";
 
 /// Says who left the replay, and which run here does the same.
@@ -24,18 +26,12 @@ pub(super) fn describe(
     played: &Played,
     context: Context<'_>,
 ) {
-    let divergence = |side: &Side| {
-        played
-            .divergences()
-            .find(|it| it.0.run() == side.run())
-            .map(|it| it.1)
-    };
+    let divergence = |side: &Side| played.divergence_of(side);
     let here = || fault.sides.iter().filter(|side| side.witness().is_none());
-    for (side, witness) in fault
-        .sides
-        .iter()
-        .filter_map(|side| Some((side, side.witness()?)))
-    {
+    for side in &fault.sides {
+        let Some(witness) = side.witness() else {
+            continue;
+        };
         let (name, build) = (&witness.name, side.traits());
         let alike = here().find(|other| divergence(other) == divergence(side));
         finding.evidence.push(format!(
@@ -56,12 +52,11 @@ pub(super) fn describe(
                 "{} has that target and leaves the replay too, as golden/Cargo.toml accepts",
                 accepted.run()
             ));
-            finding.help = Some("a difference that is accepted still changes a player's digests; leave its fields out of `state`, or fix it".into());
+            finding.help = Some(ACCEPTED.into());
             continue;
         }
-        finding.earliest_tick = Some(witness.digests.before(fault.tick).map_or(0, |it| it + 1))
-            .filter(|it| *it < fault.tick);
-        finding.evidence.push("no platform or self-check here reproduces it, so something outside the inputs changed that player's state".into());
+        finding.earliest_tick = Some(gap_start(witness, fault.tick)).filter(|it| *it < fault.tick);
+        finding.evidence.push(NOT_REPRODUCED.into());
         let mut targets = played
             .sides
             .iter()
@@ -76,6 +71,12 @@ pub(super) fn describe(
             ),
         });
     }
+}
+
+/// The earliest tick at which a session whose digest differs at `tick` may have diverged, since not
+/// every tick need have a digest.
+pub(super) fn gap_start(witness: &Witness, tick: u64) -> u64 {
+    witness.digests.before(tick).map_or(0, |it| it + 1)
 }
 
 /// How a second player's session compares with the first's, with no replay.
@@ -137,7 +138,7 @@ pub(crate) fn compare(
                 let mut finding = finding(tick);
                 match fields(context.baseline, theirs, first, tick, context.limits)? {
                     Ok(pair) => list_fields(&mut finding, &pair, &clues::of(&pair)),
-                    Err(_) => finding.evidence.push(NOT_KEPT.into()),
+                    Err(why) => finding.evidence.push(why_no_fields(why).into()),
                 }
                 finding
             }
@@ -147,7 +148,8 @@ pub(crate) fn compare(
     Ok((Conclusion::Diverged { tick: finding.tick }, Some(finding)))
 }
 
-/// For two players who agree wherever both have a digest, up to `last`.
+/// Two players agree wherever both have a digest, up to `last`. That counts only if they share
+/// enough digests.
 fn unless_blind([ours, theirs]: [&Witness; 2], last: u64) -> Conclusion {
     let mut other = theirs.digests.ticks().peekable();
     let is_shared = |tick: &u64| {
@@ -173,35 +175,24 @@ fn other_start(ours: &Scenario, theirs: &Scenario) -> Option<(Cause, Field)> {
     };
     let rules = |it: &Scenario| it.rules.map_or("none".into(), |it| it.to_string());
     let (a, b) = (&ours.script, &theirs.script);
-    let (cause, path, expected, actual) = if ours.rules != theirs.rules {
-        (Cause::Rules, "rules", rules(ours), rules(theirs))
+    let field = |path: &str, expected, actual| Field {
+        path: path.into(),
+        expected,
+        actual,
+    };
+    if ours.rules != theirs.rules {
+        Some((Cause::Rules, field("rules", rules(ours), rules(theirs))))
     } else if a.seed != b.seed {
-        (
-            Cause::Inputs,
-            "seed",
-            a.seed.to_string(),
-            b.seed.to_string(),
-        )
+        let [expected, actual] = [a, b].map(|it| it.seed.to_string());
+        Some((Cause::Inputs, field("seed", expected, actual)))
     } else if a.save != b.save
         && first_other_digest(&ours.witnesses[0].digests, &theirs.witnesses[0].digests).is_ok()
     {
-        (
-            Cause::Inputs,
-            "save",
-            save(a),
-            format!("another of {}", save(b)),
-        )
+        let other = format!("another of {}", save(b));
+        Some((Cause::Inputs, field("save", save(a), other)))
     } else {
-        return None;
-    };
-    Some((
-        cause,
-        Field {
-            path: path.into(),
-            expected,
-            actual,
-        },
-    ))
+        None
+    }
 }
 
 /// A sentence for each input that only one player has.

@@ -5,9 +5,7 @@ use std::path::Path;
 
 use driftless::protocol::{Choice, Remarks, Stage};
 
-use super::experiments::Experiments;
-use super::traced::least;
-use crate::check::digests;
+use super::experiments::{Experiments, least};
 use crate::error::Result;
 use crate::model::finding::{Role, Site, TrailEntry};
 use crate::model::mode::Mode;
@@ -62,8 +60,8 @@ fn bare(path: &str) -> &str {
 impl Experiments<'_> {
     pub(super) fn insight(&self) -> Result<Insight> {
         let (sides, tick) = (&self.fault.sides, self.fault.tick);
-        let is_varied = |side: &&Side| side.mode() == Mode::Varied;
-        if let Some(side) = sides.iter().find(is_varied) {
+        let is_varied = |side: &Side| side.mode() == Mode::Varied;
+        if let Some(side) = self.fault.side_in(Mode::Varied) {
             return self.choice(side, tick);
         }
         let direct = match &sides[0] {
@@ -73,9 +71,9 @@ impl Experiments<'_> {
             ),
             _ => Insight::default(),
         };
-        // A rewind or a peer may only bring about what the adapter can also change by itself.
+        // If one of the adapter's own changes differs in the same stage, it names the cause better.
         if let Some(stage) = direct.stage.as_ref().filter(|it| it.leftovers.is_empty()) {
-            for (side, divergence) in self.played.divergences().filter(|it| is_varied(&it.0)) {
+            for (side, divergence) in self.played.divergences().filter(|it| is_varied(it.0)) {
                 let varied = self.choice(side, divergence.tick)?;
                 if varied
                     .stage
@@ -119,7 +117,7 @@ impl Experiments<'_> {
                 limit: Some(limit),
                 ..Watch::default()
             };
-            digests::again(side, self.played, watch, until, self.context.limits)
+            self.again(side, watch, until)
         };
         let Some(limit) = least(|limit| Ok(divergence(limit)?.is_some()))? else {
             return Ok(Insight::default());
@@ -148,7 +146,7 @@ impl Experiments<'_> {
     }
 }
 
-/// The first stage that changes the state otherwise, as `theirs` has it if it ran there.
+/// The first stage whose effect on the state differs. It is taken from `theirs` if it ran there.
 fn first_other(ours: &[Stage], theirs: &[Stage]) -> Option<Stage> {
     let changes =
         |stages| Vec::from_iter(<[Stage]>::iter(stages).filter(|it| it.before != it.after));

@@ -9,17 +9,18 @@ use driftless::protocol::{Ambient, Call, Callee, Capability, Probe};
 use super::Context;
 use super::backtrace::UserCode;
 use super::draws::{self, Draw, Trace};
-use super::experiments::{Experiments, TRIES};
-use super::judge::Unsteady;
+use super::evidence::Unsteady;
+use super::experiments::{Experiments, least};
+use super::repetition::TRIES;
 use super::resolver::{self, Frame};
 use crate::build::BuildKind;
-use crate::check::digests;
 use crate::error::{Error, Result};
 use crate::model::finding::Site;
 use crate::model::scenario::truncated;
 use crate::os::files;
 use crate::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 
+/// A run that takes less is worth playing in the slow, instrumented build.
 const QUICK_RUN: Duration = Duration::from_millis(50);
 
 /// A run of a traced build.
@@ -55,29 +56,26 @@ impl Traced {
 }
 
 impl Experiments<'_> {
-    /// Plays a build that reports its calls. The one that finds the line does too, and is made anyway,
-    /// but it is slow.
+    /// Plays a build that reports its calls. The trail's build does so too and is made anyway, so it
+    /// saves a build where the run is short.
     fn traced(&self, side: &Side, probe: Probe, ticks: u64) -> Result<Traced> {
         let can_log = side
             .adapter()
             .is_some_and(|it| it.has(Capability::Instrumentable) && it.has(Capability::Interposes));
         // An optimised build makes other calls to system maths.
-        let kind =
-            match can_log && self.played.took < QUICK_RUN && !matches!(probe, Probe::Nudge(..)) {
-                true => BuildKind::Logged,
-                false => BuildKind::Traced,
-            };
-        self.play(
-            kind,
-            side,
-            Watch {
-                probe: Some(probe),
-                ..Watch::default()
-            },
-            ticks,
-        )
+        let is_maths = matches!(probe, Probe::Nudge(..));
+        let kind = match can_log && self.played.took < QUICK_RUN && !is_maths {
+            true => BuildKind::Logged,
+            false => BuildKind::Traced,
+        };
+        let watch = Watch {
+            probe: Some(probe),
+            ..Watch::default()
+        };
+        self.play(kind, side, watch, ticks)
     }
 
+    /// Plays a side in this kind of build, and keeps the calls of the fault's tick.
     pub(super) fn play(
         &self,
         kind: BuildKind,
@@ -118,56 +116,52 @@ impl Experiments<'_> {
     }
 
     /// The calls that a side makes to sources such as the clock, those with a line first.
-    pub(super) fn sources(
+    pub(super) fn ambient_calls(
         &self,
         side: &Side,
         host: &Adapter,
     ) -> Result<Vec<(Ambient, Option<Site>)>> {
         let traced = self.traced(side, Probe::PinAll, self.fault.tick)?;
-        let sources = sources(host)?;
+        let code = UserCode::of(host)?;
         let source = |(callee, site): (&Callee, _)| match callee {
             Callee::Ambient(source) => Some((*source, site)),
             _ => None,
         };
-        let calls = traced.sites(|frames| sources.caller(frames));
+        let calls = traced.sites(|frames| code.caller(frames));
         let mut found: Vec<_> = calls.into_iter().filter_map(source).collect();
         found.sort_by_key(|(_, site)| site.is_none());
         Ok(found)
     }
 
     /// Finds why the baseline does not repeat: pins every source, then frees one at a time.
-    pub(super) fn pin(&self, host: &Adapter) -> Result<Option<Unsteady>> {
+    pub(super) fn unsteady_source(&self, host: &Adapter) -> Result<Option<Unsteady>> {
         if !host.can_probe() {
             return Ok(None);
         }
         let baseline = self.context.baseline;
         let varies = |probe| {
-            let run = || {
-                Ok(self
-                    .traced(baseline, probe, 2 * self.fault.tick + 100)?
-                    .digests)
-            };
-            let runs = (0..TRIES).map(|_| run()).collect::<Result<BTreeSet<_>>>()?;
+            let ticks = 2 * self.fault.tick + 100;
+            let run = |_| Ok(self.traced(baseline, probe, ticks)?.digests);
+            let runs = (0..TRIES).map(run).collect::<Result<BTreeSet<_>>>()?;
             Ok::<_, Error>(runs.len() > 1)
         };
-        let calls = self.sources(baseline, host)?;
+        let calls = self.ambient_calls(baseline, host)?;
         let call = |source| calls.iter().find(|call| call.0 == source).cloned();
-        let pinned = varies(Probe::PinAll)?;
+        let still_varies = varies(Probe::PinAll)?;
         let mut culprits = Vec::new();
         for source in [Ambient::Clock, Ambient::HashKeys, Ambient::Entropy] {
             // A rare race can make any of these runs vary.
-            if !pinned && call(source).is_some() && varies(Probe::PinAllBut(source))? {
+            if !still_varies && call(source).is_some() && varies(Probe::PinAllBut(source))? {
                 culprits.push(source);
             }
         }
-        Ok(match (&culprits[..], call(Ambient::Threads)) {
-            ([source], _) => Some(Unsteady(*source, call(*source).and_then(|call| call.1))),
+        let (source, site) = match (&culprits[..], call(Ambient::Threads)) {
+            (&[source], _) => (source, call(source).and_then(|call| call.1)),
             // Where threads are started says little about where their results are taken.
-            ([], Some((source, _))) if pinned || self.follows_schedule() => {
-                Some(Unsteady(source, None))
-            }
-            _ => None,
-        })
+            ([], Some((source, _))) if still_varies || self.follows_schedule() => (source, None),
+            _ => return Ok(None),
+        };
+        Ok(Some(Unsteady { source, site }))
     }
 
     /// The first call of system maths whose rounding reaches the state. It searches for the least
@@ -190,9 +184,7 @@ impl Experiments<'_> {
                 probe: Some(Probe::Nudge(up, calls)),
                 ..Watch::default()
             };
-            Ok::<_, Error>(
-                digests::again(side, self.played, watch, tick, self.context.limits)?.is_some(),
-            )
+            Ok(self.again(side, watch, tick)?.is_some())
         };
         let Some(enough) = least(diverges)? else {
             return Ok(None);
@@ -201,8 +193,8 @@ impl Experiments<'_> {
         if moved.digests == run(enough - 1)?.digests {
             return Ok(None);
         }
-        let sources = sources(host)?;
-        let calls = moved.sites(|frames| sources.caller(frames));
+        let code = UserCode::of(host)?;
+        let calls = moved.sites(|frames| code.caller(frames));
         Ok(calls.into_iter().find_map(|(callee, site)| match callee {
             Callee::Maths(function) => Some((function.clone(), site)),
             _ => None,
@@ -215,7 +207,7 @@ impl Experiments<'_> {
         let (Some(ours), Some(theirs)) = (baseline.adapter(), side.adapter()) else {
             return Ok(None);
         };
-        let both = (sources(ours)?, sources(theirs)?);
+        let both = (UserCode::of(ours)?, UserCode::of(theirs)?);
         if !traces_draws(&both.0)? || !traces_draws(&both.1)? {
             return Ok(None);
         }
@@ -244,19 +236,20 @@ impl Experiments<'_> {
         if let Some((_, true)) = found {
             found = draws(BuildKind::Unoptimized)?.or(found);
         }
-        Ok(
-            found.map(|((ours, theirs), _)| match self.fault.is_revision() {
-                true => draws::compare(&theirs, &ours),
-                false => draws::compare(&ours, &theirs),
-            }),
-        )
+        let Some(((ours, theirs), _)) = found else {
+            return Ok(None);
+        };
+        Ok(Some(match self.fault.is_revision() {
+            true => draws::compare(&theirs, &ours),
+            false => draws::compare(&ours, &theirs),
+        }))
     }
 
-    fn draws(&self, traced: &Traced, sources: &UserCode) -> Vec<Draw> {
+    fn draws(&self, traced: &Traced, code: &UserCode) -> Vec<Draw> {
         let place = |site: &Site| match self.fault.is_revision() {
             false => Some(format!("{}:{}", site.file, site.line)),
             true => {
-                let text = std::fs::read_to_string(sources.root.join(&site.file)).ok()?;
+                let text = std::fs::read_to_string(code.root.join(&site.file)).ok()?;
                 Some(text.lines().nth(site.line as usize - 1)?.trim().to_owned())
             }
         };
@@ -271,51 +264,14 @@ impl Experiments<'_> {
                 site,
             })
         };
-        let calls = traced.sites(|frames| sources.drawer(frames));
+        let calls = traced.sites(|frames| code.drawer(frames));
         calls.into_iter().filter_map(draw).collect()
     }
 }
 
-/// The least positive number that is enough, if there is one.
-pub(super) fn least(is_enough: impl Fn(u64) -> Result<bool>) -> Result<Option<u64>> {
-    let (mut too_few, mut enough) = (0, 1);
-    while !is_enough(enough)? {
-        (too_few, enough) = (enough, enough * 4);
-        if enough > 1 << 40 {
-            return Ok(None);
-        }
-    }
-    while too_few + 1 < enough {
-        let middle = too_few.midpoint(enough);
-        *(if is_enough(middle)? {
-            &mut enough
-        } else {
-            &mut too_few
-        }) = middle;
-    }
-    Ok(Some(enough))
-}
-
-pub(super) fn sources(adapter: &Adapter) -> Result<UserCode> {
-    let workspace = &adapter.workspace;
-    let own = workspace.local_packages()?;
-    let is_own = |(name, version): &(String, String)| {
-        own.iter().any(|it| it.spec == format!("{name}@{version}"))
-    };
-    let others = workspace
-        .dependencies()?
-        .into_iter()
-        .filter(|it| !is_own(it));
-    Ok(UserCode {
-        dependencies: others.map(|(name, _)| name.replace('-', "_")).collect(),
-        root: workspace.root.clone(),
-        folders: workspace.local_sources()?,
-    })
-}
-
 /// Whether the engine marks any draws. If not, a traced build would be wasted.
-fn traces_draws(sources: &UserCode) -> Result<bool> {
-    for folder in &sources.folders {
+fn traces_draws(code: &UserCode) -> Result<bool> {
+    for folder in &code.folders {
         for file in files::under(&folder.join("src"), "rs")? {
             let text = std::fs::read_to_string(file).unwrap_or_default();
             if text.contains("drawn") || text.contains("traced_rng") {

@@ -11,59 +11,15 @@ mod seen;
 #[cfg(test)]
 mod tests;
 
-use driftless::protocol::Ambient;
-
 use super::clues::Clue;
 use super::draws::{DrawChange, Trace};
+use super::evidence::Evidence;
 use super::generator::{self, Draws};
-use super::machine::Change;
-use super::remarks::Insight;
-use crate::build::Traits;
 use crate::model::finding::Cause::{Environment, HiddenState, Ordering, Rng};
 use crate::model::finding::{Cause, Role, Site, TrailEntry};
 use crate::model::mode::Mode;
-use crate::model::run::{Failure, Run};
+use crate::model::run::Failure;
 use crate::run::Side;
-
-/// The one source that keeps the baseline from repeating, and where the engine uses it.
-#[derive(Clone, Debug)]
-pub(super) struct Unsteady(pub(super) Ambient, pub(super) Option<Site>);
-
-/// All that is known about one fault: which runs differ, how, and what experiments showed.
-#[derive(Clone, Debug)]
-pub(super) struct Evidence<'a> {
-    pub(super) baseline: &'a Traits,
-    pub(super) differing: Vec<(Run, &'a Traits)>,
-    /// Runs on the baseline's target that belong to another fault, but diverge at this tick or in
-    /// these fields, and so may share this fault's cause.
-    pub(super) related: Vec<(Run, &'a Traits)>,
-    /// The other platforms that still agree at this tick.
-    pub(super) agreeing: Vec<&'a Traits>,
-    pub(super) clues: &'a [Clue],
-    pub(super) baseline_repeats: bool,
-    pub(super) side_repeats: bool,
-    pub(super) unsteady: Option<Unsteady>,
-    /// Whether it follows the timing of threads.
-    pub(super) races: bool,
-    pub(super) change: Option<Change>,
-    pub(super) insight: Insight,
-    /// Whether the state at this tick depends on what newly allocated memory holds.
-    pub(super) follows_heap_contents: bool,
-    /// Whether changing the last bit of system maths has changed the state by this tick.
-    pub(super) follows_maths: bool,
-    pub(super) maths_call: Option<(String, Option<Site>)>,
-    /// What the engine asks of the system when the number of threads changes, and where.
-    pub(super) calls: Vec<(Ambient, Option<Site>)>,
-    /// The one environment variable that makes the run differ.
-    pub(super) variable: Option<String>,
-    pub(super) trace: Option<Trace>,
-    /// Whether a generator in the state drew in this tick, if there is one.
-    pub(super) generator_moved: Option<bool>,
-    /// Whether it links a `rand` whose ranges over `usize` depend on the pointer width.
-    pub(super) draws_by_width: bool,
-    /// A crate for random numbers, in the old revision and in the new.
-    pub(super) upgraded: Option<(String, String)>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Diagnosis {
@@ -105,6 +61,23 @@ impl Diagnosis {
         Some(TrailEntry::new(self.site.clone()?, role))
     }
 
+    /// Says how the traced draws differ, if they bear on one of the causes.
+    fn add_draws(&mut self, trace: &Trace) {
+        if !self.causes.iter().any(|it| [Rng, Environment].contains(it)) {
+            return;
+        }
+        let (expected, actual) = trace.counts;
+        let counts = format!("{} against {actual}", generator::count(expected as u64));
+        self.evidence.push(match trace.change {
+            DrawChange::None => return,
+            DrawChange::Swapped => format!("the same places draw in another order ({counts})"),
+            DrawChange::Width => "one draw takes 32 bits on one side and 64 on the other".into(),
+            DrawChange::Values => "the generator yields other numbers".into(),
+            DrawChange::Count => format!("traced in this tick: {counts}"),
+        });
+        (self.site, self.is_draw) = (trace.site.clone(), true);
+    }
+
     fn at(self, site: Option<&Site>) -> Self {
         Self {
             site: site.cloned(),
@@ -113,13 +86,25 @@ impl Diagnosis {
     }
 }
 
+// Help that more than one rule gives.
 const SHRINK: &str = "`cargo driftless shrink` cuts the scenario down to the inputs that matter";
+const HASH_ORDER: &str =
+    "a HashMap or HashSet is iterated; use a BTreeMap or an IndexMap, or sort first";
+const THREAD_ORDER: &str =
+    "collect results by index, or sort them, instead of taking them as threads finish";
+const ADDRESS_ORDER: &str = "something is ordered or keyed by its address; use a stable id";
+const VARIABLE: &str =
+    "pass it in through the setup, or pin it under [env] in every platform's file";
+const STATIC: &str = "a static or a thread-local outlives its run; move it into the simulation";
+const BYTE_ORDER: &str = "use to_le_bytes and from_le_bytes";
+const USIZE_WRAPS: &str = "usize wraps at 32 bits there; use u64";
+const CHAR_SIGN: &str = "use i8 or u8 for c_char";
 const LIBM: &str = "no standard pins down system maths; use the `libm` crate, or fixed point";
 
 /// Applies the first rule that fits. A run of the baseline's own build varies one thing, so it is
 /// better evidence than a platform, which varies many.
 pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
-    let has = |mode| evidence.differing.iter().any(|(run, _)| run.mode == mode);
+    let has = |mode| evidence.differs_in(mode);
     let mut diagnosis = if !evidence.baseline_repeats && !evidence.follows_heap_contents {
         evidence.unrepeatable()
     } else if evidence.baseline_repeats && evidence.differing[0].0.revision.is_some() {
@@ -138,13 +123,8 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
     } else if let Some(choice) = &evidence.insight.choice {
         hooks::choice(choice)
     } else if has(Mode::Heap) || has(Mode::Memory) {
-        let help = "something is ordered or keyed by its address; use a stable id";
-        because(
-            "heap-layout",
-            &[Ordering],
-            "it repeats, but not with another heap layout",
-            help,
-        )
+        let evidence = "it repeats, but not with another heap layout";
+        because("heap-layout", &[Ordering], evidence, ADDRESS_ORDER)
     } else if has(Mode::Threads) {
         evidence.threads()
     } else if !evidence.side_repeats {
@@ -178,56 +158,16 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
         evidence.hidden_state()
     };
     hooks::add_stage(&mut diagnosis, &evidence.insight);
-    if let Some(Trace {
-        counts: (expected, actual),
-        change,
-        site,
-    }) = &evidence.trace
-        && *change != DrawChange::None
-        && diagnosis
-            .causes
-            .iter()
-            .any(|cause| [Rng, Environment].contains(cause))
-    {
-        let counts = format!("{} against {actual}", generator::count(*expected as u64));
-        diagnosis.evidence.push(match change {
-            DrawChange::Swapped => format!("the same places draw in another order ({counts})"),
-            DrawChange::Width => {
-                "one draw takes 32 bits on one side and 64 on the other".to_owned()
-            }
-            DrawChange::Values => "the generator yields other numbers".to_owned(),
-            _ => format!("traced in this tick: {counts}"),
-        });
-        (diagnosis.site, diagnosis.is_draw) = (site.clone(), true);
+    if let Some(trace) = &evidence.trace {
+        diagnosis.add_draws(trace);
     }
     tracing::debug!(rule = diagnosis.rule, causes = ?diagnosis.causes, "judged");
     diagnosis
 }
 
-impl<'a> Evidence<'a> {
-    pub(super) fn new(baseline: &'a Traits) -> Self {
-        Self {
-            baseline,
-            differing: Vec::new(),
-            related: Vec::new(),
-            agreeing: Vec::new(),
-            clues: &[],
-            baseline_repeats: true,
-            side_repeats: true,
-            unsteady: None,
-            races: false,
-            change: None,
-            insight: Insight::default(),
-            follows_heap_contents: false,
-            follows_maths: false,
-            maths_call: None,
-            calls: Vec::new(),
-            variable: None,
-            trace: None,
-            generator_moved: None,
-            draws_by_width: false,
-            upgraded: None,
-        }
+impl Evidence<'_> {
+    fn differs_in(&self, mode: Mode) -> bool {
+        self.differing.iter().any(|(run, _)| run.mode == mode)
     }
 
     /// Whether some field differs as rounding would make it.

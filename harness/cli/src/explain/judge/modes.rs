@@ -2,17 +2,15 @@
 
 use driftless::protocol::Ambient;
 
-use super::{Diagnosis, Evidence, LIBM, Unsteady, because};
+use super::{Diagnosis, Evidence, HASH_ORDER, LIBM, STATIC, THREAD_ORDER, VARIABLE, because};
 use crate::explain::clues::Clue;
+use crate::explain::evidence::Unsteady;
 use crate::model::finding::Cause::{Environment, Float, HiddenState, Ordering, Portability};
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 
 const SUM_ORDER: &str =
     "a float sum depends on its order; add in a fixed order, in chunks of a fixed size";
-const THREAD_ORDER: &str =
-    "collect results by index, or sort them, instead of taking them as threads finish";
-
 const SHARED: &str = "threads race: one reads what another is changing; give each job its own copy before it starts, and take results in a fixed order";
 
 impl Evidence<'_> {
@@ -20,15 +18,13 @@ impl Evidence<'_> {
         let varies = "it differs from one process to the next";
         let only = |what: &str| format!("{varies}, and repeats once {what} pinned");
         let opaque = self.reseeded() || self.clues.iter().all(|clue| *clue == Clue::Scrambled);
-        let hash_order =
-            "a HashMap or HashSet is iterated; use a BTreeMap or an IndexMap, or sort first";
-        let Some(Unsteady(source, site)) = &self.unsteady else {
+        let Some(Unsteady { source, site }) = &self.unsteady else {
             return match self.shows(&Clue::Reordered) {
                 true => because(
                     "varies-reordered",
                     &[Ordering],
                     varies,
-                    format!("look for threads that race, or whether {hash_order}"),
+                    format!("look for threads that race, or whether {HASH_ORDER}"),
                 ),
                 false => {
                     let help = "look for iterated hash tables, addresses, threads, the clock and unseeded generators";
@@ -56,7 +52,7 @@ impl Evidence<'_> {
             }
             Ambient::HashKeys if opaque => {
                 let help =
-                    format!("a randomly keyed hash feeds a value or a seed, or else {hash_order}");
+                    format!("a randomly keyed hash feeds a value or a seed, or else {HASH_ORDER}");
                 return because(
                     "hash-keys-opaque",
                     &[Ordering, Environment],
@@ -70,7 +66,7 @@ impl Evidence<'_> {
                     "hash-keys",
                     &[Ordering],
                     only("the keys of hash tables are"),
-                    hash_order,
+                    HASH_ORDER,
                 );
             }
             _ => self.race(&races),
@@ -147,7 +143,7 @@ impl Evidence<'_> {
         };
         let help = match self.draws_differ() {
             true => "a draw depends on the environment; draw either way, or from another generator",
-            false => "pass it in through the setup, or pin it under [env] in every platform's file",
+            false => VARIABLE,
         };
         because("variable", &[Environment], evidence, help)
     }
@@ -167,20 +163,20 @@ impl Evidence<'_> {
                 "save in fixed widths and one byte order",
             );
         }
-        let first = |mode| self.differing.iter().any(|(run, _)| run.mode == mode);
-        let (rule, evidence, help) = if first(Mode::Reused) {
+        let has = |mode| self.differs_in(mode);
+        let (rule, evidence, help) = if has(Mode::Reused) {
             (
                 "reused",
                 "it differs only after an earlier run in the same process",
-                "a static or a thread-local outlives its run; move it into the simulation",
+                STATIC,
             )
-        } else if first(Mode::Interleaved) {
+        } else if has(Mode::Interleaved) {
             (
                 "interleaved",
                 "it differs only while a second simulation is alive in the process",
                 "the two share a static or a thread-local, such as a generator; move it into the simulation",
             )
-        } else if first(Mode::Restored) || first(Mode::Resumed) {
+        } else if has(Mode::Restored) || has(Mode::Resumed) {
             match self
                 .clues
                 .iter()
@@ -197,7 +193,7 @@ impl Evidence<'_> {
                     "something that matters is not saved, or is rebuilt differently on load",
                 ),
             }
-        } else if first(Mode::Rollback) {
+        } else if has(Mode::Rollback) {
             (
                 "rollback",
                 "it differs only after wrong inputs were rewound",

@@ -1,7 +1,7 @@
 //! Judging platforms that each repeat, but disagree.
 
 use super::pattern::{Pattern, has_unsigned_char, is_x87};
-use super::{Diagnosis, Evidence, LIBM, SHRINK, because};
+use super::{BYTE_ORDER, CHAR_SIGN, Diagnosis, Evidence, LIBM, SHRINK, USIZE_WRAPS, because};
 use crate::build::Traits;
 use crate::explain::clues::Clue;
 use crate::explain::draws::DrawChange;
@@ -12,7 +12,6 @@ use crate::model::run::Run;
 const USIZE_DRAW: &str = "a range over usize draws differently on 32-bit targets; use u32";
 const WIDTH: &str =
     "look for usize in arithmetic, in a draw's range or under std's Hash; use fixed widths";
-const BYTE_ORDER: &str = "use to_le_bytes and from_le_bytes";
 
 impl Evidence<'_> {
     /// Whether the state follows system maths, and each platform that differs may have another
@@ -125,23 +124,15 @@ impl Evidence<'_> {
             Pattern::ByteOrder if self.shows(&Clue::ByteSwapped) => {
                 Some(because("bytes-swapped", &[Portability], which, BYTE_ORDER))
             }
-            Pattern::PointerWidth if self.shows(&Clue::Wrapped) => Some(because(
-                "usize-wraps",
-                &[Portability],
-                which,
-                "usize wraps at 32 bits there; use u64",
-            )),
+            Pattern::PointerWidth if self.shows(&Clue::Wrapped) => {
+                Some(because("usize-wraps", &[Portability], which, USIZE_WRAPS))
+            }
             _ if self.exactly(has_unsigned_char)
                 && self.shows(&Clue::ByteSign)
                 && !self.has_other_maths() =>
             {
                 let evidence = "c_char is unsigned on just these targets, and a value is off by a multiple of 256";
-                Some(because(
-                    "char-sign",
-                    &[Portability],
-                    evidence,
-                    "use i8 or u8 for c_char",
-                ))
+                Some(because("char-sign", &[Portability], evidence, CHAR_SIGN))
             }
             _ => None,
         }

@@ -4,7 +4,10 @@
 use driftless::protocol::Ambient;
 
 use super::pattern::has_unsigned_char;
-use super::{Diagnosis, Evidence, SHRINK, Unsteady};
+use super::{
+    ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, Diagnosis, Evidence, HASH_ORDER, SHRINK, STATIC,
+    THREAD_ORDER, USIZE_WRAPS, VARIABLE,
+};
 use crate::build::Traits;
 use crate::explain::clues::Clue;
 use crate::explain::trail::{Lead, Suspect, Trail};
@@ -32,7 +35,7 @@ impl Evidence<'_> {
     pub(in crate::explain) fn leads(&self) -> Vec<Lead> {
         let base = self.baseline;
         let steady = self.baseline_repeats && self.differing[0].0.revision.is_none();
-        let has = |mode| steady && self.differing.iter().any(|(run, _)| run.mode == mode);
+        let has = |mode| steady && self.differs_in(mode);
         let platforms = |differs: &dyn Fn(&Traits) -> bool| {
             has(Mode::Plain)
                 && self
@@ -41,7 +44,7 @@ impl Evidence<'_> {
                     .all(|(run, _)| run.mode == Mode::Plain)
                 && self.all(differs)
         };
-        let source = self.unsteady.as_ref().map(|Unsteady(source, _)| *source);
+        let source = self.unsteady.as_ref().map(|it| it.source);
         let width = |traits: &Traits| traits.pointer_bits != base.pointer_bits;
         let order = |traits: &Traits| traits.big_endian != base.big_endian;
         let built_apart = platforms(&|traits| !self.is_same_binary(traits));
@@ -135,22 +138,23 @@ impl Diagnosis {
     }
 }
 
+/// The cause, the end of the sentence "the trail ...", and the help.
 #[rustfmt::skip]
 fn meaning(suspect: Suspect) -> (Cause, &'static str, &'static str) {
     match suspect {
-        Suspect::HashIteration => (Ordering, "iterates a hash table", "a HashMap or HashSet is iterated; use a BTreeMap or an IndexMap, or sort first"),
+        Suspect::HashIteration => (Ordering, "iterates a hash table", HASH_ORDER),
         Suspect::UnstableSort => (Ordering, "has an unstable sort", "an unstable sort breaks ties as it likes; sort stably, or by a key that has no ties"),
-        Suspect::AddressOrder => (Ordering, "compares or hashes addresses", "something is ordered or keyed by its address; use a stable id"),
+        Suspect::AddressOrder => (Ordering, "compares or hashes addresses", ADDRESS_ORDER),
         Suspect::TypeIdOrder => (Ordering, "orders by `TypeId`", "a TypeId changes from build to build; order by a name or a number of your own"),
-        Suspect::Channel => (Ordering, "takes messages as they arrive", "collect results by index, or sort them, instead of taking them as threads finish"),
-        Suspect::Variable => (Environment, "reads an environment variable", "pass it in through the setup, or pin it under [env] in every platform's file"),
+        Suspect::Channel => (Ordering, "takes messages as they arrive", THREAD_ORDER),
+        Suspect::Variable => (Environment, "reads an environment variable", VARIABLE),
         Suspect::Uninitialised => (HiddenState, "takes memory that is not initialised", "memory is read before it is written; zero it, or fill in all of it"),
-        Suspect::Static => (HiddenState, "uses a thread-local", "a static or a thread-local outlives its run; move it into the simulation"),
+        Suspect::Static => (HiddenState, "uses a thread-local", STATIC),
         Suspect::Powi => (Float, "calls `powi`", "the optimiser folds powi with other rounding; multiply it out, or use the `libm` crate"),
-        Suspect::NativeBytes => (Portability, "uses the machine's byte order", "use to_le_bytes and from_le_bytes"),
+        Suspect::NativeBytes => (Portability, "uses the machine's byte order", BYTE_ORDER),
         Suspect::StdHash => (Portability, "feeds std's `Hash`", "std's Hash follows the width and byte order of the target; hash little-endian bytes of fixed width"),
         Suspect::SmallRng => (Rng, "draws from `SmallRng`", "SmallRng is another algorithm on 32-bit targets; name one, such as Xoshiro256PlusPlus or Pcg32"),
-        Suspect::Usize => (Portability, "computes in `usize`", "usize wraps at 32 bits there; use u64"),
-        Suspect::CharCast => (Portability, "casts through `c_char`", "use i8 or u8 for c_char"),
+        Suspect::Usize => (Portability, "computes in `usize`", USIZE_WRAPS),
+        Suspect::CharCast => (Portability, "casts through `c_char`", CHAR_SIGN),
     }
 }

@@ -1,5 +1,10 @@
+use driftless::protocol::Ambient;
+
 use super::*;
+use crate::build::Traits;
+use crate::explain::evidence::Unsteady;
 use crate::model::finding::Cause::{Float, Portability, Rules};
+use crate::model::run::Run;
 
 fn traits(architecture: &str) -> Traits {
     Traits {
@@ -25,13 +30,7 @@ fn causes(
 ) -> Vec<Cause> {
     let all = |names: &[&str]| names.iter().map(|name| traits(name)).collect::<Vec<_>>();
     let (host, differing, agreeing) = (traits("x86_64"), all(differing), all(agreeing));
-    let run = Run {
-        platform: String::new(),
-        revision: None,
-        mode: Mode::Plain,
-        saved_on: None,
-        saved_by: None,
-    };
+    let run = Run::plain("");
     let clues = [clue];
     let mut evidence = Evidence {
         differing: differing
@@ -86,8 +85,9 @@ fn a_baseline_that_does_not_repeat_is_never_blamed_on_a_platform() {
         [Ordering, Environment]
     );
     let by_hash_keys = |evidence: &mut Evidence<'_>| {
-        (evidence.baseline_repeats, evidence.unsteady) =
-            (false, Some(Unsteady(Ambient::HashKeys, None)));
+        let (source, site) = (Ambient::HashKeys, None);
+        evidence.baseline_repeats = false;
+        evidence.unsteady = Some(Unsteady { source, site });
     };
     assert_eq!(unsteady(Clue::Ulps(1), by_hash_keys), [Ordering]);
     assert_eq!(
@@ -107,13 +107,7 @@ fn system_maths_is_blamed_only_if_the_unmoved_run_agrees() {
 }
 
 fn host_run(mode: Mode) -> Run {
-    Run {
-        platform: "host".into(),
-        revision: None,
-        mode,
-        saved_on: None,
-        saved_by: None,
-    }
+    Run::plain("host").in_mode(mode)
 }
 
 #[test]

@@ -45,9 +45,16 @@ pub(super) fn noise(one: &Log, other: &Log) -> Noise {
     one.iter().filter_map(varies).collect()
 }
 
-/// A file, and a line's number or, across revisions, its function and its text.
-type Line<'a> = (&'a str, u32, Option<&'a str>, &'a str);
-/// With the column, and whether it was inlined there.
+/// What identifies a line in both runs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Line<'a> {
+    /// A file, and the line's number.
+    Numbered(&'a str, u32),
+    /// Across revisions lines move, so this is a file, a function and the line's text.
+    Moved(&'a str, Option<&'a str>, &'a str),
+}
+
+/// A line, its column, whether a function was inlined there, and what the instruction does.
 type Spot<'a> = (Line<'a>, Option<u32>, bool, Action);
 
 /// One run's step, for looking things up.
@@ -115,13 +122,11 @@ impl<'a> Index<'a> {
             .filter(|_| operation.raw.phase == Phase::Step)?;
         let site = &place.site;
         let line = match self.kinship {
-            Kinship::OtherSource => (
-                &*site.file,
-                0,
-                site.function.as_deref(),
-                self.history.text.line(site),
-            ),
-            _ => (&*site.file, site.line, None, ""),
+            Kinship::OtherSource => {
+                let text = self.history.text.line(site);
+                Line::Moved(&site.file, site.function.as_deref(), text)
+            }
+            _ => Line::Numbered(&site.file, site.line),
         };
         Some((
             line,
@@ -235,11 +240,7 @@ impl<'a> Index<'a> {
 
 /// Of two widths, `usize::MAX` is the same number, and so are the markers just past `isize::MAX`.
 fn are_equal(one: (u64, u8), other: (u64, u8)) -> bool {
-    let ((narrow, 4), (wide, 8)) = (if one.1 <= other.1 {
-        (one, other)
-    } else {
-        (other, one)
-    }) else {
+    let (((narrow, 4), (wide, 8)) | ((wide, 8), (narrow, 4))) = (one, other) else {
         return one.0 == other.0;
     };
     narrow == wide

@@ -49,36 +49,27 @@ impl Reading<'_> {
             suspect.filter(|it| is_call(it.0)).map(|it| it.1),
             Role::Source,
         );
-        if let Some(&origin) = chain
-            .first()
-            .filter(|&&it| history.differs(it) || chain.len() > 1)
+        if let Some(&origin) = chain.first()
+            && (history.differs(origin) || chain.len() > 1)
         {
-            let led_to_branch = chain
-                .get(1)
-                .is_some_and(|&it| history.statuses[it] == Status::OnlyHere);
-            match history.statuses[origin] {
-                Status::OnlyHere
-                    if self.changes.is_some() && change.is_some_and(|it| it.0 == origin) => {}
-                Status::OnlyHere => add(
-                    chain::condition(history, origin).or(Some(origin)),
-                    Role::Branch,
-                ),
-                _ if history.is(origin, Action::Load) => {
-                    add(Some(origin), Role::Read);
-                    add(chain::restored_by(history, origin), Role::Restore);
+            let is_only_here = |index: &usize| history.statuses[*index] == Status::OnlyHere;
+            if is_only_here(&origin) {
+                // A changed line needs no condition to explain why only one revision runs it.
+                if change.is_none_or(|it| it.0 != origin) {
+                    let branch = chain::condition(history, origin).unwrap_or(origin);
+                    add(Some(branch), Role::Branch);
                 }
-                _ if led_to_branch && history.is(origin, Action::Call) => {
-                    add(Some(origin), Role::Branch)
-                }
-                _ => add(Some(origin), Role::Value),
+            } else if history.is(origin, Action::Load) {
+                add(Some(origin), Role::Read);
+                add(chain::restored_by(history, origin), Role::Restore);
+            } else if history.is(origin, Action::Call) && chain.get(1).is_some_and(is_only_here) {
+                add(Some(origin), Role::Branch);
+            } else {
+                add(Some(origin), Role::Value);
             }
         }
-        add(
-            write
-                .filter(|it| it.is_in_place || chain.len() == 1)
-                .map(|it| it.index),
-            Role::Write,
-        );
+        let shown_write = write.filter(|it| it.is_in_place || chain.len() == 1);
+        add(shown_write.map(|it| it.index), Role::Write);
         if chain.is_empty() {
             let restored = chain::write(history, Phase::Restore, values);
             add(

@@ -17,15 +17,15 @@ mod values;
 
 use std::collections::BTreeSet;
 
-use changes::Changes;
 use driftless::protocol::{Ambient, Phase};
-use entries::Reading;
-use history::History;
-use runs::Logged;
-pub(super) use suspects::{Lead, Suspect};
 
+use self::changes::Changes;
+use self::entries::Reading;
+use self::history::History;
+use self::runs::Logged;
+pub(super) use self::suspects::{Lead, Suspect};
+use super::evidence::Evidence;
 use super::experiments::{Experiments, MAX_TICK};
-use super::judge::{Evidence, Unsteady};
 use crate::build::BuildKind;
 use crate::error::{Error, Result};
 use crate::model::finding::{Role, TrailEntry};
@@ -64,8 +64,8 @@ impl Experiments<'_> {
         if self.fault.tick > MAX_TICK {
             return Err(unable(format!("drift past tick {MAX_TICK} is not traced")));
         }
-        let contrast = match evidence.unsteady {
-            Some(Unsteady(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy), _)) => {
+        let contrast = match evidence.unsteady.as_ref().map(|it| it.source) {
+            Some(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy)) => {
                 Contrast::Source(source)
             }
             _ if evidence.races => Contrast::Schedule,
@@ -82,12 +82,11 @@ impl Experiments<'_> {
         let logged =
             logged.ok_or_else(|| unable("the instrumented build does not show the drift"))?;
         let mut trail = self.read(logged, &sides, &evidence.leads());
-        for entry in trail
-            .entries
-            .iter_mut()
-            .filter(|it| it.role == Role::Restore && sides[1].mode() == Mode::Presented)
-        {
-            entry.role = Role::Present;
+        for entry in &mut trail.entries {
+            // The log counts `present` among the restores.
+            if entry.role == Role::Restore && sides[1].mode() == Mode::Presented {
+                entry.role = Role::Present;
+            }
         }
         tracing::debug!(?trail, "traced");
         match trail.entries.is_empty() {
@@ -151,21 +150,14 @@ impl Experiments<'_> {
     }
 
     fn read(&self, logged: Logged, sides: &[Side; 2], leads: &[Lead]) -> Trail {
-        let Logged {
-            logs,
-            programs,
-            noise,
-            values,
-            kinship,
-        } = logged;
-        let [ours, theirs] = logs;
+        let ([ours, theirs], kinship) = (logged.logs, logged.kinship);
         let mut runs = [
-            History::new(ours, &programs[0]),
-            History::new(theirs, &programs[1]),
+            History::new(ours, &logged.programs[0]),
+            History::new(theirs, &logged.programs[1]),
         ];
         let are_in_step = sides[1].mode() != Mode::FastForward;
         if are_in_step {
-            align::compare(&mut runs, &noise, kinship);
+            align::compare(&mut runs, &logged.noise, kinship);
         }
         let changes = self.fault.is_revision().then(|| {
             let [new, old] = &mut runs;
@@ -185,7 +177,7 @@ impl Experiments<'_> {
         };
         let trails = shown
             .iter()
-            .map(|&side| reading.trail(&runs[side], &values[side]));
+            .map(|&side| reading.trail(&runs[side], &logged.values[side]));
         trails
             .max_by_key(|(_, trust)| *trust)
             .map(|it| it.0)
@@ -197,7 +189,7 @@ impl Experiments<'_> {
             return BTreeSet::new();
         };
         let own = adapter.engine.files.iter().filter(|file| {
-            file.starts_with(&adapter.engine.root) && file.extension().is_some_and(|it| it == "rs")
+            file.starts_with(&adapter.engine.root) && files::has_extension(file, "rs")
         });
         own.map(|file| files::relative(file, &adapter.engine.root))
             .collect()

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::error::Error as StdError;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use addr2line::{Loader, Location};
+use driftless::protocol::Focus;
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 
 use super::names;
@@ -12,14 +13,13 @@ use crate::error::{Error, Result};
 use crate::explain::backtrace::UserCode;
 use crate::explain::resolver::header_address;
 use crate::model::finding::Site;
-use crate::os::files;
 
 pub(super) struct Program {
     loader: Loader,
     header: u64,
     code: UserCode,
     /// The start and the end of each function that holds a line of the user's, in order.
-    pub(super) own_code: Vec<(u64, u64)>,
+    own_code: Vec<(u64, u64)>,
     pub(super) statics: (u64, u64),
 }
 
@@ -79,6 +79,16 @@ impl Program {
         })
     }
 
+    /// What to ask of this binary, for a log of `tick` that has every access to these values.
+    pub(super) fn focus(&self, tick: u64, values: Vec<u64>) -> Focus {
+        Focus {
+            tick,
+            own_code: self.own_code.clone(),
+            statics: self.statics,
+            values,
+        }
+    }
+
     pub(super) fn root(&self) -> &Path {
         &self.code.root
     }
@@ -132,9 +142,8 @@ impl Program {
             };
             let file = Path::new(location.file?);
             if self.code.owns(file) {
-                let file: PathBuf = self.root().join(file).components().collect();
                 let site = Site {
-                    file: files::relative(&file, self.root()),
+                    file: self.code.name(file),
                     line: location.line.filter(|line| *line > 0)?,
                     function: Some(names::Name::of(&function).function),
                 };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use driftless::protocol::{Capability, Focus, Log, Probe};
+use driftless::protocol::{Capability, Log, Probe};
 use driftless::state::State;
 
 use super::align::{self, Kinship, Noise};
@@ -17,8 +17,9 @@ use crate::check::accepted;
 use crate::compare;
 use crate::error::{Error, Result};
 use crate::explain::Kind;
-use crate::explain::experiments::{Experiments, TRIES};
-use crate::explain::traced::sources;
+use crate::explain::backtrace::UserCode;
+use crate::explain::experiments::Experiments;
+use crate::explain::repetition::TRIES;
 use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::model::scenario::truncated;
@@ -38,7 +39,7 @@ pub(super) struct Logged {
 }
 
 #[derive(Default)]
-struct Played {
+struct LoggedRun {
     digests: BTreeMap<u64, u64>,
     state: Option<State>,
     log: Log,
@@ -55,30 +56,18 @@ impl Experiments<'_> {
         // An old library lacks the feature, which is better found out before the other build.
         let theirs = self.instrumented(&sides[1], kind)?;
         let adapters = [self.instrumented(&sides[0], kind)?, theirs];
-        let open = |adapter: &Adapter| {
-            Program::open(&adapter.engine.binary, sources(adapter)?).map(Rc::new)
-        };
         let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
-        let ours = open(&adapters[0])?;
-        let programs = [
-            Rc::clone(&ours),
-            if is_one_binary {
-                ours
-            } else {
-                open(&adapters[1])?
-            },
-        ];
+        let ours = Rc::new(program(&adapters[0])?);
+        let programs = match is_one_binary {
+            true => [Rc::clone(&ours), ours],
+            false => [ours, Rc::new(program(&adapters[1])?)],
+        };
 
         let (mut values, is_large) = self.plain_values();
         let wanted: Vec<_> = values.iter().flatten().map(|value| value.bits).collect();
         let schedules = Cell::new(0);
         let start = |index: usize, probe, with_state: bool| {
-            let focus = Focus {
-                tick: self.fault.tick,
-                own_code: programs[index].own_code.clone(),
-                statics: programs[index].statics,
-                values: wanted.clone(),
-            };
+            let focus = programs[index].focus(self.fault.tick, wanted.clone());
             let watch = Watch {
                 focus: Some(&focus),
                 states: with_state.then_some((focus.tick, focus.tick)),
@@ -149,25 +138,14 @@ impl Experiments<'_> {
 
     pub(super) fn log_baseline(&self, tick: u64) -> Result<(Log, Program)> {
         let adapter = self.instrumented(self.context.baseline, BuildKind::Logged)?;
-        let program = Program::open(&adapter.engine.binary, sources(&adapter)?)?;
-        let focus = Focus {
-            tick,
-            own_code: program.own_code.clone(),
-            statics: program.statics,
-            values: Vec::new(),
-        };
+        let program = program(&adapter)?;
+        let focus = program.focus(tick, Vec::new());
         let watch = Watch {
             focus: Some(&focus),
             ..Watch::default()
         };
-        Ok((
-            read(
-                self.start_logged(&Side::plain(&adapter), watch, tick)?,
-                tick,
-            )?
-            .log,
-            program,
-        ))
+        let stream = self.start_logged(&Side::plain(&adapter), watch, tick)?;
+        Ok((read(stream, tick)?.log, program))
     }
 
     fn instrumented(&self, side: &Side, kind: BuildKind) -> Result<Arc<Adapter>> {
@@ -205,7 +183,8 @@ impl Experiments<'_> {
         (values, pair.is_large)
     }
 
-    fn diverge(&self, ours: &Played, theirs: &Played, differs_earlier: bool) -> bool {
+    /// Whether the two first differ in the fault's tick, or differ there at all if `differs_earlier`.
+    fn diverge(&self, ours: &LoggedRun, theirs: &LoggedRun, differs_earlier: bool) -> bool {
         let tick = self.fault.tick;
         let differs =
             |(tick, digest): (&u64, &u64)| ours.digests.get(tick).is_some_and(|it| it != digest);
@@ -227,8 +206,12 @@ impl Experiments<'_> {
     }
 }
 
-fn read(mut stream: Stream, tick: u64) -> Result<Played> {
-    let (mut played, mut is_logged) = (Played::default(), false);
+fn program(adapter: &Adapter) -> Result<Program> {
+    Program::open(&adapter.engine.binary, UserCode::of(adapter)?)
+}
+
+fn read(mut stream: Stream, tick: u64) -> Result<LoggedRun> {
+    let (mut played, mut is_logged) = (LoggedRun::default(), false);
     loop {
         match stream.event()? {
             Event::Digests(first, digests) => {
