@@ -2,7 +2,7 @@
 
 use super::digests::Compared;
 use super::states::{self, Recheck};
-use super::{Checker, Options};
+use super::{Checker, Options, tries};
 use crate::compare::{Divergence, How};
 use crate::error::Result;
 use crate::model::accept::Accept;
@@ -12,8 +12,6 @@ use crate::model::platform::Platform;
 use crate::model::results::Results;
 use crate::model::scenario::Case;
 use crate::run::{Limits, Side};
-
-const RACE_TRIES: usize = 100;
 
 /// The entries of `accept` that cover this side of this case.
 pub(crate) fn entries(side: &Side, case: &Case, limits: &Limits) -> Vec<Accept> {
@@ -38,7 +36,7 @@ pub(super) fn judge(
     if matches!(divergence.how, How::Digest(_)) && !fields.is_empty() {
         // A race may take many runs to show again.
         let is_race = side.mode() == Mode::Scheduling;
-        for _ in 0..if is_race { RACE_TRIES } else { 1 } {
+        for _ in tries::of_race().take_while(|&nth| nth == 0 || is_race) {
             match states::recheck(baseline, side, case, divergence.tick, limits)? {
                 Recheck::Diverged(later) => return Ok(Compared::Diverged(later)),
                 Recheck::Excused(used) if !used.is_empty() => return Ok(Compared::Accepted(used)),

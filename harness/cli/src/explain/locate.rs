@@ -1,10 +1,9 @@
 //! From one side's divergence to its fault, with the exact tick and the fields.
 
-use std::time::{Duration, Instant};
-
 use super::{Fault, Kind};
 use crate::check::digests::{self, Played};
 use crate::check::states::{self, NoFields, Pair};
+use crate::check::tries;
 use crate::compare::{Divergence, How};
 use crate::error::Result;
 use crate::model::finding::Field;
@@ -16,9 +15,6 @@ use crate::run::{Limits, ModeSpec, Side};
 const EVERY_SKIP_TICKS: u64 = 2048;
 /// Up to this tick, the length is bisected.
 const MAX_BISECTED_TICK: u64 = 2_000_000;
-
-/// How many schedules are tried for the fields of a race, and for how long.
-const RACE_CHASES: (u64, Duration) = (100, Duration::from_secs(20));
 
 /// The fault of one side. Finding its fields takes further runs.
 pub(crate) fn locate(
@@ -86,8 +82,7 @@ fn chase_race(
     tick: u64,
     limits: &Limits,
 ) -> Result<Result<Pair, NoFields>> {
-    let began = Instant::now();
-    for seed in (0..RACE_CHASES.0).take_while(|_| began.elapsed() < RACE_CHASES.1) {
+    for seed in tries::of_race() {
         let side = baseline.with(ModeSpec::Scheduling(seed));
         match states::fields(baseline, &side, &played.case, tick, limits)? {
             Err(NoFields::DidNotRecur) => {}
