@@ -45,5 +45,34 @@ pub(super) fn masker<'a>(
         // The tries of one mode make one finding.
         (own, other) => own == other && own.is_self_check() && by.tick < *tick,
     };
-    all.iter().find(masks)
+    let by = all.iter().find(masks)?;
+    // What lies in a session's gap may itself follow from another drift.
+    masker(by, all, baseline_repeats).or(Some(by))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn onset(mode: Mode, earliest: u64, tick: u64) -> Onset {
+        let run = Run::plain("host").in_mode(mode);
+        Onset {
+            run,
+            tick,
+            earliest,
+        }
+    }
+
+    #[test]
+    fn a_session_is_masked_by_a_drift_that_is_not_masked_itself() {
+        let all = [
+            onset(Mode::Reused, 3, 3),
+            onset(Mode::Interleaved, 10, 10),
+            onset(Mode::Session, 8, 12),
+        ];
+        let maskers = all
+            .each_ref()
+            .map(|it| Some(masker(it, &all, true)?.run.mode));
+        assert_eq!(maskers, [None, Some(Mode::Reused), Some(Mode::Reused)]);
+    }
 }
