@@ -19,7 +19,8 @@ pub(crate) fn entries(side: &Side, case: &Case, limits: &Limits) -> Vec<Accept> 
     limits.accepted.iter().filter(covers).cloned().collect()
 }
 
-/// What a divergence comes to. If it is in accepted fields, the rest of the run is compared by its states.
+/// What a divergence comes to. If it is in accepted fields, the rest of the run is compared by
+/// its states.
 pub(super) fn judge(
     baseline: &Side,
     side: &Side,

@@ -93,7 +93,8 @@ impl Batch {
         Ok(all)
     }
 
-    /// Compares the sides, and looks into the first few faults. `all` are the cases as the baseline has played them.
+    /// Compares the sides, and looks into the first few faults. `all` are the cases as the baseline
+    /// has played them.
     pub(super) fn compare(
         baseline: &Side,
         mut all: Vec<Played>,

@@ -12,7 +12,8 @@ use crate::run::{ModeSpec, environment};
 
 /// How long each run is that `reused` plays first.
 const PRELUDE_TICKS: u64 = 2000;
-/// What `memory` gives the allocator. New bytes are odd and negative with one, and zero with the other.
+/// What `memory` gives the allocator. New bytes are odd and negative with one, and zero
+/// with the other.
 pub(crate) const FILLS: [u8; 2] = [0x2a, 0xff];
 /// How many dates, or schedules of threads, are tried. The most is every day of a year.
 const MIN_TRIES: usize = 3;

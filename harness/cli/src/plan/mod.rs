@@ -175,7 +175,10 @@ impl OldRevision {
 impl Presence {
     /// Whether this is a recorded platform whose bundles miss a case of the subject.
     pub fn lacks(&self, subject: &Subject) -> bool {
-        matches!(self, Self::Recorded(hashes) if subject.cases().any(|case| !hashes.contains(&case.hash())))
+        let Self::Recorded(hashes) = self else {
+            return false;
+        };
+        subject.cases().any(|case| !hashes.contains(&case.hash()))
     }
 
     /// One reason for all that a recorded platform lacks, so that it is reported once.
