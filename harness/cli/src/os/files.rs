@@ -1,22 +1,24 @@
 //! Reading the files that users type, and writing files atomically.
 
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{Error, Result};
 
+/// The error for a file that the user has to fix, or to name correctly.
+pub(crate) fn bad_input(path: &Path, cause: impl Display) -> Error {
+    Error::Input(format!("{}: {cause}", path.display()))
+}
+
 /// Reads UTF-8 text of at most `limit` bytes, without its byte-order mark.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let text = String::from_utf8(read(path, limit)?).map_err(|error| {
-        Error::Input(format!(
-            "{}: {error}; save the file as UTF-8",
-            path.display()
-        ))
-    })?;
+    let text = String::from_utf8(read(path, limit)?)
+        .map_err(|error| bad_input(path, format!("{error}; save the file as UTF-8")))?;
     Ok(match text.strip_prefix('\u{feff}') {
         Some(rest) => rest.to_owned(),
         None => text,
@@ -24,13 +26,13 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 }
 
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let bad = |cause: String| Error::Input(format!("{}: {cause}", path.display()));
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|error| bad(error.to_string()))?;
+        .map_err(|error| bad_input(path, error))?;
     if bytes.len() as u64 > limit {
-        return Err(bad(format!("larger than the limit of {limit} bytes")));
+        let cause = format!("larger than the limit of {limit} bytes");
+        return Err(bad_input(path, cause));
     }
     Ok(bytes)
 }
@@ -41,7 +43,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// As [`write()`], for contents that are produced piece by piece.
-pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let attempt = || {
         let path = std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(&path);
@@ -50,9 +52,17 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> std::io::Result<(
         fill(file.as_file_mut())?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
-        std::io::Result::Ok(())
+        io::Result::Ok(())
     };
     attempt().map_err(|error| Error::io("write", path, error))
+}
+
+/// As [`write()`], but a file that has these contents already keeps its timestamp.
+pub(crate) fn write_if_changed(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == contents.as_ref()) {
+        return Ok(());
+    }
+    write(path, contents)
 }
 
 /// `path` as reports spell it: relative to `root` if it is inside, with forward slashes.
@@ -93,10 +103,8 @@ pub fn under(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     };
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
     let mut paths = Vec::new();
-    for entry in walk
-        .into_iter()
-        .filter_entry(|entry| entry.depth() == 0 || !is_litter(entry.path()))
-    {
+    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !is_litter(entry.path());
+    for entry in walk.into_iter().filter_entry(is_wanted) {
         match entry {
             Ok(entry) if entry.file_type().is_file() && has_extension(entry.path(), extension) => {
                 paths.push(entry.into_path());
@@ -126,12 +134,5 @@ pub fn locate(path: &Path) -> Result<PathBuf> {
             _ => dunce::canonicalize(path),
         }
     };
-    attempt().map_err(|error| Error::Input(format!("{}: {error}", path.display())))
-}
-/// Leaves the timestamp alone if the file has these contents already.
-pub(crate) fn write_if_changed(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    match std::fs::read(path).is_ok_and(|old| old == contents.as_ref()) {
-        true => Ok(()),
-        false => write(path, contents),
-    }
+    attempt().map_err(|error| bad_input(path, error))
 }

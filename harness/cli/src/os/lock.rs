@@ -4,8 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
+use super::process;
 use crate::error::{Error, Result};
-use crate::os::process;
 
 /// Waits until no one else holds `path`, and holds it until the file is dropped.
 pub(crate) fn exclusive(path: &Path) -> Result<File> {

@@ -1,4 +1,4 @@
-//! The edge: processes, files, locks, and the user who waits.
+//! The operating system: processes, files and locks. Progress messages leave through here too.
 
 pub(crate) mod environment;
 pub mod files;

@@ -42,7 +42,10 @@ pub(crate) fn check_interrupt() -> Result<()> {
 }
 
 /// A process and all that it starts.
-pub(crate) struct Group(Arc<Child>, Leftovers);
+pub(crate) struct Group {
+    leader: Arc<Child>,
+    leftovers: Leftovers,
+}
 
 /// What becomes of the other processes once the leader has ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,10 +94,13 @@ impl Group {
             stdout: child.stdout().take().expect("piped above"),
             stderr: child.stderr().take().expect("piped above"),
         };
-        let group = Self(Arc::new(Mutex::new(child)), leftovers);
+        let group = Self {
+            leader: Arc::new(Mutex::new(child)),
+            leftovers,
+        };
         let mut live = lock(&LIVE);
         live.retain(|child| child.strong_count() > 0);
-        live.push(Arc::downgrade(&group.0));
+        live.push(Arc::downgrade(&group.leader));
         // Checked after listing it, so that no Ctrl-C falls between the two.
         check_interrupt()?;
         Ok((group, pipes))
@@ -102,13 +108,13 @@ impl Group {
 
     /// The leader's process id, which on Unix is the group's too.
     pub(crate) fn id(&self) -> u32 {
-        lock(&self.0).id()
+        lock(&self.leader).id()
     }
 
     /// The leader's status, once it has ended.
     pub(crate) fn status(&self) -> Option<ExitStatus> {
-        let mut child = lock(&self.0);
-        // A job's own answer waits for all its processes.
+        let mut child = lock(&self.leader);
+        // A Windows job counts as ended only once all its processes have, so ask the leader.
         let status = if cfg!(windows) {
             child.inner_mut().try_wait()
         } else {
@@ -125,7 +131,7 @@ impl Group {
     }
 
     pub(crate) fn kill(&self) {
-        let mut child = lock(&self.0);
+        let mut child = lock(&self.leader);
         // Killing fails only if the group is gone already.
         child.start_kill().ok();
         child.wait().ok();
@@ -134,7 +140,7 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if self.1 == Leftovers::Die || self.status().is_none() {
+        if self.leftovers == Leftovers::Die || self.status().is_none() {
             self.kill();
         }
         #[cfg(unix)]
@@ -198,10 +204,7 @@ fn drain(mut pipe: impl Read + Send + 'static) -> Receiver<Vec<u8>> {
 /// What a tool prints. If it fails, the error holds its own message.
 pub(crate) fn text(command: Command) -> Result<String> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let line = words
-        .map(|word| word.to_string_lossy())
-        .collect::<Vec<_>>()
-        .join(" ");
+    let line = Vec::from_iter(words.map(OsStr::to_string_lossy)).join(" ");
     let output = output(command)?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);

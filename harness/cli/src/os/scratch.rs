@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-/// Whoever writes into it makes it. It is removed when this is dropped.
+/// A unique path. The first writer creates the folder, and dropping this removes it.
 #[derive(Debug)]
 pub struct ScratchFolder(PathBuf);
 
