@@ -20,6 +20,7 @@ pub struct Accept {
     pub reason: String,
 }
 
+/// An entry as the manifest has it, before it is validated.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
@@ -53,17 +54,19 @@ impl TryFrom<Written> for Accept {
         };
         let is_no_path =
             |field: &String| field.contains('[') || field.split('.').any(str::is_empty);
-        Err(bad(match (accept.mode, &accept.platform) {
+        let cause = match (accept.mode, &accept.platform) {
             (None, None) => "needs a `mode` or a `platform`",
             (Some(Mode::Plain | Mode::Repeated), _) => {
-                "cannot accept that mode, since a state that does not repeat can have no golden; leave the field out of `state`"
+                "cannot accept that mode, since a state that does not repeat can have no golden; \
+                 leave the field out of `state`"
             }
             _ if accept.field.as_ref().is_some_and(is_no_path) => {
                 "needs a `field` without indexes, as in `units.heat`"
             }
             _ if accept.reason.is_empty() => "needs a `reason`",
             _ => return Ok(accept),
-        }))
+        };
+        Err(bad(cause))
     }
 }
 
@@ -78,7 +81,8 @@ impl Accept {
         self.simulation == simulation
             && self.mode.is_none_or(has_mode)
             && self.platform.as_ref().is_none_or(has_platform)
-            && (&run.revision, &run.saved_by) == (&None, &None)
+            && run.revision.is_none()
+            && run.saved_by.is_none()
             && run.mode != Mode::Repeated
     }
 }
@@ -86,18 +90,15 @@ impl Accept {
 /// As in `nes: bus.apu in mode restored`.
 impl fmt::Display for Accept {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}: {}",
-            self.simulation,
-            self.field.as_deref().unwrap_or("any difference")
-        )?;
-        self.mode
-            .iter()
-            .try_for_each(|mode| write!(f, " in mode {mode}"))?;
-        self.platform
-            .iter()
-            .try_for_each(|name| write!(f, " on {name}"))
+        let field = self.field.as_deref().unwrap_or("any difference");
+        write!(f, "{}: {field}", self.simulation)?;
+        if let Some(mode) = self.mode {
+            write!(f, " in mode {mode}")?;
+        }
+        match &self.platform {
+            Some(name) => write!(f, " on {name}"),
+            None => Ok(()),
+        }
     }
 }
 

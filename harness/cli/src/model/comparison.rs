@@ -24,12 +24,13 @@ pub struct Comparison {
 pub enum Subject {
     /// A scenario, with every member of its sweep.
     Scenario(Arc<Scenario>),
-    /// Cases of one simulation that `generate` made earlier. There is at least one. A shard has only
-    /// some of them, which may all happen to be rejected.
+    /// Cases of one simulation that `generate` made earlier. There is at least one. A shard has
+    /// only some of them, which may all happen to be rejected.
     Listed { cases: Arc<[Case]>, is_shard: bool },
     /// Cases that a search makes as it goes.
     Search { simulation: String },
-    /// Cases that are not at hand: those of a missing scenario, or of another machine's self-checks.
+    /// Cases that are not at hand: those of a missing scenario, or of another machine's
+    /// self-checks.
     Absent,
 }
 
@@ -90,7 +91,7 @@ impl Comparison {
         }
     }
 
-    /// One that has no cases to play.
+    /// A comparison with no cases to play, which only carries `reason` into the report.
     pub fn absent(reason: Reason) -> Self {
         let host = Run::plain(HOST);
         Self::new(&Subject::Absent, &host, host.clone()).ended(Conclusion::NotRun(reason))
@@ -129,6 +130,7 @@ impl Reason {
 /// Tells subjects apart without reading their cases.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SubjectId {
+    /// The address of the scenario or the list, which all clones of a subject share.
     Shared(usize),
     Search(String),
     Absent,
@@ -178,7 +180,7 @@ impl Subject {
         scenarios.iter().cloned().map(Self::Scenario).collect()
     }
 
-    /// One subject for each run of cases of one simulation.
+    /// One subject for each stretch of consecutive cases of one simulation.
     pub fn listed(cases: &[Case], is_shard: bool) -> Vec<Self> {
         let groups = cases.chunk_by(|a, b| a.script.simulation == b.script.simulation);
         groups

@@ -4,9 +4,10 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::display_as_json;
-use crate::model::mode::Mode;
-use crate::model::run::Run;
+use super::display_as_json;
+use super::mode::Mode;
+use super::run::Run;
+use super::scenario;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -47,7 +48,8 @@ pub struct Site {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
-    /// It uses something whose result is not pinned down, such as the clock or a hash table's order.
+    /// It uses something whose result is not pinned down, such as the clock or a hash table's
+    /// order.
     Source,
     /// The first random draw that differs.
     Draw,
@@ -135,7 +137,7 @@ pub struct Finding {
     /// The likeliest origin first.
     #[serde(default)]
     pub trail: Vec<TrailEntry>,
-    /// Those of `tick`.
+    /// The inputs given at `tick`.
     #[serde(default)]
     pub inputs: Vec<serde_json::Value>,
     pub help: Option<String>,
@@ -167,16 +169,17 @@ display_as_json!(Cause);
 impl Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)?;
-        self.function
-            .iter()
-            .try_for_each(|function| write!(f, ", in {function}"))
+        match &self.function {
+            Some(function) => write!(f, ", in {function}"),
+            None => Ok(()),
+        }
     }
 }
 
 impl Finding {
     /// The scenario's title, with the member of its sweep.
     pub fn title(&self) -> String {
-        let title = crate::model::scenario::title(&self.simulation, &self.name);
+        let title = scenario::title(&self.simulation, &self.name);
         match &self.member {
             Some(member) => format!("{title} [{member}]"),
             None => title,
@@ -195,34 +198,16 @@ impl Finding {
 
     /// As in `dungeon/boss differs on i686, wasm at tick 412 of 1200`.
     pub fn headline(&self) -> String {
-        let runs = self
-            .runs
-            .iter()
-            .map(Run::to_string)
-            .collect::<Vec<_>>()
-            .join(", ");
-        let what = match (self.cause, &self.baseline) {
+        let runs = Vec::from_iter(self.runs.iter().map(Run::to_string)).join(", ");
+        let baseline = self.baseline.as_ref();
+        let is_golden = baseline.is_some_and(|run| run.mode == Mode::Golden);
+        let what = match (self.cause, baseline.and_then(|run| run.revision.as_ref())) {
             (Cause::Crash, _) => format!("crashed on {runs}"),
             (Cause::Timeout, _) => format!("hung on {runs}"),
             (Cause::Invariant, _) => format!("broke an invariant on {runs}"),
-            (
-                _,
-                Some(Run {
-                    mode: Mode::Golden,
-                    revision,
-                    ..
-                }),
-            ) => match revision {
-                Some(revision) => format!("differs from its golden in {revision}"),
-                None => "differs from its golden".to_owned(),
-            },
-            (
-                _,
-                Some(Run {
-                    revision: Some(revision),
-                    ..
-                }),
-            ) => format!("differs from {revision}"),
+            (_, Some(revision)) if is_golden => format!("differs from its golden in {revision}"),
+            (_, None) if is_golden => "differs from its golden".to_owned(),
+            (_, Some(revision)) => format!("differs from {revision}"),
             _ => format!("differs on {runs}"),
         };
         let when = match self.earliest_tick {

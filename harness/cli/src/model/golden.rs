@@ -3,13 +3,13 @@
 //! to pass.
 
 use std::fmt::{self, Display};
+use std::str::FromStr;
 
 use driftless::protocol::ENCODING;
 use sha2::{Digest, Sha256};
 
-use crate::model::scenario;
-use crate::model::scenario::Scenario;
-use crate::model::trajectory::Summary;
+use super::scenario::{self, Scenario};
+use super::trajectory::Summary;
 
 const MEMBERS_PER_LINE: usize = 16;
 const MEMBER_DIGITS: usize = 4;
@@ -31,20 +31,17 @@ pub struct Golden {
 impl Golden {
     /// From the summary of each of the scenario's cases.
     pub fn new(scenario: &Scenario, rules: u32, cases: &[Summary]) -> Self {
-        let fingerprints = || cases.iter().map(|case| &case.fingerprint);
         let (summary, members) = match cases {
             [only] if !scenario.sweep.is_family() => (only.clone(), Vec::new()),
-            _ => (
-                Summary {
-                    fingerprint: hex::encode(Sha256::digest(
-                        fingerprints().cloned().collect::<String>(),
-                    )),
+            _ => {
+                let fingerprints = Vec::from_iter(cases.iter().map(|case| &*case.fingerprint));
+                let summary = Summary {
+                    fingerprint: hex::encode(Sha256::digest(fingerprints.concat())),
                     checkpoints: Vec::new(),
-                },
-                fingerprints()
-                    .map(|whole| whole[..MEMBER_DIGITS].to_owned())
-                    .collect(),
-            ),
+                };
+                let start = |whole: &str| whole[..MEMBER_DIGITS].to_owned();
+                (summary, fingerprints.into_iter().map(start).collect())
+            }
         };
         Self {
             simulation: scenario.simulation().to_owned(),
@@ -74,15 +71,11 @@ impl Golden {
         let mut lines = body.lines().map(str::trim).filter(|line| !line.is_empty());
         let mut value = |key: &str| {
             let line = lines.next().unwrap_or_default();
-            (line
-                .strip_prefix(key)
-                .and_then(|rest| rest.strip_prefix(':')))
-            .map(|value| value.trim().to_owned())
-            .ok_or_else(|| format!("expected `{key}:`, found `{line}`"))
+            match line.split_once(':') {
+                Some((found, value)) if found == key => Ok(value.trim().to_owned()),
+                _ => Err(format!("expected `{key}:`, found `{line}`")),
+            }
         };
-        fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
-            text.parse().map_err(|_| format!("`{text}` is no number"))
-        }
         let mut golden = Self {
             simulation: value("simulation")?,
             rules: number(&value("rules")?)?,
@@ -101,14 +94,12 @@ impl Golden {
                 .split_once(": ")
                 .ok_or(format!("cannot read `{line}`"))?;
             let at = number(at)?;
-            match is_sweep {
-                true => golden
-                    .members
-                    .extend(hashes.split_whitespace().map(str::to_owned)),
-                false => golden
-                    .summary
-                    .checkpoints
-                    .push((at, hashes.trim().to_owned())),
+            if is_sweep {
+                let members = hashes.split_whitespace().map(str::to_owned);
+                golden.members.extend(members);
+            } else {
+                let checkpoint = (at, hashes.trim().to_owned());
+                golden.summary.checkpoints.push(checkpoint);
             }
         }
         Ok(golden)
@@ -121,6 +112,10 @@ impl Golden {
     }
 }
 
+fn number<T: FromStr>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| format!("`{text}` is no number"))
+}
+
 impl Display for Golden {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "simulation: {}", self.simulation)?;
@@ -129,15 +124,10 @@ impl Display for Golden {
         writeln!(f, "scenario: {}", self.scenario)?;
         writeln!(f, "ticks: {}", self.ticks)?;
         writeln!(f, "fingerprint: {}", self.summary.fingerprint)?;
-        writeln!(
-            f,
-            "{}:",
-            if self.members.is_empty() {
-                "checkpoints"
-            } else {
-                "members"
-            }
-        )?;
+        match self.members.is_empty() {
+            true => writeln!(f, "checkpoints:")?,
+            false => writeln!(f, "members:")?,
+        }
         for (tick, hash) in &self.summary.checkpoints {
             writeln!(f, "  {tick}: {hash}")?;
         }

@@ -12,7 +12,7 @@ pub(crate) mod scenario;
 pub(crate) mod signature;
 pub(crate) mod trajectory;
 
-/// Enums read in text as they do in JSON.
+/// Implements `Display` with the names that serde uses, so that text and JSON reports agree.
 macro_rules! display_as_json {
     ($($name:ty),+) => {$(
         impl std::fmt::Display for $name {

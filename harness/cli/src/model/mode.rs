@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::display_as_json;
+use super::display_as_json;
 
 /// How a run differs from the plain one on its platform. All but the first and the last two are
 /// self-checks: changes that must not move the state.
@@ -75,8 +75,8 @@ pub enum Mode {
 display_as_json!(Mode);
 
 impl Mode {
-    /// Whether a tick plays otherwise in a scenario that ends there. A save is made halfway, a rollback
-    /// steps ahead, and what a run leaves behind may come from any tick.
+    /// Whether cutting a scenario short can change how its remaining ticks play. A save is made
+    /// halfway, a rollback steps ahead, and what a run leaves behind may come from any tick.
     pub fn needs_later_ticks(self) -> bool {
         matches!(
             self,

@@ -1,6 +1,7 @@
 //! What a command returns: its comparisons as they ended, and what it learned on the way.
 //! It holds no verdict. `report` works that out.
 
+use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ pub struct Results {
     /// Errors that belong to no one comparison.
     pub errors: Vec<Error>,
     pub notes: Vec<String>,
-    /// The entries that some run has needed.
+    /// The `accept` entries that excused a difference.
     pub accepted: Vec<Accept>,
     pub platforms: Vec<PlatformEntry>,
     pub scenarios: Vec<PlayedScenario>,
@@ -97,7 +98,7 @@ pub struct Unreached {
     pub code: String,
     /// The release that has this code, if the working tree has lost it.
     pub removed_from: Option<String>,
-    /// The same for as long as the function's code is.
+    /// Stays the same until the function's code changes.
     pub id: String,
 }
 
@@ -161,7 +162,20 @@ impl Results {
         }
     }
 
-    /// Both, these first.
+    /// Says that a file was written, and what there is to know about it.
+    pub fn change(file: impl Display, what: impl Into<String>) -> Self {
+        let (file, what) = (file.to_string(), what.into());
+        vec![FileChange { file, what }].into()
+    }
+
+    pub fn output(output: String) -> Self {
+        Self {
+            output: Some(output),
+            ..Self::default()
+        }
+    }
+
+    /// Appends `later` to these results.
     #[must_use]
     pub fn and(mut self, later: impl Into<Self>) -> Self {
         let later = later.into();
@@ -245,19 +259,14 @@ impl FromIterator<Self> for Results {
     }
 }
 
-impl std::fmt::Display for Unreached {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            file,
-            line,
-            function,
-            code,
-            ..
-        } = self;
-        write!(f, "{file}:{line} in {function}: {code}")?;
-        self.removed_from
-            .iter()
-            .try_for_each(|label| write!(f, " (only in {label})"))
+impl Display for Unreached {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (file, line) = (&self.file, self.line);
+        write!(f, "{file}:{line} in {}: {}", self.function, self.code)?;
+        match &self.removed_from {
+            Some(label) => write!(f, " (only in {label})"),
+            None => Ok(()),
+        }
     }
 }
 

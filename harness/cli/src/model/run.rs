@@ -8,9 +8,10 @@ use driftless::protocol::{Call, Hits, Log, Remarks, Uses};
 use driftless::state::State;
 use serde::{Deserialize, Serialize};
 
-use crate::model::finding::{Cause, Site};
-use crate::model::mode::Mode;
-use crate::model::trajectory::Summary;
+use super::finding::{Cause, Site};
+use super::mode::Mode;
+use super::platform::HOST;
+use super::trajectory::Summary;
 use crate::os::scratch::ScratchFolder;
 
 /// Names one side of a comparison: who played, and in which mode.
@@ -49,7 +50,7 @@ impl Run {
     /// This run, continued from a save of that release.
     pub fn resumed_from(&self, label: &str) -> Self {
         Self {
-            saved_on: Some(super::platform::HOST.to_owned()),
+            saved_on: Some(HOST.to_owned()),
             saved_by: Some(label.to_owned()),
             ..self.in_mode(Mode::Resumed)
         }
@@ -59,7 +60,7 @@ impl Run {
     pub fn of_revision(label: &str) -> Self {
         Self {
             revision: Some(label.to_owned()),
-            ..Self::plain(super::platform::HOST)
+            ..Self::plain(HOST)
         }
     }
 }
@@ -107,6 +108,13 @@ pub struct Failure {
     pub is_refused_save: bool,
 }
 
+impl Ended {
+    pub fn complete(tick: u64) -> Self {
+        let end = End::Complete;
+        Self { tick, end }
+    }
+}
+
 impl Failure {
     pub fn new(cause: Cause, message: String) -> Self {
         Self {
@@ -145,7 +153,7 @@ pub enum Event {
     /// From an instrumented build, just before the end.
     Hits(Hits),
     Remarks(Remarks),
-    /// Likewise.
+    /// From an instrumented build: the log of the tick in focus.
     Log(Log),
     Saved(Vec<u8>),
     /// Just before the end. What the run wrote lasts as long as the folder.

@@ -19,6 +19,7 @@ pub struct Summary {
     pub checkpoints: Vec<(u64, String)>,
 }
 
+/// A run's digest at every tick, with the running hash that its [`Summary`] is made of.
 pub struct Trajectory {
     digests: Mutex<BufWriter<SpooledTempFile>>,
     /// How many ticks it has, counting tick 0.
@@ -27,22 +28,18 @@ pub struct Trajectory {
     hasher: Sha256,
     checkpoints: Vec<(u64, String)>,
     latest: Option<u64>,
+    /// The last tick whose digest differs from the one before.
     changed_at: u64,
 }
 
 impl Trajectory {
     /// For a scenario of so many ticks. A long one spills into `scratch`.
     pub fn new(ticks: u64, scratch: &Path) -> Self {
-        let buffer = if ticks * 8 > MEMORY_BYTES as u64 {
-            MEMORY_BYTES
-        } else {
-            0
-        };
+        let will_spill = ticks * 8 > MEMORY_BYTES as u64;
+        let buffer = if will_spill { MEMORY_BYTES } else { 0 };
+        let file = tempfile::spooled_tempfile_in(MEMORY_BYTES, scratch);
         Self {
-            digests: Mutex::new(BufWriter::with_capacity(
-                buffer,
-                tempfile::spooled_tempfile_in(MEMORY_BYTES, scratch),
-            )),
+            digests: Mutex::new(BufWriter::with_capacity(buffer, file)),
             length: 0,
             ticks,
             hasher: Sha256::new(),
@@ -53,24 +50,26 @@ impl Trajectory {
     }
 
     pub fn extend(&mut self, digests: &[u64]) -> io::Result<()> {
-        let spacing = self.ticks.div_ceil(CHECKPOINTS).max(1);
-        let bytes: Vec<[u8; 8]> = digests.iter().map(|digest| digest.to_le_bytes()).collect();
         let before = |index: usize| index.checked_sub(1).map(|at| digests[at]).or(self.latest);
-        if let Some(index) =
-            (0..digests.len()).rfind(|&index| before(index) != Some(digests[index]))
-        {
+        let is_change = |&index: &usize| before(index) != Some(digests[index]);
+        if let Some(index) = (0..digests.len()).rfind(is_change) {
             self.changed_at = self.length + index as u64;
         }
         self.latest = digests.last().copied().or(self.latest);
-        let mut rest = &bytes[..];
+        let bytes: Vec<[u8; 8]> = digests.iter().map(|digest| digest.to_le_bytes()).collect();
+        self.hash(&bytes);
+        let file = self.digests.get_mut().expect("never held over a panic");
+        file.write_all(bytes.as_flattened())
+    }
+
+    /// Counts and hashes further digests, and keeps the hash at each checkpoint among them.
+    fn hash(&mut self, mut rest: &[[u8; 8]]) {
+        let spacing = self.ticks.div_ceil(CHECKPOINTS).max(1);
         while !rest.is_empty() {
-            let checkpoint = self
-                .length
-                .next_multiple_of(spacing)
-                .min(self.ticks)
-                .max(self.length);
-            let (now, later) =
-                rest.split_at((checkpoint - self.length + 1).min(rest.len() as u64) as usize);
+            let next = self.length.next_multiple_of(spacing);
+            let checkpoint = next.min(self.ticks).max(self.length);
+            let count = (checkpoint - self.length + 1).min(rest.len() as u64);
+            let (now, later) = rest.split_at(count as usize);
             self.hasher.update(now.as_flattened());
             self.length += now.len() as u64;
             if self.length == checkpoint + 1 {
@@ -79,8 +78,6 @@ impl Trajectory {
             }
             rest = later;
         }
-        let file = self.digests.get_mut().expect("never held over a panic");
-        file.write_all(bytes.as_flattened())
     }
 
     /// The digests from tick `first` on: `count` of them, or as many as there are.

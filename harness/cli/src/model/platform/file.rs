@@ -45,7 +45,7 @@ impl Platform {
     }
 
     /// Reads `text` as the file of this name in `platforms/`. Its stem names the platform.
-    pub fn parse_file(file: &str, text: &str) -> Result<Self> {
+    pub(crate) fn parse_file(file: &str, text: &str) -> Result<Self> {
         let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
         if !toolchain::is_channel(name) {
             let file = format!("platforms/{}", file.escape_debug());

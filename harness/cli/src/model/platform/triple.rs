@@ -22,14 +22,14 @@ impl<'a> Triple<'a> {
 
     pub(crate) fn system(self) -> System {
         let has = |part: &str| self.0.split('-').skip(1).any(|word| word.starts_with(part));
-        match () {
-            () if has("android") => System::Other,
-            () if has("linux") => System::Linux,
-            () if has("windows") => System::Windows,
-            () if has("darwin") => System::MacOs,
-            () if has("wasi") => System::Wasi,
-            () if self.0 == "wasm32-unknown-unknown" => System::Web,
-            () => System::Other,
+        match self.0 {
+            "wasm32-unknown-unknown" => System::Web,
+            _ if has("android") => System::Other,
+            _ if has("linux") => System::Linux,
+            _ if has("windows") => System::Windows,
+            _ if has("darwin") => System::MacOs,
+            _ if has("wasi") => System::Wasi,
+            _ => System::Other,
         }
     }
 

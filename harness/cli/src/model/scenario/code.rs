@@ -42,12 +42,7 @@ pub fn encode(scenario: &Scenario, rules: u32) -> String {
         ..scenario.clone()
     }
     .to_json();
-    seal(
-        text.lines()
-            .map(str::trim_start)
-            .collect::<String>()
-            .as_bytes(),
-    )
+    seal(String::from_iter(text.lines().map(str::trim_start)).as_bytes())
 }
 
 fn seal(text: &[u8]) -> String {
@@ -80,7 +75,7 @@ pub fn decode(code: &str) -> Result<Scenario> {
             "it unpacks to more than the limit of {MAX_BYTES} bytes"
         )));
     }
-    let scenario = parse(&text).map_err(|fault| bad(&fault.cause))?;
+    let scenario = parse(&text).map_err(|error| bad(&error.cause))?;
     let name = format!("code-{}", hex::encode(sum));
     Ok(Scenario { name, ..scenario })
 }

@@ -1,7 +1,9 @@
 //! Scenarios: the complete input of a run.
 
 pub mod code;
+mod hash;
 mod parse;
+mod reader;
 pub mod session;
 mod sweep;
 mod text;
@@ -9,12 +11,11 @@ mod text;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use driftless::json::Json;
 use driftless::protocol::{PackedInputs, Script};
-pub(crate) use parse::line_of;
-pub use parse::parse;
-use sha2::{Digest, Sha256};
-pub(crate) use sweep::Sweep;
+
+pub use self::parse::parse;
+pub(crate) use self::reader::line_of;
+pub(crate) use self::sweep::Sweep;
 
 pub(crate) const FOLDER: &str = "golden/scenarios";
 pub(crate) const MAX_BYTES: u64 = driftless::session::MAX_SCENARIO_BYTES;
@@ -98,54 +99,6 @@ impl Scenario {
             }
         })
     }
-
-    /// Identifies what is played, however the file spells it.
-    pub fn hash(&self) -> String {
-        let Script {
-            simulation,
-            seed,
-            setup,
-            ticks,
-            inputs,
-            save,
-            packed,
-        } = &*self.script;
-        let number = |value: u64| Json::Unsigned(value.into());
-        let mut inputs: Vec<_> = inputs.iter().collect();
-        // Without held inputs, the file's order matters only within a tick.
-        if inputs.iter().all(|input| input.until == input.tick) {
-            inputs.sort_by_key(|input| input.tick);
-        }
-        // It is the hash of one list, made piece by piece so that the inputs are not copied.
-        let mut hasher = Sha256::new_with_prefix("[");
-        let setup = Json::List(setup.iter().cloned().collect());
-        for part in [
-            Json::Text(simulation.clone()),
-            number(*seed),
-            setup,
-            number(*ticks),
-        ] {
-            hash_json(&mut hasher, &part);
-        }
-        hasher.update("[");
-        for input in inputs {
-            hasher.update(format!("[{};{};", input.tick, input.until));
-            hash_json(&mut hasher, &input.value);
-            hasher.update("]");
-        }
-        hasher.update("]");
-        hash_json(&mut hasher, &self.sweep.to_value());
-        for (start, bytes) in save
-            .iter()
-            .map(|it| (u64::MAX, it))
-            .chain(packed.iter().map(|it| (it.after, &it.bytes)))
-        {
-            hasher.update(format!("{start};{};", bytes.len()));
-            hasher.update(bytes);
-        }
-        hasher.update("]");
-        hex::encode(&hasher.finalize()[..16])
-    }
 }
 
 impl Case {
@@ -183,12 +136,16 @@ pub(crate) fn title(simulation: &str, name: &str) -> String {
 /// The first `ticks` ticks of a script.
 pub fn truncated(script: &Script, ticks: u64) -> Script {
     let ticks = ticks.min(script.ticks);
-    let mut inputs: Vec<_> = (script.inputs.iter().filter(|input| input.tick <= ticks))
-        .cloned()
-        .collect();
+    let kept = script.inputs.iter().filter(|input| input.tick <= ticks);
+    let mut inputs: Vec<_> = kept.cloned().collect();
     for input in &mut inputs {
         input.until = input.until.min(ticks);
     }
+    let blocks = script.packed.iter().take_while(|it| it.after < ticks);
+    let cut = |block: &PackedInputs| PackedInputs {
+        last: block.last.min(ticks),
+        ..block.clone()
+    };
     Script {
         simulation: script.simulation.clone(),
         seed: script.seed,
@@ -196,35 +153,6 @@ pub fn truncated(script: &Script, ticks: u64) -> Script {
         ticks,
         inputs,
         save: script.save.clone(),
-        packed: script
-            .packed
-            .iter()
-            .take_while(|it| it.after < ticks)
-            .map(|it| PackedInputs {
-                last: it.last.min(ticks),
-                ..it.clone()
-            })
-            .collect(),
-    }
-}
-
-/// Goldens hold this hash, so it does not follow the protocol's encoding.
-fn hash_json(hasher: &mut Sha256, json: &Json) {
-    match json {
-        Json::Float(float) => hasher.update(format!("f{:x}/{:x};", float.f64_bits, float.f32_bits)),
-        Json::List(items) => {
-            hasher.update(b"[");
-            items.iter().for_each(|item| hash_json(hasher, item));
-            hasher.update(b"]");
-        }
-        Json::Object(entries) => {
-            hasher.update(b"{");
-            for (key, value) in entries {
-                hash_json(hasher, &Json::Text(key.clone()));
-                hash_json(hasher, value);
-            }
-            hasher.update(b"}");
-        }
-        scalar => hasher.update(format!("{scalar};")),
+        packed: blocks.map(cut).collect(),
     }
 }

@@ -16,7 +16,7 @@ use crate::model::run::Run;
 pub(crate) const EXTENSION: &str = "session";
 /// Its inputs must fit one message to an adapter.
 pub(crate) const MAX_BYTES: u64 = 250 << 20;
-/// As values, inputs take up to 32 times as much.
+/// Limits the inputs that are turned into values, which take up to 32 times as much memory.
 const MAX_UNPACKED_BYTES: u64 = 32 << 20;
 
 /// What one player's machine computed.
@@ -46,8 +46,9 @@ impl Witness {
     }
 }
 
-/// The tick from which no digest speaks for these ticks, which are in order, up to `last`. A game
-/// may witness only now and then, so an end no longer than an earlier pause does not count.
+/// The first tick of the stretch before `last` that has no digests, given the ticks that have one,
+/// in order. A game may take digests only now and then, so a stretch no longer than an earlier
+/// pause does not count.
 pub(crate) fn blind_from(ticks: impl Iterator<Item = u64>, last: u64) -> Option<u64> {
     let (mut latest, mut longest_pause) = (None, 1);
     for tick in ticks.take_while(|tick| *tick <= last) {
@@ -94,19 +95,12 @@ pub fn read(bytes: &[u8], name: String) -> Result<Scenario, String> {
         seed,
         setup,
     } = session.header().clone();
-    let pack = |Ticks {
-                    after,
-                    last,
-                    inputs,
-                    ..
-                }| {
-        Unpacked::new(after, last, inputs)
+    let pack = |block: Ticks<'_>| {
+        let (after, last) = (block.after, block.last);
+        Unpacked::new(after, last, block.inputs)
             .map_err(|misfit| format!("the session is damaged after tick {after}: {misfit}"))?;
-        Ok(PackedInputs {
-            after,
-            last,
-            bytes: inputs.into(),
-        })
+        let bytes = block.inputs.into();
+        Ok(PackedInputs { after, last, bytes })
     };
     let script = Script {
         simulation,
@@ -153,8 +147,8 @@ pub(crate) fn blocks(script: &Script) -> impl Iterator<Item = Ticks<'_>> {
         .map(|it| Ticks::of_inputs(it.after, it.last, &it.bytes))
 }
 
-/// A script's inputs as values, without those that end before tick `first`. A packed one that cannot
-/// be read is left out: playing the script reports it.
+/// A script's inputs as values, without those that end before tick `first`. A packed one that
+/// cannot be read is left out: playing the script reports it.
 pub(crate) fn inputs<'a>(script: &'a Script, first: u64) -> impl Iterator<Item = Input> {
     let unpack = |block: Ticks<'a>| {
         let unpacked = Unpacked::new(block.after, block.last, block.inputs).unwrap_or_default();
@@ -170,15 +164,10 @@ pub(crate) fn inputs<'a>(script: &'a Script, first: u64) -> impl Iterator<Item =
                 })
             })
     };
-    let packed = blocks(script)
-        .filter(move |block| block.last >= first)
-        .flat_map(unpack);
-    let listed = script
-        .inputs
-        .iter()
-        .filter(move |input| input.until >= first)
-        .cloned();
-    listed.chain(packed.filter(move |input| input.tick >= first))
+    let blocks = blocks(script).filter(move |block| block.last >= first);
+    let packed = blocks.flat_map(unpack).filter(move |it| it.tick >= first);
+    let listed = script.inputs.iter().filter(move |it| it.until >= first);
+    listed.cloned().chain(packed)
 }
 
 pub(crate) fn inputs_at(script: &Script, tick: u64) -> Vec<Json> {

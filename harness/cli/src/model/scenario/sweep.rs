@@ -6,6 +6,7 @@ use driftless::json::{Json, Step};
 use driftless::protocol::Script;
 
 pub(super) const MAX_MEMBERS: usize = 65_536;
+const MAX_KEYS: usize = 16;
 
 /// With no axes it has one member, the scenario itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,12 +21,11 @@ pub(super) struct Axis {
 
 impl Sweep {
     pub(super) fn new(axes: Vec<Axis>, setup: Option<&Json>) -> Result<Self, String> {
-        let members = (axes.iter()).fold(1, |count: usize, axis| {
-            count.saturating_mul(axis.values.len())
-        });
-        if members > MAX_MEMBERS || axes.len() > 16 {
+        let sizes = axes.iter().map(|axis| axis.values.len());
+        let members = sizes.fold(1, usize::saturating_mul);
+        if members > MAX_MEMBERS || axes.len() > MAX_KEYS {
             return Err(format!(
-                "a sweep has at most {MAX_MEMBERS} members and 16 keys"
+                "a sweep has at most {MAX_MEMBERS} members and {MAX_KEYS} keys"
             ));
         }
         for axis in axes.iter().filter(|axis| axis.key != "seed") {
@@ -87,9 +87,11 @@ impl Sweep {
             match value {
                 Json::Unsigned(seed) if key == "seed" => script.seed = *seed as u64,
                 // Shrinking may have put another value in the way.
-                _ => place(&mut script.setup, key)
-                    .into_iter()
-                    .for_each(|it| *it = value.clone()),
+                _ => {
+                    if let Some(part) = place(&mut script.setup, key) {
+                        *part = value.clone();
+                    }
+                }
             }
             labels.push(format!("{}={value}", key.trim_start_matches("setup.")));
         }

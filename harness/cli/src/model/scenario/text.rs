@@ -1,8 +1,9 @@
 //! Writing a scenario as its file would spell it.
 
 use driftless::json::Json;
+use driftless::protocol::Input;
 
-use super::Scenario;
+use super::{Scenario, session};
 
 /// Past this, JavaScript and `jq` would round a seed.
 const MAX_PLAIN_SEED: u64 = 1 << 53;
@@ -10,10 +11,8 @@ const MAX_PLAIN_SEED: u64 = 1 << 53;
 impl Scenario {
     pub fn to_json(&self) -> String {
         let script = &self.script;
-        let mut keys = vec![(
-            "simulation",
-            Json::Text(script.simulation.clone()).to_string(),
-        )];
+        let simulation = Json::Text(script.simulation.clone());
+        let mut keys = vec![("simulation", simulation.to_string())];
         keys.extend(self.rules.map(|rules| ("rules", rules.to_string())));
         if self.sweep.is_family() {
             keys.push(("sweep", self.sweep.to_value().to_string()));
@@ -26,40 +25,30 @@ impl Scenario {
             seed @ ..MAX_PLAIN_SEED => keys.push(("seed", seed.to_string())),
             seed => keys.push(("seed", format!("\"{seed}\""))),
         }
-        keys.extend(
-            script
-                .setup
-                .iter()
-                .map(|setup| ("setup", setup.to_string())),
-        );
-        keys.extend(
-            script
-                .save
-                .iter()
-                .map(|save| ("save", format!("\"{}\"", hex::encode(save)))),
-        );
+        if let Some(setup) = &script.setup {
+            keys.push(("setup", setup.to_string()));
+        }
+        if let Some(save) = &script.save {
+            keys.push(("save", format!("\"{}\"", hex::encode(save))));
+        }
         keys.push(("ticks", script.ticks.to_string()));
         if self.long {
             keys.push(("long", "true".to_owned()));
         }
-        let inputs = super::session::inputs(script, 0).map(|input| {
-            let until = match input.until > input.tick {
-                true => format!(", \"until\": {}", input.until),
-                false => String::new(),
-            };
-            format!(
-                "    {{ \"tick\": {}{until}, \"input\": {} }}",
-                input.tick, input.value
-            )
-        });
-        let inputs = inputs.collect::<Vec<_>>().join(",\n");
+        let inputs = Vec::from_iter(session::inputs(script, 0).map(input_line)).join(",\n");
         if !inputs.is_empty() {
             keys.push(("inputs", format!("[\n{inputs}\n  ]")));
         }
-        let lines: Vec<_> = (keys
-            .iter()
-            .map(|(key, value)| format!("  \"{key}\": {value}")))
-        .collect();
+        let line = |(key, value)| format!("  \"{key}\": {value}");
+        let lines: Vec<_> = keys.into_iter().map(line).collect();
         format!("{{\n{}\n}}\n", lines.join(",\n"))
     }
+}
+
+fn input_line(Input { tick, until, value }: Input) -> String {
+    let held = match until > tick {
+        true => format!(", \"until\": {until}"),
+        false => String::new(),
+    };
+    format!("    {{ \"tick\": {tick}{held}, \"input\": {value} }}")
 }
