@@ -1,41 +1,40 @@
-//! What git does to the files that an engine reads: whether it has them, and converts their line ends.
+//! The files that an engine reads, as git sees them: which it tracks, and whose line endings it
+//! may convert.
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::git::Repository;
+use super::git::{Repository, WorkingFiles};
 use crate::error::Result;
 
 /// A larger file is left as it is.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
-/// So many paths fit a command line.
+/// Git looks at this much of a file to tell whether it is binary.
+const SNIFFED_BYTES: u64 = 8000;
+/// How many paths safely fit on one command line.
 const PATHS_AT_ONCE: usize = 256;
 
 pub(crate) struct Assets {
     root: PathBuf,
     repository: Option<Repository>,
-    tracked: HashSet<PathBuf>,
-    /// Those that git would offer to add.
-    new: HashSet<PathBuf>,
+    files: WorkingFiles,
 }
 
 impl Assets {
     pub(crate) fn of(root: &Path) -> Result<Self> {
         let repository = Repository::around(root)?;
         let files = repository.as_ref().map(Repository::files).transpose()?;
-        let [tracked, new] = files.unwrap_or_default().map(HashSet::from_iter);
         Ok(Self {
             root: root.to_owned(),
             repository,
-            tracked,
-            new,
+            files: files.unwrap_or_default(),
         })
     }
 
     pub(crate) fn is_tracked(&self, path: impl AsRef<Path>) -> bool {
-        self.tracked.contains(path.as_ref())
+        self.files.tracked.contains(path.as_ref())
     }
 
     /// Those of the files that another machine's checkout may have with other line endings, each
@@ -45,63 +44,55 @@ impl Assets {
         files: impl IntoIterator<Item = PathBuf>,
     ) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let is_checked_out = |path: &PathBuf| match self.repository {
-            Some(_) => self.tracked.contains(path) || self.new.contains(path),
+            Some(_) => self.is_tracked(path) || self.files.new.contains(path),
             None => path.starts_with(&self.root),
         };
-        let convert = |path: PathBuf| Some((other_line_endings(&read_text(&path)?), path));
-        let texts: Vec<_> = files
-            .into_iter()
-            .filter(is_checked_out)
-            .filter_map(convert)
-            .collect();
-        let mut pinned = HashSet::new();
-        for (repository, texts) in self
-            .repository
-            .iter()
-            .cycle()
-            .zip(texts.chunks(PATHS_AT_ONCE))
-        {
-            let paths = texts.iter().filter_map(|it| it.1.to_str());
-            let arguments = Vec::from_iter(
-                ["check-attr", "-z", "text", "eol", "--"]
-                    .into_iter()
-                    .chain(paths),
-            );
-            let answer = repository.text(&arguments)?;
-            let words = Vec::from_iter(answer.split('\0'));
-            pinned.extend(
-                words
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .filter_map(|answer| match answer {
-                        [path, "text", "unset"] | [path, "eol", "lf" | "crlf"] => {
-                            Some(PathBuf::from(path))
-                        }
-                        _ => None,
-                    }),
-            );
+        let convert = |path: PathBuf| {
+            let text = other_line_endings(&read_text(&path)?);
+            Some((path, text))
+        };
+        let checked_out = files.into_iter().filter(is_checked_out);
+        let mut texts: Vec<_> = checked_out.filter_map(convert).collect();
+        if let Some(repository) = &self.repository {
+            let paths = Vec::from_iter(texts.iter().filter_map(|(path, _)| path.to_str()));
+            let fixed = with_fixed_endings(repository, &paths)?;
+            texts.retain(|(path, _)| !fixed.contains(path));
         }
-        Ok(texts
-            .into_iter()
-            .filter(|it| !pinned.contains(&it.1))
-            .map(|(text, path)| (path, text))
-            .collect())
+        Ok(texts)
     }
+}
+
+/// Those of the paths to which `.gitattributes` gives the same line endings in every checkout.
+fn with_fixed_endings(repository: &Repository, paths: &[&str]) -> Result<HashSet<PathBuf>> {
+    let mut fixed = HashSet::new();
+    for paths in paths.chunks(PATHS_AT_ONCE) {
+        let question = ["check-attr", "-z", "text", "eol", "--"];
+        let answer = repository.text(&[&question, paths].concat())?;
+        let words = Vec::from_iter(answer.split('\0'));
+        for attribute in words.as_chunks().0 {
+            if let [path, "text", "unset"] | [path, "eol", "lf" | "crlf"] = attribute {
+                fixed.insert(PathBuf::from(path));
+            }
+        }
+    }
+    Ok(fixed)
 }
 
 /// The file's bytes, if it has lines and git takes it for text.
 fn read_text(path: &Path) -> Option<Vec<u8>> {
-    let mut file = File::open(path)
-        .ok()
-        .filter(|it| it.metadata().is_ok_and(|it| it.len() <= MAX_TEXT_BYTES))?;
+    let mut file = File::open(path).ok()?;
+    if file.metadata().ok()?.len() > MAX_TEXT_BYTES {
+        return None;
+    }
+    // Most assets are binary, and their start shows it.
     let mut bytes = Vec::new();
-    // Most assets are no text, and show it at once.
     (&mut file)
-        .take(8000)
+        .take(SNIFFED_BYTES)
         .read_to_end(&mut bytes)
-        .ok()
-        .filter(|_| !bytes.contains(&0))?;
+        .ok()?;
+    if bytes.contains(&0) {
+        return None;
+    }
     file.read_to_end(&mut bytes).ok()?;
     is_text(&bytes).then_some(bytes)
 }

@@ -12,17 +12,15 @@ use crate::os::files;
 /// The codes in a file that `generate` wrote.
 pub(crate) fn read_list(path: &Path) -> Result<Vec<String>> {
     let text = files::read_text(path, scenario::MAX_BYTES)?;
-    let lines = (1..)
-        .zip(text.lines().map(str::trim))
-        .filter(|(_, line)| !line.is_empty());
-    let code = |(number, line): (usize, &str)| match code::decode(line) {
-        Ok(_) => Ok(line.to_owned()),
-        Err(error) => Err(Error::Input(format!(
-            "{}:{number}: {error}",
-            path.display()
-        ))),
-    };
-    lines.map(code).collect()
+    let mut codes = Vec::new();
+    for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+        if !line.is_empty() {
+            let located = |error| Error::Input(format!("{}:{number}: {error}", path.display()));
+            code::decode(line).map_err(located)?;
+            codes.push(line.to_owned());
+        }
+    }
+    Ok(codes)
 }
 
 /// The cases of generated scenarios' share codes.

@@ -1,6 +1,6 @@
 //! Asking git. Nothing here writes to the user's working tree, index, stash or branches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -22,6 +22,23 @@ pub struct Revision {
     /// As the user would name it.
     pub label: String,
     pub commit: String,
+}
+
+/// The working tree's files in the whole repository.
+#[derive(Default)]
+pub(super) struct WorkingFiles {
+    pub tracked: HashSet<PathBuf>,
+    /// Those that git would offer to add.
+    pub new: HashSet<PathBuf>,
+}
+
+impl Revision {
+    pub(super) fn new(label: &str, commit: &str) -> Self {
+        Self {
+            label: label.to_owned(),
+            commit: commit.to_owned(),
+        }
+    }
 }
 
 pub(crate) fn git(dir: &Path, arguments: &[&str]) -> Command {
@@ -64,7 +81,8 @@ impl Repository {
         }))
     }
 
-    /// What git prints, or `None` if it says no, which is exit code 1. Any other failure is an error.
+    /// What git prints, or `None` if it says no, which is exit code 1. Any other failure is an
+    /// error.
     pub(super) fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = process::output(git(&self.dir, arguments))?;
         match output.status.code() {
@@ -91,10 +109,7 @@ impl Repository {
             "--end-of-options",
             &commit,
         ])?;
-        Ok(found.map(|commit| Revision {
-            label: name.to_owned(),
-            commit: commit.trim().to_owned(),
-        }))
+        Ok(found.map(|commit| Revision::new(name, commit.trim())))
     }
 
     /// A revision that the user has named.
@@ -119,58 +134,41 @@ impl Repository {
 
     /// Whether a revision is HEAD, with no tracked file changed since.
     pub fn is_checked_out(&self, revision: &Revision) -> Result<bool> {
-        let is_head = self
-            .find("HEAD")?
-            .is_some_and(|head| head.commit == revision.commit);
-        Ok(is_head
-            && self
-                .text(&["status", "--porcelain", "--untracked-files=no"])?
-                .is_empty())
+        let head = self.find("HEAD")?;
+        let is_head = head.is_some_and(|head| head.commit == revision.commit);
+        Ok(is_head && !self.has_changes("--untracked-files=no")?)
     }
 
     pub fn is_dirty(&self) -> Result<bool> {
-        Ok(!self
-            .text(&["status", "--porcelain", "--untracked-files=normal"])?
-            .is_empty())
+        self.has_changes("--untracked-files=normal")
+    }
+
+    fn has_changes(&self, untracked: &str) -> Result<bool> {
+        Ok(!self.text(&["status", "--porcelain", untracked])?.is_empty())
     }
 
     /// The commit that last wrote a file, given from the workspace's root.
     pub fn last_writer(&self, file: &str) -> Result<Option<Revision>> {
         let found = self.text(&["log", "-1", "--format=%h %H", "--", file])?;
-        let revision = |(label, commit): (&str, &str)| Revision {
-            label: label.into(),
-            commit: commit.into(),
-        };
-        Ok(found.trim().split_once(' ').map(revision))
+        let names = found.trim().split_once(' ');
+        Ok(names.map(|(label, commit)| Revision::new(label, commit)))
     }
 
     /// The text of each file under a folder in a revision, by its path from the workspace's root.
     pub fn read_all(&self, revision: &Revision, folder: &str) -> Result<BTreeMap<String, String>> {
         // Every line matches the empty pattern, so one process prints all the files.
-        let plain = [
-            "--text",
-            "--null",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "--no-full-name",
-        ];
-        let arguments = [
-            &["grep"][..],
-            &plain,
-            &["-e", "", &revision.commit, "--", folder],
-        ]
-        .concat();
+        let grep = ["grep", "--text", "--null", "--no-color"];
+        let plain = ["--no-line-number", "--no-column", "--no-full-name"];
+        let what = ["-e", "", &revision.commit, "--", folder];
+        let found = self.answer(&[&grep[..], &plain, &what].concat())?;
         let mut files = BTreeMap::<String, String>::new();
-        for line in self.answer(&arguments)?.unwrap_or_default().lines() {
-            if let Some((file, line)) = line
-                .split_once(':')
-                .and_then(|(_, rest)| rest.split_once('\0'))
+        for line in found.unwrap_or_default().lines() {
+            // Each is `COMMIT:FILE\0LINE`.
+            if let Some((_, rest)) = line.split_once(':')
+                && let Some((file, line)) = rest.split_once('\0')
             {
-                files
-                    .entry(file.to_owned())
-                    .or_default()
-                    .extend([line, "\n"]);
+                let text = files.entry(file.to_owned()).or_default();
+                text.extend([line, "\n"]);
             }
         }
         Ok(files)
@@ -178,59 +176,39 @@ impl Repository {
 
     /// The files under a folder in a revision, from the workspace's root.
     pub fn list(&self, revision: &Revision, folder: &str) -> Result<Vec<String>> {
-        let text = self.text(&[
-            "ls-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            &revision.commit,
-            "--",
-            folder,
-        ])?;
-        Ok(text.split_terminator('\0').map(str::to_owned).collect())
+        ls_tree(&self.dir, revision, folder)
     }
 
     /// All of a revision's files, from the repository's top.
     pub fn list_all(&self, revision: &Revision) -> Result<Vec<String>> {
-        Self {
-            dir: self.top.clone(),
-            ..self.clone()
-        }
-        .list(revision, ".")
+        ls_tree(&self.top, revision, ".")
     }
 
-    /// The working tree's files in the whole repository: those that git tracks, and those that it
-    /// would offer to.
-    pub fn files(&self) -> Result<[Vec<PathBuf>; 2]> {
-        let list = |options: [&str; 2]| {
-            let text = process::text(git(&self.top, &["ls-files", "-z", options[0], options[1]]))?;
-            Ok(text
-                .split_terminator('\0')
-                .map(|file| self.top.join(file))
-                .collect())
-        };
-        Ok([
-            list(["--cached", "--recurse-submodules"])?,
-            list(["--others", "--exclude-standard"])?,
-        ])
+    pub(super) fn files(&self) -> Result<WorkingFiles> {
+        let paths = |names: Vec<String>| names.iter().map(|name| self.top.join(name)).collect();
+        Ok(WorkingFiles {
+            tracked: paths(self.ls_files(&["--cached", "--recurse-submodules"])?),
+            new: paths(self.ls_files(&["--others", "--exclude-standard"])?),
+        })
     }
 
     /// What git ignores, and the links that it tracks, from the repository's top.
     pub fn ignored_and_links(&self) -> Result<Vec<String>> {
-        let list = |options: &[&str]| {
-            process::text(git(&self.top, &[&["ls-files", "-z"], options].concat()))
-        };
-        let (ignored, tracked) = (
-            list(&["--others", "--ignored", "--exclude-standard", "--directory"])?,
-            list(&["--stage"])?,
-        );
-        let links = tracked
-            .split('\0')
+        let ignored =
+            self.ls_files(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
+        let staged = self.ls_files(&["--stage"])?;
+        // 120000 is the file mode of a link.
+        let links = staged
+            .iter()
             .filter_map(|entry| Some(entry.strip_prefix("120000 ")?.split_once('\t')?.1));
-        let names = ignored.split_terminator('\0').chain(links);
+        let names = ignored.iter().map(String::as_str).chain(links);
         Ok(names
             .map(|name| name.trim_end_matches('/').to_owned())
             .collect())
+    }
+
+    fn ls_files(&self, options: &[&str]) -> Result<Vec<String>> {
+        entries(git(&self.top, &[&["ls-files", "-z"], options].concat()))
     }
 
     pub fn top(&self) -> &Path {
@@ -242,4 +220,16 @@ impl Repository {
         let depth = Path::new(&self.prefix).components().count();
         root.ancestors().nth(depth).unwrap_or(root)
     }
+}
+
+fn ls_tree(dir: &Path, revision: &Revision, folder: &str) -> Result<Vec<String>> {
+    let mut command = git(dir, &["ls-tree", "-r", "-z", "--name-only"]);
+    command.args([&revision.commit, "--", folder]);
+    entries(command)
+}
+
+/// What a command that was given `-z` prints.
+fn entries(command: Command) -> Result<Vec<String>> {
+    let text = process::text(command)?;
+    Ok(text.split_terminator('\0').map(str::to_owned).collect())
 }

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::golden::Golden;
 
 const MANIFEST: &str = "golden/Cargo.toml";
+const MAX_NAMED_TAGS: usize = 5;
 
 /// Git is asked only when something needs it, so a plain `check` works without.
 pub(crate) struct History {
@@ -84,7 +85,8 @@ impl History {
         Ok(Release { revision, goldens })
     }
 
-    /// A sentence on the tags that have the harness and are not taken for releases, if there are any.
+    /// A sentence on the tags that have the harness and are not taken for releases, if there are
+    /// any.
     pub(crate) fn passed_over(&self) -> Result<Option<String>> {
         let Some(repository) = self.optional_repository()? else {
             return Ok(None);
@@ -92,7 +94,7 @@ impl History {
         let releases = self.release_tags()?;
         let mut names = Vec::new();
         for tag in repository.tags(&[])? {
-            if names.len() < 5
+            if names.len() < MAX_NAMED_TAGS
                 && releases.iter().all(|it| it.commit != tag.commit)
                 && self.has_harness(&tag)?
             {
@@ -101,7 +103,8 @@ impl History {
         }
         Ok((!names.is_empty()).then(|| {
             format!(
-                "tags such as {} are not taken for releases; `release-tags` under [package.metadata.driftless] says which are",
+                "tags such as {} are not taken for releases; \
+                 `release-tags` under [package.metadata.driftless] says which are",
                 names.join(", ")
             )
         }))
@@ -112,7 +115,8 @@ impl History {
         self.pattern.is_some()
     }
 
-    /// Fails if there are releases that this clone lacks. If that cannot be told, it says so.
+    /// Fails if there are releases that this clone lacks. Returns a note if the remote cannot be
+    /// asked.
     pub(crate) fn require_all_tags(&self) -> Result<Option<String>> {
         let Some(repository) = self.optional_repository()? else {
             return Ok(None);
@@ -122,31 +126,24 @@ impl History {
         } else {
             "git fetch --tags"
         };
+        let unable = |cause: &str| Err(Error::Unable(format!("{cause}; run `{fetch}`")));
         let (here, remote) = (self.release_tags()?, repository.remote()?);
-        let (there, skips_tags) = match &remote {
-            Some(remote) => (
-                repository.remote_releases(remote, self.pattern.as_deref())?,
-                repository.skips_tags(remote)?,
-            ),
-            None => (None, false),
-        };
-        let is_missing = |name: &&String| here.iter().all(|tag| tag.label != **name);
-        match (there, remote) {
-            (Some(there), _) => match there.iter().find(is_missing) {
-                Some(name) => Err(Error::Unable(format!(
-                    "this clone lacks the release {name}; run `{fetch}`"
-                ))),
-                None => Ok(None),
-            },
-            _ if here.is_empty() && (repository.is_shallow || skips_tags) => Err(Error::Unable(
-                format!("this clone was made without its tags; run `{fetch}`"),
-            )),
-            (None, remote) => Ok(remote.map(|remote| {
-                format!(
-                    "{remote} cannot be reached, so only the releases that this clone has are known"
-                )
-            })),
+        let mut may_lack_tags = repository.is_shallow;
+        if let Some(remote) = &remote {
+            if let Some(there) = repository.remote_releases(remote, self.pattern.as_deref())? {
+                let is_missing = |name: &&String| here.iter().all(|tag| tag.label != **name);
+                return match there.iter().find(is_missing) {
+                    Some(name) => unable(&format!("this clone lacks the release {name}")),
+                    None => Ok(None),
+                };
+            }
+            may_lack_tags |= repository.skips_tags(remote)?;
         }
+        if here.is_empty() && may_lack_tags {
+            return unable("this clone was made without its tags");
+        }
+        let known = "so only the releases that this clone has are known";
+        Ok(remote.map(|remote| format!("{remote} cannot be reached, {known}")))
     }
 
     pub(crate) fn has_harness(&self, revision: &Revision) -> Result<bool> {
@@ -190,9 +187,9 @@ impl History {
 
     pub(crate) fn why_no_writer(&self) -> &'static str {
         match self.optional_repository() {
-            Ok(Some(Repository {
-                is_shallow: true, ..
-            })) => "this clone is shallow; run `git fetch --unshallow --tags`",
+            Ok(Some(repository)) if repository.is_shallow => {
+                "this clone is shallow; run `git fetch --unshallow --tags`"
+            }
             Ok(Some(_)) => "no earlier commit wrote it, as after a squash",
             _ => "this is no git repository",
         }

@@ -1,6 +1,6 @@
 //! The identity of a source tree: the same in every clone of it, on every system.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use super::git::{Repository, WorkingFiles};
+use super::workspace::Workspace;
+use super::{goldens, lockfile};
 use crate::error::{Error, Result};
 use crate::os::files;
-use crate::project::git::Repository;
-use crate::project::workspace::Workspace;
-use crate::project::{goldens, lockfile};
 use crate::run::bundle::MARK;
 
 /// A hash of each source file, by its path from the top of the repository.
@@ -53,20 +53,20 @@ pub(crate) fn listing(
     // Otherwise the first build would add a file to the tree.
     lockfile::ensure(workspace)?;
     let top = repository.map_or(&*workspace.root, Repository::top);
-    let [tracked, new] = match repository {
+    let WorkingFiles { tracked, new } = match repository {
         Some(repository) => repository.files()?,
-        None => [Vec::new(), walk(workspace)],
+        None => WorkingFiles {
+            tracked: HashSet::new(),
+            new: walk(workspace),
+        },
     };
     // Untracked files in the top folder are mostly reports, logs and downloads, not source.
     let is_source = |path: &PathBuf| {
         let at_top = path
             .parent()
             .is_some_and(|folder| folder == top || folder == workspace.root);
-        let is_build_input = path.extension().is_some_and(|end| {
-            ["rs", "toml", "lock"]
-                .map(Into::into)
-                .contains(&end.to_owned())
-        });
+        let extension = path.extension().and_then(|end| end.to_str());
+        let is_build_input = matches!(extension, Some("rs" | "toml" | "lock"));
         (!at_top || is_build_input) && !path.starts_with(&workspace.target_dir) && !is_bundle(path)
     };
     let snapshots = workspace.root.join(goldens::FOLDER);
@@ -75,13 +75,13 @@ pub(crate) fn listing(
         !path.starts_with(&snapshots) && path.symlink_metadata().is_ok_and(|file| !file.is_dir())
     });
     let entry = |path: PathBuf| {
-        let hash = contents(&path).map_err(|error| Error::io("read", &path, error))?;
+        let hash = hash_file(&path).map_err(|error| Error::io("read", &path, error))?;
         Ok((files::relative(&path, top), FileHash(hash)))
     };
     paths.map(entry).collect::<Result<_>>().map(SourceListing)
 }
 
-fn walk(workspace: &Workspace) -> Vec<PathBuf> {
+fn walk(workspace: &Workspace) -> HashSet<PathBuf> {
     let is_output =
         |path: &Path| path == workspace.target_dir || path.join("CACHEDIR.TAG").exists();
     let entries = WalkDir::new(&workspace.root)
@@ -103,7 +103,7 @@ fn is_bundle(path: &Path) -> bool {
 
 /// A file's hash, the same in a checkout on Windows: CRLF counts as LF, and a link counts as the
 /// text of its target.
-fn contents(path: &Path) -> io::Result<[u8; 32]> {
+fn hash_file(path: &Path) -> io::Result<[u8; 32]> {
     if let Ok(target) = fs::read_link(path) {
         return Ok(Sha256::digest(target.to_string_lossy().replace('\\', "/")).into());
     }

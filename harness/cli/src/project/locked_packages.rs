@@ -23,12 +23,21 @@ struct Package {
     dependencies: Vec<String>,
 }
 
-/// Name, version and source.
-type Id<'a> = (&'a str, &'a str, Option<&'a str>);
+/// What tells one package from another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Id<'a> {
+    name: &'a str,
+    version: &'a str,
+    source: Option<&'a str>,
+}
 
 impl Package {
     fn id(&self) -> Id<'_> {
-        (&self.name, &self.version, self.source.as_deref())
+        Id {
+            name: &self.name,
+            version: &self.version,
+            source: self.source.as_deref(),
+        }
     }
 
     fn is_library(&self) -> bool {
@@ -62,15 +71,10 @@ impl LockedPackages {
         members: &[String],
     ) -> BTreeSet<&'a str> {
         let ids = |locked: &'a Self| {
-            BTreeSet::from_iter(
-                locked
-                    .of_members(members)
-                    .into_iter()
-                    .map(Package::id)
-                    .filter(|id| id.2.is_some()),
-            )
+            let used = locked.of_members(members).into_iter().map(Package::id);
+            BTreeSet::from_iter(used.filter(|id| id.source.is_some()))
         };
-        ids(self).difference(&ids(old)).map(|id| id.0).collect()
+        ids(self).difference(&ids(old)).map(|id| id.name).collect()
     }
 
     /// Whether the library has another version or other dependencies in `new`.
@@ -91,12 +95,9 @@ impl LockedPackages {
             };
             let (was, is) = (self.pins_of(old), new.pins_of(package));
             // The library's features can switch a shared crate's optional dependencies on or off.
-            let is_in_both = |name| {
-                [&was, &is]
-                    .iter()
-                    .all(|ids| ids.iter().any(|id| id.0 == name))
-            };
-            let mut moved = was.symmetric_difference(&is).map(|id| id.0);
+            let has = |ids: &BTreeSet<Id<'_>>, name: &str| ids.iter().any(|id| id.name == name);
+            let is_in_both = |name| has(&was, name) && has(&is, name);
+            let mut moved = was.symmetric_difference(&is).map(|id| id.name);
             if let Some(name) = moved.find(|name| package.source.is_none() || is_in_both(*name)) {
                 return Some(name);
             }

@@ -17,7 +17,7 @@ pub(crate) fn path(root: &Path) -> PathBuf {
     root.join(FILE)
 }
 
-/// Makes a lock file if the workspace has none. In CI that is an error: each job would make its own.
+/// Makes a lock file if there is none. In CI that is an error, since each job would make its own.
 pub(crate) fn ensure(workspace: &Workspace) -> Result<()> {
     let path = path(&workspace.root);
     if environment::in_ci() && !path.exists() {

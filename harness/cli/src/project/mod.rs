@@ -12,5 +12,6 @@ pub(crate) mod lockfile;
 mod platforms;
 mod scenarios;
 pub(crate) mod selection;
+pub(crate) mod sessions;
 mod tags;
 pub(crate) mod workspace;

@@ -10,15 +10,19 @@ use crate::error::{Error, Result};
 use crate::model::scenario::{FOLDER, MAX_BYTES, Origin, Scenario, code, line_of, parse, session};
 use crate::os::files;
 
+pub(super) enum Loaded {
+    Scenario(Scenario),
+    /// The file is past the limits, as a long recording may be, and need not be invalid.
+    TooLong(Error),
+}
+
 impl Scenario {
     /// Every `.json` and `.session` under the workspace's scenario folder, by path.
     pub fn paths(root: &Path) -> Result<Vec<PathBuf>> {
         let paths = files_under(&root.join(FOLDER))?;
         let mut names = HashSet::new();
-        match paths
-            .iter()
-            .find(|path| !names.insert(path.with_extension("")))
-        {
+        let is_taken = |path: &&PathBuf| !names.insert(path.with_extension(""));
+        match paths.iter().find(is_taken) {
             Some(path) => Err(Error::Input(format!(
                 "{}: another scenario has this name, and they would share a golden; rename one",
                 files::relative(path, root)
@@ -33,18 +37,16 @@ impl Scenario {
     }
 
     pub fn load(root: &Path, path: &Path) -> Result<Self> {
-        Self::load_unless_too_long(root, path)?
+        match Self::load_unless_too_long(root, path)? {
+            Loaded::Scenario(scenario) => Ok(scenario),
+            Loaded::TooLong(error) => Err(error),
+        }
     }
 
-    /// The inner error is for a scenario file that is only past the limits, as a long recording may be.
-    pub(crate) fn load_unless_too_long(root: &Path, path: &Path) -> Result<Result<Self>> {
+    pub(super) fn load_unless_too_long(root: &Path, path: &Path) -> Result<Loaded> {
         let shown = files::relative(path, root);
         let scenario = if is_session(path) {
-            let player = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
+            let player = path.file_name().unwrap_or_default().display().to_string();
             session::read(&files::read(path, session::MAX_BYTES)?, player)
                 .map_err(|cause| Error::Input(format!("{shown}: {cause}")))?
         } else {
@@ -52,14 +54,14 @@ impl Scenario {
             let error = |bad| Error::Input(format!("{shown}:{bad}"));
             match files::read_text(path, MAX_BYTES).map(|text| parse(&text)) {
                 Ok(Ok(scenario)) => scenario,
-                Ok(Err(bad)) if bad.is_too_long => return Ok(Err(error(bad))),
+                Ok(Err(bad)) if bad.is_too_long => return Ok(Loaded::TooLong(error(bad))),
                 Ok(Err(bad)) => return Err(error(bad)),
-                Err(error) if is_too_long => return Ok(Err(error)),
+                Err(error) if is_too_long => return Ok(Loaded::TooLong(error)),
                 Err(error) => return Err(error),
             }
         };
         let (name, origin) = Self::place(root, path);
-        Ok(Ok(Self {
+        Ok(Loaded::Scenario(Self {
             name,
             origin,
             ..scenario
@@ -158,16 +160,13 @@ impl Scenario {
     }
 }
 
-pub(crate) fn is_session(path: &Path) -> bool {
+fn is_session(path: &Path) -> bool {
     files::has_extension(path, session::EXTENSION)
 }
 
 fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = [
-        files::under(folder, "json")?,
-        files::under(folder, session::EXTENSION)?,
-    ]
-    .concat();
+    let mut paths = files::under(folder, "json")?;
+    paths.extend(files::under(folder, session::EXTENSION)?);
     paths.sort();
     Ok(paths)
 }

@@ -8,6 +8,7 @@ use driftless::json::Step;
 use driftless::protocol::Offer;
 
 use super::goldens;
+use super::scenarios::Loaded;
 use crate::error::{Error, Result};
 use crate::model::comparison::{Comparison, GapKind, Reason};
 use crate::model::golden::Golden;
@@ -27,8 +28,9 @@ pub(crate) struct Selection {
     pub pinned: Vec<Arc<Scenario>>,
     /// Those of the command line, which are played in their place.
     pub named: Vec<Arc<Scenario>>,
-    /// Why some of the workspace's are too long to be read. The rest are still played.
+    /// An error for each pinned scenario that is too long to read. The rest are still played.
     pub too_long: Vec<Error>,
+    /// Whether the scenarios that are marked `long` are played too.
     pub long: bool,
     pub shard: Option<Shard>,
 }
@@ -71,26 +73,19 @@ impl Selection {
     }
 
     pub(crate) fn with(root: &Path, named: Vec<Arc<Scenario>>) -> Result<Self> {
-        let mut too_long = Vec::new();
-        let pinned = match named.is_empty() {
-            true => {
-                let all = Scenario::paths(root)?
-                    .iter()
-                    .map(|path| Scenario::load_unless_too_long(root, path))
-                    .collect::<Result<Vec<_>>>()?;
-                all.into_iter()
-                    .filter_map(|it| it.map_err(|error| too_long.push(error)).ok())
-                    .map(Arc::new)
-                    .collect()
+        let (mut pinned, mut too_long) = (Vec::new(), Vec::new());
+        for path in Scenario::paths(root)? {
+            if named.is_empty() {
+                match Scenario::load_unless_too_long(root, &path)? {
+                    Loaded::Scenario(scenario) => pinned.push(Arc::new(scenario)),
+                    Loaded::TooLong(error) => too_long.push(error),
+                }
+            } else {
+                // A bad file that was not asked for is no error.
+                let known = named.iter().find(|it| it.path() == Some(&path)).cloned();
+                pinned.extend(known.or_else(|| Scenario::load(root, &path).ok().map(Arc::new)));
             }
-            // A bad file that was not asked for stands in nobody's way.
-            false => (Scenario::paths(root)?.iter())
-                .filter_map(|path| {
-                    let known = named.iter().find(|it| it.path() == Some(path)).cloned();
-                    known.or_else(|| Scenario::load(root, path).ok().map(Arc::new))
-                })
-                .collect(),
-        };
+        }
         Ok(Self {
             pinned,
             named,
@@ -114,81 +109,84 @@ impl Selection {
         self.named.is_empty()
     }
 
-    /// Those that can be played on the current rules, and what there is to say of the rest.
-    pub(crate) fn playable(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
-        let (mut playable, mut left_out) = (
-            Vec::new(),
-            Results {
-                errors: self.too_long.clone(),
-                ..Results::default()
-            },
-        );
-        for scenario in if self.is_everything() {
+    /// Those that were named, or else all.
+    pub(crate) fn requested(&self) -> &[Arc<Scenario>] {
+        if self.is_everything() {
             &self.pinned
         } else {
             &self.named
-        } {
-            let title = scenario.title();
-            match (offer(root, scenario, offers).map(|offer| offer.rules), scenario.rules) {
-                (Err(error), _) => left_out.errors.push(error),
-                (Ok(now), Some(rules)) if rules < now && self.is_everything() => left_out.notes.push(format!(
-                    "{title} is retired: it was recorded on rules {rules}, `cargo driftless replay` plays it, and `cargo driftless migrate` carries its inputs over"
-                )),
-                (Ok(now), Some(rules)) if rules != now => left_out.errors.push(Error::Unable(format!(
-                    "{title} was recorded on rules {rules}, but this is rules {now}; `cargo driftless replay` plays it"
-                ))),
-                _ => { left_out.notes.extend(scenario.shortcomings()); playable.push(Arc::clone(scenario)); }
-            }
         }
-        if !self.is_everything() {
-            return (Shard::of(self.shard, playable), left_out);
-        }
-        for Offer { name, .. } in offers {
-            if !playable
-                .iter()
-                .any(|scenario| scenario.simulation() == name)
-            {
-                let message = format!("{name} has no scenario; add one under {}", scenario::FOLDER);
-                left_out.comparisons.push(Comparison::absent(Reason::gap(
-                    GapKind::NoScenario,
-                    message,
-                )));
-            }
-        }
-        let (playable, long): (Vec<_>, Vec<_>) = playable
-            .into_iter()
-            .partition(|each| self.long || !each.long);
-        if !long.is_empty() {
-            let titles: Vec<_> = long.iter().map(|scenario| scenario.title()).collect();
+    }
+
+    /// The scenarios to play on the current rules, and the notes, gaps and errors about the rest.
+    pub(crate) fn playable(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
+        let (mut playable, mut left_out) = self.on_current_rules(root, offers);
+        if self.is_everything() {
             left_out
-                .notes
-                .push(format!("left out without --long: {}", titles.join(", ")));
+                .comparisons
+                .extend(scenario_gaps(&playable, offers));
+            let long = playable.extract_if(.., |scenario| scenario.long && !self.long);
+            let titles = Vec::from_iter(long.map(|scenario| scenario.title())).join(", ");
+            if !titles.is_empty() {
+                let note = format!("left out without --long: {titles}");
+                left_out.notes.push(note);
+            }
         }
         (Shard::of(self.shard, playable), left_out)
+    }
+
+    fn on_current_rules(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
+        let mut playable = Vec::new();
+        let mut left_out = Results {
+            errors: self.too_long.clone(),
+            ..Results::default()
+        };
+        for scenario in self.requested() {
+            let title = scenario.title();
+            let now = offer(root, scenario, offers).map(|offer| offer.rules);
+            match (now, scenario.rules) {
+                (Err(error), _) => left_out.errors.push(error),
+                (Ok(now), Some(rules)) if rules < now && self.is_everything() => {
+                    left_out.notes.push(format!(
+                        "{title} is retired: it was recorded on rules {rules}, \
+                         `cargo driftless replay` plays it, and \
+                         `cargo driftless migrate` carries its inputs over"
+                    ));
+                }
+                (Ok(now), Some(rules)) if rules != now => {
+                    left_out.errors.push(Error::Unable(format!(
+                        "{title} was recorded on rules {rules}, but this is rules {now}; \
+                         `cargo driftless replay` plays it"
+                    )));
+                }
+                _ => {
+                    left_out.notes.extend(scenario.shortcomings());
+                    playable.push(Arc::clone(scenario));
+                }
+            }
+        }
+        (playable, left_out)
     }
 
     /// The files of goldens that no scenario uses, apart from those of older rules. There are
     /// none if only some scenarios were asked for.
     pub(crate) fn unused_goldens(&self, root: &Path, offers: &[Offer]) -> Result<Vec<String>> {
+        if !self.is_everything() {
+            return Ok(Vec::new());
+        }
         let is_unused = |file: &String| {
             let (name, rules) = goldens::name_and_rules(file).expect("listed for its name");
-            let is_older = |golden: Golden| {
-                offers
-                    .iter()
-                    .any(|offer| offer.name == golden.simulation && offer.rules > rules)
+            let is_older = |golden: &Golden| {
+                let own = offers.iter().find(|offer| offer.name == golden.simulation);
+                own.is_some_and(|offer| offer.rules > rules)
             };
             !self.pinned.iter().any(|scenario| scenario.name == name)
-                && !Golden::read(root, file)
-                    .ok()
-                    .flatten()
-                    .is_some_and(is_older)
+                && !matches!(Golden::read(root, file), Ok(Some(golden)) if is_older(&golden))
         };
-        let files = if self.is_everything() {
-            goldens::files(root)?
-        } else {
-            Vec::new()
-        };
-        Ok(files.into_iter().filter(is_unused).collect())
+        Ok(goldens::files(root)?
+            .into_iter()
+            .filter(is_unused)
+            .collect())
     }
 
     /// A gap for each unused golden, which nothing can be compared with.
@@ -203,24 +201,28 @@ impl Selection {
     }
 }
 
+/// A gap for each simulation that none of `scenarios` plays.
+fn scenario_gaps(scenarios: &[Arc<Scenario>], offers: &[Offer]) -> Vec<Comparison> {
+    let is_unplayed = |offer: &&Offer| scenarios.iter().all(|it| it.simulation() != offer.name);
+    let gap = |Offer { name, .. }: &Offer| {
+        let message = format!("{name} has no scenario; add one under {}", scenario::FOLDER);
+        Comparison::absent(Reason::gap(GapKind::NoScenario, message))
+    };
+    offers.iter().filter(is_unplayed).map(gap).collect()
+}
+
 /// The simulation that a scenario names.
 pub(crate) fn offer<'a>(
     root: &Path,
     scenario: &Scenario,
     offers: &'a [Offer],
 ) -> Result<&'a Offer> {
-    offers
-        .iter()
-        .find(|offer| offer.name == scenario.simulation())
-        .ok_or_else(|| {
-            let names: Vec<_> = offers.iter().map(|offer| offer.name.as_str()).collect();
-            let message = format!(
-                "golden/ has no simulation `{}`; it has {}",
-                scenario.simulation(),
-                names.join(", ")
-            );
-            scenario.blame(root, &[Step::Key("simulation".into())], &message)
-        })
+    let wanted = scenario.simulation();
+    offers.iter().find(|it| it.name == wanted).ok_or_else(|| {
+        let names = Vec::from_iter(offers.iter().map(|offer| offer.name.as_str())).join(", ");
+        let message = format!("golden/ has no simulation `{wanted}`; it has {names}");
+        scenario.blame(root, &[Step::Key("simulation".into())], &message)
+    })
 }
 
 #[cfg(test)]

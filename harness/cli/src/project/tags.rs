@@ -1,7 +1,9 @@
 //! Which tags are releases, here and on the remote.
 
 use std::cmp::Reverse;
+use std::process::Command;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use super::git::{Repository, Revision, git};
 use crate::error::Result;
@@ -14,7 +16,7 @@ impl Repository {
     /// The tags that match `pattern`, or else those that read as a version. The highest is first.
     pub fn releases(&self, pattern: Option<&str>) -> Result<Vec<Revision>> {
         let mut tags = self.tags(&Vec::from_iter(["--"].into_iter().chain(pattern)))?;
-        tags.retain(|tag| pattern.is_some() || version(&tag.label).is_some());
+        tags.retain(|tag| is_release(&tag.label, pattern));
         // Git would put every `v1.0` above every `2.0`.
         tags.sort_by_key(|tag| Reverse(version(&tag.label)));
         Ok(tags)
@@ -33,17 +35,11 @@ impl Repository {
             "--list",
         ];
         let revision = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [label, .., "commit" | "tag", commit] => Some(Revision {
-                label: label.into(),
-                commit: commit.into(),
-            }),
+            [label, .., "commit" | "tag", commit] => Some(Revision::new(label, commit)),
             _ => None,
         };
-        Ok(self
-            .text(&[&list, filter].concat())?
-            .lines()
-            .filter_map(revision)
-            .collect())
+        let listing = self.text(&[&list, filter].concat())?;
+        Ok(listing.lines().filter_map(revision).collect())
     }
 
     /// The remote that this was cloned from, if there is one.
@@ -71,26 +67,34 @@ impl Repository {
             &["ls-remote", "--quiet", "--refs", "--", remote, &refs],
         );
         command.env("GIT_TERMINAL_PROMPT", "0");
-        let (group, pipes) = Group::spawn(command)?;
-        let listing = std::thread::spawn(|| std::io::read_to_string(pipes.stdout));
-        let began = Instant::now();
-        while group.status().is_none() && began.elapsed() < REMOTE_TIME {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        let has_answered = group.status().is_some_and(|status| status.success());
-        group.kill();
-        process::check_interrupt()?;
-        let listing = has_answered.then(|| listing.join().expect("reading does not panic").ok());
-        Ok(listing.flatten().map(|text| {
-            let names = text
+        Ok(text_in_time(command)?.map(|listing| {
+            let tags = listing
                 .lines()
-                .filter_map(|line| Some(line.split_once("\trefs/tags/")?.1));
-            names
-                .filter(|name| pattern.is_some() || version(name).is_some())
-                .map(str::to_owned)
-                .collect()
+                .filter_map(|line| line.split_once("\trefs/tags/"));
+            let releases = tags.filter(|(_, name)| is_release(name, pattern));
+            releases.map(|(_, name)| name.to_owned()).collect()
         }))
     }
+}
+
+/// What a command prints, if it succeeds within [`REMOTE_TIME`].
+fn text_in_time(command: Command) -> Result<Option<String>> {
+    let (group, pipes) = Group::spawn(command)?;
+    let reader = thread::spawn(|| io::read_to_string(pipes.stdout));
+    let began = Instant::now();
+    while group.status().is_none() && began.elapsed() < REMOTE_TIME {
+        thread::sleep(Duration::from_millis(5));
+    }
+    let has_answered = group.status().is_some_and(|status| status.success());
+    group.kill();
+    process::check_interrupt()?;
+    let text = has_answered.then(|| reader.join().expect("reading does not panic"));
+    Ok(text.and_then(Result::ok))
+}
+
+/// For a tag that git has listed, and so has matched against any `pattern` already.
+fn is_release(tag: &str, pattern: Option<&str>) -> bool {
+    pattern.is_some() || version(tag).is_some()
 }
 
 /// The numbers of a tag such as `v1.2.0-rc.1`, `game-v1.2b`, `game@1.2` or `release/12`.

@@ -1,22 +1,24 @@
 //! The user's Cargo workspace, and the `golden` package in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod dependencies;
+mod settings;
+
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
-use serde::{Deserialize, Deserializer};
+use cargo_metadata::{Metadata, MetadataCommand, Package};
 
-use crate::build::toolchain::Toolchain;
-use crate::build::{SourceState, toolchain};
+pub(crate) use self::dependencies::Resolved;
+use self::settings::Settings;
+use super::{cargo, lockfile};
+use crate::build::SourceState;
+use crate::build::toolchain::{self, Toolchain};
 use crate::error::{Error, Result};
-use crate::model::accept::Accept;
 use crate::os::files;
-use crate::project::{cargo, lockfile};
 
 pub(super) const LIBRARY: &str = "driftless";
-const BEVY_LIBRARY: &str = "driftless-bevy";
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -40,34 +42,6 @@ pub struct Workspace {
     /// The source of the first build, which every later build must have too.
     pub(crate) first_built: Arc<OnceLock<SourceState>>,
     features: BTreeSet<String>,
-}
-
-/// `[package.metadata.driftless]` of the golden package.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Settings {
-    #[serde(deserialize_with = "one_or_many")]
-    pub ships: Vec<String>,
-    pub accept: Vec<Accept>,
-    pub accept_features: Vec<String>,
-    pub release_tags: Option<String>,
-    pub renamed: BTreeMap<String, BTreeMap<String, String>>,
-}
-
-/// The golden package, or one of its path dependencies.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct LocalPackage {
-    pub(crate) folder: PathBuf,
-    /// What cargo calls it.
-    pub(crate) spec: String,
-}
-
-/// A package as one build resolves it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Resolved {
-    pub(crate) name: String,
-    pub(crate) version: String,
-    pub(crate) features: BTreeSet<String>,
 }
 
 impl Workspace {
@@ -120,27 +94,16 @@ impl Workspace {
         };
         let golden = golden_package(&metadata, &root)?;
         let bad = |cause: String| Error::Input(format!("{}: {cause}", golden.manifest_path));
-        let settings = golden
-            .metadata
-            .get(LIBRARY)
-            .map(Settings::deserialize)
-            .transpose();
-        let settings =
-            settings.map_err(|error| bad(format!("in [package.metadata.driftless]: {error}")))?;
-        let library = golden.dependencies.iter().find(|d| d.name == LIBRARY);
+        let library = golden.dependencies.iter().find(|it| it.name == LIBRARY);
+        let alias = library.and_then(|it| it.rename.clone());
+        let members = metadata.packages.iter().map(|it| it.name.to_string());
         Ok(Self {
             target_dir: metadata.target_directory.clone().into(),
-            settings: settings.unwrap_or_default(),
+            settings: Settings::of(golden).map_err(bad)?,
             package: golden.name.to_string(),
             binary: binary_of(golden).map_err(bad)?,
-            library: library
-                .and_then(|d| d.rename.clone())
-                .unwrap_or(LIBRARY.into()),
-            members: metadata
-                .packages
-                .iter()
-                .map(|p| p.name.to_string())
-                .collect(),
+            library: alias.unwrap_or(LIBRARY.into()),
+            members: members.collect(),
             features: golden.features.keys().cloned().collect(),
             checkout: None,
             first_built: Arc::default(),
@@ -159,108 +122,8 @@ impl Workspace {
         self.features.contains("strategies")
     }
 
-    /// Name and version of everything that the golden package links on this host.
-    pub fn dependencies(&self) -> Result<Vec<(String, String)>> {
-        let all = self.resolve(&self.package)?.into_iter();
-        let others = all.filter(|package| package.name != self.package);
-        let pairs: BTreeSet<_> = others
-            .map(|package| (package.name, package.version))
-            .collect();
-        Ok(pairs.into_iter().collect())
-    }
-
-    /// The folders of the golden package and its path dependencies, without the driftless library.
-    pub fn local_sources(&self) -> Result<Vec<PathBuf>> {
-        Ok(self
-            .local_packages()?
-            .into_iter()
-            .map(|package| package.folder)
-            .collect())
-    }
-
-    pub(crate) fn local_packages(&self) -> Result<Vec<LocalPackage>> {
-        lockfile::ensure(self)?;
-        let options = ["--locked", "--filter-platform", &self.toolchain.host];
-        let metadata =
-            metadata(self.cargo(), &options).map_err(|error| lockfile::explain(error, self))?;
-        let nodes = metadata
-            .resolve
-            .as_ref()
-            .map_or(&[][..], |resolve| &resolve.nodes);
-        let mut pending = vec![&golden_package(&metadata, &self.root)?.id];
-        let mut packages = BTreeSet::new();
-        while let Some(id) = pending.pop() {
-            let package = &metadata[id];
-            let folder = package
-                .manifest_path
-                .parent()
-                .unwrap_or(&package.manifest_path);
-            let local = package.source.is_none()
-                && ![LIBRARY, BEVY_LIBRARY].contains(&package.name.as_str());
-            let spec = format!("{}@{}", package.name, package.version);
-            if local
-                && packages.insert(LocalPackage {
-                    folder: canonical(folder.as_std_path())?,
-                    spec,
-                })
-            {
-                let edges = nodes
-                    .iter()
-                    .filter(|node| node.id == *id)
-                    .flat_map(|node| &node.deps);
-                let linked = edges.filter(|edge| {
-                    edge.dep_kinds
-                        .iter()
-                        .any(|k| k.kind == DependencyKind::Normal)
-                });
-                pending.extend(linked.map(|edge| &edge.pkg));
-            }
-        }
-        Ok(packages.into_iter().collect())
-    }
-
-    /// What a build of `package` alone links. `cargo metadata` cannot tell: it unifies the features
-    /// of the whole workspace.
-    pub(crate) fn resolve(&self, package: &str) -> Result<BTreeSet<Resolved>> {
-        self.resolve_for(package, &self.toolchain.host, &[])
-    }
-
-    pub(crate) fn resolve_for(
-        &self,
-        package: &str,
-        target: &str,
-        features: &[String],
-    ) -> Result<BTreeSet<Resolved>> {
-        lockfile::ensure(self)?;
-        let mut command = self.cargo();
-        command.args([
-            "tree",
-            "--locked",
-            "--edges=normal,no-proc-macro",
-            "--prefix=none",
-        ]);
-        command.args(["--format={f}|{p}", "--target", target]);
-        command.args(features.iter().map(|it| format!("--features={it}")));
-        command.arg(format!("--package={package}"));
-        let tree = cargo::text(command).map_err(|error| lockfile::explain(error, self))?;
-        Ok(tree.lines().filter_map(Resolved::parse).collect())
-    }
-
     pub(super) fn cargo(&self) -> Command {
         self.toolchain.run_cargo(&self.toolchain.cargo, &self.root)
-    }
-}
-
-impl Resolved {
-    /// Reads a line such as `alloc,std|serde v1.0.200 (*)`.
-    pub(crate) fn parse(line: &str) -> Option<Self> {
-        let (features, package) = line.split_once('|')?;
-        let mut words = package.split(' ');
-        Some(Self {
-            name: words.next()?.to_owned(),
-            version: words.next()?.strip_prefix('v')?.to_owned(),
-            features: features.split_terminator(',').map(str::to_owned).collect(),
-        })
     }
 }
 
@@ -280,16 +143,13 @@ fn golden_package<'a>(metadata: &'a Metadata, root: &Path) -> Result<&'a Package
     let is_golden = |package: &&Package| {
         canonical(package.manifest_path.as_std_path()).is_ok_and(|path| path == manifest)
     };
-    metadata
-        .workspace_packages()
-        .into_iter()
-        .find(is_golden)
-        .ok_or_else(|| {
-            Error::Input(format!(
-                "golden/ is not a member of the workspace at {shown}; \
+    let found = metadata.workspace_packages().into_iter().find(is_golden);
+    found.ok_or_else(|| {
+        Error::Input(format!(
+            "golden/ is not a member of the workspace at {shown}; \
              add it to `members` under [workspace] in Cargo.toml"
-            ))
-        })
+        ))
+    })
 }
 
 fn binary_of(golden: &Package) -> Result<String, String> {
@@ -303,29 +163,12 @@ fn binary_of(golden: &Package) -> Result<String, String> {
 }
 
 pub(crate) fn canonical(path: &Path) -> Result<PathBuf> {
-    dunce::canonicalize(path).map_err(|error| Error::Input(format!("{}: {error}", path.display())))
-}
-
-fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(
-        untagged,
-        expecting = "`ships` must be a package's name or a list of names"
-    )]
-    enum Names {
-        One(String),
-        Many(Vec<String>),
-    }
-    Ok(match Names::deserialize(deserializer)? {
-        Names::One(name) => vec![name],
-        Names::Many(names) => names,
-    })
+    dunce::canonicalize(path).map_err(|error| files::bad_input(path, error))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::os::files;
 
     /// A workspace whose golden package ends in `rest`, and which has an `engine` and a `game`.
     fn workspace(rest: &str) -> (tempfile::TempDir, Result<Workspace>) {

@@ -1,0 +1,45 @@
+//! What the user sets in the golden package's manifest.
+
+use std::collections::BTreeMap;
+
+use cargo_metadata::Package;
+use serde::{Deserialize, Deserializer};
+
+use super::LIBRARY;
+use crate::model::accept::Accept;
+
+/// `[package.metadata.driftless]` of the golden package.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    #[serde(deserialize_with = "one_or_many")]
+    pub ships: Vec<String>,
+    pub accept: Vec<Accept>,
+    pub accept_features: Vec<String>,
+    pub release_tags: Option<String>,
+    pub renamed: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Settings {
+    pub(super) fn of(golden: &Package) -> Result<Self, String> {
+        let table = golden.metadata.get(LIBRARY);
+        let settings = table.map_or(Ok(Self::default()), Self::deserialize);
+        settings.map_err(|error| format!("in [package.metadata.driftless]: {error}"))
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(
+        untagged,
+        expecting = "`ships` must be a package's name or a list of names"
+    )]
+    enum Names {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Names::deserialize(deserializer)? {
+        Names::One(name) => vec![name],
+        Names::Many(names) => names,
+    })
+}
