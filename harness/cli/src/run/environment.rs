@@ -40,6 +40,7 @@ const FOREIGN: &[(&str, &str)] = &[
     ("VERBOSE", "1"),
 ];
 
+/// The changes that turn this environment into a foreign one.
 pub(crate) fn foreign() -> Arc<[Variable]> {
     let is_kept = |name: &str| {
         KEPT.iter().any(|kept| name.starts_with(kept)) || FOREIGN.iter().any(|set| set.0 == name)
@@ -48,8 +49,8 @@ pub(crate) fn foreign() -> Arc<[Variable]> {
     let removed = inherited.filter(|name| !is_kept(&name.to_string_lossy().to_uppercase()));
     // A variable that has the foreign value already is removed, so that it changes too.
     let foreign = |&(name, value): &(&str, &str)| {
-        let is_so = std::env::var_os(name).is_some_and(|now| now == value);
-        (name.into(), (!is_so).then(|| value.into()))
+        let is_set_already = std::env::var_os(name).is_some_and(|now| now == value);
+        (name.into(), (!is_set_already).then(|| value.into()))
     };
     FOREIGN
         .iter()

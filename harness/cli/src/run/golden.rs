@@ -3,18 +3,11 @@
 use super::Event;
 use crate::error::Result;
 use crate::model::golden::Golden;
-use crate::model::run::{End, Ended};
+use crate::model::run::Ended;
 
 /// The run that was blessed. A sweep counts as one run, whose fingerprint covers every member.
 pub(crate) fn events(golden: &Golden) -> impl Iterator<Item = Result<Event>> {
-    let ended = Ended {
-        tick: golden.ticks,
-        end: End::Complete,
-    };
-    [
-        Event::Checkpoints(golden.summary.clone()),
-        Event::End(ended),
-    ]
-    .into_iter()
-    .map(Ok)
+    let checkpoints = Event::Checkpoints(golden.summary.clone());
+    let end = Event::End(Ended::complete(golden.ticks));
+    [Ok(checkpoints), Ok(end)].into_iter()
 }

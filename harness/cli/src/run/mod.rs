@@ -16,16 +16,16 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-pub(crate) use modes::{ModeSpec, Overlay};
-pub(crate) use process::sandbox::{copy_tree, sources};
-pub(crate) use process::{Adapter, Debugger, Prints};
-pub(crate) use side::Player;
-pub use side::Side;
-pub(crate) use stream::{Stream, Watch};
-
+pub(crate) use self::modes::{ModeSpec, Overlay};
+pub(crate) use self::process::sandbox::{copy_tree, sources};
+pub(crate) use self::process::{Adapter, Debugger, Prints};
+pub(crate) use self::side::Player;
+pub use self::side::Side;
+pub(crate) use self::stream::{Stream, Watch};
 use crate::model::accept::Accept;
 pub(crate) use crate::model::run::Event;
 
+/// What holds for every run of one command.
 #[derive(Clone, Debug)]
 pub struct Limits {
     /// How long a run may go without progress.
@@ -38,6 +38,7 @@ pub struct Limits {
     pub diagnoses: bool,
     /// The differences that are no findings.
     pub accepted: Arc<[Accept]>,
-    /// Set once a run has written a file. From then on, a process with no sandbox gets a copy of the workspace.
+    /// Set once a run has written a file. From then on, a process with no sandbox gets a copy of
+    /// the workspace.
     pub has_written: Arc<AtomicBool>,
 }

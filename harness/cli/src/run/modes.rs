@@ -1,6 +1,6 @@
 //! What each self-check does to a run.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -49,7 +49,7 @@ pub enum ModeSpec {
     LineEndings(Overlay),
     /// A plain run of a build that has embedded these files with the other line endings.
     Embedded(Arc<[PathBuf]>),
-    /// In this copy of the workspace, which has the other line endings and lies in that folder.
+    /// In a copy of the workspace with the other line endings: its root, and the folder around it.
     Converted(PathBuf, Arc<ScratchFolder>),
     Leftovers(Overlay),
     /// The word that the plain run has from this tick on.
@@ -111,7 +111,7 @@ impl ModeSpec {
         }
     }
 
-    /// Whether it changes only the machine around the engine, and so can share a run with others that do.
+    /// Whether it changes only the machine around the engine. Such modes can share one run.
     pub fn can_share(&self) -> bool {
         !matches!(
             self,
@@ -185,47 +185,17 @@ impl ModeSpec {
     /// Sets the mode's variables, except those that the platform's file has pinned.
     pub fn adjust(&self, command: &mut Command) {
         for part in self.parts() {
-            let set = |name: &OsStr| {
-                command
-                    .get_envs()
-                    .find(|it| it.0 == name)
-                    .and_then(|it| it.1)
-            };
-            let mut variables: Vec<Variable> = match part {
-                Self::Environment(variables) => variables.to_vec(),
+            match part {
+                Self::Environment(variables) => set_unless_pinned(command, variables),
                 Self::Threads(count) => {
-                    vec![("RAYON_NUM_THREADS".into(), Some(count.to_string().into()))]
+                    let variable = ("RAYON_NUM_THREADS".into(), Some(count.to_string().into()));
+                    set_unless_pinned(command, &[variable]);
                 }
-                // These bytes are fixed: 0xaa in fresh memory, and 0x55 in freed.
-                Self::Memory(_) if cfg!(target_os = "macos") => {
-                    ["MallocPreScribble", "MallocScribble"]
-                        .map(|name| (name.into(), Some("1".into())))
-                        .into()
-                }
+                Self::Memory(byte) => fill_memory(command, *byte),
                 Self::Converted(root, _) => {
                     command.current_dir(root);
-                    continue;
                 }
-                Self::Memory(byte) => {
-                    let pinned = set(TUNABLES.as_ref())
-                        .map(OsStr::to_owned)
-                        .or(std::env::var_os(TUNABLES));
-                    let pinned = pinned.map_or(String::new(), |it| format!("{}:", it.display()));
-                    // Blocks from the per-thread cache are not filled, so the cache is switched off.
-                    command.env(
-                        TUNABLES,
-                        format!("{pinned}glibc.malloc.tcache_count=0:glibc.malloc.perturb={byte}"),
-                    );
-                    continue;
-                }
-                _ => continue,
-            };
-            variables.retain(|(name, _)| set(name).is_none());
-            for (name, value) in variables {
-                match value {
-                    Some(value) => command.env(name, value),
-                    None => command.env_remove(name),
-                };
+                _ => {}
             }
         }
     }
@@ -235,4 +205,34 @@ impl ModeSpec {
             .iter()
             .any(|part| matches!(part, Self::Threads(1)))
     }
+}
+
+/// The value that the platform's file has given a variable.
+fn pinned(command: &Command, name: &OsStr) -> Option<OsString> {
+    let (_, value) = command.get_envs().find(|(own, _)| *own == name)?;
+    value.map(OsStr::to_owned)
+}
+
+fn set_unless_pinned(command: &mut Command, variables: &[Variable]) {
+    let is_free = |(name, _): &&Variable| pinned(command, name).is_none();
+    for (name, value) in Vec::from_iter(variables.iter().filter(is_free)) {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+}
+
+/// Has the C library's allocator overwrite fresh and freed memory.
+fn fill_memory(command: &mut Command, byte: u8) {
+    if cfg!(target_os = "macos") {
+        // Its bytes are fixed: 0xaa in fresh memory, and 0x55 in freed.
+        let on = |name: &str| (name.into(), Some("1".into()));
+        return set_unless_pinned(command, &[on("MallocPreScribble"), on("MallocScribble")]);
+    }
+    let others = pinned(command, TUNABLES.as_ref()).or(std::env::var_os(TUNABLES));
+    let others = others.map_or(String::new(), |it| format!("{}:", it.display()));
+    // Blocks from the per-thread cache are not filled, so the cache is switched off.
+    let tunables = format!("{others}glibc.malloc.tcache_count=0:glibc.malloc.perturb={byte}");
+    command.env(TUNABLES, tunables);
 }

@@ -51,7 +51,8 @@ impl<'a> Revisions<'a> {
         let label = &revision.label;
         if !self.history.has_harness(revision)? {
             return Err(Error::Unable(format!(
-                "{label} has no golden/ here, as before the harness was added; commit it on a branch from {label}, and name that"
+                "{label} has no golden/ here, as before the harness was added; \
+                 commit it on a branch from {label}, and name that"
             )));
         }
         let checkout = Checkout::new(self.history.repository()?, revision)?;
@@ -72,10 +73,10 @@ impl<'a> Revisions<'a> {
             Availability::Ready(recipe) => recipe,
             Availability::Missing(what) => {
                 let root = workspace.root.display();
-                let way = format!(
-                    "run `cargo driftless platforms install --releases`, or `platforms install host` in {root}"
-                );
-                return Err(Error::Unable(format!("it lacks {what}; {way}")));
+                return Err(Error::Unable(format!(
+                    "it lacks {what}; run `cargo driftless platforms install --releases`, \
+                     or `platforms install host` in {root}"
+                )));
             }
             Availability::Elsewhere => {
                 return Err(Error::Unable("its host is another system".into()));
@@ -94,7 +95,8 @@ impl<'a> Revisions<'a> {
     }
 }
 
-/// Old checkouts go only now, so that a command that needs many finds them all the next time.
+/// Old checkouts are evicted only at the end, so that a command that needs many of them finds them
+/// all again the next time.
 impl Drop for Revisions<'_> {
     fn drop(&mut self) {
         let has_built = self.built.get_mut().is_ok_and(|built| !built.is_empty());

@@ -107,15 +107,13 @@ impl Side {
     }
 
     pub fn run(&self) -> Run {
+        let saved_by = self.saver().and_then(|saver| saver.revision.clone());
         Run {
             platform: self.platform().to_owned(),
             revision: self.revision().map(str::to_owned),
             mode: self.mode(),
             saved_on: self.saver().map(|saver| saver.engine.platform.clone()),
-            saved_by: self
-                .saver()
-                .and_then(|saver| saver.revision.clone())
-                .filter(|_| self.revision().is_none()),
+            saved_by: saved_by.filter(|_| self.revision().is_none()),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use driftless::protocol::{Focus, Meter, Probe};
 
 use super::process::Live;
-use super::{Event, Limits, Player, Prints, Side};
+use super::{Event, Limits, Player, Prints, Side, session};
 use crate::error::Result;
 use crate::model::scenario::Case;
 
@@ -14,6 +14,7 @@ use crate::model::scenario::Case;
 pub(crate) struct Watch<'a> {
     /// For an instrumented build: what to count in each run.
     pub meter: Option<&'a Meter>,
+    /// The first and the last tick whose states are wanted.
     pub states: Option<(u64, u64)>,
     pub calls: Option<u64>,
     pub remarks: Option<u64>,
@@ -41,7 +42,7 @@ impl Stream {
         watch: Watch,
         limits: &Limits,
     ) -> Result<Self> {
-        tracing::debug!(run = %side.run(), cases = cases.len(),  states = ?watch.states, "playing");
+        tracing::debug!(run = %side.run(), cases = cases.len(), states = ?watch.states, "playing");
         match &side.player {
             Player::Live(adapter) | Player::Release { adapter, .. } => {
                 let live = Live::open(adapter, &side.spec, cases, watch, limits)?;
@@ -49,14 +50,10 @@ impl Stream {
             }
             Player::Session(witness, _) => {
                 let events = |case: &&Case| {
-                    super::session::events(witness.clone(), case.script.ticks, watch.states)
+                    session::events(witness.clone(), case.script.ticks, watch.states)
                 };
-                Ok(Self::Stored(Box::new(
-                    Vec::from_iter(cases.iter().map(events))
-                        .into_iter()
-                        .flatten()
-                        .map(Ok),
-                )))
+                let runs = Vec::from_iter(cases.iter().map(events));
+                Ok(Self::Stored(Box::new(runs.into_iter().flatten().map(Ok))))
             }
             Player::Bundle(recorded) => {
                 let recorded = recorded.clone();

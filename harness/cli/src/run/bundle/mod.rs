@@ -10,11 +10,11 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftless::protocol::{ENCODING, Offer};
-pub use read::{Bundle, Recorded};
 use serde::{Deserialize, Serialize};
-pub(crate) use set::Bundles;
-pub(crate) use write::{Recorder, write};
 
+pub use self::read::{Bundle, Recorded};
+pub(crate) use self::set::Bundles;
+pub(crate) use self::write::{Recorder, write};
 use crate::build::Traits;
 use crate::model::finding::Finding;
 use crate::model::mode::Mode;
@@ -28,8 +28,6 @@ pub const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 2 << 30;
 /// A longer run keeps only its checkpoints.
 pub(crate) const MAX_DIGEST_TICKS: u64 = 2_000_000;
-/// A run keeps its states from tick 0 until they take this much, deflated or not.
-const MAX_STATE_BYTES: (u64, u64) = (16 << 20, 512 << 20);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -54,28 +52,20 @@ pub struct Manifest {
 impl Manifest {
     /// With what the self-checks in `results` showed, and no runs yet.
     pub fn new(source: &SourceListing, offers: &[Offer], results: &Results) -> Self {
-        let ran = results
-            .comparisons
-            .iter()
-            .filter(|comparison| comparison.has_run());
-        let modes: BTreeSet<_> = ran
-            .map(|it| it.other.mode)
-            .filter(|mode| mode.is_self_check())
-            .collect();
+        let ran = results.comparisons.iter().filter(|it| it.has_run());
+        let modes = BTreeSet::from_iter(ran.map(|it| it.other.mode));
+        let simulation = |offer: &Offer| (offer.name.clone(), offer.rules);
         Self {
             format: FORMAT,
             encoding: ENCODING,
             source: source.identity(),
             files: Some(source.clone()),
-            simulations: offers
-                .iter()
-                .map(|offer| (offer.name.clone(), offer.rules))
-                .collect(),
+            simulations: offers.iter().map(simulation).collect(),
             generated: Vec::new(),
             long: false,
             platforms: Vec::new(),
             findings: results.findings.clone(),
-            modes: modes.into_iter().collect(),
+            modes: modes.into_iter().filter(|it| it.is_self_check()).collect(),
         }
     }
 }
@@ -106,8 +96,7 @@ struct Blob(u64, u64);
 
 /// Most of a state is as it was a tick before, so this leaves little but zeros to deflate.
 fn xor(bytes: &mut [u8], earlier: &[u8]) {
-    bytes
-        .iter_mut()
-        .zip(earlier)
-        .for_each(|(byte, earlier)| *byte ^= earlier);
+    for (byte, earlier) in bytes.iter_mut().zip(earlier) {
+        *byte ^= earlier;
+    }
 }

@@ -3,19 +3,24 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::iter::once;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use driftless::protocol::{ENCODING, MAX_MESSAGE_BYTES, decode};
 use driftless::state::State;
 use flate2::read::DeflateDecoder;
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Blob, FORMAT, MARK, MAX_BYTES, MAX_DIGEST_TICKS, Manifest, StoredRun, xor};
+use super::{
+    Blob, FORMAT, MARK, MAX_BYTES, MAX_DIGEST_TICKS, Manifest, PlatformRuns, StoredRun, xor,
+};
 use crate::build::Traits;
 use crate::error::{Error, Result};
 use crate::model::run::End;
 use crate::model::scenario::Case;
+use crate::os::files::bad_input;
 use crate::run::Event;
 
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
@@ -37,15 +42,12 @@ pub struct Recorded {
     runs: HashMap<String, (Arc<Path>, StoredRun)>,
 }
 
-fn bad(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::Input(format!("{}: {cause}", path.display()))
-}
-
 impl Bundle {
     pub fn open(path: &Path) -> Result<Self> {
         let manifest = File::open(path)
             .and_then(read_manifest)
-            .map_err(|error| bad(path, error))?;
+            .and_then(|json| parse_manifest(&json))
+            .map_err(|error| bad_input(path, error))?;
         Ok(Self {
             path: path.to_owned(),
             manifest,
@@ -53,7 +55,8 @@ impl Bundle {
     }
 }
 
-fn read_manifest(mut file: File) -> io::Result<Manifest> {
+/// The manifest's JSON, once the mark and the checksum show that the file is a whole bundle.
+fn read_manifest(mut file: File) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     (&mut file)
         .take(MARK.len() as u64)
@@ -86,75 +89,73 @@ fn read_manifest(mut file: File) -> io::Result<Manifest> {
     let mut json = vec![0; length as usize];
     file.seek(SeekFrom::Start(end - length))?;
     file.read_exact(&mut json)?;
-    #[derive(serde::Deserialize)]
+    Ok(json)
+}
+
+/// The versions are read first, since the rest may have another shape in a later format.
+fn parse_manifest(json: &[u8]) -> io::Result<Manifest> {
+    #[derive(Deserialize)]
     struct Versions {
         format: u32,
         encoding: u32,
     }
-    let Versions { format, encoding } = serde_json::from_slice(&json)?;
+    let Versions { format, encoding } = serde_json::from_slice(json)?;
     if (format, encoding) != (FORMAT, ENCODING) {
         let versions = format!("the bundle has format {format} and encoding {encoding}");
         return Err(io::Error::other(format!(
             "{versions}; upgrade cargo-driftless"
         )));
     }
-    Ok(serde_json::from_slice(&json)?)
+    Ok(serde_json::from_slice(json)?)
 }
 
 impl Recorded {
-    /// Joins shards. Of two runs of one case on one platform, one would hide the other.
+    /// Joins shards. Two runs of one case on one platform must agree, since only one is kept.
     pub fn all(bundles: &[Bundle]) -> Result<Vec<Arc<Self>>> {
         let mut all: Vec<Self> = Vec::new();
         for Bundle { path, manifest } in bundles {
-            let shared: Arc<Path> = path.as_path().into();
             for platform in &manifest.platforms {
-                let name = &platform.name;
-                if !all.iter().any(|recorded| recorded.name == *name) {
-                    let (traits, notes) = (platform.traits.clone(), platform.notes.clone());
-                    all.push(Self {
-                        name: name.clone(),
-                        traits,
-                        notes,
-                        runs: HashMap::new(),
-                    });
-                }
-                let recorded = all
-                    .iter_mut()
-                    .find(|recorded| recorded.name == *name)
-                    .expect("just added");
-                let (ours, theirs) = (&recorded.traits, &platform.traits);
-                if (&ours.target, &ours.compiler) != (&theirs.target, &theirs.compiler) {
-                    return Err(bad(
-                        path,
-                        format!(
-                            "its {name} has another target or compiler than an earlier bundle's"
-                        ),
-                    ));
-                }
-                let clashes = |(hash, run): (&String, &StoredRun)| {
-                    let earlier = recorded
-                        .runs
-                        .get(hash)
-                        .map(|(_, run)| (&run.fingerprint, run.ended.tick));
-                    earlier.is_some_and(|earlier| earlier != (&run.fingerprint, run.ended.tick))
-                };
-                if platform.runs.iter().any(clashes) {
-                    return Err(bad(
-                        path,
-                        format!(
-                            "an earlier bundle has another run of {name} for one of its scenarios; give only one"
-                        ),
-                    ));
-                }
-                recorded.runs.extend(
-                    platform
-                        .runs
-                        .iter()
-                        .map(|(hash, run)| (hash.clone(), (shared.clone(), run.clone()))),
-                );
+                let known = all.iter().position(|it| it.name == platform.name);
+                let index = known.unwrap_or_else(|| {
+                    all.push(Self::without_runs(platform));
+                    all.len() - 1
+                });
+                all[index].add(path, platform)?;
             }
         }
         Ok(all.into_iter().map(Arc::new).collect())
+    }
+
+    fn without_runs(platform: &PlatformRuns) -> Self {
+        Self {
+            name: platform.name.clone(),
+            traits: platform.traits.clone(),
+            notes: platform.notes.clone(),
+            runs: HashMap::new(),
+        }
+    }
+
+    fn add(&mut self, path: &Path, platform: &PlatformRuns) -> Result<()> {
+        let (name, ours, theirs) = (&self.name, &self.traits, &platform.traits);
+        if ours.target != theirs.target || ours.compiler != theirs.compiler {
+            let cause =
+                format!("its {name} has another target or compiler than an earlier bundle's");
+            return Err(bad_input(path, cause));
+        }
+        let shared = Arc::<Path>::from(path);
+        for (hash, run) in &platform.runs {
+            let earlier = self
+                .runs
+                .insert(hash.clone(), (Arc::clone(&shared), run.clone()));
+            if earlier.is_some_and(|(_, earlier)| earlier.contradicts(run)) {
+                let cause = format!(
+                    "an earlier bundle has another run of {name} for one of its scenarios; \
+                     give only one"
+                );
+                return Err(bad_input(path, cause));
+            }
+        }
+        Ok(())
     }
 
     pub fn hashes(&self) -> HashSet<String> {
@@ -164,66 +165,36 @@ impl Recorded {
     pub fn has(&self, case: &Case) -> bool {
         self.runs.contains_key(&case.hash())
     }
-}
 
-fn open(path: &Path, Blob(offset, length): Blob) -> io::Result<io::Take<BufReader<File>>> {
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(offset))?;
-    Ok(BufReader::new(file).take(length))
-}
-
-impl Recorded {
     /// What a live run would yield, given the ticks whose states are wanted.
     pub fn events(
         &self,
         case: &Case,
         states: Option<(u64, u64)>,
     ) -> Result<Box<dyn Iterator<Item = Result<Event>>>> {
-        let lacking = || {
-            Error::Unable(format!(
-                "no bundle has {}'s run of {}",
-                self.name,
-                case.scenario.title()
-            ))
+        let Some((path, run)) = self.runs.get(&case.hash()).cloned() else {
+            let (name, title) = (&self.name, case.scenario.title());
+            return Err(Error::Unable(format!(
+                "no bundle has {name}'s run of {title}"
+            )));
         };
-        let (path, run) = self.runs.get(&case.hash()).ok_or_else(lacking)?.clone();
         if case.script.ticks > MAX_DIGEST_TICKS {
             if run.summary.is_none() && run.ended.end == End::Complete {
-                return Err(bad(&path, "a long run has no checkpoints"));
+                return Err(bad_input(&path, "a long run has no checkpoints"));
             }
             let events = run.summary.map(Event::Checkpoints).into_iter();
             return Ok(Box::new(events.chain([Event::End(run.ended)]).map(Ok)));
         }
-        let read = || {
-            let mut bytes = Vec::new();
-            let blob = run.digests.unwrap_or(Blob(0, 0));
-            open(&path, blob)?
-                .take((MAX_DIGEST_TICKS + 2) * 8)
-                .read_to_end(&mut bytes)?;
-            let digests: Vec<u64> = bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|bytes| u64::from_le_bytes(*bytes))
-                .collect();
-            let (count, whole) = (digests.len() as u64, case.script.ticks + 1);
-            if count > whole || (run.ended.end == End::Complete && count != whole) {
-                return Err(io::Error::other("a run does not have its scenario's ticks"));
-            }
-            Ok((
-                digests,
-                states.map(|_| open(&path, run.states)).transpose()?,
-            ))
-        };
-        let (digests, packed) = read().map_err(|error| bad(&path, error))?;
-        let end = std::iter::once(Ok(Event::End(run.ended)));
-        let (Some((first, last)), Some(packed)) = (states, packed) else {
-            return Ok(Box::new(
-                std::iter::once(Ok(Event::Digests(0, digests))).chain(end),
-            ));
+        let unreadable = |error| bad_input(&path, error);
+        let digests = run
+            .read_digests(&path, case.script.ticks)
+            .map_err(unreadable)?;
+        let end = once(Ok(Event::End(run.ended)));
+        let Some((first, last)) = states else {
+            return Ok(Box::new(once(Ok(Event::Digests(0, digests))).chain(end)));
         };
         let mut states = States {
-            packed: DeflateDecoder::new(packed),
+            packed: DeflateDecoder::new(run.states.open(&path).map_err(unreadable)?),
             bytes: Vec::new(),
         };
         let ticks = (0..).zip(digests).flat_map(move |(tick, digest)| {
@@ -231,11 +202,40 @@ impl Recorded {
             let state = (first..=last)
                 .contains(&tick)
                 .then(|| Event::State(kept.then(|| states.state()).flatten()));
-            std::iter::once(Event::Digests(tick, vec![digest]))
+            once(Event::Digests(tick, vec![digest]))
                 .chain(state)
                 .map(Ok)
         });
         Ok(Box::new(ticks.chain(end)))
+    }
+}
+
+impl StoredRun {
+    fn contradicts(&self, other: &Self) -> bool {
+        self.fingerprint != other.fingerprint || self.ended.tick != other.ended.tick
+    }
+
+    /// From the bundle at `path`, for a scenario of so many ticks.
+    fn read_digests(&self, path: &Path, ticks: u64) -> io::Result<Vec<u64>> {
+        let blob = self.digests.unwrap_or(Blob(0, 0)).open(path)?;
+        let mut bytes = Vec::new();
+        blob.take((MAX_DIGEST_TICKS + 2) * 8)
+            .read_to_end(&mut bytes)?;
+        let (digests, _) = bytes.as_chunks();
+        let (count, whole) = (digests.len() as u64, ticks + 1);
+        if count > whole || (self.ended.end == End::Complete && count != whole) {
+            return Err(io::Error::other("a run does not have its scenario's ticks"));
+        }
+        Ok(digests.iter().copied().map(u64::from_le_bytes).collect())
+    }
+}
+
+impl Blob {
+    fn open(self, path: &Path) -> io::Result<io::Take<BufReader<File>>> {
+        let Self(offset, length) = self;
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        Ok(BufReader::new(file).take(length))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The bundles that a command was given, once they are known to belong together.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use driftless::protocol::Offer;
@@ -13,8 +13,9 @@ use crate::model::finding::{Cause, Finding};
 use crate::model::mode::Mode;
 use crate::model::results::Results;
 use crate::model::run::Run;
+use crate::os::files;
 use crate::project::git::Repository;
-use crate::project::identity;
+use crate::project::identity::{self, SourceListing};
 use crate::project::workspace::Workspace;
 
 const MAX_NAMED_FILES: usize = 10;
@@ -31,24 +32,10 @@ impl Bundles {
         workspace: &Workspace,
         repository: Option<&Repository>,
     ) -> Result<Self> {
-        let mut bundles = Vec::new();
-        for path in paths {
-            let inside = WalkDir::new(path)
-                .sort_by_file_name()
-                .into_iter()
-                .flatten()
-                .map(|entry| entry.into_path());
-            let inside = inside.filter(|path| {
-                path.is_file() && path.extension().is_some_and(|end| end == "bundle")
-            });
-            for file in if path.is_dir() {
-                inside.collect()
-            } else {
-                vec![path.clone()]
-            } {
-                bundles.push(Bundle::open(&file)?);
-            }
-        }
+        let files = paths.iter().flat_map(|path| bundle_files(path));
+        let bundles: Vec<_> = files
+            .map(|file| Bundle::open(&file))
+            .collect::<Result<_>>()?;
         let Some(first) = bundles.first() else {
             return Err(Error::Unable(
                 "there is no .bundle file in the folders that were given".to_owned(),
@@ -56,33 +43,9 @@ impl Bundles {
         };
         let source = identity::listing(workspace, repository)?;
         for Bundle { path, manifest } in &bundles {
-            let ours = &first.manifest;
-            let cause = if manifest.source != source.identity() {
-                let files = manifest
-                    .files
-                    .iter()
-                    .flat_map(|files| files.differing_files(&source));
-                let named: String = files
-                    .take(MAX_NAMED_FILES)
-                    .map(|file| format!("\n{file} differs"))
-                    .collect();
-                format!(
-                    "was recorded from other sources, assets or scenarios than this working tree has{named}"
-                )
-            } else if (&manifest.generated, manifest.long, &manifest.simulations)
-                != (&ours.generated, ours.long, &ours.simulations)
-            {
-                format!(
-                    "has other simulations, generated or long scenarios than {}",
-                    first.path.display()
-                )
-            } else {
-                continue;
-            };
-            return Err(Error::Input(format!(
-                "{}: the bundle {cause}",
-                path.display()
-            )));
+            if let Some(cause) = mismatch(manifest, first, &source) {
+                return Err(files::bad_input(path, format!("the bundle {cause}")));
+            }
         }
         Ok(Self {
             platforms: Recorded::all(&bundles)?,
@@ -105,42 +68,32 @@ impl Bundles {
         self.manifest().simulations.iter().map(offer).collect()
     }
 
-    /// Adds each machine's own self-checks to what comparing the machines has shown. Some machine must
-    /// have made each one that is `required`.
+    /// Adds each machine's own self-checks to what comparing the machines has shown. Some machine
+    /// must have made each one that is `required`.
     pub fn with_self_checks(&self, mut results: Results, required: &[Mode]) -> Results {
-        let is_lacking = |mode: &&Mode| {
-            mode.is_self_check()
-                && self
-                    .bundles
-                    .iter()
-                    .all(|it| !it.manifest.modes.contains(mode))
-        };
-        results
-            .comparisons
-            .extend(required.iter().filter(is_lacking).map(|mode| {
+        let manifests = || self.bundles.iter().map(|bundle| &bundle.manifest);
+        for mode in required.iter().filter(|mode| mode.is_self_check()) {
+            if manifests().all(|manifest| !manifest.modes.contains(mode)) {
                 let message = format!(
                     "no bundle was recorded with --mode {mode}, and `compare` plays nothing"
                 );
-                Comparison::absent(Reason::Blocked(Error::Unable(message)))
-            }));
-        for Manifest {
-            platforms,
-            findings,
-            modes,
-            ..
-        } in self.bundles.iter().map(|bundle| &bundle.manifest)
-        {
-            let Some(first) = platforms.first().map(|platform| Run::plain(&platform.name)) else {
+                let reason = Reason::Blocked(Error::Unable(message));
+                results.comparisons.push(Comparison::absent(reason));
+            }
+        }
+        for manifest in manifests() {
+            let Some(platform) = manifest.platforms.first() else {
                 continue;
             };
-            results.comparisons.extend(modes.iter().map(|&mode| {
-                let shows = |finding: &&Finding| finding.runs.iter().any(|run| run.mode == mode);
-                let conclusion = match findings.iter().find(shows) {
+            let (baseline, findings) = (Run::plain(&platform.name), &manifest.findings);
+            for &mode in &manifest.modes {
+                let conclusion = match findings.iter().find(|it| shows_in(it, mode)) {
                     Some(finding) => Conclusion::Diverged { tick: finding.tick },
                     None => Conclusion::Same,
                 };
-                Comparison::new(&Subject::Absent, &first, first.in_mode(mode)).ended(conclusion)
-            }));
+                let made = Comparison::new(&Subject::Absent, &baseline, baseline.in_mode(mode));
+                results.comparisons.push(made.ended(conclusion));
+            }
             for own in findings {
                 reconsider(&mut results.findings, own);
                 // A failure is usually in the recorded run too, but one that comes and goes is not.
@@ -151,29 +104,55 @@ impl Bundles {
     }
 }
 
-/// What one machine found by itself bears on the findings between machines.
+/// `path` itself, or the `.bundle` files under it if it is a folder.
+fn bundle_files(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter().flatten();
+    let is_bundle = |path: &PathBuf| path.is_file() && path.extension() == Some("bundle".as_ref());
+    entries.map(|it| it.into_path()).filter(is_bundle).collect()
+}
+
+/// Why a bundle does not belong with the working tree or with the first bundle.
+fn mismatch(manifest: &Manifest, first: &Bundle, source: &SourceListing) -> Option<String> {
+    if manifest.source != source.identity() {
+        let listing = manifest.files.iter();
+        let differing = listing.flat_map(|files| files.differing_files(source));
+        let line = |file| format!("\n{file} differs");
+        let named: String = differing.take(MAX_NAMED_FILES).map(line).collect();
+        return Some(format!(
+            "was recorded from other sources, assets or scenarios than this working tree has{named}"
+        ));
+    }
+    let is_alike = manifest.generated == first.manifest.generated
+        && manifest.long == first.manifest.long
+        && manifest.simulations == first.manifest.simulations;
+    let path = first.path.display();
+    (!is_alike).then(|| format!("has other simulations, generated or long scenarios than {path}"))
+}
+
+fn shows_in(finding: &Finding, mode: Mode) -> bool {
+    finding.runs.iter().any(|run| run.mode == mode)
+}
+
+/// Corrects the findings between machines with `own`, which one machine found by itself.
 fn reconsider(findings: &mut Vec<Finding>, own: &Finding) {
-    let has = |mode| own.runs.iter().any(|run| run.mode == mode);
+    let is_plain = |run: &Run| run.mode == Mode::Plain && run.revision.is_none();
     let is_between_machines = |other: &Finding| {
-        let plain = other
-            .runs
-            .iter()
-            .all(|run| run.mode == Mode::Plain && run.revision.is_none());
-        other.title() == own.title() && plain && !other.cause.is_failure()
+        other.title() == own.title() && other.runs.iter().all(is_plain) && !other.cause.is_failure()
     };
     // A run that does not repeat on one machine differs from any other.
-    if !own.cause.is_failure() && (has(Mode::Repeated) || has(Mode::Heap)) {
+    if !own.cause.is_failure() && (shows_in(own, Mode::Repeated) || shows_in(own, Mode::Heap)) {
         findings.retain(|other| !is_between_machines(other));
     }
-    for other in findings
-        .iter_mut()
-        .filter(|other| has(Mode::Maths) && is_between_machines(other))
-    {
-        if ![Cause::Float, Cause::Unknown].contains(&other.cause) && own.tick <= other.tick {
-            other.candidates = vec![
-                Cause::Float,
-                std::mem::replace(&mut other.cause, Cause::Unknown),
-            ];
+    // If the state depends on system maths by then, that may be the cause instead.
+    if shows_in(own, Mode::Maths) {
+        for other in findings.iter_mut().filter(|it| is_between_machines(it)) {
+            if own.tick <= other.tick && !matches!(other.cause, Cause::Float | Cause::Unknown) {
+                other.candidates = vec![Cause::Float, other.cause];
+                other.cause = Cause::Unknown;
+            }
         }
     }
 }

@@ -12,20 +12,19 @@ use flate2::write::DeflateEncoder;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use super::{
-    Blob, MARK, MAX_DIGEST_TICKS, MAX_STATE_BYTES, Manifest, PlatformRuns, StoredRun, xor,
-};
+use super::{Blob, MARK, MAX_DIGEST_TICKS, Manifest, PlatformRuns, StoredRun, xor};
 use crate::check;
-use crate::check::digests;
-use crate::check::digests::Played;
+use crate::check::digests::{self, Played};
 use crate::error::{Error, Result};
 use crate::model::comparison::Subject;
 use crate::model::scenario::Case;
 use crate::os::files;
 use crate::run::{Adapter, Event, Limits, Side, Stream, Watch};
 
-/// Longer runs keep the states of this many ticks.
+// A run keeps its states from tick 0 until it reaches one of these limits.
 const MAX_STATE_TICKS: u64 = 100_000;
+const MAX_STATE_BYTES: u64 = 512 << 20;
+const MAX_DEFLATED_STATE_BYTES: u64 = 16 << 20;
 
 /// The blobs so far, in a temporary file.
 pub(crate) struct Recorder<'a> {
@@ -36,15 +35,11 @@ pub(crate) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub(crate) fn new(limits: &'a Limits) -> Result<Self> {
         let blobs =
-            tempfile::tempfile_in(&limits.scratch).map_err(|error| Self::full(limits, error))?;
+            tempfile::tempfile_in(&limits.scratch).map_err(|error| scratch_error(limits, error))?;
         Ok(Self {
             blobs: Mutex::new(blobs),
             limits,
         })
-    }
-
-    fn full(limits: &Limits, error: io::Error) -> Error {
-        Error::io("keep a bundle's runs in", &limits.scratch, error)
     }
 
     /// Plays the subjects' cases on one platform, on all cores.
@@ -61,16 +56,13 @@ impl<'a> Recorder<'a> {
         let runs = batches
             .par_iter()
             .with_max_len(1)
-            .map(|cases| self.record(&side, cases));
+            .map(|cases| self.record(&side, cases))
+            .collect::<Result<Vec<_>>>()?;
         Ok(PlatformRuns {
             name: engine.platform.clone(),
             traits: engine.traits.clone(),
             notes: engine.notes.clone(),
-            runs: runs
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect(),
+            runs: runs.into_iter().flatten().collect(),
         })
     }
 
@@ -91,7 +83,9 @@ impl<'a> Recorder<'a> {
         Ok(runs)
     }
 
-    /// The states for as long as they fit, and as this run repeats the one whose digests are kept.
+    /// The deflated states of `played`, for as long as they fit and a second run repeats its
+    /// digests. `rest` starts with its case. `open` keeps the stream for the next case, if that can
+    /// go on.
     fn states(
         &self,
         side: &Side,
@@ -109,10 +103,10 @@ impl<'a> Recorder<'a> {
                 Stream::open(side, &Vec::from_iter(rest), watch, self.limits)?
             }
         };
-        let full = |error| Self::full(self.limits, error);
+        let full = |error| scratch_error(self.limits, error);
         let mut packed = DeflateEncoder::new(Vec::new(), Compression::fast());
         let mut earlier = Vec::new();
-        while packed.total_out() < MAX_STATE_BYTES.0 && packed.total_in() < MAX_STATE_BYTES.1 {
+        while packed.total_out() < MAX_DEFLATED_STATE_BYTES && packed.total_in() < MAX_STATE_BYTES {
             match stream.event()? {
                 Event::Digests(tick, _) if tick > MAX_STATE_TICKS => break,
                 Event::Digests(tick, digests)
@@ -142,24 +136,16 @@ impl<'a> Recorder<'a> {
     }
 
     fn store(&self, played: &Played, states: &[u8]) -> Result<StoredRun> {
+        let record = &played.record;
         let is_long = played.case.script.ticks > MAX_DIGEST_TICKS;
         let digests = || {
-            let digests = played.record.digests(0, usize::MAX)?;
-            self.append(
-                &digests
-                    .iter()
-                    .flat_map(|digest| digest.to_le_bytes())
-                    .collect::<Vec<_>>(),
-            )
+            let digests = record.digests(0, usize::MAX)?.into_iter();
+            self.append(&Vec::from_iter(digests.flat_map(u64::to_le_bytes)))
         };
         Ok(StoredRun {
-            ended: played.record.ended.clone(),
-            summary: played.record.summary.clone().filter(|_| is_long),
-            fingerprint: played
-                .record
-                .summary
-                .clone()
-                .map(|summary| summary.fingerprint),
+            ended: record.ended.clone(),
+            summary: record.summary.clone().filter(|_| is_long),
+            fingerprint: record.summary.as_ref().map(|it| it.fingerprint.clone()),
             digests: (!is_long).then(digests).transpose()?,
             states: self.append(states)?,
         })
@@ -167,11 +153,15 @@ impl<'a> Recorder<'a> {
 
     fn append(&self, bytes: &[u8]) -> Result<Blob> {
         let mut file = self.blobs.lock().expect("never held over a panic");
-        let full = |error| Self::full(self.limits, error);
+        let full = |error| scratch_error(self.limits, error);
         let offset = MARK.len() as u64 + file.stream_position().map_err(full)?;
         file.write_all(bytes).map_err(full)?;
         Ok(Blob(offset, bytes.len() as u64))
     }
+}
+
+fn scratch_error(limits: &Limits, error: io::Error) -> Error {
+    Error::io("keep a bundle's runs in", &limits.scratch, error)
 }
 
 pub(crate) fn write(path: &Path, recorder: Recorder<'_>, manifest: &Manifest) -> Result<()> {

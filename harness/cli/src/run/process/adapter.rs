@@ -5,17 +5,22 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clap::ValueEnum;
-use driftless::protocol::{Capability, MATHS, Offer, Version};
+use driftless::protocol::{
+    Capability, MATHS, Offer, PlayOptions, Reply, Request, Samples, Script, Version,
+};
 
-use super::guest::Guest;
-use crate::build;
+use super::guest::{Awaited, Guest, Launch};
 use crate::build::recipe::Recipe;
-use crate::build::{BuildKind, Engine};
+use crate::build::{self, BuildKind, Engine};
 use crate::error::{Error, Result};
 use crate::model::mode::Mode;
+use crate::model::scenario::session;
 use crate::os::progress::Progress;
 use crate::project::workspace::Workspace;
 use crate::run::Limits;
+
+/// The most inputs of a session that are sent as values, to a library that cannot unpack them.
+const MAX_UNPACKED_INPUTS: usize = 500_000;
 
 #[derive(Debug)]
 pub struct Adapter {
@@ -47,23 +52,7 @@ impl Adapter {
         progress: &dyn Progress,
         ready: Option<&Sender<Engine>>,
     ) -> Vec<Result<Arc<Self>>> {
-        let suffix = match (kind, revision) {
-            (BuildKind::Plain, None) => String::new(),
-            (BuildKind::Plain, Some(revision)) => format!(" at {revision}"),
-            (BuildKind::Strategies, _) => " with strategies".to_owned(),
-            (BuildKind::Coverage, None) => " with coverage".to_owned(),
-            (BuildKind::Coverage, Some(revision)) => format!(" at {revision} with coverage"),
-            (BuildKind::Probed, _) => " with wrapped maths".to_owned(),
-            (BuildKind::Traced | BuildKind::Unoptimized, _) => " with tracing".to_owned(),
-            (BuildKind::Logged | BuildKind::LoggedOptimized, None) => {
-                " to find the line".to_owned()
-            }
-            (BuildKind::Logged | BuildKind::LoggedOptimized, Some(revision)) => {
-                format!(" at {revision} to find the line")
-            }
-            (BuildKind::OtherLineEndings(_), _) => " with the other line endings".to_owned(),
-            (BuildKind::Debuggable, _) => " for a debugger".to_owned(),
-        };
+        let suffix = describe(kind, revision);
         let say = |message: &str| progress.say(&format!("{message}{suffix}"));
         let engines = build::build(workspace, recipes, kind, &say, ready);
         let greet = |engine: Result<Engine>, recipe: &Recipe| {
@@ -80,7 +69,7 @@ impl Adapter {
         })
     }
 
-    /// One that cannot be built again as another kind.
+    /// For a binary that something else has built. It cannot be built again as another kind.
     pub(crate) fn of_engine(
         workspace: &Arc<Workspace>,
         engine: Engine,
@@ -96,8 +85,7 @@ impl Adapter {
         revision: Option<&str>,
         limits: &Limits,
     ) -> Result<Arc<Self>> {
-        let (guest, hello) =
-            Guest::start(&engine, engine.command(), Vec::new(), false, None, limits)?;
+        let (guest, hello) = Guest::start(&engine, Launch::plain(&engine, Vec::new()), limits)?;
         check_names(&hello.simulations)?;
         Ok(Arc::new(Self {
             engine,
@@ -125,13 +113,10 @@ impl Adapter {
             let built = Self::build(&self.workspace, recipes, what, limits, progress, None).pop();
             built.unwrap_or_else(|| Err(Error::Unable("this adapter was built elsewhere".into())))
         };
-        let slot = Arc::clone(
-            self.other_kinds
-                .lock()
-                .expect("never held over a panic")
-                .entry(kind)
-                .or_default(),
-        );
+        let mut slots = self.other_kinds.lock().expect("never held over a panic");
+        let slot = Arc::clone(slots.entry(kind).or_default());
+        // Other kinds may be built meanwhile.
+        drop(slots);
         slot.get_or_init(build).clone()
     }
 
@@ -149,34 +134,71 @@ impl Adapter {
 
     /// Whether it is linked with functions of system maths that can be wrapped.
     pub fn calls_maths(&self) -> bool {
-        self.can_probe()
-            && *self
-                .calls_maths
-                .get_or_init(|| !build::imports(&self.engine.binary, MATHS).is_empty())
+        let has_imports = || !build::imports(&self.engine.binary, MATHS).is_empty();
+        self.can_probe() && *self.calls_maths.get_or_init(has_imports)
     }
 
     pub fn unsupported_modes(&self) -> Vec<Mode> {
+        let target = &self.engine.traits.target;
         let is_supported = |mode| match mode {
             Mode::Interleaved | Mode::FloatControl => self.has(Capability::Variations),
-            Mode::Memory => ["linux-gnu", "darwin"]
-                .iter()
-                .any(|it| self.engine.traits.target.contains(it)),
+            Mode::Memory => target.contains("linux-gnu") || target.contains("darwin"),
             Mode::Scheduling | Mode::Clock | Mode::Listing | Mode::Leftovers => {
                 self.has(Capability::Interposes)
             }
             Mode::Maths => self.can_probe(),
             _ => true,
         };
-        Mode::value_variants()
-            .iter()
-            .copied()
-            .filter(|mode| !is_supported(*mode))
-            .collect()
+        let modes = Mode::value_variants().iter().copied();
+        modes.filter(|mode| !is_supported(*mode)).collect()
     }
 
     /// Whether its C library's functions can be wrapped.
     pub fn can_probe(&self) -> bool {
         self.engine.traits.target.contains("-linux-")
+    }
+
+    /// The request to play a script. An old library gets a session's inputs as values.
+    pub(super) fn request(&self, script: &Script, options: &PlayOptions) -> Result<Vec<u8>> {
+        if self.has(Capability::Sessions) || script.packed.is_empty() && script.save.is_none() {
+            return Ok(Request::play(script, options, self.version));
+        }
+        let name = self.revision.as_ref().unwrap_or(&self.engine.platform);
+        match session::unpacked(script, MAX_UNPACKED_INPUTS) {
+            Some(it) if it.save.is_none() => Ok(Request::play(&it, options, self.version)),
+            _ => Err(Error::Unable(format!(
+                "the driftless library of {name} is too old to start from a save, \
+                 or to play so long a session"
+            ))),
+        }
+    }
+
+    /// Asks for setups and inputs, with [`Request::Sample`] or [`Request::Invent`].
+    pub(crate) fn samples(&self, request: &Request, limits: &Limits) -> Result<Samples> {
+        let launch = Launch::plain(&self.engine, vec![self.version.encode(request)]);
+        let (mut guest, _) = Guest::start(&self.engine, launch, limits)?;
+        match guest.reply(Awaited::Progress)? {
+            Ok(Reply::Samples(samples)) => Ok(samples),
+            Ok(_) => Err(guest.unable("the adapter answered out of turn")),
+            Err(failure) => {
+                Err(guest.unable(&format!("making up setups and inputs: {}", failure.message)))
+            }
+        }
+    }
+}
+
+/// What follows the platform's name in the progress messages of a build.
+fn describe(kind: BuildKind, revision: Option<&str>) -> String {
+    let at = revision.map_or(String::new(), |revision| format!(" at {revision}"));
+    match kind {
+        BuildKind::Plain => at,
+        BuildKind::Coverage => at + " with coverage",
+        BuildKind::Logged | BuildKind::LoggedOptimized => at + " to find the line",
+        BuildKind::Strategies => " with strategies".to_owned(),
+        BuildKind::Probed => " with wrapped maths".to_owned(),
+        BuildKind::Traced | BuildKind::Unoptimized => " with tracing".to_owned(),
+        BuildKind::OtherLineEndings(_) => " with the other line endings".to_owned(),
+        BuildKind::Debuggable => " for a debugger".to_owned(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::io::{self, ErrorKind, Read, Write};
+use std::path::PathBuf;
 use std::process::{ChildStdout, Command};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
@@ -15,8 +16,8 @@ use crate::build::Engine;
 use crate::error::{Error, Result};
 use crate::model::finding::{Cause, Site};
 use crate::model::run::Failure;
-use crate::os::process::{Group, Pipes};
-use crate::os::{files, process};
+use crate::os::files;
+use crate::os::process::{self, Group, Pipes};
 use crate::run::Limits;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -57,6 +58,25 @@ impl Awaited {
     }
 }
 
+/// How to start a process, and all that it is asked.
+pub(super) struct Launch<'a> {
+    pub command: Command,
+    pub requests: Vec<Vec<u8>>,
+    pub is_on_one_core: bool,
+    pub prints: Option<&'a Prints>,
+}
+
+impl Launch<'_> {
+    pub(super) fn plain(engine: &Engine, requests: Vec<Vec<u8>>) -> Self {
+        Self {
+            command: engine.command(),
+            requests,
+            is_on_one_core: false,
+            prints: None,
+        }
+    }
+}
+
 pub(super) struct Guest {
     group: Group,
     /// The protocol that it speaks, which its handshake says.
@@ -65,39 +85,26 @@ pub(super) struct Guest {
     messages: std::vec::IntoIter<Vec<u8>>,
     stderr: Arc<Mutex<Vec<u8>>>,
     stderr_reader: thread::JoinHandle<()>,
-    /// The latest panic since the last progress.
+    /// The first panic since the last progress.
     panic: Option<(String, Site)>,
     limits: Limits,
     memory_checked_at: Instant,
     platform: String,
-    root: std::path::PathBuf,
+    root: PathBuf,
 }
 
 impl Guest {
     /// Starts the process, checks that it is what was built, and gives it all its requests.
-    pub(super) fn start(
-        engine: &Engine,
-        command: Command,
-        requests: Vec<Vec<u8>>,
-        one_core: bool,
-        prints: Option<&Prints>,
-        limits: &Limits,
-    ) -> Result<(Self, Hello)> {
-        let (group, pipes) = if one_core {
-            spawn_on_one_core(command)
-        } else {
-            Group::spawn(command)
-        }?;
-        let Pipes {
-            stdin,
-            stdout,
-            stderr,
-        } = pipes;
-        thread::spawn(move || write_requests(stdin, &requests));
+    pub(super) fn start(engine: &Engine, launch: Launch, limits: &Limits) -> Result<(Self, Hello)> {
+        let (group, pipes) = match launch.is_on_one_core {
+            true => spawn_on_one_core(launch.command)?,
+            false => Group::spawn(launch.command)?,
+        };
+        thread::spawn(move || write_requests(pipes.stdin, &launch.requests));
         let (sender, frames) = sync_channel(1);
-        let reader = FrameReader::passing_on(stdout, prints::writer(prints));
+        let reader = FrameReader::passing_on(pipes.stdout, prints::writer(launch.prints));
         thread::spawn(move || read_replies(reader, &sender));
-        let copy = prints::writer(prints);
+        let copy = prints::writer(launch.prints);
         let tail = Arc::new(Mutex::new(Vec::new()));
         let mut guest = Self {
             group,
@@ -105,7 +112,7 @@ impl Guest {
             frames,
             messages: Vec::new().into_iter(),
             stderr: Arc::clone(&tail),
-            stderr_reader: thread::spawn(move || keep_tail(stderr, &tail, copy)),
+            stderr_reader: thread::spawn(move || keep_tail(pipes.stderr, &tail, copy)),
             panic: None,
             limits: limits.clone(),
             memory_checked_at: Instant::now(),
@@ -156,15 +163,13 @@ impl Guest {
             match self.version.decode(&message) {
                 Ok(Reply::Panic(message, file, line)) => {
                     let file = files::relative(file.as_ref(), &self.root).replace('\\', "/");
+                    let site = Site {
+                        file,
+                        line,
+                        function: None,
+                    };
                     // Keep the first panic: later ones are usually its consequences.
-                    self.panic.get_or_insert((
-                        message,
-                        Site {
-                            file,
-                            line,
-                            function: None,
-                        },
-                    ));
+                    self.panic.get_or_insert((message, site));
                 }
                 Ok(reply) => {
                     self.panic = None;
@@ -259,7 +264,7 @@ impl Guest {
         let stderr = self.stderr.lock().expect("never held over a panic");
         let message = match String::from_utf8_lossy(&stderr).trim() {
             "" => what,
-            last_words => format!("{what} after printing:\n{last_words}"),
+            printed => format!("{what} after printing:\n{printed}"),
         };
         Ok(self.failure(Cause::Crash, message))
     }

@@ -7,20 +7,30 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{
-    Capability, Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Samples, Script,
-    Variations,
+    Capability, Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Script,
 };
 
-use super::guest::{Awaited, Guest};
+use super::guest::{Awaited, Guest, Launch};
 use super::sandbox;
 use crate::error::{Error, Result};
 use crate::model::finding::Cause;
 use crate::model::run::{End, Ended, Failure};
-use crate::model::scenario::{Case, session, truncated};
+use crate::model::scenario::{Case, truncated};
 use crate::os::scratch::ScratchFolder;
 use crate::run::{Adapter, Event, Limits, ModeSpec, Watch};
 
-const MAX_UNPACKED_INPUTS: usize = 500_000;
+/// One run that a process is asked for.
+#[derive(Clone)]
+pub(super) struct Play<'a> {
+    pub script: &'a Script,
+    pub options: PlayOptions,
+}
+
+impl<'a> Play<'a> {
+    pub(super) fn new(script: &'a Script, options: PlayOptions) -> Self {
+        Self { script, options }
+    }
+}
 
 pub(crate) struct Live {
     guest: Guest,
@@ -47,30 +57,43 @@ struct Expected {
     awaited: Awaited,
 }
 
+impl Expected {
+    fn of(Play { script, options }: &Play) -> Self {
+        Self {
+            next: match options.mode {
+                PlayMode::Resume(tick, _) => tick,
+                _ => 0,
+            },
+            last: script.ticks,
+            skips: matches!(options.mode, PlayMode::FastForward(_) | PlayMode::Sparse),
+            awaited: Awaited::Start,
+        }
+    }
+}
+
 /// Has `saver` play the first half of each script, and changes each play to resume from that save.
-/// If one half does not complete, that play and the later ones are dropped, and its end is returned.
+/// If one half does not complete, that play and the later ones are dropped, and its end is
+/// returned.
 pub(super) fn resume(
     saver: &Adapter,
-    plays: &mut Vec<(&Script, PlayOptions)>,
+    plays: &mut Vec<Play>,
     limits: &Limits,
 ) -> Result<Option<Ended>> {
-    let halves: Vec<_> = plays
-        .iter()
-        .map(|play| truncated(play.0, play.0.ticks / 2))
-        .collect();
+    let half = |play: &Play| truncated(play.script, play.script.ticks / 2);
+    let halves = Vec::from_iter(plays.iter().map(half));
     let saving = PlayOptions {
-        flush_every_tick: plays.iter().any(|play| play.1.flush_every_tick),
+        flush_every_tick: plays.iter().any(|play| play.options.flush_every_tick),
         ..PlayOptions::new(PlayMode::Save)
     };
-    let saves: Vec<_> = halves.iter().map(|half| (half, saving.clone())).collect();
+    let saves = Vec::from_iter(halves.iter().map(|half| Play::new(half, saving.clone())));
     let mut live = Live::start(saver, &ModeSpec::Plain, Watch::default(), &saves, limits)?;
     let mut done = 0;
     while done < plays.len() {
         match live.event()? {
-            Event::Saved(save) => plays[done].1.mode = PlayMode::Resume(halves[done].ticks, save),
-            Event::End(Ended {
-                end: End::Complete, ..
-            }) => done += 1,
+            Event::Saved(save) => {
+                plays[done].options.mode = PlayMode::Resume(halves[done].ticks, save)
+            }
+            Event::End(ended) if ended.end == End::Complete => done += 1,
             Event::End(ended) => {
                 plays.truncate(done);
                 return Ok(Some(ended));
@@ -103,7 +126,7 @@ impl Live {
             }
         };
         let scripts = Vec::from_iter(cases.iter().map(|case| spec.script(&case.script)));
-        let mut plays = Vec::from_iter(scripts.iter().map(|script| (&**script, options(script))));
+        let mut plays = Vec::from_iter(scripts.iter().map(|it| Play::new(it, options(it))));
         Ok(match spec {
             ModeSpec::Resumed(saver) => {
                 let unsaved = resume(saver, &mut plays, limits)?;
@@ -123,15 +146,13 @@ impl Live {
         adapter: &Adapter,
         spec: &ModeSpec,
         watch: Watch<'_>,
-        plays: &[(&Script, PlayOptions)],
+        plays: &[Play],
         limits: &Limits,
     ) -> Result<Self> {
         let engine = &adapter.engine;
-        if let Some((script, _)) = plays
-            .iter()
-            .find(|play| adapter.offer(&play.0.simulation).is_none())
-        {
-            let (platform, name) = (&engine.platform, &script.simulation);
+        let mut names = plays.iter().map(|play| &play.script.simulation);
+        if let Some(name) = names.find(|name| adapter.offer(name).is_none()) {
+            let platform = &engine.platform;
             return Err(Error::Unable(format!(
                 "{platform}: its adapter has no simulation `{name}`"
             )));
@@ -139,29 +160,21 @@ impl Live {
         let mut command = engine.command();
         let folder = sandbox::prepare(adapter, &mut command, limits)?;
         spec.adjust(&mut command);
-        let measure = watch
-            .meter
-            .map(|meter| adapter.version.encode(&Request::Measure(meter.clone())));
-        let requests = plays.iter().enumerate().map(|(index, (script, options))| {
-            adapter.request(script, &sandbox::assign(options, folder.path(), index))
-        });
-        let requests = measure
-            .map(Ok)
-            .into_iter()
-            .chain(requests)
-            .collect::<Result<_>>()?;
-        let one_core = spec.is_on_one_core();
-        let expected = |(script, options): &(&Script, PlayOptions)| Expected {
-            next: if let PlayMode::Resume(tick, _) = options.mode {
-                tick
-            } else {
-                0
-            },
-            last: script.ticks,
-            skips: matches!(options.mode, PlayMode::FastForward(_) | PlayMode::Sparse),
-            awaited: Awaited::Start,
+        let mut requests = Vec::new();
+        if let Some(meter) = watch.meter {
+            requests.push(adapter.version.encode(&Request::Measure(meter.clone())));
+        }
+        for (index, play) in plays.iter().enumerate() {
+            let options = sandbox::assign(&play.options, folder.path(), index);
+            requests.push(adapter.request(play.script, &options)?);
+        }
+        let launch = Launch {
+            command,
+            requests,
+            is_on_one_core: spec.is_on_one_core(),
+            prints: watch.prints,
         };
-        let (guest, _) = Guest::start(engine, command, requests, one_core, watch.prints, limits)?;
+        let (guest, _) = Guest::start(engine, launch, limits)?;
         tracing::debug!(
             id = guest.id(),
             platform = engine.platform,
@@ -173,9 +186,9 @@ impl Live {
             guest,
             folder,
             has_written: Arc::clone(&limits.has_written),
-            runs: plays.iter().map(expected).collect(),
+            runs: plays.iter().map(Expected::of).collect(),
             unsaved: None,
-            flushes: plays.iter().any(|play| play.1.flush_every_tick),
+            flushes: plays.iter().any(|play| play.options.flush_every_tick),
             pace: VecDeque::new(),
             slowest: Duration::ZERO,
         })
@@ -188,37 +201,26 @@ impl Live {
         adapter: &Adapter,
         spec: &ModeSpec,
         watch: Watch<'_>,
-        plays: &[(&Script, PlayOptions)],
+        plays: &[Play],
         limits: &Limits,
     ) -> Result<Self> {
-        // Nobody wants their digests.
+        // Their digests are not compared, so few need be sent.
         let mode = if adapter.has(Capability::Search) {
             PlayMode::Sparse
         } else {
             PlayMode::Plain
         };
-        // An engine may load a file, or read the date, only once in a process.
         let prelude = earlier.iter().map(|script| {
-            let variations = Variations {
-                interleaves: false,
-                ..spec.options(script).variations
-            };
-            (
-                script,
-                PlayOptions {
-                    variations,
-                    ..PlayOptions::new(mode.clone())
-                },
-            )
+            let mut options = PlayOptions::new(mode.clone());
+            // These are varied too: an engine may load a file, or read the date, only once.
+            options.variations = spec.options(script).variations;
+            options.variations.interleaves = false;
+            Play::new(script, options)
         });
         let all: Vec<_> = prelude.chain(plays.iter().cloned()).collect();
         let mut live = Self::start(adapter, spec, watch, &all, limits)?;
         while live.runs.len() > plays.len() {
-            if let Event::End(Ended {
-                end: End::Failed(_),
-                ..
-            }) = live.event()?
-            {
+            if matches!(live.event()?, Event::End(ended) if ended.end.is_failure()) {
                 let rest = match all.len() - live.runs.len() - 1 {
                     0 => &earlier[1..],
                     failed => &earlier[..failed],
@@ -244,7 +246,7 @@ impl Live {
                 }
                 run.next = next;
                 run.awaited = Awaited::Progress;
-                self.time(next);
+                self.track_pace(next);
                 return Ok(Event::Digests(first, digests));
             }
             Ok(Reply::State(state)) => return Ok(Event::State(state)),
@@ -260,27 +262,24 @@ impl Live {
             Ok(Reply::End(tick, ending)) => (tick, end(ending)),
             Ok(_) => return Err(self.guest.unable("the adapter answered out of turn")),
             Err(failure) => {
-                // It died before it could say so.
-                self.has_written
-                    .fetch_or(self.folder.path().exists(), Relaxed);
+                // It may have written files, and died before it could report them.
+                let has_written = self.folder.path().exists();
+                self.has_written.fetch_or(has_written, Relaxed);
                 let exact = self.flushes;
-                (
-                    run.next.min(run.last),
-                    End::Failed(Failure { exact, ..failure }),
-                )
+                let end = End::Failed(Failure { exact, ..failure });
+                (run.next.min(run.last), end)
             }
         };
         if end == End::Complete && (tick, run.next) != (run.last, run.last + 1) {
-            return Err(self
-                .guest
-                .unable("the adapter ended a run before its last tick"));
+            let cause = "the adapter ended a run before its last tick";
+            return Err(self.guest.unable(cause));
         }
         tracing::debug!(id = self.guest.id(), tick, ?end, "a run ended");
         self.runs.pop_front();
         Ok(Event::End(Ended { tick, end }))
     }
 
-    fn time(&mut self, tick: u64) {
+    fn track_pace(&mut self, tick: u64) {
         if self.flushes {
             self.pace.push_back((tick, Instant::now()));
             while self.pace[0].0 + MAX_SILENT_TICKS < tick {
@@ -302,39 +301,5 @@ fn end(ending: Ending) -> End {
             ..Failure::new(Cause::Crash, format!("restoring failed: {message}"))
         }),
         Ending::Failed(message) => End::Failed(Failure::new(Cause::Crash, message)),
-    }
-}
-
-impl Adapter {
-    /// An old library gets a session's inputs as values.
-    fn request(&self, script: &Script, options: &PlayOptions) -> Result<Vec<u8>> {
-        if self.has(Capability::Sessions) || script.packed.is_empty() && script.save.is_none() {
-            return Ok(Request::play(script, options, self.version));
-        }
-        let unpacked = session::unpacked(script, MAX_UNPACKED_INPUTS).filter(|it| it.save.is_none()).ok_or_else(|| {
-        let name = self.revision.as_ref().unwrap_or(&self.engine.platform);
-        Error::Unable(format!("the driftless library of {name} is too old to start from a save, or to play so long a session"))
-    })?;
-        Ok(Request::play(&unpacked, options, self.version))
-    }
-
-    /// Asks for setups and inputs, with [`Request::Sample`] or [`Request::Invent`].
-    pub(crate) fn samples(&self, request: &Request, limits: &Limits) -> Result<Samples> {
-        let request = self.version.encode(request);
-        let (mut guest, _) = Guest::start(
-            &self.engine,
-            self.engine.command(),
-            vec![request],
-            false,
-            None,
-            limits,
-        )?;
-        match guest.reply(Awaited::Progress)? {
-            Ok(Reply::Samples(samples)) => Ok(samples),
-            Ok(_) => Err(guest.unable("the adapter answered out of turn")),
-            Err(failure) => {
-                Err(guest.unable(&format!("making up setups and inputs: {}", failure.message)))
-            }
-        }
     }
 }

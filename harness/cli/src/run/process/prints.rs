@@ -17,7 +17,7 @@ struct Lines {
 impl Lines {
     fn send(&mut self, count: usize) {
         if count > 0 {
-            // If nobody listens any more, the run goes on.
+            // The receiver may be gone, which must not stop the run.
             self.prints.send(self.waiting.drain(..count).collect()).ok();
         }
     }

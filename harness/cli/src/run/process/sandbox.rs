@@ -14,7 +14,8 @@ use crate::error::{Error, Result};
 use crate::os::scratch::ScratchFolder;
 use crate::run::Limits;
 
-/// The folder for one process.
+/// The folder for one process. An adapter that cannot redirect its writes there is started in a
+/// copy of the workspace instead, once some run is known to write.
 pub(super) fn prepare(
     adapter: &Adapter,
     command: &mut Command,
@@ -23,7 +24,7 @@ pub(super) fn prepare(
     let folder = ScratchFolder::new(&limits.scratch);
     if !adapter.has(Capability::Sandbox) && limits.has_written.load(Relaxed) {
         let root = &adapter.engine.root;
-        // With its own name, and so that `..` is still inside.
+        // The copy keeps the workspace's name, and lies one level down so that `..` stays inside.
         let copy = folder.path().join(root.file_name().unwrap_or_default());
         copy_tree(root, &copy, &adapter.workspace.target_dir)
             .map_err(|error| Error::io("copy the workspace to", &copy, error))?;
@@ -35,17 +36,13 @@ pub(super) fn prepare(
 /// The options of the process's `index`th run, with a sandbox of its own.
 pub(super) fn assign(options: &PlayOptions, folder: &Path, index: usize) -> PlayOptions {
     let mut options = options.clone();
-    options.variations.sandbox = Some(
-        folder
-            .join(index.to_string())
-            .to_string_lossy()
-            .into_owned(),
-    );
+    let sandbox = folder.join(index.to_string());
+    options.variations.sandbox = Some(sandbox.to_string_lossy().into_owned());
     options
 }
 
-/// The workspace's files and folders, without what was built. What cannot be listed here, the engine
-/// could not read either.
+/// The workspace's files and folders, without what was built. What cannot be listed here, the
+/// engine could not read either.
 pub(crate) fn sources(root: &Path, target_dir: &Path) -> impl Iterator<Item = DirEntry> {
     let is_source = move |entry: &DirEntry| {
         let path = entry.path();
@@ -68,13 +65,8 @@ pub(crate) fn copy_tree(root: &Path, copy: &Path, target_dir: &Path) -> io::Resu
         }
     }
     // The engine may read its neighbours, such as `../assets`.
-    for entry in root
-        .parent()
-        .iter()
-        .flat_map(|it| it.read_dir())
-        .flatten()
-        .flatten()
-    {
+    let neighbours = root.parent().and_then(|parent| parent.read_dir().ok());
+    for entry in neighbours.into_iter().flatten().flatten() {
         symlink::symlink_auto(entry.path(), copy.with_file_name(entry.file_name())).ok();
     }
     Ok(())
