@@ -30,12 +30,7 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let &Invocation {
-            ref workspace,
-            ref history,
-            progress,
-            ..
-        } = invocation;
+        let (workspace, history) = (&invocation.workspace, &invocation.history);
         let root = &workspace.root;
         let selection = Selection::load(root, std::slice::from_ref(&self.scenario))?;
         let scenario = selection.only()?;
@@ -54,9 +49,9 @@ impl Args {
             root,
             scenario,
             golden,
-            revisions: Revisions::new(history, limits.clone(), progress),
+            revisions: Revisions::new(history, limits.clone(), invocation.progress),
             limits: &limits,
-            progress,
+            progress: invocation.progress,
             tried: HashMap::new(),
         };
         bisection.run(&good, &repository.resolve(&self.bad)?)
@@ -66,13 +61,9 @@ impl Args {
 /// The scenario's golden of the highest rules version, and its file.
 fn latest_golden(root: &Path, scenario: &Scenario) -> Result<(String, Golden)> {
     let files = goldens::files(root)?;
-    let named = files
-        .iter()
-        .filter_map(|file| goldens::name_and_rules(file));
-    let rules = named
-        .filter(|it| it.0 == scenario.name)
-        .map(|it| it.1)
-        .max();
+    let named = files.iter().filter_map(|it| goldens::name_and_rules(it));
+    let own = named.filter(|(name, _)| *name == scenario.name);
+    let rules = own.map(|(_, rules)| rules).max();
     let file = goldens::file(&scenario.name, rules.unwrap_or_default());
     match Golden::read(root, &file)? {
         Some(golden) if golden.scenario == scenario.hash() => Ok((file, golden)),

@@ -1,11 +1,13 @@
 //! `cargo driftless bless`.
 
+use std::sync::Arc;
+
 use super::Invocation;
 use super::options::PlayArgs;
 use crate::error::{Error, Result};
 use crate::model::comparison::Subject;
 use crate::model::results::Results;
-use crate::model::scenario::{self, Origin};
+use crate::model::scenario::{self, Origin, Scenario};
 use crate::os::process;
 use crate::project::selection::Selection;
 use crate::release::{self, Destination, NewGolden};
@@ -34,11 +36,8 @@ impl Args {
             long: self.long,
             ..Selection::load(root, &self.scenarios)?
         };
-        if let Some(stray) = selection
-            .named
-            .iter()
-            .find(|each| !matches!(each.origin, Origin::Pinned(_)))
-        {
+        let is_stray = |it: &&Arc<Scenario>| !matches!(it.origin, Origin::Pinned(_));
+        if let Some(stray) = selection.named.iter().find(is_stray) {
             return Err(Error::Input(format!(
                 "{} is not under {}, so it can have no golden",
                 stray.title(),
@@ -49,12 +48,9 @@ impl Args {
 
         let mut checker = invocation.build(&options, &selection)?;
         let (scenarios, left_out) = selection.playable(root, checker.offers());
-        let plan = checker
-            .platforms
-            .planner(options.self_checks())
-            .plan(&Subject::scenarios(&scenarios));
-        let results =
-            left_out.and(checker.with_unused_accepts(checker.carry_out(&plan)?, &options)?);
+        let planner = checker.platforms.planner(options.self_checks());
+        let compared = checker.carry_out(&planner.plan(&Subject::scenarios(&scenarios)))?;
+        let results = left_out.and(checker.with_unused_accepts(compared, &options)?);
         match verdict(&results) {
             Verdict::Conforms => {}
             Verdict::Drift => {

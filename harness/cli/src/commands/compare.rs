@@ -27,9 +27,7 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let Invocation {
-            workspace, history, ..
-        } = invocation;
+        let (workspace, history) = (&invocation.workspace, &invocation.history);
         let (root, options) = (&workspace.root, self.play.options());
         let bundles = Bundles::open(&self.bundles, workspace, history.optional_repository()?)?;
         let offers = bundles.offers();
@@ -39,11 +37,8 @@ impl Args {
         };
         let (scenarios, left_out) = selection.playable(root, &offers);
         let cases = generated::cases(root, &bundles.manifest().generated, &offers)?;
-        let subjects = [
-            Subject::scenarios(&scenarios),
-            Subject::listed(&cases, false),
-        ]
-        .concat();
+        let mut subjects = Subject::scenarios(&scenarios);
+        subjects.extend(Subject::listed(&cases, false));
 
         let platforms = Platforms::of_bundles(&bundles, &options.with_host(workspace)?, &subjects);
         if platforms.recorded.is_empty() {
@@ -66,11 +61,10 @@ impl Args {
                 "the cases from `generate` were not compared, since only one platform has them",
             ));
         }
-        Ok(bundles
-            .with_self_checks(results, &options.modes)
-            .and(match self.no_goldens {
-                true => Results::note("the goldens were left out"),
-                false => selection.golden_gaps(root, &offers)?,
-            }))
+        let results = bundles.with_self_checks(results, &options.modes);
+        Ok(results.and(match self.no_goldens {
+            true => Results::note("the goldens were left out"),
+            false => selection.golden_gaps(root, &offers)?,
+        }))
     }
 }

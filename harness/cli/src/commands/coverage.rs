@@ -7,7 +7,7 @@ use super::options::LimitArgs;
 use crate::coverage::source::Source;
 use crate::coverage::{Instrumented, lines};
 use crate::error::Result;
-use crate::model::results::{FileChange, Results};
+use crate::model::results::Results;
 use crate::os::files;
 use crate::project::selection::Selection;
 use crate::report::coverage;
@@ -39,19 +39,13 @@ impl Args {
 
         let host = &checker.platforms.built[0];
         let instrumented = Instrumented::build(host, &checker.limits, checker.progress)?;
-        let total = instrumented.total(
-            scenarios.iter().flat_map(|it| it.cases()),
-            |_| true,
-            &checker.limits,
-        )?;
+        let cases = scenarios.iter().flat_map(|it| it.cases());
+        let total = instrumented.total(cases, |_| true, &checker.limits)?;
         results.coverage = lines::by_file(&Source::of(host)?, &instrumented.map, &total, root);
         results.output = Some(coverage::table(&results.coverage));
         if let Some(path) = &self.lcov {
             files::write(path, coverage::lcov(&results.coverage))?;
-            results.changes.push(FileChange {
-                file: path.display().to_string(),
-                what: "written".to_owned(),
-            });
+            results = results.and(Results::change(path.display(), "written"));
         }
         Ok(checker.platforms.results().and(results))
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use driftless::protocol::Offer;
+
 use super::Invocation;
 use super::options::{self, PlayArgs};
 use crate::coverage::source::Source;
@@ -47,27 +49,13 @@ impl Args {
         let against = invocation.history.resolve(self.against.as_deref())?;
 
         let mut checker = invocation.build(&options, &selection)?;
-        let mut names: Vec<_> = checker
-            .offers()
-            .iter()
-            .map(|offer| offer.name.clone())
-            .collect();
-        if let Some(unknown) = self.simulations.iter().find(|name| !names.contains(name)) {
-            return Err(Error::Input(format!(
-                "golden/ has no simulation `{unknown}`; it has {names:?}"
-            )));
-        }
-        names.retain(|name| self.simulations.is_empty() || self.simulations.contains(name));
-        let subjects: Vec<_> = names
-            .into_iter()
-            .map(|simulation| Subject::Search { simulation })
-            .collect();
+        let subjects = self.subjects(checker.offers())?;
         let (revisions, about_revision) = checker.add_revision(against, &subjects)?;
-        let plan = Planner {
+        let planner = Planner {
             revisions,
             ..checker.platforms.planner(options.self_checks())
-        }
-        .plan(&subjects);
+        };
+        let plan = planner.plan(&subjects);
 
         let time = self.time.or(self.cases.is_none().then_some(DEFAULT_TIME));
         let source = Source::of(&checker.platforms.built[0])?;
@@ -88,13 +76,21 @@ impl Args {
             return Ok(results);
         }
         let (scenarios, _) = selection.playable(root, checker.offers());
-        let kept = select::keep(
-            &checker,
-            (&sight, &source),
-            &explored,
-            &scenarios,
-            &root.join(scenario::FOLDER).join("kept"),
-        );
+        let folder = root.join(scenario::FOLDER).join("kept");
+        let kept = select::keep(&checker, (&sight, &source), &explored, &scenarios, &folder);
         Ok(results.and(kept.unwrap_or_else(Results::from)))
+    }
+
+    /// A search of each simulation that was named, or else of all.
+    fn subjects(&self, offers: &[Offer]) -> Result<Vec<Subject>> {
+        let mut names = Vec::from_iter(offers.iter().map(|offer| offer.name.clone()));
+        if let Some(unknown) = self.simulations.iter().find(|name| !names.contains(name)) {
+            return Err(Error::Input(format!(
+                "golden/ has no simulation `{unknown}`; it has {names:?}"
+            )));
+        }
+        names.retain(|name| self.simulations.is_empty() || self.simulations.contains(name));
+        let search = |simulation| Subject::Search { simulation };
+        Ok(names.into_iter().map(search).collect())
     }
 }

@@ -49,13 +49,12 @@ pub(super) struct Args {
 
 const EXPLORING: Duration = Duration::from_secs(30);
 const MOST_TIME: Duration = Duration::from_secs(300);
-const ELSEWHERE: &str = "pass what `cargo driftless record` wrote there with --bundle, or choose the platforms to gate with --platform";
+const ELSEWHERE: &str = "pass what `cargo driftless record` wrote there with --bundle, \
+                         or choose the platforms to gate with --platform";
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let Invocation {
-            workspace, history, ..
-        } = invocation;
+        let (workspace, history) = (&invocation.workspace, &invocation.history);
         let (root, options) = (&workspace.root, self.play.options());
         let selection = Selection {
             long: true,
@@ -80,12 +79,8 @@ impl Args {
 
         let (scenarios, left_out) = selection.playable(root, checker.offers());
         let planner = checker.platforms.planner(options.self_checks());
-        let plan = gate.plan(
-            &planner,
-            &scenarios,
-            &Subject::listed(&cases, false),
-            self.long,
-        );
+        let generated = Subject::listed(&cases, false);
+        let plan = gate.plan(&planner, &scenarios, &generated, self.long);
         let mut results = lineage.results.and(left_out).and(checker.carry_out(&plan)?);
         if let Some(bundles) = &bundles {
             results = bundles.with_self_checks(results, &[]);
@@ -95,19 +90,14 @@ impl Args {
         if let Some(base) = gate.base(&checker, &plan) {
             let sources = Sources::read(&checker, base)?;
             let mut reach = Reach::aim(&checker, &sources, &results.comparisons, &plan)?;
-            let (searched, explored) = self
-                .search(&checker, &reach.sight, repository)?
-                .carry_out(&plan);
+            let search = self.search(&checker, &reach.sight, repository)?;
+            let (searched, explored) = search.carry_out(&plan);
             results = results.and(searched);
             // A search that stopped early says nothing of what it could have reached.
             if results.findings.is_empty() && explored.len() == check::by_subject(&plan).count() {
                 let reached = reach.finish(&explored, &plan)?;
-                results = results.and(accepted::apply(
-                    root,
-                    &accepted,
-                    reached,
-                    self.accept_unreached,
-                )?);
+                let unreached = accepted::apply(root, &accepted, reached, self.accept_unreached)?;
+                results = results.and(unreached);
             }
         }
         let results = checker.with_unused_accepts(results, &options)?;

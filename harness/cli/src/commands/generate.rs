@@ -7,7 +7,7 @@ use super::Invocation;
 use super::options::{self, LimitArgs};
 use crate::coverage::source::Source;
 use crate::error::Result;
-use crate::model::results::{FileChange, Results};
+use crate::model::results::Results;
 use crate::model::scenario::{Scenario, code};
 use crate::os::files;
 use crate::project::selection::Selection;
@@ -37,14 +37,10 @@ impl Args {
         let checker = invocation.build(&self.limits.on_host(), &selection)?;
         let start = Start::new(self.seed, fastrand::u32(..).into());
         let sight = Sight::new(&checker, &Source::of(&checker.platforms.built[0])?)?;
-        let budget = (
-            self.cases as usize,
-            self.time / checker.offers().len().max(1) as u32,
-        );
-        let (mut text, mut results) = (
-            String::new(),
-            checker.platforms.results().and(sight.results()),
-        );
+        let time_each = self.time / checker.offers().len().max(1) as u32;
+        let budget = (self.cases as usize, time_each);
+        let mut results = checker.platforms.results().and(sight.results());
+        let mut text = String::new();
         for offer in checker.offers() {
             let (scripts, notes) = select::best(&checker, &sight, &offer.name, budget, start)?;
             let code = |script| {
@@ -54,13 +50,8 @@ impl Args {
             results = results.and(notes);
         }
         files::write(&self.out, text)?;
-        let what = format!(
-            "{} cases of each simulation, from seed {}",
-            self.cases, start.seed
-        );
-        Ok(results.and(vec![FileChange {
-            file: self.out.display().to_string(),
-            what,
-        }]))
+        let (cases, seed) = (self.cases, start.seed);
+        let what = format!("{cases} cases of each simulation, from seed {seed}");
+        Ok(results.and(Results::change(self.out.display(), what)))
     }
 }

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::model::results::Results;
-use crate::setup::init;
-use crate::setup::init::{LibraryOrigin, Project};
+use crate::setup::init::{self, LibraryOrigin, Project};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -8,7 +8,7 @@ use super::Invocation;
 use super::options::LimitArgs;
 use crate::check::{Checker, digests};
 use crate::error::Result;
-use crate::model::results::{FileChange, Results};
+use crate::model::results::Results;
 use crate::model::run::{End, Ended};
 use crate::model::scenario::{self, Origin, Scenario, session};
 use crate::os::files;
@@ -36,11 +36,7 @@ impl Args {
             errors: selection.too_long.clone(),
             ..checker.platforms.results()
         };
-        for scenario in if selection.is_everything() {
-            &selection.pinned
-        } else {
-            &selection.named
-        } {
+        for scenario in selection.requested() {
             let now = selection::offer(root, scenario, checker.offers())?.rules;
             match scenario.rules.filter(|rules| *rules < now) {
                 Some(rules) => results = results.and(migrate(&checker, scenario, rules)?),
@@ -51,21 +47,21 @@ impl Args {
                 )),
             }
         }
-        results.notes.push(match results.changes.is_empty() {
-            true => "nothing was migrated".to_owned(),
-            false => "a migration has the old inputs, and is no replay of what the player saw; run `cargo driftless bless` to pin it".to_owned(),
-        });
+        let note = if results.changes.is_empty() {
+            "nothing was migrated"
+        } else {
+            "a migration has the old inputs, and is no replay of what the player saw; \
+             run `cargo driftless bless` to pin it"
+        };
+        results.notes.push(note.to_owned());
         Ok(results)
     }
 }
 
 fn migrate(checker: &Checker<'_>, scenario: &Arc<Scenario>, rules: u32) -> Result<Results> {
     let (title, root) = (scenario.title(), &checker.workspace.root);
-    let played = digests::baseline(
-        &Side::plain(&checker.platforms.built[0]),
-        &Vec::from_iter(scenario.cases()),
-        &checker.limits,
-    )?;
+    let host = Side::plain(&checker.platforms.built[0]);
+    let played = digests::baseline(&host, &Vec::from_iter(scenario.cases()), &checker.limits)?;
     for Ended { tick, end } in played.iter().map(|it| &it.record.ended) {
         let why = match end {
             End::Complete => continue,
@@ -77,19 +73,7 @@ fn migrate(checker: &Checker<'_>, scenario: &Arc<Scenario>, rules: u32) -> Resul
             why.lines().next().unwrap_or_default()
         )));
     }
-    let (extension, contents) = match session::unpacked(&scenario.script, MAX_LISTED_INPUTS) {
-        Some(script) => (
-            "json",
-            Scenario {
-                rules: None,
-                script: script.into(),
-                ..Scenario::clone(scenario)
-            }
-            .to_json()
-            .into_bytes(),
-        ),
-        None => (session::EXTENSION, session::write(&scenario.script)),
-    };
+    let (extension, contents) = without_rules(scenario);
     // Two players' files may both be called match.session.
     let mark = match scenario.origin {
         Origin::Pinned(_) => String::new(),
@@ -106,9 +90,19 @@ fn migrate(checker: &Checker<'_>, scenario: &Arc<Scenario>, rules: u32) -> Resul
         )));
     }
     files::write(&root.join(&file), contents)?;
-    Ok(vec![FileChange {
-        file,
-        what: format!("migrated from {title}, which was recorded on rules {rules}"),
-    }]
-    .into())
+    let what = format!("migrated from {title}, which was recorded on rules {rules}");
+    Ok(Results::change(file, what))
+}
+
+/// The extension and the contents of a file that has a recording's inputs, and plays on any rules.
+fn without_rules(recording: &Scenario) -> (&'static str, Vec<u8>) {
+    let Some(script) = session::unpacked(&recording.script, MAX_LISTED_INPUTS) else {
+        return (session::EXTENSION, session::write(&recording.script));
+    };
+    let scenario = Scenario {
+        rules: None,
+        script: script.into(),
+        ..recording.clone()
+    };
+    ("json", scenario.to_json().into_bytes())
 }

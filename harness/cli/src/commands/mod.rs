@@ -28,6 +28,7 @@ use clap::{Parser, Subcommand};
 
 use crate::check::{Checker, Options, Platforms};
 use crate::error::{Error, Result};
+use crate::model::platform::Platform;
 use crate::model::results::Results;
 use crate::os::progress::Progress;
 use crate::os::{environment, process};
@@ -106,18 +107,7 @@ pub fn main(mut arguments: Vec<OsString>) -> Exit {
     }
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
-        Err(error) => match Reports::salvage(&arguments).filter(|_| error.use_stderr()) {
-            Some(reports) => {
-                let message = error.to_string().trim_start_matches("error: ").to_owned();
-                return reports.finish(
-                    Error::Input(message).into(),
-                    Task::Other,
-                    Gaps::AreListed,
-                    None,
-                );
-            }
-            None => error.exit(),
-        },
+        Err(error) => return report_usage(&error, &arguments),
     };
     let gaps = match matches!(cli.command, Command::Gate(_)) || environment::in_ci() {
         true => Gaps::Fail,
@@ -131,6 +121,16 @@ pub fn main(mut arguments: Vec<OsString>) -> Exit {
     };
     cli.reports
         .finish(results, cli.command.task(), gaps, root.as_deref())
+}
+
+/// Writes the reports that were asked for, even though the command line is wrong.
+fn report_usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
+    let Some(reports) = Reports::salvage(arguments).filter(|_| error.use_stderr()) else {
+        error.exit()
+    };
+    let message = error.to_string().trim_start_matches("error: ").to_owned();
+    let results = Error::Input(message).into();
+    reports.finish(results, Task::Other, Gaps::AreListed, None)
 }
 
 impl Cli {
@@ -200,12 +200,17 @@ impl Command {
 impl Invocation<'_> {
     /// Builds `host` and the platforms that were asked for.
     fn build(&self, options: &Options, selection: &Selection) -> Result<Checker<'_>> {
-        let wanted = options.with_host(&self.workspace)?;
-        self.checker(
-            Platforms::build(&self.workspace, &wanted, options, self.progress)?,
-            options,
-            selection,
-        )
+        self.build_only(&options.with_host(&self.workspace)?, options, selection)
+    }
+
+    fn build_only(
+        &self,
+        wanted: &[Platform],
+        options: &Options,
+        selection: &Selection,
+    ) -> Result<Checker<'_>> {
+        let platforms = Platforms::build(&self.workspace, wanted, options, self.progress)?;
+        self.checker(platforms, options, selection)
     }
 
     fn checker(
@@ -229,10 +234,10 @@ impl Invocation<'_> {
 
 fn start_log(path: &Path) -> Result<()> {
     let file = File::create(path).map_err(|error| Error::io("write", path, error))?;
-    let log = tracing_subscriber::fmt()
+    tracing_subscriber::fmt()
         .with_max_level(tracing::Level::DEBUG)
-        .with_writer(Arc::new(file));
-    log.with_timer(tracing_subscriber::fmt::time::uptime())
+        .with_writer(Arc::new(file))
+        .with_timer(tracing_subscriber::fmt::time::uptime())
         .init();
     Ok(())
 }

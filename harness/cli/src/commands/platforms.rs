@@ -3,8 +3,7 @@
 use super::Invocation;
 use crate::build::recipe::{self, Availability};
 use crate::error::Result;
-use crate::model::platform;
-use crate::model::platform::Platform;
+use crate::model::platform::{self, Platform};
 use crate::model::results::{PlatformEntry, Results, Status};
 use crate::project::workspace::Workspace;
 use crate::report::Task;
@@ -55,22 +54,17 @@ impl Args {
     }
 
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let Invocation {
-            workspace,
-            progress,
-            ..
-        } = invocation;
+        let workspace = &invocation.workspace;
         let root = &workspace.root;
         let platforms = Platform::load_all(root)?;
         match &self.action {
             None => list(workspace, &platforms),
             Some(Action::Install { names, releases }) => {
                 let platforms = check::named(&platforms, names)?;
-                setup::install(workspace, &platforms, &|message| progress.say(message))?;
+                let say = |message: &str| invocation.progress.say(message);
+                setup::install(workspace, &platforms, &say)?;
                 let about_releases = match releases {
-                    true => setup::install_releases(&invocation.history, root, &|message| {
-                        progress.say(message)
-                    })?,
+                    true => setup::install_releases(&invocation.history, root, &say)?,
                     false => Results::default(),
                 };
                 // Its own toolchain may be among what was installed.
@@ -85,35 +79,35 @@ impl Args {
                 );
                 Ok(Results::note(next).and(draft.apply(root, || Ok(()))?))
             }
-            Some(Action::Matrix { shards }) => Ok(Results {
-                output: Some(setup::matrix(&platforms, *shards)?),
-                ..Results::default()
-            }),
+            Some(Action::Matrix { shards }) => {
+                setup::matrix(&platforms, *shards).map(Results::output)
+            }
         }
     }
 }
 
 fn list(workspace: &Workspace, platforms: &[Platform]) -> Result<Results> {
-    let entry =
-        |(Platform { name, .. }, availability): (&Platform, Availability)| match availability {
-            Availability::Ready(recipe) => PlatformEntry {
-                target: Some(recipe.target),
-                compiler: Some(recipe.toolchain.version),
-                ..PlatformEntry::new(name, Status::Ready)
-            },
-            Availability::Missing(what) => PlatformEntry {
-                notes: vec![format!(
-                    "lacks {what}; run `cargo driftless platforms install {name}`"
-                )],
-                ..PlatformEntry::new(name, Status::Missing)
-            },
-            Availability::Elsewhere => PlatformEntry::new(name, Status::Elsewhere),
-        };
-    let all = platforms
-        .iter()
-        .zip(recipe::availability(workspace, platforms)?);
+    let availabilities = recipe::availability(workspace, platforms)?;
+    let all = platforms.iter().zip(availabilities);
     Ok(Results {
-        platforms: all.map(entry).collect(),
+        platforms: all.map(|(it, state)| entry(&it.name, state)).collect(),
         ..Results::default()
     })
+}
+
+fn entry(name: &str, availability: Availability) -> PlatformEntry {
+    match availability {
+        Availability::Ready(recipe) => PlatformEntry {
+            target: Some(recipe.target),
+            compiler: Some(recipe.toolchain.version),
+            ..PlatformEntry::new(name, Status::Ready)
+        },
+        Availability::Missing(what) => PlatformEntry {
+            notes: vec![format!(
+                "lacks {what}; run `cargo driftless platforms install {name}`"
+            )],
+            ..PlatformEntry::new(name, Status::Missing)
+        },
+        Availability::Elsewhere => PlatformEntry::new(name, Status::Elsewhere),
+    }
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::Platforms;
+use crate::check::{Options, Platforms};
 use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
-use crate::model::results::{FileChange, Results};
+use crate::model::comparison::{Comparison, Subject};
+use crate::model::results::Results;
 use crate::plan::SelfChecks;
 use crate::project::selection::{Selection, Shard};
 use crate::project::{generated, identity};
@@ -34,58 +34,33 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let Invocation {
-            workspace,
-            history,
-            progress,
-            ..
-        } = invocation;
+        let (workspace, history) = (&invocation.workspace, &invocation.history);
         let (root, options) = (&workspace.root, self.play.options());
         let selection = Selection {
             long: self.long,
             shard: self.shard,
             ..Selection::load(root, &[])?
         };
-        let codes = self
-            .generated
-            .as_deref()
-            .map(generated::read_list)
-            .transpose()?
-            .unwrap_or_default();
+        let codes = match &self.generated {
+            Some(file) => generated::read_list(file)?,
+            None => Vec::new(),
+        };
         let listing = || identity::listing(workspace, history.optional_repository()?);
         let source = listing()?;
 
-        let platforms =
-            Platforms::build(workspace, &options.named(workspace)?, &options, *progress)?;
-        let checker = invocation.checker(platforms, &options, &selection)?;
+        let checker = invocation.build_only(&options.named(workspace)?, &options, &selection)?;
         let (scenarios, left_out) = selection.playable(root, checker.offers());
-        let cases = Shard::of(
-            self.shard,
-            generated::cases(root, &codes, checker.offers())?,
-        );
-        let subjects = [
-            Subject::scenarios(&scenarios),
-            Subject::listed(&cases, self.shard.is_some()),
-        ]
-        .concat();
+        let cases = generated::cases(root, &codes, checker.offers())?;
+        let cases = Shard::of(self.shard, cases);
+        let mut subjects = Subject::scenarios(&scenarios);
+        subjects.extend(Subject::listed(&cases, self.shard.is_some()));
         if subjects.is_empty() && self.shard.is_none() {
             return Ok(left_out.and(Error::Unable(
                 "nothing was recorded, since there is no scenario to play".into(),
             )));
         }
 
-        let mut plan = checker.platforms.absent_only().plan(&subjects);
-        for adapter in &checker.platforms.built {
-            let traits = &adapter.engine.traits;
-            // Self-checks are for systems that no other job has; under an emulator they cost too much.
-            let self_checks = match options.self_checks() {
-                SelfChecks::All if !traits.runner.is_empty() || traits.debug_assertions => {
-                    SelfChecks::Only(Vec::new())
-                }
-                self_checks => self_checks,
-            };
-            plan.extend(Platforms::planner_for(adapter, self_checks).plan(&subjects));
-        }
+        let plan = plan(&checker.platforms, &subjects, &options);
         let results = left_out.and(checker.carry_out(&plan)?);
         if !report::errors(&results, Task::Record).is_empty() {
             return Ok(results);
@@ -93,7 +68,8 @@ impl Args {
 
         let recorder = Recorder::new(&checker.limits)?;
         let recorded = checker.platforms.built.iter().map(|adapter| {
-            progress.say(&format!("recording {}", adapter.engine.platform));
+            let message = format!("recording {}", adapter.engine.platform);
+            invocation.progress.say(&message);
             recorder.platform(adapter, &subjects)
         });
         let manifest = Manifest {
@@ -109,11 +85,24 @@ impl Args {
         }
         bundle::write(&self.out, recorder, &manifest)?;
         let what =
-            "written; `cargo driftless compare` compares it with other machines and the goldens"
-                .to_owned();
-        Ok(results.and(vec![FileChange {
-            file: self.out.display().to_string(),
-            what,
-        }]))
+            "written; `cargo driftless compare` compares it with other machines and the goldens";
+        Ok(results.and(Results::change(self.out.display(), what)))
     }
+}
+
+/// Each platform is compared only with itself here, in its self-checks.
+fn plan(platforms: &Platforms, subjects: &[Subject], options: &Options) -> Vec<Comparison> {
+    let mut plan = platforms.absent_only().plan(subjects);
+    for adapter in &platforms.built {
+        let traits = &adapter.engine.traits;
+        // The optional ones cost too much under an emulator or in a debug build.
+        let self_checks = match options.self_checks() {
+            SelfChecks::All if !traits.runner.is_empty() || traits.debug_assertions => {
+                SelfChecks::Only(Vec::new())
+            }
+            self_checks => self_checks,
+        };
+        plan.extend(Platforms::planner_for(adapter, self_checks).plan(subjects));
+    }
+    plan
 }

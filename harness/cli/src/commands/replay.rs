@@ -8,11 +8,11 @@ use crate::check::follow::watch;
 use crate::check::tries::Effort;
 use crate::check::{Checker, Options, Platforms, digests};
 use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
+use crate::model::comparison::{Comparison, Subject};
 use crate::model::mode::Mode;
 use crate::model::platform::HOST;
 use crate::model::results::{Replay, Results};
-use crate::model::scenario::{Scenario, truncated};
+use crate::model::scenario::{Case, Scenario, truncated};
 use crate::plan::SelfChecks;
 use crate::project::selection::{self, Selection};
 use crate::release;
@@ -44,11 +44,7 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let Invocation {
-            workspace,
-            progress,
-            ..
-        } = invocation;
+        let workspace = &invocation.workspace;
         let root = &workspace.root;
         let selection = Selection::load(root, std::slice::from_ref(&self.scenario))?;
         let scenario = selection.only()?;
@@ -57,21 +53,22 @@ impl Args {
         refuse_ambiguity(scenario, tick, &options)?;
         options.platforms.resize(1, HOST.to_owned());
 
-        let platforms =
-            Platforms::build(workspace, &options.named(workspace)?, &options, *progress)?;
-        let mut checker = invocation.checker(platforms, &options, &selection)?;
+        let mut checker =
+            invocation.build_only(&options.named(workspace)?, &options, &selection)?;
         let title = scenario.title();
         let Some(adapter) = self.player(&mut checker, scenario)? else {
             return Ok(Results::refusal(format!(
-                "{title} was recorded on rules {}, which no release has; name a revision with --rev, or play it on today's rules with --migrate",
+                "{title} was recorded on rules {}, which no release has; name a revision \
+                 with --rev, or play it on today's rules with --migrate",
                 scenario.rules.unwrap_or_default()
             )));
         };
         let rules = selection::offer(root, scenario, &adapter.offers)?.rules;
         let migrated_from = scenario.rules.filter(|recorded| *recorded != rules);
-        if let (Some(recorded), false) = (migrated_from, self.migrate) {
+        if let Some(recorded) = migrated_from.filter(|_| !self.migrate) {
             return Ok(Results::refusal(format!(
-                "{title} was recorded on rules {recorded}, but that revision has rules {rules}; --migrate plays it anyway"
+                "{title} was recorded on rules {recorded}, but that revision has rules {rules}; \
+                 --migrate plays it anyway"
             )));
         }
 
@@ -83,39 +80,21 @@ impl Args {
         let shown = shown.unwrap_or(&Mode::Repeated);
         let whole = scenario.cases().next().expect("it has one member");
         let case = whole.with(truncated(&whole.script, tick));
-        let comparison = plan
-            .iter()
-            .find(|it| it.other.mode == *shown && it.is_pending());
-        let side = |comparison| {
-            let played = digests::baseline(
-                &Side::plain(&adapter),
-                std::slice::from_ref(&whole),
-                &checker.limits,
-            )?;
-            let unused = || Error::Input(format!("{title} uses nothing that mode {shown} varies"));
-            checker
-                .sides(comparison, &played, Effort::among(1))?
-                .into_iter()
-                .next()
-                .ok_or_else(unused)
-        };
+        let is_shown = |it: &&Comparison| it.other.mode == *shown && it.is_pending();
+        let comparison = plan.iter().find(is_shown);
+        let side = |comparison| first_side(&checker, &adapter, &whole, comparison);
         if let Some(debugger) = self.debugger {
             let missing =
                 || Error::Input(format!("{title} cannot be played in mode {shown} there"));
             let side = side(comparison.ok_or_else(missing)?)?;
-
-            return Ok(Results {
-                output: Some(debugger.command(&side, &whole, tick, &checker.limits, *progress)?),
-                ..Results::default()
-            });
+            let line = debugger.command(&side, &whole, tick, &checker.limits, checker.progress)?;
+            return Ok(Results::output(line));
         }
 
         let mut results = checker.carry_out(&plan)?;
-        let played_by = adapter
-            .revision
-            .iter()
-            .map(|label| format!("played by {label}"));
-        results.notes.extend(played_by);
+        if let Some(label) = &adapter.revision {
+            results.notes.push(format!("played by {label}"));
+        }
         if let Some(comparison) = comparison {
             let replay = Replay {
                 rules,
@@ -146,13 +125,9 @@ impl Args {
             return release::play_on(checker, revision).map(Some);
         }
         let current = &checker.platforms.built[0];
-        let today = current
-            .offer(scenario.simulation())
-            .map(|offer| offer.rules);
-        let Some(rules) = scenario
-            .rules
-            .filter(|rules| !self.migrate && today != Some(*rules))
-        else {
+        let today = current.offer(scenario.simulation()).map(|it| it.rules);
+        let needs_release = |rules: &u32| !self.migrate && today != Some(*rules);
+        let Some(rules) = scenario.rules.filter(needs_release) else {
             return Ok(Some(Arc::clone(current)));
         };
         if current.engine.platform != HOST {
@@ -165,6 +140,22 @@ impl Args {
             .map(|revision| release::play_on(checker, revision))
             .transpose()
     }
+}
+
+/// The first of a mode's tries. They depend on what a plain run uses, so that is played first.
+fn first_side(
+    checker: &Checker<'_>,
+    adapter: &Arc<Adapter>,
+    case: &Case,
+    comparison: &Comparison,
+) -> Result<Side> {
+    let cases = std::slice::from_ref(case);
+    let played = digests::baseline(&Side::plain(adapter), cases, &checker.limits)?;
+    let sides = checker.sides(comparison, &played, Effort::among(1))?;
+    sides.into_iter().next().ok_or_else(|| {
+        let (title, mode) = (case.scenario.title(), comparison.other.mode);
+        Error::Input(format!("{title} uses nothing that mode {mode} varies"))
+    })
 }
 
 /// A replay shows one run, so the arguments must come down to one.

@@ -7,7 +7,7 @@ use crate::model::results::Results;
 use crate::model::scenario::{code, session};
 use crate::project::selection::{self, Selection};
 
-/// Of a session.
+/// A session with more inputs gets no share code.
 const MAX_INPUTS: usize = 100_000;
 
 #[derive(clap::Args)]
@@ -33,15 +33,10 @@ impl Args {
             Some(rules) => (rules, Results::default()),
             None => {
                 let checker = invocation.build(&self.limits.on_host(), &selection)?;
-                (
-                    selection::offer(root, scenario, checker.offers())?.rules,
-                    checker.platforms.results(),
-                )
+                let offer = selection::offer(root, scenario, checker.offers())?;
+                (offer.rules, checker.platforms.results())
             }
         };
-        Ok(Results {
-            output: Some(code::encode(scenario, rules)),
-            ..results
-        })
+        Ok(results.and(Results::output(code::encode(scenario, rules))))
     }
 }

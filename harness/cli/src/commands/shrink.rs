@@ -56,16 +56,13 @@ impl Args {
         for scenario in scenarios {
             planner.goldens =
                 checker.has_golden(&scenario, &planner.baseline.in_mode(Mode::Golden));
-            let planned = &planner.plan(&[Subject::Scenario(scenario)]);
-            results = results.and(
-                Minimiser {
-                    deadline: None,
-                    checker: &checker,
-                    planned,
-                    folder: &folder,
-                }
-                .scenario()?,
-            );
+            let minimiser = Minimiser {
+                deadline: None,
+                checker: &checker,
+                planned: &planner.plan(&[Subject::Scenario(scenario)]),
+                folder: &folder,
+            };
+            results = results.and(minimiser.scenario()?);
         }
         Ok(results)
     }

@@ -1,4 +1,5 @@
-//! What `driftless::golden_tests!` runs: each golden as a test, on the binary that `cargo test` has built.
+//! What `driftless::golden_tests!` runs: each golden as a test, on the binary that `cargo test`
+//! has built.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -31,27 +32,20 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
         let workspace = &invocation.workspace;
-        let arguments = Arguments::from_iter(
-            ["goldens"]
-                .into_iter()
-                .chain(self.arguments.iter().map(String::as_str)),
-        );
+        let words = self.arguments.iter().map(String::as_str);
+        let arguments = Arguments::from_iter(["goldens"].into_iter().chain(words));
         let options = self.limits.on_host();
-        let (limits, host) = (
-            options.limits(workspace)?,
-            options.with_host(workspace)?.remove(0),
-        );
-        let features = (!host.features.is_empty()).then(|| {
-            format!(
+        let limits = options.limits(workspace)?;
+        let host = options.with_host(workspace)?.remove(0);
+        let hint = match &host.features[..] {
+            [] => String::new(),
+            features => format!(
                 "\nplatforms/host.toml has features, so try `cargo test --features {}`",
-                host.features.join(",")
-            )
-        });
-        let adapter = Adapter::of_engine(
-            workspace,
-            Engine::of_binary(workspace, &self.adapter, host),
-            &limits,
-        )?;
+                features.join(",")
+            ),
+        };
+        let engine = Engine::of_binary(workspace, &self.adapter, host);
+        let adapter = Adapter::of_engine(workspace, engine, &limits)?;
         let files = goldens::files(&workspace.root)?;
         let blessed: HashSet<_> = files
             .iter()
@@ -60,32 +54,27 @@ impl Args {
         let selection = Selection::load(&workspace.root, &[])?;
 
         let mut trials = Vec::new();
-        for scenario in selection
-            .pinned
-            .into_iter()
-            .filter(|it| blessed.contains(&*it.name))
-        {
-            let rules = selection::offer(&workspace.root, &scenario, &adapter.offers)?.rules;
-            if scenario.rules.is_none_or(|recorded| recorded == rules) {
-                let (name, is_long, adapter, limits) = (
-                    scenario.name.clone(),
-                    scenario.long,
-                    Arc::clone(&adapter),
-                    limits.clone(),
-                );
-                let hint = features.clone().unwrap_or_default();
-                let test = move || {
-                    matches(&adapter, &scenario, rules, &limits)
-                        .map_err(|error| format!("{error}{hint}").into())
-                };
-                trials.push(Trial::test(name, test).with_ignored_flag(is_long));
+        for scenario in selection.pinned {
+            if !blessed.contains(&*scenario.name) {
+                continue;
             }
+            let rules = selection::offer(&workspace.root, &scenario, &adapter.offers)?.rules;
+            if scenario.rules.is_some_and(|recorded| recorded != rules) {
+                continue;
+            }
+            let (name, is_long) = (scenario.name.clone(), scenario.long);
+            let (adapter, limits, hint) = (Arc::clone(&adapter), limits.clone(), hint.clone());
+            let test = move || {
+                check_golden(&adapter, &scenario, rules, &limits)
+                    .map_err(|error| format!("{error}{hint}").into())
+            };
+            trials.push(Trial::test(name, test).with_ignored_flag(is_long));
         }
         libtest_mimic::run(&arguments, trials).exit()
     }
 }
 
-fn matches(
+fn check_golden(
     adapter: &Arc<Adapter>,
     scenario: &Arc<Scenario>,
     rules: u32,
@@ -99,19 +88,13 @@ fn matches(
             "{name} or its rules have changed since its golden; run `cargo driftless bless`"
         ))
     })?;
-    let played = Batch::play(
-        &Side::plain(adapter),
-        &[],
-        &Vec::from_iter(scenario.cases()),
-        limits,
-    )?;
-    match played
-        .golden(scenario, rules)
-        .is_some_and(|it| it.is_comparable(&golden) && !it.contradicts(&golden))
-    {
-        true => Ok(()),
-        false => Err(Error::Unable(format!(
-            "{name} does not play as its golden has it; run `cargo driftless check {name}` for the tick and the cause"
+    let cases = Vec::from_iter(scenario.cases());
+    let batch = Batch::play(&Side::plain(adapter), &[], &cases, limits)?;
+    match batch.golden(scenario, rules) {
+        Some(played) if played.is_comparable(&golden) && !played.contradicts(&golden) => Ok(()),
+        _ => Err(Error::Unable(format!(
+            "{name} does not play as its golden has it; \
+             run `cargo driftless check {name}` for the tick and the cause"
         ))),
     }
 }
