@@ -19,16 +19,24 @@ fn main() {
 
     // The CLI asks by a variable and not by a feature, which an old release's library would lack.
     println!("cargo:rerun-if-env-changed=DRIFTLESS_INTERPOSE");
-    println!("cargo:rustc-check-cfg=cfg(interposes, varies)");
-    let is_asked = ["DRIFTLESS_INTERPOSE", "CARGO_FEATURE_PROBE"]
+    println!("cargo:rustc-check-cfg=cfg(interposes, varies, probes, logs)");
+    let is_asked = ["DRIFTLESS_INTERPOSE", "CARGO_FEATURE_TRACE"]
         .iter()
         .any(|name| env::var_os(name).is_some());
+    if !is_asked || variable("CARGO_CFG_TARGET_OS") != "linux" {
+        return;
+    }
+    println!("cargo:rustc-cfg=probes");
+    // 32-bit ARM has an unwinder with other functions.
+    if variable("CARGO_CFG_TARGET_ARCH") != "arm" {
+        println!("cargo:rustc-cfg=logs");
+    }
     // PowerPC passes the optional argument of `open` in a way of its own.
     let is_able = variable("TARGET").contains("-linux-gnu")
         && ["x86_64", "x86", "aarch64", "arm", "s390x", "riscv64"]
             .contains(&&*variable("CARGO_CFG_TARGET_ARCH"))
         && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
-    if is_asked && is_able {
+    if is_able {
         println!("cargo:rustc-cfg=interposes");
         // Times, signals and system calls are laid out for these.
         if ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"].contains(&&*variable("TARGET"))

@@ -58,30 +58,16 @@ mod interpose {
     }
 }
 mod order;
-#[cfg(all(feature = "probe", target_os = "linux"))]
 mod probe;
 
 mod simulation;
 mod sort;
 mod trace;
-// It shares a callback with `coverage`, and no build of the CLI's has both.
-#[cfg(all(
-    feature = "trail",
-    target_os = "linux",
-    not(target_arch = "arm"),
-    not(feature = "coverage")
-))]
+#[cfg(logs)]
 mod trail;
-#[cfg(not(all(
-    feature = "trail",
-    target_os = "linux",
-    not(target_arch = "arm"),
-    not(feature = "coverage")
-)))]
+#[cfg(not(logs))]
 mod trail {
     use crate::protocol::{Focus, Log, Phase};
-
-    pub(crate) const IS_BUILT: bool = false;
 
     pub(crate) fn begin(_: &Focus) {}
 
@@ -124,6 +110,17 @@ pub use {proptest, simulation::Strategies};
 #[macro_export]
 macro_rules! main {
     ($($simulation:ty),+ $(,)?) => {
+        const _: () = {
+            #[no_mangle]
+            static DRIFTLESS_REAL_FUNCTIONS: ::std::option::Option<$crate::guest::RealFunctions> =
+                match option_env!("DRIFTLESS_WRAPS") {
+                    ::std::option::Option::Some(_) => {
+                        ::std::option::Option::Some($crate::guest::RealFunctions::LINKED)
+                    }
+                    ::std::option::Option::None => ::std::option::Option::None,
+                };
+        };
+
         fn main() -> ::std::process::ExitCode {
             #[allow(unused_imports)]
             use $crate::guest::Absent as _;

@@ -7,6 +7,7 @@ use std::process::{Command, ExitCode};
 
 /// Hands a test run over to the CLI, which alone can read scenarios. A contributor who has not
 /// installed it gets one test that is ignored.
+#[inline]
 pub fn test(package: &str, adapter: &str) -> ExitCode {
     let mut cli = Command::new("cargo-driftless");
     cli.current_dir(package)
@@ -25,6 +26,7 @@ pub fn test(package: &str, adapter: &str) -> ExitCode {
 
 /// Lists every golden of the package in this folder, if cargo-insta is asking. With
 /// `--unreferenced=delete`, it deletes each snapshot that no test has listed.
+#[inline]
 pub fn mark_as_referenced(package: &str) -> io::Result<()> {
     let folder = Path::new(package).join("snapshots");
     match std::env::var_os("INSTA_SNAPSHOT_REFERENCES_FILE") {
@@ -36,6 +38,7 @@ pub fn mark_as_referenced(package: &str) -> io::Result<()> {
     }
 }
 
+#[inline]
 fn list(folder: &Path, references: &mut File) -> io::Result<()> {
     for entry in folder.read_dir()? {
         let entry = entry?;

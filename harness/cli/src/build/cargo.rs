@@ -7,16 +7,15 @@ use std::process::Command;
 use std::sync::Arc;
 
 use cargo_metadata::Message;
-use driftless::protocol::WRAPPED;
 
 use super::freshness::CompiledFiles;
 use super::inputs::{self, Inputs};
 use super::settings::{Compiler, Settings, debug_assertions};
 use super::store::{KeptBinary, Store};
-use super::{BuildKind, instrument, mirror, shared};
+use super::{additions, mirror, shared};
 use crate::build::recipe::Std;
 use crate::error::{Error, Result};
-use crate::model::platform::{System, Triple};
+
 use crate::project::workspace::{Workspace, canonical};
 use crate::project::{cargo, lockfile};
 
@@ -188,100 +187,8 @@ fn build(workspace: &Workspace, settings: &Settings, store: &Store) -> Result<Co
     // Cargo ignores every other source of rustflags once this is set, so it holds the user's too.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"));
 
-    cargo.env("DRIFTLESS_INTERPOSE", "1");
-
-    let mut features = settings.features.clone();
-    match settings.kind {
-        BuildKind::Plain | BuildKind::Probed => {}
-        BuildKind::Coverage => {
-            features.push(format!("{}/coverage", workspace.library));
-            instrument::local_packages(
-                &mut cargo,
-                workspace,
-                &compiler.profile,
-                &coverage_flags(&compiler.target),
-            )?;
-        }
-        BuildKind::Logged | BuildKind::LoggedOptimized => {
-            features.push(format!("{}/trail", workspace.library));
-            instrument::local_packages(&mut cargo, workspace, &compiler.profile, &LOG_FLAGS)?;
-            // The callbacks run for every access.
-            instrument::set(&mut cargo, &compiler.profile, "driftless", "opt-level=2");
-            if settings.kind == BuildKind::Logged {
-                for package in workspace.local_packages()? {
-                    instrument::set(&mut cargo, &compiler.profile, &package.spec, "opt-level=0");
-                }
-            }
-        }
-        BuildKind::Debuggable => {
-            features.push(format!("{}/trace", workspace.library));
-            let flags = ["-Cdebuginfo=2", "-Cstrip=none"];
-            instrument::local_packages(&mut cargo, workspace, &compiler.profile, &flags)?;
-        }
-        BuildKind::OtherLineEndings(number) => {
-            cargo.env(mirror::VARIABLE, mirror::folder(workspace, number));
-            let flag = format!("--cfg=driftless_mirror_{number}");
-            instrument::local_packages(&mut cargo, workspace, &compiler.profile, &[&flag])?;
-        }
-        BuildKind::Strategies => features.push("strategies".into()),
-        BuildKind::Traced | BuildKind::Unoptimized => {
-            features.push(format!("{}/trace", workspace.library));
-            let mut flags = vec!["-Cdebuginfo=1", "-Cstrip=none"];
-            // A bundle of symbols would stay behind when the binary is kept.
-            flags.extend(
-                (Triple(&compiler.target).system() == System::MacOs)
-                    .then_some("-Csplit-debuginfo=unpacked"),
-            );
-            flags.extend((settings.kind == BuildKind::Unoptimized).then_some("-Copt-level=0"));
-            instrument::local_packages(&mut cargo, workspace, &compiler.profile, &flags)?;
-        }
-    }
-    if settings.probes() {
-        features.push(format!("{}/probe", workspace.library));
-    }
-    cargo.args(
-        features
-            .iter()
-            .map(|feature| format!("--features={feature}")),
-    );
-    if settings.probes() {
-        cargo.arg("--");
-        cargo.args(
-            WRAPPED
-                .iter()
-                .map(|name| format!("-Clink-arg=-Wl,--wrap={name}")),
-        );
-    }
+    additions::apply(&mut cargo, workspace, settings)?;
     Ok(cargo)
-}
-
-const LOG_FLAGS: [&str; 9] = [
-    // Full debug information also gives each variable a store of its own.
-    "-Cdebuginfo=2",
-    "-Cstrip=none",
-    "-Cforce-frame-pointers=yes",
-    // These names hold a generic function's types.
-    "-Csymbol-mangling-version=v0",
-    "-Cpasses=sancov-module",
-    "-Cllvm-args=-sanitizer-coverage-level=1",
-    "-Cllvm-args=-sanitizer-coverage-trace-pc",
-    "-Cllvm-args=-sanitizer-coverage-trace-loads",
-    "-Cllvm-args=-sanitizer-coverage-trace-stores",
-];
-
-fn coverage_flags(target: &str) -> Vec<&'static str> {
-    let mut flags = vec![
-        "-Cinstrument-coverage",
-        "-Cstrip=none",
-        "-Cpasses=sancov-module",
-        "-Cllvm-args=-sanitizer-coverage-level=3",
-        "-Cllvm-args=-sanitizer-coverage-trace-compares",
-    ];
-    // Without it, GNU ld keeps the counters of code that the adapter does not link.
-    flags.extend(
-        (Triple(target).system() == System::Linux).then_some("-Clink-arg=-Wl,-z,start-stop-gc"),
-    );
-    flags
 }
 
 /// What cargo printed, without the lines that only say what it was busy with.

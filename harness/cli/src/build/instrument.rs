@@ -21,7 +21,7 @@ pub(super) fn local_packages(
     cargo: &mut Command,
     workspace: &Workspace,
     profile: &str,
-    flags: &[&str],
+    flags: &[String],
 ) -> Result<()> {
     let flags = flags.join("\x1f");
     // Cargo does not see the flags, so other flags must have another number.

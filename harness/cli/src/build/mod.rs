@@ -1,5 +1,6 @@
 //! The build stage: compiles the golden package for each platform, all from the same source.
 
+mod additions;
 mod cargo;
 pub(crate) mod checkout;
 mod engine;

@@ -139,6 +139,10 @@ impl Settings {
         host(self) == host(other) && self.variables == other.variables
     }
 
+    pub(super) fn logs(&self) -> bool {
+        matches!(self.kind, BuildKind::Logged | BuildKind::LoggedOptimized)
+    }
+
     pub(super) fn probes(&self) -> bool {
         matches!(
             self.kind,

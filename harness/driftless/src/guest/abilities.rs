@@ -1,11 +1,16 @@
 //! Finding out at compile time which optional traits a simulation implements.
 
-use super::inputs::setup;
-use crate::{Error, Present, RollbackMut, SaveMut};
 use std::marker::PhantomData;
 
+use super::inputs::{setup, Inputs};
+use super::play::{make_detour, Player};
+use super::rollback::Detour;
+use super::run;
 use crate::protocol::{Offer, PlayOptions, Reply, Samples, Script};
-use crate::{json, FastForward, Invariants, Result, Rollback, Save, Simulation};
+use crate::{
+    json, Error, FastForward, Invariants, Present, Result, Rollback, RollbackMut, Save, SaveMut,
+    Simulation,
+};
 
 pub struct Saves<S> {
     pub(super) version: u32,
@@ -14,13 +19,13 @@ pub struct Saves<S> {
 }
 
 /// Takes a checkpoint, makes the detour that it is given, and rewinds.
-type RollbackFn<S> = fn(&mut S, &dyn Fn(&mut S));
+type RollbackFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>);
 type FastForwardFn<S> = fn(&mut S, u64) -> Result<()>;
 type PresentFn<S> = fn(&mut S) -> Result<()>;
 type InvariantsFn<S> = fn(&S) -> Result<()>;
 type StrategiesFn = fn(u64, u32) -> Samples;
 
-pub struct Abilities<S> {
+pub struct Abilities<S: Simulation> {
     pub save: Option<Saves<S>>,
 
     pub rollback: Option<RollbackFn<S>>,
@@ -35,7 +40,7 @@ pub struct Abilities<S> {
 /// That works only for a concrete `S`, which is why `main!` is a macro.
 pub struct Detect<S>(PhantomData<S>);
 
-pub trait Absent<S> {
+pub trait Absent<S: Simulation> {
     const SAVE: Option<Saves<S>> = None;
     const SAVE_MUT: Option<Saves<S>> = None;
     const ROLLBACK: Option<RollbackFn<S>> = None;
@@ -46,7 +51,7 @@ pub trait Absent<S> {
     const STRATEGIES: Option<StrategiesFn> = None;
 }
 
-impl<S> Absent<S> for Detect<S> {}
+impl<S: Simulation> Absent<S> for Detect<S> {}
 
 impl<S: Save> Detect<S> {
     pub const SAVE: Option<Saves<S>> = Some(Saves {
@@ -60,27 +65,22 @@ impl<S: SaveMut> Detect<S> {
     pub const SAVE_MUT: Option<Saves<S>> = Some(Saves {
         version: S::SAVE_VERSION,
         save: S::save,
-        restore: |script, save| {
-            S::restore(
-                setup::<S>(script).map_err(|it| Error::msg(it.message))?,
-                save,
-            )
-        },
+        restore: |script, save| S::restore(setup::<S>(script).map_err(Error::msg)?, save),
     });
 }
 
 impl<S: Rollback> Detect<S> {
-    pub const ROLLBACK: Option<RollbackFn<S>> = Some(|simulation, detour| {
+    pub const ROLLBACK: Option<RollbackFn<S>> = Some(|simulation, detour, inputs| {
         let checkpoint = simulation.checkpoint();
-        detour(simulation);
+        make_detour(simulation, detour, inputs);
         simulation.rewind(checkpoint);
     });
 }
 
 impl<S: RollbackMut> Detect<S> {
-    pub const ROLLBACK_MUT: Option<RollbackFn<S>> = Some(|simulation, detour| {
+    pub const ROLLBACK_MUT: Option<RollbackFn<S>> = Some(|simulation, detour, inputs| {
         let checkpoint = simulation.checkpoint();
-        detour(simulation);
+        make_detour(simulation, detour, inputs);
         simulation.rewind(checkpoint);
     });
 }
@@ -153,26 +153,31 @@ impl<S: Simulation> Hosted for Abilities<S> {
     }
 
     fn play(&self, script: &Script, options: &PlayOptions) -> Reply {
-        super::play::play(self, script, options)
+        run::perform(script, options, &|run| {
+            let abilities = self;
+            Player { abilities, run }.play()
+        })
     }
 
     fn invent(&self, seed: u64, count: u32) -> Samples {
-        let setups = json::invent::<S::Setup>(seed, count);
-        let inputs = json::invent::<S::Input>(!seed, count);
-        let partial = [("Setup", setups.is_partial), ("Input", inputs.is_partial)];
-        Samples {
-            setups: setups.values,
-            inputs: inputs.values,
-            unexplored: partial
-                .iter()
-                .filter(|it| it.1)
-                .map(|it| it.0.to_owned())
-                .collect(),
-        }
+        samples(
+            json::invent::<S::Setup>(seed, count),
+            json::invent::<S::Input>(!seed, count),
+        )
     }
 
     fn sample(&self, seed: u64, count: u32) -> Samples {
         self.strategies
             .map_or_else(Samples::default, |sample| sample(seed, count))
+    }
+}
+
+fn samples(setups: json::Invented, inputs: json::Invented) -> Samples {
+    let partial = [("Setup", setups.is_partial), ("Input", inputs.is_partial)];
+    let unexplored = partial.iter().filter(|it| it.1).map(|it| it.0.to_owned());
+    Samples {
+        setups: setups.values,
+        inputs: inputs.values,
+        unexplored: unexplored.collect(),
     }
 }

@@ -1,25 +1,23 @@
 //! A script's setup, and its inputs tick by tick.
 
-use super::packed::Packed;
-use crate::json::Json;
-use crate::protocol::Script;
-use crate::sort::sort_by;
-use crate::Simulation;
 use serde::de::DeserializeOwned;
 use serde::Serialize;
 
-use crate::json::{parse, Misfit, Step};
-use crate::protocol::Input;
+use super::packed::Packed;
+use crate::json::{parse, Json, Misfit};
+use crate::protocol::{Input, Script};
+use crate::sort::sort_by;
+use crate::Simulation;
 
 pub(super) fn setup<S: Simulation>(script: &Script) -> Result<S::Setup, Misfit> {
     match &script.setup {
         Some(json) => parse(json),
         None => parse(&Json::Null).or_else(|_| parse(&Json::Object(Vec::new()))),
     }
-    .map_err(|misfit| misfit.under(Step::Key("setup".into())))
+    .map_err(|misfit| misfit.under_key("setup"))
 }
 
-pub(super) struct Inputs<'a, T> {
+pub struct Inputs<'a, T> {
     script: &'a [Input],
     /// The inputs that have not begun, each with its index in the script. The next to begin is last.
     waiting: Vec<(usize, T)>,
@@ -44,9 +42,9 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
         let read = |(place, input): (usize, &Input)| match parse(&input.value) {
             Ok(value) => Ok((place, value)),
             Err(misfit) => Err(misfit
-                .under(Step::Key("input".into()))
-                .under(Step::Index(place as u64))
-                .under(Step::Key("inputs".into()))),
+                .under_key("input")
+                .under_index(place)
+                .under_key("inputs")),
         };
         let mut waiting: Vec<_> = script
             .iter()

@@ -9,10 +9,12 @@ mod output;
 mod packed;
 mod play;
 mod rollback;
+mod run;
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
+pub use crate::probe::RealFunctions;
 use crate::protocol::{self, decode, Build, Capability, FrameReader, Hello, Reply, Request};
 use crate::trace;
 pub use abilities::{Abilities, Absent, Detect, Hosted};
@@ -94,8 +96,7 @@ fn capabilities() -> Vec<String> {
         (Capability::Sandbox, cfg!(interposes)),
         (Capability::Interposes, cfg!(varies)),
         (Capability::Coverage, cfg!(feature = "coverage")),
-        (Capability::Instrumentable, true),
-        (Capability::Trail, crate::trail::IS_BUILT),
+        (Capability::Trail, cfg!(logs)),
         (Capability::Pause, cfg!(feature = "trace")),
     ]
     .into_iter()

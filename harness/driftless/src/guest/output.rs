@@ -1,10 +1,10 @@
 //! Sending replies. Digests go in batches, often enough to count as progress.
 
-use super::host;
 use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::host;
 use crate::protocol::{encode, FrameWriter, Hello, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
 use crate::state::State;
 

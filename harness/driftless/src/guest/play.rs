@@ -2,258 +2,130 @@
 
 use super::abilities::Saves;
 use super::companion::Companion;
-use super::inputs::setup;
-use super::inputs::Inputs;
-use super::output::{self, Digests};
-use super::rollback::{Detour, Schedule};
-use super::{heap, Abilities};
-use crate::float_control::Watcher;
-use crate::interpose;
-use crate::protocol::Uses;
-use crate::protocol::{Ending, Phase, PlayMode, PlayOptions, Reply, Script, MAX_SILENT_TICKS};
+use super::inputs::{setup, Inputs};
+use super::rollback::Detour;
+use super::run::Run;
+use super::Abilities;
+use crate::protocol::{Ending, Phase, PlayMode, MAX_SILENT_TICKS};
 use crate::state::State;
-use crate::{hooks, trace, trail, Digester, Error, Simulation};
+use crate::{interpose, Digester, Error, Simulation};
 
 /// The most ticks in one skip. A skip reports no progress, so a longer one could look like a hang.
 const MAX_SKIP: u64 = 1 << 21;
 
-struct Player<'a, S: Simulation> {
-    abilities: &'a Abilities<S>,
-    script: &'a Script,
-    options: &'a PlayOptions,
-    digester: Digester,
-    digests: Digests,
-    /// Only in mode `rollback`.
-    rollbacks: Option<Schedule>,
-    /// Only while interleaving.
-    companion: Option<Box<Companion<'a, S>>>,
-    float_control: Watcher,
-    tick: u64,
-}
-
-pub(super) fn play<S: Simulation>(
-    abilities: &Abilities<S>,
-    script: &Script,
-    options: &PlayOptions,
-) -> Reply {
-    options.focus.iter().for_each(trail::begin);
-    if options.mode == PlayMode::Heap {
-        heap::stir();
-    }
-    #[cfg(all(feature = "probe", target_os = "linux"))]
-    crate::probe::set(options.probe);
-    let variations = &options.variations;
-    if let Err(error) = interpose::begin_run(variations) {
-        return Reply::End(
-            0,
-            Ending::Failed(format!("cannot set its files up: {error}")),
-        );
-    }
-    hooks::begin_run(options);
-    let mut player = Player {
-        abilities,
-        script,
-        companion: None,
-        float_control: Watcher::new(variations.float_control),
-        options,
-        digester: Digester::default(),
-        digests: Digests::new(options.flush_every_tick),
-        rollbacks: match options.mode {
-            PlayMode::Rollback(every) => Some(Schedule::new(script, every)),
-            _ => None,
-        },
-        tick: 0,
-    };
-    let ending = player.play().err().unwrap_or(Ending::Complete);
-    player.digests.send();
-    let uses = hooks::end_run(Uses {
-        float_control: player.float_control.change,
-        ..interpose::uses()
-    });
-    if variations.sandbox.is_some() && uses != Uses::default() {
-        output::send(&Reply::Uses(uses));
-    }
-    let calls = trace::take();
-    if !calls.is_empty() {
-        output::send(&Reply::Calls(calls));
-    }
-    if let Some(log) = trail::take() {
-        output::send(&Reply::Log(log));
-    }
-    Reply::End(player.tick, ending)
-}
-
-/// Where `replay --debugger` sets its breakpoint, by this name.
-#[inline(never)]
-fn before_the_tick() {
-    std::hint::black_box(());
+pub(super) struct Player<'a, 'run, S: Simulation> {
+    pub(super) abilities: &'a Abilities<S>,
+    pub(super) run: &'a mut Run<'run>,
 }
 
 fn rejected(error: Error) -> Ending {
     Ending::Rejected(error.to_string())
 }
 
-fn failed(what: &'static str) -> impl Fn(Error) -> Ending {
-    move |error| Ending::Failed(format!("{what} failed: {error}"))
+fn failed(what: &str, error: Error) -> Ending {
+    Ending::Failed(format!("{what} failed: {error}"))
 }
 
-#[inline]
-fn digest(digester: &mut Digester, simulation: &mut impl Simulation) -> Result<u64, Ending> {
+fn lacking() -> Ending {
+    Ending::Failed("this build lacks an ability that the host has".into())
+}
+
+#[inline(never)]
+fn digest(digester: &mut Digester, simulation: &mut impl Simulation) -> crate::Result<u64> {
     loop {
-        let attempt = digester.attempt(&simulation.state_mut());
-        if let Some(digest) = attempt.map_err(failed("serializing the state"))? {
+        if let Some(digest) = digester.attempt(&simulation.state_mut())? {
             return Ok(digest);
         }
     }
 }
 
-fn offered<T>(ability: Option<T>) -> Result<T, Ending> {
-    ability.ok_or_else(|| Ending::Failed("this build lacks an ability that the host has".into()))
-}
-
-impl<S: Simulation> Player<'_, S> {
-    fn play(&mut self) -> Result<(), Ending> {
-        let script = self.script;
+impl<S: Simulation> Player<'_, '_, S> {
+    pub(super) fn play(&mut self) -> Result<(), Ending> {
+        let (script, options) = (self.run.script, self.run.options);
         let setup = setup::<S>(script)?;
         let mut inputs = Inputs::new(script)?;
-        let mut simulation = match &self.options.mode {
-            PlayMode::Resume(tick, save) => {
-                self.tick = *tick;
-                let restore = self.saves()?.restore;
-                self.logged(Phase::Restore, || restore(script, save))
-                    .map_err(|error| Ending::SaveRefused(error.to_string()))?
-            }
-            _ => match &script.save {
-                Some(_) if self.abilities.save.is_none() => {
-                    return Err(Ending::Rejected(
-                        "it starts from a save, so the simulation needs `Save`".into(),
-                    ))
-                }
-                Some(save) => {
-                    let restore = self.saves()?.restore;
-                    self.traced(|| restore(script, save))?
-                }
-                None => self.traced(|| S::start(script.seed, setup))?,
-            },
+        let mut simulation = self.start(setup)?;
+        self.run.float_control.look(self.run.tick);
+        let mut companion = match options.variations.interleaves {
+            true => Companion::<S>::start(script, script.seed ^ 1),
+            false => None,
         };
-        self.float_control.look(self.tick);
-        if self.options.variations.interleaves {
-            self.companion = Companion::start(script, script.seed ^ 1);
-        }
 
-        let mut reach = match self.options.mode {
+        let mut reach = match options.mode {
             PlayMode::FastForward(first) => first.min(MAX_SKIP),
             _ => 0,
         };
-        let is_sparse = self.options.mode == PlayMode::Sparse;
+        let is_sparse = matches!(options.mode, PlayMode::Sparse);
         loop {
+            let tick = self.run.tick;
             // Ticks 0, 1, 3, 7 and so on come often enough at first for slow ticks not to look hung.
-            let is_due =
-                |tick: u64| tick == script.ticks || (tick % MAX_SILENT_TICKS + 1).is_power_of_two();
-            if !is_sparse || is_due(self.tick) {
+            let is_due = || tick == script.ticks || (tick % MAX_SILENT_TICKS + 1).is_power_of_two();
+            if !is_sparse || is_due() {
                 self.observe(&mut simulation, &inputs)?;
             }
-            if self.options.remarks == Some(self.tick) {
-                self.send_remarks();
-            }
-            if self.tick >= script.ticks {
+            self.run.send_remarks();
+            if tick >= script.ticks {
                 break;
             }
             let skip = match reach {
                 0 => 0,
-                _ => inputs
-                    .quiet(self.tick + 1)
-                    .min(script.ticks - self.tick)
-                    .min(reach),
+                _ => inputs.quiet(tick + 1).min(script.ticks - tick).min(reach),
             };
-            self.tick += skip.max(1);
-            if let Some(companion) = self.companion.take() {
-                self.companion = companion.step();
+            let tick = tick + skip.max(1);
+            self.run.tick = tick;
+            if let Some(other) = companion.take() {
+                companion = other.step();
             }
-            interpose::begin_tick(self.tick);
-            if skip == 0 {
-                let inputs = inputs.at(self.tick);
-                self.traced(|| simulation.step(inputs))?;
+            interpose::begin_tick(tick);
+            let outcome = if skip == 0 {
+                let inputs = inputs.at(tick);
+                self.run.stepping(|| simulation.step(inputs))
             } else {
-                let fast_forward = offered(self.abilities.fast_forward)?;
-                self.digests.pace();
-                self.traced(|| fast_forward(&mut simulation, skip))?;
+                let fast_forward = self.abilities.fast_forward.ok_or_else(lacking)?;
+                self.run.digests.pace();
                 reach = (reach + reach.div_ceil(2)).min(MAX_SKIP);
-            }
-            self.float_control.look(self.tick);
+                self.run.stepping(|| fast_forward(&mut simulation, skip))
+            };
+            outcome.map_err(rejected)?;
+            self.run.float_control.look(tick);
         }
-        if trail::IS_BUILT && self.options.focus.is_some() {
+        if options.focus.is_some() {
             // Once more, to see from where the state's values are read.
-            self.logged(Phase::Observe, || {
-                digest(&mut Digester::default(), &mut simulation).ok()
-            });
+            let again = || digest(&mut Digester::default(), &mut simulation).ok();
+            self.run.logged(Phase::Observe, again);
         }
-        if self.options.mode == PlayMode::Save {
-            output::send(&Reply::Saved(self.save(&mut simulation)?));
+        if matches!(options.mode, PlayMode::Save) {
+            self.run.send_save(self.save(&mut simulation)?);
         }
         Ok(())
     }
 
-    #[cold]
-    fn send_remarks(&mut self) {
-        hooks::listen(false);
-        self.digests.send();
-        output::send(&Reply::Remarks(hooks::take_remarks()));
-        output::flush();
-    }
-
-    /// Notes the calls that `step` makes, if this is the tick that the CLI asked about.
-    #[inline]
-    fn traced<T>(&self, step: impl FnOnce() -> crate::Result<T>) -> Result<T, Ending> {
-        let listen = trace::IS_BUILT && self.options.calls == Some(self.tick);
-        if listen {
-            trace::listen(true);
+    fn start(&mut self, setup: S::Setup) -> Result<S, Ending> {
+        let script = self.run.script;
+        if let PlayMode::Resume(tick, save) = &self.run.options.mode {
+            self.run.tick = *tick;
+            let restore = self.saves()?.restore;
+            let restored = self.run.logged(Phase::Restore, || restore(script, save));
+            return restored.map_err(|error| Ending::SaveRefused(error.to_string()));
         }
-        #[cfg(feature = "coverage")]
-        crate::coverage::listen(true);
-        if cfg!(feature = "trace") && self.options.pause == Some(self.tick) {
-            before_the_tick();
-        }
-        if self.options.remarks == Some(self.tick) {
-            hooks::listen(true);
-        }
-        let outcome = self.logged(Phase::Step, step);
-        #[cfg(feature = "coverage")]
-        crate::coverage::listen(false);
-        if listen {
-            trace::listen(false);
-        }
-        outcome.map_err(rejected)
-    }
-
-    /// Logs what `work` does, if it bears on the tick that the CLI asked about.
-    #[inline]
-    fn logged<T>(&self, phase: Phase, work: impl FnOnce() -> T) -> T {
-        let Some(focus) = self.options.focus.as_ref().filter(|_| trail::IS_BUILT) else {
-            return work();
+        let started = match (&script.save, &self.abilities.save) {
+            (None, _) => self.run.stepping(|| S::start(script.seed, setup)),
+            (Some(save), Some(saves)) => self.run.stepping(|| (saves.restore)(script, save)),
+            (Some(_), None) => Err(Error::msg(
+                "it starts from a save, so the simulation needs `Save`",
+            )),
         };
-        let is_resumed = matches!(self.options.mode, PlayMode::Resume(..));
-        trail::listen(match phase {
-            _ if self.tick == focus.tick => Some(phase),
-            Phase::Step if self.tick == 0 => Some(Phase::Start),
-            Phase::Restore if is_resumed || self.tick + 1 == focus.tick => Some(phase),
-            _ => None,
-        });
-        let outcome = work();
-        trail::listen(None);
-        outcome
+        started.map_err(rejected)
     }
 
-    /// A logged build digests very slowly, so only its focus and the tick before get a real one.
     #[inline]
     fn digest(&mut self, simulation: &mut S) -> Result<u64, Ending> {
-        match self.options.focus.as_ref().filter(|_| trail::IS_BUILT) {
-            Some(focus) if focus.tick.wrapping_sub(self.tick) > 1 => {
-                drop(simulation.state_mut());
-                Ok(0)
-            }
-            _ => digest(&mut self.digester, simulation),
+        if self.run.skips_digest() {
+            drop(simulation.state_mut());
+            return Ok(0);
         }
+        digest(&mut self.run.digester, simulation)
+            .map_err(|error| failed("serializing the state", error))
     }
 
     /// Reports this tick. If the mode then changes the state, reports it again.
@@ -280,27 +152,29 @@ impl<S: Simulation> Player<'_, S> {
     /// Restores, presents or rewinds, if the mode asks for that at this tick, and says whether it did.
     #[inline]
     fn disturb(&self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<bool, Ending> {
-        match (&self.options.mode, &self.rollbacks) {
-            (PlayMode::Restore(every), _) if self.tick % every == 0 => {
+        let run = &*self.run;
+        match (&run.options.mode, &run.rollbacks) {
+            (PlayMode::Restore(every), _) if run.tick % every == 0 => {
                 let save = self.save(simulation)?;
-                *simulation = self.logged(Phase::Restore, || self.restore(&save))?;
+                let restore = self.saves()?.restore;
+                let restored = run.logged(Phase::Restore, || restore(run.script, &save));
+                *simulation = restored.map_err(|error| failed("restoring", error))?;
                 Ok(true)
             }
             (PlayMode::Present, _) => {
-                let present = offered(self.abilities.present)?;
+                let present = self.abilities.present.ok_or_else(lacking)?;
                 // A game draws any number of frames in a tick, and the plain run has none.
-                for _ in 0..=self.tick % 3 {
-                    self.logged(Phase::Restore, || present(simulation))
-                        .map_err(failed("presenting"))?;
+                for _ in 0..=run.tick % 3 {
+                    run.logged(Phase::Restore, || present(simulation))
+                        .map_err(|error| failed("presenting", error))?;
                 }
                 Ok(true)
             }
             (_, Some(rollbacks)) => {
-                let detours = rollbacks.detours(self.tick, inputs.next_change());
+                let roll_back = self.abilities.rollback.ok_or_else(lacking)?;
+                let detours = rollbacks.detours(run.tick, inputs.next_change());
                 for detour in &detours {
-                    self.logged(Phase::Restore, || {
-                        self.roll_back(simulation, detour, inputs)
-                    })?;
+                    run.logged(Phase::Restore, || roll_back(simulation, detour, inputs));
                 }
                 Ok(!detours.is_empty())
             }
@@ -308,49 +182,44 @@ impl<S: Simulation> Player<'_, S> {
         }
     }
 
-    fn roll_back(
-        &self,
-        simulation: &mut S,
-        detour: &Detour,
-        inputs: &Inputs<S::Input>,
-    ) -> Result<(), Ending> {
-        offered(self.abilities.rollback)?(simulation, &|simulation| {
-            for &tick in detour {
-                // A prediction may well be an input that the engine refuses here.
-                if simulation.step(&inputs.peek(tick)).is_err() {
-                    break;
-                }
-            }
-        });
-        Ok(())
-    }
-
     fn saves(&self) -> Result<&Saves<S>, Ending> {
-        offered(self.abilities.save.as_ref())
+        self.abilities.save.as_ref().ok_or_else(lacking)
     }
 
     fn save(&self, simulation: &mut S) -> Result<Vec<u8>, Ending> {
-        (self.saves()?.save)(simulation).map_err(failed("saving"))
+        (self.saves()?.save)(simulation).map_err(|error| failed("saving", error))
     }
 
-    fn restore(&self, save: &[u8]) -> Result<S, Ending> {
-        (self.saves()?.restore)(self.script, save).map_err(failed("restoring"))
-    }
-
-    /// `None` if the state is not wanted, and `Some(None)` if it is too large or too deep to send.
+    /// None if the state is not wanted. One that is too large or too deep is sent as missing.
     #[inline]
-    fn state(&self, simulation: &mut S) -> Option<Option<State>> {
-        let (first, last) = self.options.states?;
-        let wanted = (first..=last).contains(&self.tick);
-        wanted.then(|| State::capture(&simulation.state_mut()).ok())
+    fn state(&self, simulation: &mut S) -> Option<crate::Result<State>> {
+        self.run.wants_state().then(|| capture(simulation))
     }
 
     #[inline]
-    fn report(&mut self, digest: u64, state: Option<Option<State>>) {
-        self.digests.push(self.tick, digest);
+    fn report(&mut self, digest: u64, state: Option<crate::Result<State>>) {
+        self.run.digests.push(self.run.tick, digest);
         if let Some(state) = state {
-            self.digests.send();
-            output::send_state(state);
+            self.run.send_state(state);
+        }
+    }
+}
+
+#[cold]
+fn capture(simulation: &mut impl Simulation) -> crate::Result<State> {
+    State::capture(&simulation.state_mut())
+}
+
+/// Steps ahead, between a checkpoint and a rewind.
+pub(super) fn make_detour<S: Simulation>(
+    simulation: &mut S,
+    detour: &Detour,
+    inputs: &Inputs<S::Input>,
+) {
+    for &tick in detour {
+        // A prediction may well be an input that the engine refuses here.
+        if simulation.step(&inputs.peek(tick)).is_err() {
+            break;
         }
     }
 }

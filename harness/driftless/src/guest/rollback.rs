@@ -4,10 +4,10 @@
 //! Netcode predicts that the latest inputs repeat, and it also rewinds steps that had the right
 //! inputs, when another player's were wrong.
 
-use crate::sort::sort_by;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::protocol::Script;
+use crate::sort::sort_by;
 
 /// The most steps before a rewind.
 const MAX_AHEAD: u64 = 3;

@@ -1,6 +1,5 @@
 //! The C library's functions that take a path. They note it, and lead writes into the sandbox.
 
-use std::collections::BTreeSet;
 use std::env::{current_dir, set_current_dir};
 use std::ffi::{c_char, c_int, c_long, c_uint, c_void, CStr, CString, OsStr};
 use std::io::{self, Result};
@@ -32,10 +31,30 @@ struct Files {
     /// The current folder as the run began.
     start: PathBuf,
     replaced: Vec<PathBuf>,
-    read: BTreeSet<PathBuf>,
-    written: BTreeSet<PathBuf>,
+    read: Paths,
+    written: Paths,
     /// What earlier runs of this process wrote. An engine may make its folder for logs only once.
-    earlier: BTreeSet<PathBuf>,
+    earlier: Paths,
+}
+
+/// Sorted. A `BTreeSet` would take longer to compile than all of this module.
+#[derive(Default)]
+struct Paths(Vec<PathBuf>);
+
+impl Paths {
+    fn find(&self, path: &Path) -> std::result::Result<usize, usize> {
+        self.0.binary_search_by(|it| it.as_path().cmp(path))
+    }
+
+    fn contains(&self, path: &Path) -> bool {
+        self.find(path).is_ok()
+    }
+
+    fn insert(&mut self, path: &Path) {
+        if let (Err(place), true) = (self.find(path), self.0.len() < MAX_PATHS) {
+            self.0.insert(place, path.to_owned());
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,14 +73,13 @@ fn files() -> MutexGuard<'static, Option<Files>> {
 
 pub(super) fn begin_run(variations: &Variations) -> Result<()> {
     let mut all = files();
-    let mut made = BTreeSet::new();
+    let mut made = Paths::default();
     if let Some(last) = all.take() {
         if !last.sandbox.is_empty() {
             set_current_dir(last.start)?;
         }
         made = last.earlier;
-        let room = MAX_PATHS - made.len();
-        made.extend(last.written.into_iter().take(room));
+        last.written.0.iter().for_each(|path| made.insert(path));
     }
     let Some(folder) = &variations.sandbox else {
         return Ok(());
@@ -76,8 +94,8 @@ pub(super) fn begin_run(variations: &Variations) -> Result<()> {
             .iter()
             .map(|it| PathBuf::from(&it.0))
             .collect(),
-        read: BTreeSet::new(),
-        written: BTreeSet::new(),
+        read: Paths::default(),
+        written: Paths::default(),
         earlier: made,
     });
     for (path, source) in &variations.files {
@@ -95,8 +113,8 @@ pub(super) fn used() -> (Vec<String>, Vec<(String, String)>) {
     let lists = |files: &Files| {
         let place = |path: &PathBuf| (text(path), text(&files.sandbox.for_reading(path)));
         (
-            files.read.iter().map(|it| text(it)).collect(),
-            files.written.iter().map(place).collect(),
+            files.read.0.iter().map(|it| text(it)).collect(),
+            files.written.0.iter().map(place).collect(),
         )
     };
     files().as_ref().map(lists).unwrap_or_default()
@@ -124,16 +142,15 @@ impl Files {
         }
         let is_read = access == Access::Read
             || access == Access::Create && self.sandbox.for_reading(&real).exists();
-        let note = |paths: &mut BTreeSet<PathBuf>, is_wanted: bool| {
-            if is_wanted && paths.len() < MAX_PATHS {
-                paths.insert(real.clone());
-            }
-        };
-        note(&mut self.read, is_read || access == Access::Update);
-        note(&mut self.written, !is_read);
+        if is_read || access == Access::Update {
+            self.read.insert(&real);
+        }
+        if !is_read {
+            self.written.insert(&real);
+        }
 
         let shows_it = |it: &PathBuf| *it == real || it.parent() == Some(&real);
-        if trace::IS_BUILT && self.replaced.iter().any(shows_it) {
+        if self.replaced.iter().any(shows_it) {
             trace::record(Callee::Ambient(Ambient::File));
         }
         if is_read {

@@ -1,7 +1,5 @@
 //! Mode `listing`: folders that list their entries in another order.
 
-use crate::sort::sort_by;
-use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_void, CStr};
 use std::ptr::{addr_of, null_mut};
 use std::sync::atomic::AtomicBool;
@@ -13,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::files::{at, Access, CURRENT_FOLDER};
 use super::{for_engine, is_due};
 use crate::protocol::{Ambient, Listing};
+use crate::sort::sort_by;
 
 const UNKNOWN: u8 = 0;
 const LINK: u8 = 10;
@@ -20,13 +19,20 @@ const LINK: u8 = 10;
 pub(super) static WAS_USED: AtomicBool = AtomicBool::new(false);
 static LISTINGS: Mutex<Listings> = Mutex::new(Listings {
     order: None,
-    open: BTreeMap::new(),
+    open: Vec::new(),
 });
 
 struct Listings {
     order: Option<Listing>,
-    /// For each folder that is being listed, all its entries and how many it has handed out.
-    open: BTreeMap<usize, (Vec<Entry>, usize)>,
+    open: Vec<Open>,
+}
+
+/// A folder that is being listed.
+struct Open {
+    folder: usize,
+    entries: Vec<Entry>,
+    /// How many it has handed out.
+    given: usize,
 }
 
 /// C's `dirent64`. The C library's own are only as long as their names.
@@ -100,10 +106,13 @@ unsafe extern "C" fn opendir(path: *const c_char) -> Folder {
         (!folder.is_null()).then(|| WAS_USED.store(true, Relaxed))?;
         let mut listings = listings();
         let order = listings.order.filter(|_| is_due(Ambient::Listing))?;
-        // SAFETY: it has just been opened.
-        listings
-            .open
-            .insert(folder as usize, (unsafe { read_all(folder, order) }, 0))
+        listings.open.push(Open {
+            folder: folder as usize,
+            // SAFETY: it has just been opened.
+            entries: unsafe { read_all(folder, order) },
+            given: 0,
+        });
+        Some(())
     });
     folder
 }
@@ -112,13 +121,13 @@ unsafe extern "C" fn opendir(path: *const c_char) -> Folder {
 unsafe extern "C" fn readdir64(folder: Folder) -> *mut Entry {
     let reordered = for_engine(|| {
         let mut listings = listings();
-        let (entries, given) = listings.open.get_mut(&(folder as usize))?;
-        *given += 1;
-        Some(
-            entries
-                .get_mut(*given - 1)
-                .map_or(null_mut(), std::ptr::from_mut),
-        )
+        let open = listings
+            .open
+            .iter_mut()
+            .find(|it| it.folder == folder as usize)?;
+        open.given += 1;
+        let entry = open.entries.get_mut(open.given - 1);
+        Some(entry.map_or(null_mut(), std::ptr::from_mut))
     });
     // SAFETY: the caller passes an open folder.
     reordered.unwrap_or_else(|| unsafe { next(folder) })
@@ -133,7 +142,10 @@ unsafe extern "C" fn readdir(folder: Folder) -> *mut Entry {
 
 #[no_mangle]
 unsafe extern "C" fn closedir(folder: Folder) -> c_int {
-    for_engine(|| listings().open.remove(&(folder as usize)));
+    for_engine(|| {
+        listings().open.retain(|it| it.folder != folder as usize);
+        Some(())
+    });
     // SAFETY: C's signature, and the caller's own argument.
     unsafe { real!(closedir as unsafe extern "C" fn(Folder) -> c_int)(folder) }
 }

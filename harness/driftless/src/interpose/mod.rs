@@ -109,7 +109,7 @@ fn for_engine<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
 fn is_due(source: Ambient) -> bool {
     let left = LEFT.load(Relaxed);
     LEFT.store(left.saturating_sub(1), Relaxed);
-    if left == 1 && trace::IS_BUILT {
+    if left == 1 {
         trace::record(Callee::Ambient(source));
     }
     left > 0

@@ -31,10 +31,8 @@ const FUTEX_ON_CALENDAR: usize = 256;
 const SIGURG: c_int = 23;
 const SIGEV_THREAD_ID: c_int = 4;
 
-/// The unit of all delays, in nanoseconds. Logged code is that much slower.
-const MICROSECOND: i64 = if trail::IS_BUILT { 32_000 } else { 1000 };
-/// Delays may add up to this much, and to half of the run's time beyond it.
-const ALLOWANCE: i64 = 10_000 * MICROSECOND;
+/// Delays may add up to so many microseconds, and to half of the run's time beyond it.
+const ALLOWANCE: i64 = 10_000;
 /// One thread in so many is starved: it waits at every chance.
 const STARVED: u64 = 4;
 
@@ -152,6 +150,8 @@ fn chance() {
 }
 
 fn hold_up() -> Option<()> {
+    // The unit of all delays, in nanoseconds. Logged code is that much slower.
+    let microsecond = if trail::has_begun() { 32_000 } else { 1000 };
     let (seed, tick) = (SEED.load(Relaxed), TICK.load(Relaxed));
     let nth = match CHANCES.get() {
         (then, count) if then == tick => count + 1,
@@ -163,12 +163,12 @@ fn hold_up() -> Option<()> {
         roll([NUMBER.get(), tick, nth]).to_le_bytes();
     // Each power of two is as likely as the next.
     let up_to = |powers: u8, power: u8, rest: u8| {
-        (MICROSECOND << (power % powers)) * (256 + i64::from(rest)) / 256
+        (microsecond << (power % powers)) * (256 + i64::from(rest)) / 256
     };
     let is_starved = roll([NUMBER.get(), u64::MAX, 0]) % STARVED == 0;
     let (after, length) = match choice % 4 {
         0 if !is_starved => return None,
-        0 | 1 if is_starved => (None, 1000 * MICROSECOND),
+        0 | 1 if is_starved => (None, 1000 * microsecond),
         1 => (None, up_to(10, first, first_rest)),
         _ => (
             Some(up_to(7, first, first_rest)),
@@ -176,7 +176,7 @@ fn hold_up() -> Option<()> {
         ),
     };
     let elapsed = clock::real_time(MONOTONIC) - BEGAN.load(Relaxed);
-    if SPENT.load(Relaxed) > ALLOWANCE + elapsed / 2 {
+    if SPENT.load(Relaxed) > ALLOWANCE * microsecond + elapsed / 2 {
         return None;
     }
     SPENT.fetch_add(length, Relaxed);

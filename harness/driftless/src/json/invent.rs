@@ -5,15 +5,13 @@
 //! value is repaired until it fits. Going by errors also reaches into tagged enums and `flatten`,
 //! which serde buffers before it looks at their types.
 
-use crate::sort::sort_by;
-use std::collections::BTreeMap;
-
 use serde::de::DeserializeOwned;
 use serde::Serialize;
 
 use super::leaves::{self, Dice};
-use super::misfit::{Misfit, Wanted};
+use super::misfit::{Details, Misfit, Wanted};
 use super::{strict, Json, Step};
+use crate::sort::sort_by;
 
 const HOLE: char = '\0';
 /// Starts a key that is there to be refused, along with the names of the real fields.
@@ -37,16 +35,12 @@ pub(crate) struct Invented {
 
 /// Up to `count` values that a scenario could give for a `T`.
 pub(crate) fn invent<T: Serialize + DeserializeOwned>(seed: u64, count: u32) -> Invented {
-    let mut invented = invent_with(&strict::echo::<T>, seed, count);
-    invented
-        .values
-        .retain(|value| strict::parse::<T>(value).is_ok());
-    invented.is_partial |= invented.values.is_empty();
-    invented
+    invent_with(&strict::capture::<T>, seed, count)
 }
 
 /// Not generic, so that it is compiled once for all types.
-fn invent_with(echo: Echo<'_>, seed: u64, count: u32) -> Invented {
+fn invent_with(capture: strict::Capture<'_>, seed: u64, count: u32) -> Invented {
+    let echo = &|json: &Json| strict::echo(json, capture);
     let mut dice = Dice::new(seed);
     let (mut values, mut is_partial) = (Vec::new(), false);
     for _ in 0..count {
@@ -61,9 +55,12 @@ fn invent_with(echo: Echo<'_>, seed: u64, count: u32) -> Invented {
             value = draft.finish(echo).or(value);
         }
         is_partial |= draft.has_guessed;
-        values.extend(value);
+        values.extend(value.filter(|value| strict::require_known_keys(value, capture).is_ok()));
     }
-    Invented { is_partial, values }
+    Invented {
+        is_partial: is_partial || values.is_empty(),
+        values,
+    }
 }
 
 struct Draft<'a> {
@@ -100,11 +97,11 @@ impl<'a> Draft<'a> {
                 let value = settled(&self.value, self.dice);
                 return echo(&value).is_ok().then_some(value);
             };
-            guesses += usize::from(misfit.wanted.is_none());
+            guesses += usize::from(misfit.0.wanted.is_none());
             if guesses > MAX_GUESSES {
                 return None;
             }
-            self.repair(misfit)?;
+            self.repair(*misfit.0)?;
         }
         None
     }
@@ -123,7 +120,7 @@ impl<'a> Draft<'a> {
             return false;
         };
         *hole = Json::List(Vec::new());
-        matches!(echo(&value), Err(Misfit { wanted: None, .. }))
+        echo(&value).is_err_and(|misfit| misfit.0.wanted.is_none())
     }
 
     /// Starts again from a whole value, with a hole in place of one of its parts.
@@ -138,7 +135,7 @@ impl<'a> Draft<'a> {
         (self.value, self.last, self.open) = (value, (path, None), Vec::new());
     }
 
-    fn repair(&mut self, misfit: Misfit) -> Option<()> {
+    fn repair(&mut self, misfit: Details) -> Option<()> {
         let is_last = self.last.0.starts_with(&misfit.path);
         let blamed = if is_last {
             self.last.0.clone()
@@ -148,7 +145,7 @@ impl<'a> Draft<'a> {
         let hole = |draft: &Self, found: &str| {
             find(&draft.value, found).filter(|_| found.starts_with([HOLE, PROBE]))
         };
-        match misfit.wanted.map(|wanted| *wanted) {
+        match misfit.wanted {
             Some(Wanted::Fields { found, names }) => {
                 let (mut path, _) = hole(self, &found)?;
                 path.pop();
@@ -286,6 +283,7 @@ impl<'a> Draft<'a> {
             .is_err()
     }
 
+    #[inline(never)]
     fn entries(&mut self, path: &[Step]) -> Option<&mut Vec<(String, Json)>> {
         match at_mut(&mut self.value, path)? {
             Json::Object(entries) => Some(entries),
@@ -293,6 +291,7 @@ impl<'a> Draft<'a> {
         }
     }
 
+    #[inline(never)]
     fn hole_text(&mut self) -> String {
         self.holes += 1;
         format!("{HOLE}{}", self.holes)
@@ -314,10 +313,12 @@ fn steps(json: &Json) -> Vec<Step> {
     }
 }
 
+#[inline(never)]
 fn at<'a>(json: &'a Json, path: &[Step]) -> Option<&'a Json> {
     path.iter().try_fold(json, Json::get)
 }
 
+#[inline(never)]
 fn at_mut<'a>(json: &'a mut Json, path: &[Step]) -> Option<&'a mut Json> {
     path.iter().try_fold(json, Json::get_mut)
 }
@@ -351,8 +352,12 @@ fn settled(json: &Json, dice: &mut Dice) -> Json {
                 };
                 (key, settled(value, dice))
             };
-            let by_key: BTreeMap<_, _> = real.map(entry).collect();
-            Json::Object(by_key.into_iter().collect())
+            // Of two entries that got the same word, the later stays.
+            let mut entries = Vec::from_iter(real.map(entry));
+            entries.reverse();
+            sort_by(&mut entries, |a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+            Json::Object(entries)
         }
         other => other.clone(),
     }

@@ -2,16 +2,20 @@
 
 use std::fmt::{self, Display};
 
-use serde::de::{self, Error as _, Expected, Unexpected};
+use serde::de::{self, Expected, Unexpected};
 
 use super::Step;
 
-/// Why a value does not fit its type, and where in the value.
+/// Why a value does not fit its type, and where in the value. One word wide, since a result is
+/// passed up through every level of an engine's types.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Misfit {
-    pub path: Vec<Step>,
-    pub message: String,
-    pub(super) wanted: Option<Box<Wanted>>,
+pub struct Misfit(pub(crate) Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Details {
+    pub(crate) path: Vec<Step>,
+    pub(crate) message: String,
+    pub(super) wanted: Option<Wanted>,
 }
 
 /// What would have fitted, where serde says so.
@@ -38,27 +42,37 @@ pub(super) enum Wanted {
 }
 
 impl Misfit {
-    pub(crate) fn under(mut self, step: Step) -> Self {
-        self.path.insert(0, step);
+    pub(super) fn new(path: Vec<Step>, message: String, wanted: Option<Wanted>) -> Self {
+        Self(Box::new(Details {
+            path,
+            message,
+            wanted,
+        }))
+    }
+
+    pub(crate) fn under_key(mut self, key: &str) -> Self {
+        self.0.path.insert(0, Step::Key(key.to_owned()));
+        self
+    }
+
+    pub(crate) fn under_index(mut self, index: usize) -> Self {
+        self.0.path.insert(0, Step::Index(index as u64));
         self
     }
 }
 
 impl Display for Misfit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.message)
     }
 }
 
 impl std::error::Error for Misfit {}
 
 impl de::Error for Misfit {
+    #[cold]
     fn custom<T: Display>(message: T) -> Self {
-        Self {
-            path: Vec::new(),
-            message: message.to_string(),
-            wanted: None,
-        }
+        Self::new(Vec::new(), message.to_string(), None)
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
@@ -111,10 +125,7 @@ struct Message(String);
 
 impl Message {
     fn wanting(self, wanted: Wanted) -> Misfit {
-        Misfit {
-            wanted: Some(Box::new(wanted)),
-            ..Misfit::custom(self.0)
-        }
+        Misfit::new(Vec::new(), self.0, Some(wanted))
     }
 }
 

@@ -11,9 +11,8 @@ mod strict;
 mod text;
 
 pub use exact::exactly;
-pub(crate) use invent::invent;
+pub(crate) use invent::{invent, Invented};
 pub use misfit::Misfit;
-
 pub use strict::parse;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::{Json, Misfit, Step};
+use super::{Json, Misfit};
 
 type Outcome<T> = Result<T, Misfit>;
 
@@ -50,12 +50,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             Json::List(items) => {
                 let mut rest = Items(self, items.iter().enumerate());
                 let value = visitor.visit_seq(&mut rest)?;
-                match rest.1.next() {
-                    None => Ok(value),
-                    Some((used, _)) => {
-                        Err(Misfit::custom(format!("expected only {used} elements")))
-                    }
-                }
+                rest.end().map(|()| value)
             }
             Json::Object(entries) => {
                 self.unchecked.set(true);
@@ -119,10 +114,8 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         let Json::Object(entries) = self.json else {
             return self.deserialize_any(visitor);
         };
-        match entries.iter().find(|(key, _)| !fields.contains(&&**key)) {
-            Some((key, _)) => Err(Misfit::unknown_field(key, fields).under(Step::Key(key.clone()))),
-            None => visitor.visit_map(self.entries(entries)),
-        }
+        require_known(entries, fields)?;
+        visitor.visit_map(self.entries(entries))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -146,7 +139,23 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 }
 
+fn require_known(entries: &[(String, Json)], fields: &'static [&'static str]) -> Outcome<()> {
+    match entries.iter().find(|(key, _)| !fields.contains(&&**key)) {
+        Some((key, _)) => Err(Misfit::unknown_field(key, fields).under_key(key)),
+        None => Ok(()),
+    }
+}
+
 struct Items<'a>(Reader<'a>, std::iter::Enumerate<std::slice::Iter<'a, Json>>);
+
+impl Items<'_> {
+    fn end(mut self) -> Outcome<()> {
+        match self.1.next() {
+            None => Ok(()),
+            Some((used, _)) => Err(Misfit::custom(format!("expected only {used} elements"))),
+        }
+    }
+}
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Misfit;
@@ -156,9 +165,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
             return Ok(None);
         };
         let value = seed.deserialize(self.0.at(item));
-        value
-            .map(Some)
-            .map_err(|misfit| misfit.under(Step::Index(index as u64)))
+        value.map(Some).map_err(|misfit| misfit.under_index(index))
     }
 }
 
@@ -186,7 +193,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 }
 
 fn within<T>(key: &str, outcome: Outcome<T>) -> Outcome<T> {
-    outcome.map_err(|misfit| misfit.under(Step::Key(key.to_owned())))
+    outcome.map_err(|misfit| misfit.under_key(key))
 }
 
 struct Payload<'a>(&'a str, Reader<'a>);
@@ -203,6 +210,7 @@ impl<'de> de::EnumAccess<'de> for Payload<'_> {
 impl<'de> de::VariantAccess<'de> for Payload<'_> {
     type Error = Misfit;
 
+    #[inline]
     fn unit_variant(self) -> Outcome<()> {
         within(self.0, de::Deserialize::deserialize(self.1))
     }

@@ -8,19 +8,38 @@ use serde::Serialize;
 
 use super::exact::convert;
 use super::read::Reader;
-use super::Misfit;
-use super::{Json, Step};
+use super::{Json, Misfit, Step};
 use crate::state::State;
 
+/// Reads a value as some type, whatever keys it has to spare. None if that does not serialize.
+pub(super) type Capture<'a> = &'a dyn Fn(&Json) -> Result<Option<State>, Misfit>;
+
 /// Reads `json` as a `T`. Every key in it must matter.
+#[inline(never)]
 pub fn parse<T: Serialize + DeserializeOwned>(json: &Json) -> Result<T, Misfit> {
     let unchecked = &Cell::new(false);
-    let value = T::deserialize(Reader { json, unchecked })?;
-    if !unchecked.get() {
-        return Ok(value);
+    let value = read(Reader { json, unchecked })?;
+    if unchecked.get() {
+        require_known_keys(json, &capture::<T>)?;
     }
-    let Ok(state) = State::capture(&value) else {
-        return Ok(value);
+    Ok(value)
+}
+
+#[inline(never)]
+fn read<T: DeserializeOwned>(reader: Reader<'_>) -> Result<T, Misfit> {
+    T::deserialize(reader)
+}
+
+pub(super) fn capture<T: Serialize + DeserializeOwned>(
+    json: &Json,
+) -> Result<Option<State>, Misfit> {
+    let unchecked = &Cell::new(false);
+    Ok(State::capture(&read::<T>(Reader { json, unchecked })?).ok())
+}
+
+pub(super) fn require_known_keys(json: &Json, capture: Capture<'_>) -> Result<(), Misfit> {
+    let Some(state) = capture(json)? else {
+        return Ok(());
     };
     let mut suspects = Vec::new();
     let echo = convert(&state).unwrap_or(Json::Null);
@@ -28,27 +47,18 @@ pub fn parse<T: Serialize + DeserializeOwned>(json: &Json) -> Result<T, Misfit> 
     // An alias or a skipped default is missing from the echo too. But a key is unknown only if
     // nonsense under it changes nothing.
     let ignored = |path: &Vec<Step>| {
-        let json = &spoil(json, path);
-        T::deserialize(Reader { json, unchecked })
-            .is_ok_and(|other| State::capture(&other).as_ref() == Ok(&state))
+        capture(&spoil(json, path)).is_ok_and(|other| other.as_ref() == Some(&state))
     };
     match suspects.into_iter().find(ignored) {
-        Some(path) => Err(Misfit {
-            path,
-            message: "unknown field".to_owned(),
-            wanted: None,
-        }),
-        None => Ok(value),
+        Some(path) => Err(Misfit::new(path, "unknown field".to_owned(), None)),
+        None => Ok(()),
     }
 }
 
-/// Reads `json` as a `T`, whatever keys it has to spare, and returns it as `T` writes it.
-pub(super) fn echo<T: Serialize + DeserializeOwned>(json: &Json) -> Result<Json, Misfit> {
-    let unchecked = &Cell::new(false);
-    let value = T::deserialize(Reader { json, unchecked })?;
-    Ok(State::capture(&value)
-        .and_then(|state| convert(&state))
-        .unwrap_or_else(|_| json.clone()))
+/// `json` as its type writes it.
+pub(super) fn echo(json: &Json, capture: Capture<'_>) -> Result<Json, Misfit> {
+    let written = capture(json)?.and_then(|state| convert(&state).ok());
+    Ok(written.unwrap_or_else(|| json.clone()))
 }
 
 fn missing_keys(given: &Json, echo: &Json, path: &mut Vec<Step>, found: &mut Vec<Vec<Step>>) {
@@ -109,7 +119,7 @@ mod tests {
     #[test]
     fn an_unknown_key_in_a_tagged_enum_is_refused() {
         let misfit = tagged(&[("x", Json::Unsigned(1)), ("z", Json::Null)]).unwrap_err();
-        assert_eq!(misfit.path, [Step::Key("z".into())]);
+        assert_eq!(misfit.0.path, [Step::Key("z".into())]);
     }
 
     #[test]

@@ -33,7 +33,7 @@ fn nudge(function: &str, arguments: &[f64], result: f64, spare_bits: u32) -> i32
     *left -= 1;
     let last = *left == 0;
     drop(left);
-    if last && cfg!(feature = "trace") {
+    if last {
         crate::trace::record(Callee::Maths(function.to_owned()));
     }
     if UP.load(Relaxed) {
@@ -43,11 +43,13 @@ fn nudge(function: &str, arguments: &[f64], result: f64, spare_bits: u32) -> i32
     }
 }
 
+#[inline(never)]
 fn wide(function: &str, arguments: &[f64], result: f64) -> f64 {
     let step = nudge(function, arguments, result, 20);
     f64::from_bits(result.to_bits().wrapping_add_signed(step.into()))
 }
 
+#[inline(never)]
 fn narrow(function: &str, arguments: &[f64], result: f32) -> f32 {
     // Widening adds 29 zero bits.
     let step = nudge(function, arguments, result.into(), 29 + 10);
@@ -55,54 +57,44 @@ fn narrow(function: &str, arguments: &[f64], result: f32) -> f32 {
 }
 
 macro_rules! wrap {
-    ($float:ty, $moved:ident, $suffix:literal, $name:ident($($argument:ident),+)) => {
+    ($float:ty, $moved:ident, sincos $name:ident $sin:ident $cos:ident) => {
         const _: () = {
-            extern "C" {
-                #[link_name = concat!("__real_", stringify!($name), $suffix)]
-                fn real($($argument: $float),+) -> $float;
-            }
-
-            #[export_name = concat!("__wrap_", stringify!($name), $suffix)]
-            extern "C" fn wrapped($($argument: $float),+) -> $float {
-                // SAFETY: the function has this signature in every C library, and takes any float.
-                let result = unsafe { real($($argument),+) };
-                $moved(concat!(stringify!($name), $suffix), &[$($argument.into()),+], result)
-            }
-        };
-    };
-    ($float:ty, $moved:ident, $suffix:literal) => {
-        // The compiler merges `sin` and `cos` of one argument into this call.
-        const _: () = {
-            extern "C" {
-                #[link_name = concat!("__real_sincos", $suffix)]
-                fn real(x: $float, sin: &mut $float, cos: &mut $float);
-            }
-
-            #[export_name = concat!("__wrap_sincos", $suffix)]
+            #[export_name = concat!("__wrap_", stringify!($name))]
             unsafe extern "C" fn wrapped(x: $float, sin: *mut $float, cos: *mut $float) {
+                type Real = extern "C" fn($float, &mut $float, &mut $float);
                 let mut results = (0.0, 0.0);
                 // SAFETY: the signature is C's, and its caller passes two writable floats.
                 unsafe {
-                    real(x, &mut results.0, &mut results.1);
-                    *sin = $moved(concat!("sin", $suffix), &[x.into()], results.0);
-                    *cos = $moved(concat!("cos", $suffix), &[x.into()], results.1);
+                    real!($name as Real)(x, &mut results.0, &mut results.1);
+                    *sin = $moved(stringify!($sin), &[x.into()], results.0);
+                    *cos = $moved(stringify!($cos), &[x.into()], results.1);
                 }
             }
         };
     };
-    ($($name:ident $arguments:tt)+) => {
-        $(
-            wrap!(f64, wide, "", $name $arguments);
-            wrap!(f32, narrow, "f", $name $arguments);
-        )+
-        wrap!(f64, wide, "");
-        wrap!(f32, narrow, "f");
+    ($float:ty, $moved:ident, $name:ident($($argument:ident),+)) => {
+        const _: () = {
+            #[export_name = concat!("__wrap_", stringify!($name))]
+            extern "C" fn wrapped($($argument: $float),+) -> $float {
+                // SAFETY: the function has this signature in every C library, and takes any float.
+                let real = unsafe { real!($name as extern "C" fn($($argument: $float),+) -> $float) };
+                $moved(stringify!($name), &[$($argument.into()),+], real($($argument),+))
+            }
+        };
     };
+    ($($wide:ident $narrow:ident $arguments:tt)+) => {$(
+        wrap!(f64, wide, $wide $arguments);
+        wrap!(f32, narrow, $narrow $arguments);
+    )+};
 }
 
 wrap! {
-    sin(x) cos(x) tan(x) asin(x) acos(x) atan(x) atan2(y, x)
-    sinh(x) cosh(x) tanh(x) asinh(x) acosh(x) atanh(x)
-    exp(x) exp2(x) exp10(x) expm1(x) log(x) log2(x) log10(x) log1p(x)
-    pow(x, y) cbrt(x) hypot(x, y) tgamma(x) erf(x)
+    sin sinf(x) cos cosf(x) tan tanf(x) asin asinf(x) acos acosf(x) atan atanf(x) atan2 atan2f(y, x)
+    sinh sinhf(x) cosh coshf(x) tanh tanhf(x) asinh asinhf(x) acosh acoshf(x) atanh atanhf(x)
+    exp expf(x) exp2 exp2f(x) exp10 exp10f(x) expm1 expm1f(x)
+    log logf(x) log2 log2f(x) log10 log10f(x) log1p log1pf(x)
+    pow powf(x, y) cbrt cbrtf(x) hypot hypotf(x, y) tgamma tgammaf(x) erf erff(x)
 }
+// The compiler merges `sin` and `cos` of one argument into this call.
+wrap!(f64, wide, sincos sincos sin cos);
+wrap!(f32, narrow, sincos sincosf sinf cosf);

@@ -45,21 +45,19 @@ fn pinned(source: Ambient) -> bool {
     pinned & bit != 0
 }
 
-extern "C" {
-    fn __real_clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int;
-    fn __real_getrandom(buffer: *mut u8, length: usize, flags: c_uint) -> isize;
-    fn __real_dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
-    fn __real_syscall(number: c_long, ...) -> c_long;
-    fn __real_open64(path: *const c_char, flags: c_int, ...) -> c_int;
-    fn __real_sched_getaffinity(process: c_int, size: usize, cores: *mut c_void) -> c_int;
-    fn __real_pthread_create(a: usize, b: usize, c: usize, d: usize) -> c_int;
-}
+type ClockGettime = unsafe extern "C" fn(c_int, *mut [c_long; 2]) -> c_int;
+type Getrandom = unsafe extern "C" fn(*mut u8, usize, c_uint) -> isize;
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+type Syscall = unsafe extern "C" fn(c_long, ...) -> c_long;
+type Open = unsafe extern "C" fn(*const c_char, c_int, ...) -> c_int;
+type Getaffinity = unsafe extern "C" fn(c_int, usize, *mut c_void) -> c_int;
+type PthreadCreate = unsafe extern "C" fn(usize, usize, usize, usize) -> c_int;
 
 #[no_mangle]
 unsafe extern "C" fn __wrap_clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int {
     if !pinned(Ambient::Clock) {
         // SAFETY: the caller's own arguments.
-        return unsafe { __real_clock_gettime(clock, time) };
+        return unsafe { real!(clock_gettime as ClockGettime)(clock, time) };
     }
     // The pinned clock still advances, so that a loop that waits for the clock still ends.
     let millis = (CLOCK_READS.fetch_add(1, Relaxed) >> 1) as c_long;
@@ -76,7 +74,7 @@ unsafe extern "C" fn __wrap_getrandom(buffer: *mut u8, length: usize, flags: c_u
     };
     if length == 0 || !pinned(source) {
         // SAFETY: the caller's own arguments.
-        return unsafe { __real_getrandom(buffer, length, flags) };
+        return unsafe { real!(getrandom as Getrandom)(buffer, length, flags) };
     }
     // SAFETY: the caller passes `length` writable bytes.
     unsafe { buffer.write_bytes(0x5a, length) };
@@ -91,7 +89,7 @@ unsafe extern "C" fn __wrap_dlsym(library: *mut c_void, name: *const c_char) -> 
         if CStr::from_ptr(name) == c"getrandom" {
             return __wrap_getrandom as *mut c_void;
         }
-        __real_dlsym(library, name)
+        real!(dlsym as Dlsym)(library, name)
     }
 }
 
@@ -112,7 +110,7 @@ unsafe extern "C" fn __wrap_syscall(
         if Some(number) == SYS_GETRANDOM {
             return __wrap_getrandom(a as *mut u8, b, c as c_uint) as c_long;
         }
-        __real_syscall(number, a, b, c, d, e, f)
+        real!(syscall as Syscall)(number, a, b, c, d, e, f)
     }
 }
 
@@ -122,9 +120,9 @@ unsafe extern "C" fn __wrap_open64(path: *const c_char, flags: c_int, mode: c_ui
     unsafe {
         let random = [c"/dev/urandom", c"/dev/random"].contains(&CStr::from_ptr(path));
         if random && pinned(Ambient::Entropy) {
-            return __real_open64(c"/dev/zero".as_ptr(), flags, mode);
+            return real!(open64 as Open)(c"/dev/zero".as_ptr(), flags, mode);
         }
-        __real_open64(path, flags, mode)
+        real!(open64 as Open)(path, flags, mode)
     }
 }
 
@@ -136,12 +134,12 @@ unsafe extern "C" fn __wrap_sched_getaffinity(
 ) -> c_int {
     pinned(Ambient::Cores);
     // SAFETY: the caller's own arguments.
-    unsafe { __real_sched_getaffinity(process, size, cores) }
+    unsafe { real!(sched_getaffinity as Getaffinity)(process, size, cores) }
 }
 
 #[no_mangle]
 unsafe extern "C" fn __wrap_pthread_create(a: usize, b: usize, c: usize, d: usize) -> c_int {
     pinned(Ambient::Threads);
     // SAFETY: the caller's own four pointers.
-    unsafe { __real_pthread_create(a, b, c, d) }
+    unsafe { real!(pthread_create as PthreadCreate)(a, b, c, d) }
 }

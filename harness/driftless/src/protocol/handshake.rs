@@ -21,16 +21,14 @@ impl Version {
 /// Something that not every adapter can do. The CLI asks before it relies on one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Capability {
-    /// It fills in [`Call::addresses`](super::Call::addresses). Only a traced build can.
+    /// It fills in [`Call::addresses`](super::Call::addresses).
     Addresses,
     /// It answers [`Request::Invent`](super::Request::Invent), and plays in the sparse mode.
     Search,
     /// It answers [`Request::Measure`](super::Request::Measure). Only an instrumented build can.
     Coverage,
-    /// Its library has the feature `trail`, so that a build with [`Self::Trail`] can be made.
-    Instrumentable,
-    /// It logs the tick in [`PlayOptions::focus`](super::PlayOptions::focus). Only an instrumented
-    /// build can.
+    /// It logs the tick in [`PlayOptions::focus`](super::PlayOptions::focus). The log is empty
+    /// unless the engine is instrumented.
     Trail,
     /// It heeds [`PlayOptions::pause`](super::PlayOptions::pause). Only a build for a debugger does.
     Pause,
@@ -51,7 +49,7 @@ impl Capability {
             Self::Addresses => "addresses",
             Self::Search => "search",
             Self::Coverage => "coverage",
-            Self::Instrumentable => "instrumentable",
+
             Self::Trail => "trail",
             Self::Pause => "pause",
             Self::Variations => "variations",
@@ -126,6 +124,7 @@ impl Hello {
         [&[0][..], &VERSION.to_le_bytes(), &encode(self)].concat()
     }
 
+    #[inline]
     pub fn from_message(message: &[u8]) -> Result<(Version, Self), BadHello> {
         let Some((&[0, ref number @ ..], hello)) = message.split_first_chunk::<5>() else {
             return Err(BadHello::Malformed);

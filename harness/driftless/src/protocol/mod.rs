@@ -13,6 +13,7 @@ mod values;
 mod variations;
 mod wire;
 
+pub use crate::probe::{MATHS, WRAPPED};
 pub use coverage::{Compare, Hits, Meter};
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Build, Capability, Hello, Offer, Version, VERSION};
@@ -22,28 +23,14 @@ pub use variations::{Clock, Listing, Uses, Variations};
 pub use wire::{decode, encode, Malformed, Wire};
 pub(crate) use wire::{Reader, Writer};
 
+use std::sync::Arc;
+
 use crate::json::{Json, Misfit, Step};
 use crate::state::State;
 use record::{wire_enum, wire_struct};
-use std::sync::Arc;
 
 /// Raised when any state's digest changes.
 pub const ENCODING: u32 = 1;
-
-/// The functions of the system's maths library whose rounding no standard specifies.
-pub const MATHS: &[&str] = WRAPPED.split_at(WRAPPED.len() - 7).0;
-/// The symbols that the `probe` feature replaces with wrappers.
-#[rustfmt::skip]
-pub const WRAPPED: &[&str] = &[
-    "sin", "sinf", "cos", "cosf", "sincos", "sincosf", "tan", "tanf",
-    "asin", "asinf", "acos", "acosf", "atan", "atanf", "atan2", "atan2f",
-    "sinh", "sinhf", "cosh", "coshf", "tanh", "tanhf",
-    "asinh", "asinhf", "acosh", "acoshf", "atanh", "atanhf",
-    "exp", "expf", "exp2", "exp2f", "exp10", "exp10f", "expm1", "expm1f",
-    "log", "logf", "log2", "log2f", "log10", "log10f", "log1p", "log1pf",
-    "pow", "powf", "cbrt", "cbrtf", "hypot", "hypotf", "tgamma", "tgammaf", "erf", "erff",
-    "clock_gettime", "getrandom", "dlsym", "syscall", "open64", "sched_getaffinity", "pthread_create",
-];
 
 /// The most ticks that pass between two replies, unless the run is fast-forwarding.
 pub const MAX_SILENT_TICKS: u64 = 256;
@@ -150,7 +137,7 @@ wire_enum! {
         8 => Present,
     }
 
-    /// What the wrappers of the `probe` feature do.
+    /// What the wrappers around C functions do, in a build that is linked with them.
     #[derive(Copy)]
     pub enum Probe {
         0 => Off,
@@ -231,6 +218,7 @@ impl PlayOptions {
 
 impl Request {
     /// The encoding of [`Request::Play`], without a copy of the script.
+    #[inline]
     pub fn play(script: &Script, options: &PlayOptions, version: Version) -> Vec<u8> {
         let mut message = vec![0];
         Writer::new(&mut message, version).record(|out| {
@@ -261,7 +249,7 @@ impl Reply {
 
 impl From<Misfit> for Ending {
     fn from(misfit: Misfit) -> Self {
-        Self::Misfit(misfit.path, misfit.message)
+        Self::Misfit(misfit.0.path, misfit.0.message)
     }
 }
 

@@ -6,12 +6,14 @@ use crate::json::{Float, Json, Step};
 use crate::state::{Order, State, Width};
 
 impl Wire for Float {
+    #[inline]
     fn put(&self, out: &mut Writer<'_>) {
         self.literal.put(out);
         self.f64_bits.put(out);
         self.f32_bits.put(out);
     }
 
+    #[inline]
     fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
             literal: Wire::take(from)?,
@@ -25,6 +27,7 @@ impl Wire for Float {
 macro_rules! value_enum {
     ($name:ident { $($tag:literal => $case:ident $(($($part:ident),+))?,)+ }) => {
         impl Wire for $name {
+            #[inline]
             fn put(&self, out: &mut Writer<'_>) {
                 match self {$(
                     Self::$case $(($($part),+))? => {
@@ -34,6 +37,7 @@ macro_rules! value_enum {
                 )+}
             }
 
+            #[inline]
             fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
                 match u8::take(from)? {
                     $($tag => {

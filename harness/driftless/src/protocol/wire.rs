@@ -2,6 +2,7 @@
 //! would switch on features of serde that the engine may not have.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::Version;
 use crate::state::{Name, MAX_DEPTH};
@@ -93,9 +94,6 @@ impl<'a> Writer<'a> {
 
     /// Writes fields after their total length, so that a reader can skip those it does not know.
     pub(super) fn record(&mut self, put_fields: impl FnOnce(&mut Self)) {
-        if self.version == Version::V1 {
-            return put_fields(self);
-        }
         let start = self.begin_record();
         put_fields(self);
         self.end_record(start);
@@ -103,14 +101,16 @@ impl<'a> Writer<'a> {
 
     #[inline(never)]
     fn begin_record(&mut self) -> usize {
-        0_u32.put(self);
+        self.added(&0_u32);
         self.bytes.len()
     }
 
     #[inline(never)]
     fn end_record(&mut self, start: usize) {
-        let length = (self.bytes.len() - start) as u32;
-        self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        if self.version != Version::V1 {
+            let length = (self.bytes.len() - start) as u32;
+            self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        }
     }
 
     /// Writes a field that was added to its record later. Version 1 has no room for one.
@@ -127,15 +127,21 @@ impl<'a> Reader<'a> {
         &mut self,
         take_fields: impl FnOnce(&mut Self) -> Result<T, Malformed>,
     ) -> Result<T, Malformed> {
+        let rest = self.begin_record()?;
+        let record = take_fields(self);
+        self.bytes = rest.unwrap_or(self.bytes);
+        record
+    }
+
+    /// Returns what follows the record, if it has a length.
+    #[inline(never)]
+    fn begin_record(&mut self) -> Result<Option<&'a [u8]>, Malformed> {
         if self.version == Version::V1 {
-            return take_fields(self);
+            return Ok(None);
         }
         let length = u32::take(self)? as usize;
         let fields = self.bytes(length)?;
-        let rest = std::mem::replace(&mut self.bytes, fields);
-        let record = take_fields(self);
-        self.bytes = rest;
-        record
+        Ok(Some(std::mem::replace(&mut self.bytes, fields)))
     }
 
     /// Reads a field that was added to its record later, or its default if the writer is older.
@@ -170,6 +176,7 @@ impl<'a> Reader<'a> {
 macro_rules! wire_numbers {
     ($($number:ty)+) => {$(
         impl Wire for $number {
+            #[inline(never)]
             fn put(&self, out: &mut Writer<'_>) {
                 out.bytes.extend_from_slice(&self.to_le_bytes());
             }
@@ -180,10 +187,13 @@ macro_rules! wire_numbers {
                 Ok(Self::from_le_bytes(*bytes))
             }
 
+            #[inline]
             fn put_all(items: &[Self], out: &mut Writer<'_>) {
-                out.bytes.extend(items.iter().flat_map(|item| item.to_le_bytes()));
+                out.bytes.reserve(size_of_val(items));
+                items.iter().for_each(|item| out.bytes.extend_from_slice(&item.to_le_bytes()));
             }
 
+            #[inline]
             fn take_all(count: usize, from: &mut Reader<'_>) -> Result<Vec<Self>, Malformed> {
                 let bytes = from.bytes(count.saturating_mul(size_of::<Self>()))?;
                 let number = |bytes: &[u8]| Self::from_le_bytes(bytes.try_into().expect("exact"));
@@ -196,6 +206,7 @@ macro_rules! wire_numbers {
 wire_numbers!(u32 u64 u128 i128);
 
 impl Wire for u8 {
+    #[inline(never)]
     fn put(&self, out: &mut Writer<'_>) {
         out.bytes.push(*self);
     }
@@ -235,19 +246,18 @@ macro_rules! wire_as {
 wire_as! {
     bool: |value| u8::from(*value), |raw: u8| (raw < 2).then_some(raw == 1);
     char: |value| u32::from(*value), |raw: u32| char::from_u32(raw);
-    String: |value| value.as_bytes().to_vec(), |raw: Vec<u8>| String::from_utf8(raw).ok();
-    Name: |value| value.to_string(), |raw: String| Some(raw.into());
+    String: |value| Bytes(value.as_bytes()), |raw: Vec<u8>| String::from_utf8(raw).ok();
+    Name: |value| Bytes(value.as_bytes()), |raw: String| Some(raw.into());
+    Arc<[u8]>: |value| Bytes(value), |raw: Vec<u8>| Some(raw.into());
 }
 
-impl Wire for std::sync::Arc<[u8]> {
-    fn put(&self, out: &mut Writer<'_>) {
-        (self.len() as u32).put(out);
-        u8::put_all(self, out);
-    }
+/// Is written as a `Vec<u8>` is.
+struct Bytes<'a>(&'a [u8]);
 
-    fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let length = u32::take(from)? as usize;
-        Ok(from.bytes(length)?.into())
+impl Bytes<'_> {
+    fn put(&self, out: &mut Writer<'_>) {
+        (self.0.len() as u32).put(out);
+        u8::put_all(self.0, out);
     }
 }
 
@@ -270,6 +280,7 @@ impl<T: Wire> Wire for Option<T> {
         T::put_all(self.as_slice(), out);
     }
 
+    #[inline(never)]
     fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         bool::take(from)?.then(|| T::take(from)).transpose()
     }

@@ -10,6 +10,7 @@ use crate::sort::sort_by;
 pub struct Digests(pub Vec<(u64, Vec<u64>)>);
 
 impl Digests {
+    #[inline]
     pub fn of(session: &Session<'_>) -> Self {
         let mut runs: Vec<(u64, Vec<u64>)> = Vec::new();
         for block in session.blocks() {
@@ -36,6 +37,7 @@ impl Digests {
     }
 
     /// The ticks that have a digest.
+    #[inline]
     pub fn ticks(&self) -> impl Iterator<Item = u64> + '_ {
         self.0
             .iter()
@@ -43,6 +45,7 @@ impl Digests {
     }
 
     /// The last tick before this one that has a digest.
+    #[inline]
     pub fn before(&self, tick: u64) -> Option<u64> {
         let ends = self
             .0
@@ -54,6 +57,7 @@ impl Digests {
 }
 
 /// The first tick whose digests differ, or else how many ticks have two.
+#[inline]
 pub fn first_other_digest(ours: &Digests, theirs: &Digests) -> Result<u64, u64> {
     let (mut ours, mut theirs, mut shared) = (&ours.0[..], &theirs.0[..], 0);
     while let ([(a, one), ..], [(b, other), ..]) = (ours, theirs) {
@@ -80,6 +84,7 @@ pub fn first_other_digest(ours: &Digests, theirs: &Digests) -> Result<u64, u64> 
 type OtherInputs = (u64, [Vec<Json>; 2]);
 
 /// The first tick up to `until` whose inputs differ, with both sides' inputs.
+#[inline]
 pub fn first_other_inputs(
     ours: &[Ticks<'_>],
     theirs: &[Ticks<'_>],

@@ -42,6 +42,7 @@ impl Wire for Header {
         self.setup.put(out);
     }
 
+    #[inline]
     fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
             simulation: Wire::take(from)?,
@@ -70,11 +71,13 @@ pub(super) fn put_start(out: &mut Vec<u8>, header: &Header, save: Option<&[u8]>)
         .for_each(|save| put_block(out, kind::SAVE, save));
 }
 
+#[inline(never)]
 fn check(bytes: &[u8]) -> [u8; 4] {
     (xxh3_64(bytes) as u32).to_le_bytes()
 }
 
 /// The length has a check of its own, so that damage to it cannot pass for a session cut short.
+#[inline(never)]
 pub(super) fn put_block(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
     let start = out.len();
     out.push(kind);
@@ -85,6 +88,7 @@ pub(super) fn put_block(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
 }
 
 /// What follows the mark.
+#[inline]
 pub(super) fn body(bytes: &[u8]) -> Result<&[u8], Refusal> {
     match bytes.strip_prefix(MARK) {
         Some([FORMAT, body @ ..]) => Ok(body),
@@ -95,6 +99,7 @@ pub(super) fn body(bytes: &[u8]) -> Result<&[u8], Refusal> {
 }
 
 /// The next block's kind and payload. None at the end, or where the writer was cut short.
+#[inline]
 pub(super) fn take_block<'a>(from: &mut &'a [u8]) -> Result<Option<(u8, &'a [u8])>, Malformed> {
     let mut rest = *from;
     let mut checked = |count| {
@@ -157,6 +162,7 @@ impl<'a> Ticks<'a> {
         put_block(out, kind::TICKS, &payload);
     }
 
+    #[inline]
     pub(super) fn take(mut payload: &'a [u8]) -> Option<Self> {
         let after = varint::take(&mut payload)?;
         let last = after.checked_add(varint::take(&mut payload)?)?;

@@ -82,6 +82,7 @@ impl<'a> Session<'a> {
     ///
     /// # Errors
     /// If it is damaged, is no session, or is past the limits.
+    #[inline]
     pub fn open(bytes: &'a [u8], limits: SessionLimits) -> Result<Self, Refusal> {
         if bytes.len() > limits.bytes {
             return Err(Refusal::Oversized {
@@ -131,6 +132,7 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
+    #[inline]
     fn add(&mut self, offset: usize, kind: u8, mut payload: &'a [u8]) -> Option<()> {
         match kind {
             kind::HEADER => return None,
@@ -194,6 +196,7 @@ impl<'a> Session<'a> {
 
     /// The states that it kept, by tick, for [`decode_state`].
     #[doc(hidden)]
+    #[inline]
     pub fn states(&self) -> impl Iterator<Item = (u64, &'a [u8])> + '_ {
         self.states
             .range(..=self.ticks())
@@ -202,6 +205,7 @@ impl<'a> Session<'a> {
 }
 
 /// None if it is past the limits.
+#[inline]
 pub fn decode_state(bytes: &[u8]) -> Option<State> {
     Version::V2.decode(bytes).ok()
 }

@@ -255,12 +255,12 @@ impl<'a> Unpacked<'a> {
     pub fn read<T: DeserializeOwned>(&self, tick: u64, inputs: &mut Vec<T>) -> Result<(), Misfit> {
         inputs.clear();
         for shaped in self.shaped(tick) {
-            inputs.push(unshape::read(shaped).map_err(|misfit| {
-                Misfit::custom(format_args!(
-                    "an input of tick {tick} does not fit: {misfit}"
-                ))
-            })?);
+            inputs.push(unshape::read(shaped).map_err(|misfit| at_tick(tick, misfit))?);
         }
         Ok(())
     }
+}
+
+fn at_tick(tick: u64, misfit: Misfit) -> Misfit {
+    Misfit::custom(format!("an input of tick {tick} does not fit: {misfit}"))
 }

@@ -1,13 +1,13 @@
 //! An input as a *shape* and its *values*. The shape has the names and the kinds, as JSON would show
 //! them, and repeats from tick to tick. The values are the numbers and texts, side by side.
 
-use crate::sort::sort_by;
 use std::fmt::Display;
 
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::varint;
 use crate::error::SerializeError;
+use crate::sort::sort_by;
 use crate::state::{Hint, Order};
 
 /// The tokens of a shape. Sessions store them, so none ever changes.
@@ -84,8 +84,14 @@ impl Shaped {
 
     #[inline(always)]
     fn name(&mut self, name: &str) {
-        self.shapes.push(token::NAME);
-        varint::put(&mut self.shapes, name.len() as u64);
+        match u8::try_from(name.len()) {
+            // A constant for nearly every name, which is worth not calling for.
+            Ok(length @ ..0x80) => self.shapes.extend([token::NAME, length]),
+            _ => {
+                self.shapes.push(token::NAME);
+                varint::put(&mut self.shapes, name.len() as u64);
+            }
+        }
         self.shapes.extend_from_slice(name.as_bytes());
     }
 

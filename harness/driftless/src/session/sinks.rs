@@ -20,7 +20,7 @@ impl Recorder {
     /// If the file cannot be made for another reason than a full disk, it streams already, or the
     /// setup takes more than 1 MiB.
     pub fn stream_to(self, path: impl AsRef<Path>) -> Result<Self> {
-        self.require_no_stream()?;
+        self.require_streamable()?;
         match File::create(&path) {
             Ok(file) => self.stream_into(file),
             Err(error) if error.raw_os_error() == Some(DISK_FULL) => {
@@ -42,6 +42,7 @@ impl Recorder {
     ///
     /// # Errors
     /// If it streams already, or the setup takes more than 1 MiB.
+    #[inline]
     pub fn in_memory(self) -> Result<Self> {
         self.begin(Sink::Memory(Vec::new()))
     }
@@ -72,6 +73,7 @@ impl Recorder {
     ///
     /// # Errors
     /// As there.
+    #[inline]
     pub fn resume_in_memory(mut self, session: &[u8], tick: u64) -> Result<Self> {
         let (kept, rest) = self.continuation(session, tick)?;
         self.stream = Some(Stream::new(
@@ -83,6 +85,7 @@ impl Recorder {
     }
 
     /// How much of a session stays, and what must follow that, for it to end at `tick`.
+    #[inline]
     fn continuation(&mut self, earlier: &[u8], tick: u64) -> Result<(usize, Vec<u8>)> {
         self.require_no_stream()?;
         let session = Session::open(
@@ -116,11 +119,20 @@ impl Recorder {
         Ok((*offset, rest))
     }
 
-    fn begin(mut self, sink: Sink) -> Result<Self> {
-        self.require_no_stream()?;
+    #[inline]
+    fn require_streamable(&self) -> Result<()> {
         if file::encode(&self.header).len() > MAX_HEADER_BYTES {
-            return Err(Error::msg(format!("cannot record a setup of more than {MAX_HEADER_BYTES} bytes; name an asset in it, or start from a save")));
+            return Err(Error::msg(format!(
+                "cannot record a setup of more than {MAX_HEADER_BYTES} bytes; \
+                 name an asset in it, or start from a save"
+            )));
         }
+        self.require_no_stream()
+    }
+
+    #[inline]
+    fn begin(mut self, sink: Sink) -> Result<Self> {
+        self.require_streamable()?;
         let mut start = Vec::new();
         file::put_start(&mut start, &self.header, self.save.as_deref());
         self.stream = Some(Stream::new(sink, start, 0));

@@ -41,7 +41,6 @@ impl<'a> Reader<'a> {
         rest.is_some()
     }
 
-    #[inline]
     fn array<const N: usize>(&mut self) -> Outcome<[u8; N]> {
         let (array, rest) = self.values.split_first_chunk().ok_or_else(malformed)?;
         self.values = rest;
@@ -55,19 +54,97 @@ impl<'a> Reader<'a> {
             .ok_or_else(malformed)
     }
 
+    /// Not generic, so that it is compiled once for all of an input's types.
+    fn part(&mut self) -> Outcome<Part<'a>> {
+        let (&first, rest) = self.shape.split_first().ok_or_else(malformed)?;
+        self.shape = rest;
+        Ok(match first {
+            token::NULL => Part::Null,
+            token::BOOL => Part::Bool(self.array::<1>()? != [0]),
+            token::UNSIGNED..token::SIGNED => {
+                Part::unsigned(self.integer(first - token::UNSIGNED)?)
+            }
+            token::SIGNED..token::F32 => {
+                let spare_bits = 128 - (8 << (first - token::SIGNED));
+                let bits = self.integer(first - token::SIGNED)?;
+                Part::signed((bits << spare_bits) as i128 >> spare_bits)
+            }
+            // No recorder writes a NaN, so a server need not expect one.
+            token::F32 => match f32::from_le_bytes(self.array()?) {
+                value if value.is_finite() => Part::F32(value),
+                _ => return Err(malformed()),
+            },
+            token::F64 => match f64::from_le_bytes(self.array()?) {
+                value if value.is_finite() => Part::F64(value),
+                _ => return Err(malformed()),
+            },
+            token::TEXT => Part::Text(text(self.bytes()?)?),
+            token::BYTES => Part::Bytes(self.bytes()?),
+            token::NAME => Part::Text(text(
+                varint::take_sized(&mut self.shape).ok_or_else(malformed)?,
+            )?),
+            token::LIST => Part::List,
+            token::MAP => Part::Map,
+            _ => return Err(malformed()),
+        })
+    }
+
+    /// One of `1 << size` bytes.
+    fn integer(&mut self, size: u8) -> Outcome<u128> {
+        let bytes = varint::take_bytes(&mut self.values, 1 << size).ok_or_else(malformed)?;
+        let append = |bits: u128, &byte| bits << 8 | u128::from(byte);
+        Ok(bytes.iter().rev().fold(0, append))
+    }
+
     /// Reads what lies before the next `END`, and that.
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(Misfit::custom(format_args!(
-                "it nests deeper than the limit of {MAX_DEPTH}"
-            )));
-        }
+        self.enter()?;
         let value = read(self)?;
+        self.leave().map(|()| value)
+    }
+
+    fn enter(&mut self) -> Outcome<()> {
+        self.depth += 1;
+        match self.depth > MAX_DEPTH {
+            true => Err(Misfit::custom(format!(
+                "it nests deeper than the limit of {MAX_DEPTH}"
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    fn leave(&mut self) -> Outcome<()> {
         self.depth -= 1;
-        self.skips(token::END)
-            .then_some(value)
-            .ok_or_else(|| Misfit::custom("it has more parts than its type"))
+        match self.skips(token::END) {
+            true => Ok(()),
+            false => Err(Misfit::custom("it has more parts than its type")),
+        }
+    }
+}
+
+/// A value, or the start of one. Integers are widened, as those of a scenario file are.
+enum Part<'a> {
+    Null,
+    Bool(bool),
+    U64(u64),
+    U128(u128),
+    I64(i64),
+    I128(i128),
+    F32(f32),
+    F64(f64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+    List,
+    Map,
+}
+
+impl Part<'_> {
+    fn unsigned(value: u128) -> Self {
+        value.try_into().map_or(Self::U128(value), Self::U64)
+    }
+
+    fn signed(value: i128) -> Self {
+        value.try_into().map_or(Self::I128(value), Self::I64)
     }
 }
 
@@ -79,44 +156,19 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Misfit;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        let (&first, rest) = self.shape.split_first().ok_or_else(malformed)?;
-        self.shape = rest;
-        match first {
-            token::NULL => visitor.visit_unit(),
-            token::BOOL => visitor.visit_bool(self.array::<1>()? != [0]),
-            token::UNSIGNED..token::SIGNED => match first - token::UNSIGNED {
-                0 => visitor.visit_u8(u8::from_le_bytes(self.array()?)),
-                1 => visitor.visit_u16(u16::from_le_bytes(self.array()?)),
-                2 => visitor.visit_u32(u32::from_le_bytes(self.array()?)),
-                3 => visitor.visit_u64(u64::from_le_bytes(self.array()?)),
-                _ => visitor.visit_u128(u128::from_le_bytes(self.array()?)),
-            },
-            token::SIGNED..token::F32 => match first - token::SIGNED {
-                0 => visitor.visit_i8(i8::from_le_bytes(self.array()?)),
-                1 => visitor.visit_i16(i16::from_le_bytes(self.array()?)),
-                2 => visitor.visit_i32(i32::from_le_bytes(self.array()?)),
-                3 => visitor.visit_i64(i64::from_le_bytes(self.array()?)),
-                _ => visitor.visit_i128(i128::from_le_bytes(self.array()?)),
-            },
-            // No recorder writes a NaN, so a server need not expect one.
-            token::F32 => visitor.visit_f32(
-                Some(f32::from_le_bytes(self.array()?))
-                    .filter(|it| it.is_finite())
-                    .ok_or_else(malformed)?,
-            ),
-            token::F64 => visitor.visit_f64(
-                Some(f64::from_le_bytes(self.array()?))
-                    .filter(|it| it.is_finite())
-                    .ok_or_else(malformed)?,
-            ),
-            token::TEXT => visitor.visit_borrowed_str(text(self.bytes()?)?),
-            token::BYTES => visitor.visit_borrowed_bytes(self.bytes()?),
-            token::NAME => visitor.visit_borrowed_str(text(
-                varint::take_sized(&mut self.shape).ok_or_else(malformed)?,
-            )?),
-            token::LIST => self.nested(|reader| visitor.visit_seq(reader)),
-            token::MAP => self.nested(|reader| visitor.visit_map(reader)),
-            _ => Err(malformed()),
+        match self.part()? {
+            Part::Null => visitor.visit_unit(),
+            Part::Bool(value) => visitor.visit_bool(value),
+            Part::U64(value) => visitor.visit_u64(value),
+            Part::U128(value) => visitor.visit_u128(value),
+            Part::I64(value) => visitor.visit_i64(value),
+            Part::I128(value) => visitor.visit_i128(value),
+            Part::F32(value) => visitor.visit_f32(value),
+            Part::F64(value) => visitor.visit_f64(value),
+            Part::Text(text) => visitor.visit_borrowed_str(text),
+            Part::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
+            Part::List => self.nested(|reader| visitor.visit_seq(reader)),
+            Part::Map => self.nested(|reader| visitor.visit_map(reader)),
         }
     }
 

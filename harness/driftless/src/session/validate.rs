@@ -41,6 +41,7 @@ pub enum Refusal {
 }
 
 impl fmt::Display for Refusal {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoSession => write!(f, "this is no session of a driftless `Recorder`"),
@@ -63,7 +64,7 @@ impl fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 fn misfit(misfit: Misfit) -> Refusal {
-    Refusal::Misfit(misfit.message)
+    Refusal::Misfit(misfit.0.message)
 }
 
 impl Session<'_> {

@@ -32,8 +32,7 @@ struct Parts<T> {
 impl Capture {
     fn inner<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
         if self.depth >= MAX_DEPTH {
-            let message = format!("it nests deeper than the limit of {MAX_DEPTH} levels");
-            return Err(SerializeError::custom(message));
+            return Err(too_deep());
         }
         value.serialize(Self {
             depth: self.depth + 1,
@@ -64,31 +63,53 @@ impl Capture {
     }
 }
 
-impl<T: Ord> Parts<T> {
+impl<T> Parts<T> {
     fn finish(self, kind: fn(Vec<T>) -> State) -> Outcome {
-        let state = kind(self.parts);
-        Ok(match self.variant {
-            Some(name) => State::Variant(name.into(), Box::new(state)),
-            None => state,
-        })
+        Ok(in_variant(self.variant, kind(self.parts)))
     }
+}
 
-    fn collection(mut self, kind: fn(Order, Vec<T>) -> State) -> Outcome {
+fn in_variant(variant: Option<&'static str>, state: State) -> State {
+    match variant {
+        Some(name) => State::Variant(name.into(), Box::new(state)),
+        None => state,
+    }
+}
+
+impl<T: Ord> Parts<T> {
+    fn collection(mut self, kind: fn(Order, Vec<T>) -> State) -> State {
         let order = self.order.unwrap_or(Order::Ignored);
         if order == Order::Ignored {
-            self.parts.sort();
+            self.parts.sort_unstable();
         }
-        Ok(kind(order, self.parts))
+        kind(order, self.parts)
     }
 }
 
 impl Parts<State> {
-    fn tuple(self, kind: fn(Vec<State>) -> State) -> Outcome {
+    fn seq(self) -> Outcome {
+        Ok(self.collection(State::Seq))
+    }
+
+    fn tuple(self) -> Outcome {
         match self.order {
-            Some(_) => self.collection(State::Seq),
-            None => self.finish(kind),
+            Some(_) => self.seq(),
+            None => self.finish(State::Tuple),
         }
     }
+}
+
+impl Parts<(State, State)> {
+    fn map(self) -> Outcome {
+        Ok(self.collection(State::Map))
+    }
+}
+
+#[cold]
+fn too_deep() -> SerializeError {
+    SerializeError::custom(format!(
+        "it nests deeper than the limit of {MAX_DEPTH} levels"
+    ))
 }
 
 macro_rules! scalars {
@@ -149,7 +170,7 @@ impl Serializer for Capture {
     }
 
     fn serialize_unit_variant(self, _: &str, _: u32, variant: &'static str) -> Outcome {
-        Ok(State::Variant(variant.into(), Box::new(State::UnitStruct)))
+        Ok(in_variant(Some(variant), State::UnitStruct))
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Outcome {
@@ -170,7 +191,7 @@ impl Serializer for Capture {
         value: &T,
     ) -> Outcome {
         let payload = State::Newtype(Box::new(self.inner(value)?));
-        Ok(State::Variant(variant.into(), Box::new(payload)))
+        Ok(in_variant(Some(variant), payload))
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Outcome<Self::SerializeSeq> {
@@ -193,7 +214,7 @@ impl Serializer for Capture {
         for item in items {
             seq.parts.push(self.part(&item)?);
         }
-        seq.collection(State::Seq)
+        seq.seq()
     }
 
     fn collect_map<K, V, I>(self, entries: I) -> Outcome
@@ -206,7 +227,7 @@ impl Serializer for Capture {
         for (key, value) in entries {
             map.parts.push((self.part(&key)?, self.part(&value)?));
         }
-        map.collection(State::Map)
+        map.map()
     }
 
     fn serialize_tuple(self, _: usize) -> Outcome<Self::SerializeTuple> {
@@ -246,7 +267,7 @@ impl Serializer for Capture {
 }
 
 macro_rules! compounds {
-    ($($kind:ident::$method:ident($($name:ident)?) for $part:ty => $end:ident($state:path),)+) => {$(
+    ($($kind:ident::$method:ident($($name:ident)?) for $part:ty => $end:ident($($state:path)?),)+) => {$(
         impl ser::$kind for Parts<$part> {
             type Ok = State;
             type Error = SerializeError;
@@ -268,15 +289,15 @@ macro_rules! compounds {
             })?
 
             fn end(self) -> Outcome {
-                self.$end($state)
+                self.$end($($state)?)
             }
         }
     )+};
 }
 
 compounds! {
-    SerializeSeq::serialize_element() for State => collection(State::Seq),
-    SerializeTuple::serialize_element() for State => tuple(State::Tuple),
+    SerializeSeq::serialize_element() for State => seq(),
+    SerializeTuple::serialize_element() for State => tuple(),
     SerializeTupleStruct::serialize_field() for State => finish(State::TupleStruct),
     SerializeTupleVariant::serialize_field() for State => finish(State::TupleStruct),
     SerializeStruct::serialize_field(name) for (Name, State) => finish(State::Struct),
@@ -313,6 +334,6 @@ impl ser::SerializeMap for Parts<(State, State)> {
     }
 
     fn end(self) -> Outcome {
-        self.collection(State::Map)
+        self.map()
     }
 }

@@ -1,5 +1,5 @@
-//! Noting where an engine draws random numbers. It does something only in the build that the CLI
-//! makes after it has seen drift.
+//! Noting where an engine draws random numbers, and where it calls on its machine. It does something
+//! only in the runs that the CLI makes after it has seen drift.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,13 +9,13 @@ use crate::protocol::{Call, Callee};
 
 // WebAssembly cannot read its own stack, and 32-bit ARM has an unwinder with other functions.
 #[cfg(all(
-    any(feature = "trace", feature = "trail"),
+    any(feature = "trace", logs),
     any(target_os = "linux", target_os = "macos", windows),
     not(target_arch = "arm")
 ))]
 mod stack;
 #[cfg(not(all(
-    any(feature = "trace", feature = "trail"),
+    any(feature = "trace", logs),
     any(target_os = "linux", target_os = "macos", windows),
     not(target_arch = "arm")
 )))]
@@ -27,8 +27,6 @@ mod stack {
     }
 }
 
-/// Whether this build notes calls.
-pub(crate) const IS_BUILT: bool = cfg!(any(feature = "trace", feature = "trail"));
 /// Whether this build notes where each call was made.
 pub(crate) const HAS_ADDRESSES: bool = stack::HAS_ADDRESSES;
 
@@ -36,6 +34,8 @@ pub(crate) const HAS_ADDRESSES: bool = stack::HAS_ADDRESSES;
 const MAX_BACKTRACES: usize = 4096;
 const MAX_CALLS: usize = 1 << 20;
 
+/// Whether this run notes calls at all, and whether this is the tick whose calls are wanted.
+static IS_WANTED: AtomicBool = AtomicBool::new(false);
 static LISTENING: AtomicBool = AtomicBool::new(false);
 static CALLS: Mutex<Vec<Call>> = Mutex::new(Vec::new());
 
@@ -141,14 +141,14 @@ pub(crate) fn note(callee: Callee) {
     }
 }
 
-/// Notes a call, whatever the tick.
+/// Notes a call, whatever the tick, if the CLI has asked about any.
 #[inline(never)]
 pub(crate) fn record(callee: Callee) {
     thread_local! {
         // The engine's allocator may call a function that the probe would note in turn.
         static BUSY: Cell<bool> = const { Cell::new(false) };
     }
-    if BUSY.replace(true) {
+    if !IS_WANTED.load(Ordering::Relaxed) || BUSY.replace(true) {
         return;
     }
     let mut calls = CALLS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -164,6 +164,10 @@ pub(crate) fn record(callee: Callee) {
         });
     }
     BUSY.set(false);
+}
+
+pub(crate) fn begin_run(is_wanted: bool) {
+    IS_WANTED.store(is_wanted, Ordering::Relaxed);
 }
 
 pub(crate) fn listen(on: bool) {

@@ -1,5 +1,6 @@
 //! Logging what one tick reads, writes and calls, in the build that the CLI instruments to name a
-//! finding's line.
+//! finding's line. The CLI's plain builds have this too and never call it, so that a finding does
+//! not have to wait for the library.
 //!
 //! Generic code from std and from dependencies is compiled, and so instrumented, with the user's
 //! packages. A copy of the call stack lets its accesses count for the user's call.
@@ -11,18 +12,16 @@ mod callbacks;
 mod log;
 mod thread;
 
-use crate::float_control;
 use std::cell::{Cell, RefCell};
 use std::ptr::addr_of;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicU8};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use crate::float_control;
 use crate::protocol::{Focus, Log, Phase};
 use log::Recording;
 use thread::Thread;
-
-pub(crate) const IS_BUILT: bool = true;
 
 /// A callback's kind is this, or the number of bytes, with `STORE` set for a store.
 const ENTRY: u8 = 0;
@@ -66,6 +65,11 @@ fn recording() -> MutexGuard<'static, Option<Recording>> {
 pub(crate) fn begin(focus: &Focus) {
     FOCUS.get_or_init(|| focus.clone());
     *recording() = Some(Recording::new(focus.values.clone()));
+}
+
+#[cfg(varies)]
+pub(crate) fn has_begun() -> bool {
+    FOCUS.get().is_some()
 }
 
 /// Logs what follows as this phase, or stops. Out of line, so that its frame marks the stack.

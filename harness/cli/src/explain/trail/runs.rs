@@ -153,16 +153,16 @@ impl Experiments<'_> {
             .adapter()
             .ok_or_else(|| unable("a bundle cannot be traced"))?;
         let name = side.run().in_mode(Mode::Plain);
-        if !adapter.has(Capability::Instrumentable) {
+        if !adapter.has(Capability::Trail) {
             return Err(unable(format!(
                 "the driftless library of {name} is too old to trace"
             )));
         }
         match adapter.built_as(kind, self.context.limits, self.context.progress) {
-            Ok(built) if built.has(Capability::Trail) => Ok(built),
+            Ok(built) => Ok(built),
             Err(Error::Interrupted) => Err(Error::Interrupted),
-            other => {
-                tracing::debug!(error = ?other.err(), "no instrumented build");
+            Err(error) => {
+                tracing::debug!(%error, "no instrumented build");
                 Err(unable(format!(
                     "{name} does not build with instrumentation; --log has the error"
                 )))

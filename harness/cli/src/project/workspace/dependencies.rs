@@ -42,11 +42,22 @@ impl Workspace {
         Ok(packages.map(|package| package.folder).collect())
     }
 
-    pub(crate) fn local_packages(&self) -> Result<Vec<LocalPackage>> {
+    /// Whether the driftless library that the golden package links declares this feature.
+    pub(crate) fn library_has_feature(&self, feature: &str) -> Result<bool> {
+        let metadata = self.graph()?;
+        let golden = golden_package(&metadata, &self.root)?;
+        let mut linked = linked_by(&metadata, &golden.id).map(|id| &metadata[id]);
+        Ok(linked.any(|it| it.name == LIBRARY && it.features.contains_key(feature)))
+    }
+
+    fn graph(&self) -> Result<Metadata> {
         lockfile::ensure(self)?;
         let options = ["--locked", "--filter-platform", &self.toolchain.host];
-        let metadata =
-            metadata(self.cargo(), &options).map_err(|error| lockfile::explain(error, self))?;
+        metadata(self.cargo(), &options).map_err(|error| lockfile::explain(error, self))
+    }
+
+    pub(crate) fn local_packages(&self) -> Result<Vec<LocalPackage>> {
+        let metadata = self.graph()?;
         let mut pending = vec![&golden_package(&metadata, &self.root)?.id];
         let mut packages = BTreeSet::new();
         while let Some(id) = pending.pop() {

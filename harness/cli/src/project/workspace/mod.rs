@@ -18,7 +18,7 @@ use crate::build::toolchain::{self, Toolchain};
 use crate::error::{Error, Result};
 use crate::os::files;
 
-pub(super) const LIBRARY: &str = "driftless";
+pub(crate) const LIBRARY: &str = "driftless";
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
