@@ -1,9 +1,10 @@
 //! Where each difference between two revisions takes effect.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ptr;
 
-use super::edits::{self, Edit, PUNCTUATION, Runs, Side};
-use super::source::{Item, Kind, Position, Source};
+use super::edits::{self, Edit, Hunk, PUNCTUATION, Runs, Side};
+use super::source::{Binding, Item, Kind, Position, Source};
 
 const BRANCHING: [&str; 12] = [
     "if", "else", "match", "=>", "while", "for", "return", "break", "continue", "&&", "||", "?",
@@ -18,7 +19,7 @@ pub(crate) struct Changes<'a> {
     pub(crate) removed: Vec<Changed<'a>>,
     /// Tables with another element. Running a use is no evidence of reading that element.
     pub(crate) tables: Vec<Changed<'a>>,
-    /// Changed items that no function of the source uses, or that are no function themselves.
+    /// Changed declarations, and changed definitions that nothing in the source names.
     pub(crate) untraced: Vec<&'a Item>,
     /// The items on both sides that differ.
     pub(crate) edited: Vec<&'a Item>,
@@ -40,13 +41,11 @@ pub(crate) struct Changed<'a> {
 pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
     let edits = edits::between(old, new);
     let mut changes = Changes::default();
-    let mut inserted = HashMap::<*const Item, BTreeSet<usize>>::new();
-    let mut own = HashMap::<*const Item, BTreeSet<usize>>::new();
+    let mut functions = HashMap::new();
     let [removed, added] = [Side::Old, Side::New].map(|side| Runs::of(&edits, side));
     for edit in &edits {
         changes.edited.extend(edit.old.into_iter().chain(edit.new));
-        let [gone, mut came] = [(Side::Old, &added), (Side::New, &removed)]
-            .map(|(side, other)| edit.tokens(side, other));
+        let gone = edit.tokens(Side::Old, &added);
         if let Some(item) = edit.old.filter(|item| item.is_function())
             && gone
                 .iter()
@@ -58,59 +57,48 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
             });
         }
         let Some(item) = edit.new else { continue };
-        // The place where code was taken out must be passed too.
-        let cuts = edit
-            .hunks
-            .iter()
-            .filter(|(old, new)| new.is_empty() && gone.range(old.clone()).next().is_some());
-        came.extend(
-            cuts.map(|(_, new)| new.start.saturating_sub(1))
-                .filter(|at| *at < item.tokens.len()),
-        );
-        let insertions = edit
-            .hunks
-            .iter()
-            .filter(|(old, _)| gone.range(old.clone()).next().is_none());
-        inserted.insert(item, insertions.flat_map(|(_, new)| new.clone()).collect());
-        match item.kind {
-            Kind::Table if edit.old.is_some() => changes.tables.push(spread(item, came)),
-            Kind::Declaration => changes
+        let (mut came, mut inserted) = (edit.tokens(Side::New, &removed), BTreeSet::new());
+        for Hunk { old, new } in &edit.hunks {
+            if gone.range(old.clone()).next().is_none() {
+                inserted.extend(new.clone());
+            } else if new.is_empty() && !item.tokens.is_empty() {
+                // The place where code was taken out must be passed too.
+                came.insert(new.start.saturating_sub(1));
+            }
+        }
+        if item.is_function() {
+            functions.insert(ptr::from_ref(item), (came, inserted));
+        } else if item.kind == Kind::Declaration {
+            changes
                 .untraced
-                .extend((!item.name.is_empty()).then_some(item)),
-            _ => drop(own.insert(item, came)),
+                .extend((!item.name.is_empty()).then_some(item));
+        } else if edit.old.is_some() {
+            changes
+                .untraced
+                .extend((!is_used(new, item)).then_some(item));
+            changes
+                .tables
+                .extend((item.kind == Kind::Table).then(|| spread(item, came)));
         }
     }
 
     let names = changed_names(new, &edits);
     for item in new.items.iter().filter(|item| item.is_function()) {
-        let mut tokens = own.remove(&std::ptr::from_ref(item)).unwrap_or_default();
-        tokens.extend(
-            (0..item.tokens.len()).filter(|&at| names.contains(item.tokens[at].text.as_str())),
-        );
-        changes.added.extend((!tokens.is_empty()).then(|| {
-            Changed {
-                inserted: inserted
-                    .remove(&std::ptr::from_ref(item))
-                    .unwrap_or_default(),
+        let (mut tokens, inserted) = functions.remove(&ptr::from_ref(item)).unwrap_or_default();
+        tokens.extend((0..item.tokens.len()).filter(|&at| names.contains(&*item.tokens[at].text)));
+        if !tokens.is_empty() {
+            changes.added.push(Changed {
+                inserted,
                 ..spread(item, tokens)
-            }
-        }));
+            });
+        }
     }
-    let is_used = |name: &str| {
-        new.items
-            .iter()
-            .any(|item| item.kind != Kind::Declaration && item.texts().contains(&name))
-    };
-    let is_untraced = |item: &&Item| {
-        !item.is_function() && item.kind != Kind::Declaration && !is_used(&item.name)
-    };
-    changes.untraced.extend(
-        edits
-            .iter()
-            .filter_map(|edit| edit.old.and(edit.new))
-            .filter(is_untraced),
-    );
     changes
+}
+
+fn is_used(source: &Source, definition: &Item) -> bool {
+    let mut items = source.items.iter();
+    items.any(|item| item.kind != Kind::Declaration && item.mentions(&definition.name))
 }
 
 /// The names of the definitions that have another value, also through those that they are made of.
@@ -124,7 +112,7 @@ fn changed_names<'a>(new: &'a Source, edits: &[Edit<'a>]) -> HashSet<&'a str> {
     let mut next = 0;
     while let Some(name) = changed.get(next).map(|item| item.name.as_str()) {
         let is_made_of_it = |item: &&Item| {
-            matches!(item.kind, Kind::Definition | Kind::Table) && item.texts().contains(&name)
+            matches!(item.kind, Kind::Definition | Kind::Table) && item.mentions(name)
         };
         for item in new.items.iter().filter(is_made_of_it) {
             if changed.iter().all(|other| other.name != item.name) {
@@ -145,11 +133,8 @@ fn spread(item: &Item, mut tokens: BTreeSet<usize>) -> Changed<'_> {
     let touches =
         |tokens: &BTreeSet<usize>, span| tokens.range(item.indexes(span)).next().is_some();
     let direct = tokens.clone();
-    for (span, names) in item
-        .bindings
-        .iter()
-        .filter(|(span, _)| touches(&direct, span))
-    {
+    let bindings = item.bindings.iter();
+    for Binding { span, names } in bindings.filter(|it| touches(&direct, &it.span)) {
         let is_use =
             |at: &usize| names.contains(&item.tokens[*at].text) && item.tokens[at - 1].text != ".";
         tokens.extend((item.indexes(span).end..item.tokens.len()).filter(is_use));
@@ -200,29 +185,23 @@ fn step(gold: &mut u32, id: u16) {
 impl Display for Game { fn fmt(&self) { write(1) } }
 #[cfg(test)] mod tests { fn check() { step(1) } }";
 
+    fn source(text: &str) -> Source {
+        let mut source = Source::default();
+        source.add("lib.rs".into(), text.into());
+        assert!(source.other_files.is_empty(), "{text}");
+        source
+    }
+
     /// The lines that must run after these replacements: new ones, old ones, and tables.
     fn lines(replacements: &[(&str, &str)]) -> [Vec<u32>; 3] {
-        let source = |text: &str| {
-            let mut source = Source::default();
-            source.add("lib.rs".into(), text.into());
-            assert!(source.other_files.is_empty(), "{text}");
-            source
-        };
         let replace = |text: String, (from, to): &(&str, &str)| {
             assert!(text.contains(from), "{from}");
             text.replace(from, to)
         };
-        let (old, new) = (
-            source(OLD),
-            source(&replacements.iter().fold(OLD.to_owned(), replace)),
-        );
-        let Changes {
-            added,
-            removed,
-            tables,
-            ..
-        } = between(&old, &new);
-        [added, removed, tables].map(|all| {
+        let old = source(OLD);
+        let new = source(&replacements.iter().fold(OLD.to_owned(), replace));
+        let changes = between(&old, &new);
+        [changes.added, changes.removed, changes.tables].map(|all| {
             let lines = all
                 .iter()
                 .flat_map(|it| it.tokens.iter().map(|&at| it.item.tokens[at].at.line));
@@ -282,24 +261,13 @@ impl Display for Game { fn fmt(&self) { write(1) } }
 
     #[test]
     fn a_changed_type_is_listed_apart() {
-        let [old, new] = ["enum Rank { Low, High }", "pub enum Rank { High, Low }"].map(|text| {
-            let mut source = Source::default();
-            source.add("lib.rs".into(), text.into());
-            source
-        });
+        let [old, new] = ["enum Rank { Low, High }", "pub enum Rank { High, Low }"].map(source);
         assert_eq!(between(&old, &new).untraced[0].name, "Rank");
     }
 
     #[test]
     fn code_that_moves_between_two_lasting_functions_counts() {
-        let source = |first: &str, second: &str| {
-            let mut source = Source::default();
-            source.add(
-                "lib.rs".into(),
-                format!("fn buy() {{ {first} }} fn sell() {{ {second} }}").into(),
-            );
-            source
-        };
+        let source = |buy, sell| source(&format!("fn buy() {{ {buy} }} fn sell() {{ {sell} }}"));
         let fee = "self.gold = self.gold.saturating_sub(FEE);";
         assert_eq!(between(&source(fee, ""), &source("", fee)).added.len(), 2);
     }

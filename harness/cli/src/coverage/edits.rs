@@ -12,17 +12,23 @@ const MOVED_TOKENS: usize = 8;
 /// Tokens that only give code its shape.
 pub(super) const PUNCTUATION: [&str; 4] = ["{", "}", ",", ";"];
 
-/// An item that is not the same on both sides, and the stretches of each side's tokens that differ.
+/// An item that was added, removed or changed.
 pub(super) struct Edit<'a> {
     pub(super) old: Option<&'a Item>,
     pub(super) new: Option<&'a Item>,
-    pub(super) hunks: Vec<(Range<usize>, Range<usize>)>,
+    pub(super) hunks: Vec<Hunk>,
+}
+
+/// The indexes of some old tokens, and of the new ones in their place. Either may be empty.
+pub(super) struct Hunk {
+    pub(super) old: Range<usize>,
+    pub(super) new: Range<usize>,
 }
 
 pub(super) fn between<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
     let mut edits = pair(old, new);
     for edit in &mut edits {
-        edit.hunks = hunks(edit, (old, new));
+        edit.hunks = hunks(edit, old, new);
     }
     edits.retain(|edit| !edit.hunks.is_empty());
     edits
@@ -35,28 +41,18 @@ type Key<'a> = [Vec<&'a str>; 2];
 fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
     let (mut gone, mut came) = (Vec::from_iter(&old.items), Vec::from_iter(&new.items));
     let mut edits = Vec::new();
-    // An equal item, then one of the same name, an equal one that was moved or renamed, and
-    // last one that differs only in words.
+    let edit = |old, new| Edit {
+        old,
+        new,
+        hunks: Vec::new(),
+    };
+    // The best match first: unchanged, edited, moved, renamed, and renamed with its contents.
     let keys: [fn(&'a Item) -> Key<'a>; 5] = [
         |item| [vec![&item.owner, &item.name], item.texts()],
         |item| [vec![&item.owner, &item.name], Vec::new()],
         |item| [vec![&item.name], item.texts()],
         |item| [Vec::new(), item.texts()],
-        |item| {
-            [
-                Vec::new(),
-                item.texts()
-                    .into_iter()
-                    .map(|text| {
-                        if text.starts_with(char::is_alphabetic) {
-                            ""
-                        } else {
-                            text
-                        }
-                    })
-                    .collect(),
-            ]
-        },
+        |item| [Vec::new(), without_words(item)],
     ];
     for key in keys {
         let mut waiting = HashMap::<_, Vec<&Item>>::new();
@@ -65,10 +61,9 @@ fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
         }
         came.retain(|&new| {
             let old = waiting.get_mut(&key(new)).and_then(Vec::pop);
-            edits.extend(
-                old.filter(|old| old.texts() != new.texts())
-                    .map(|old| (Some(old), Some(new))),
-            );
+            if old.is_some_and(|old| old.texts() != new.texts()) {
+                edits.push(edit(old, Some(new)));
+            }
             old.is_none()
         });
         let left: HashSet<_> = waiting
@@ -78,53 +73,50 @@ fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
             .collect();
         gone.retain(|&item| left.contains(&std::ptr::from_ref(item)));
     }
-    edits.extend(
-        gone.into_iter()
-            .map(|old| (Some(old), None))
-            .chain(came.into_iter().map(|new| (None, Some(new)))),
-    );
+    edits.extend(gone.into_iter().map(|old| edit(Some(old), None)));
+    edits.extend(came.into_iter().map(|new| edit(None, Some(new))));
     edits
-        .into_iter()
-        .map(|(old, new)| Edit {
-            old,
-            new,
-            hunks: Vec::new(),
-        })
-        .collect()
 }
 
-fn hunks(edit: &Edit<'_>, sources: (&Source, &Source)) -> Vec<(Range<usize>, Range<usize>)> {
+fn without_words(item: &Item) -> Vec<&str> {
+    let mut texts = item.texts();
+    for text in &mut texts {
+        if text.starts_with(char::is_alphabetic) {
+            *text = "";
+        }
+    }
+    texts
+}
+
+/// The differences within an item, apart from renames.
+fn hunks(edit: &Edit<'_>, old_source: &Source, new_source: &Source) -> Vec<Hunk> {
     let [old, new] = [edit.old, edit.new].map(|item| item.map(Item::texts).unwrap_or_default());
+    let (old_names, new_names) = (&old_source.declared, &new_source.declared);
     let is_local = |item: Option<&Item>, name: &str| {
-        item.is_some_and(|it| {
-            it.bindings
-                .iter()
-                .any(|(_, names)| names.iter().any(|it| it == name))
-        })
+        item.is_some_and(|item| item.bindings.iter().any(|it| it.names.contains(name)))
     };
     // One of the source's own names has gone from the item for a new one, and unless it was the
     // item's own variable, from everywhere else too.
-    let is_renamed = |(before, after): (&&str, &&str)| {
-        let are_own = sources.0.declared.contains(*before) && sources.1.declared.contains(*after);
-        let is_gone = !sources.1.declared.contains(*before) && !sources.0.declared.contains(*after);
+    let is_renamed = |(&before, &after): (&&str, &&str)| {
+        let are_own = old_names.contains(before) && new_names.contains(after);
+        let is_gone = !new_names.contains(before) && !old_names.contains(after);
         are_own
-            && !new.contains(before)
-            && !old.contains(after)
+            && !new.contains(&before)
+            && !old.contains(&after)
             && (is_gone || is_local(edit.old, before) && is_local(edit.new, after))
     };
-    let operations = similar::capture_diff_slices(Algorithm::Patience, &old, &new);
-    let differs = |(tag, before, after): &(DiffTag, Range<usize>, Range<usize>)| {
-        let only_names = before.len() == after.len()
-            && old[before.clone()]
-                .iter()
-                .zip(&new[after.clone()])
-                .all(is_renamed);
-        *tag != DiffTag::Equal && !only_names
-    };
-    let all = operations.iter().map(|operation| operation.as_tag_tuple());
-    all.filter(differs)
-        .map(|(_, before, after)| (before, after))
-        .collect()
+    let mut hunks = Vec::new();
+    for operation in similar::capture_diff_slices(Algorithm::Patience, &old, &new) {
+        let (tag, before, after) = operation.as_tag_tuple();
+        let mut pairs = old[before.clone()].iter().zip(&new[after.clone()]);
+        if tag != DiffTag::Equal && !(before.len() == after.len() && pairs.all(is_renamed)) {
+            hunks.push(Hunk {
+                old: before,
+                new: after,
+            });
+        }
+    }
+    hunks
 }
 
 #[derive(Clone, Copy)]
@@ -150,22 +142,18 @@ impl<'a> Runs<'a> {
 }
 
 impl<'a> Edit<'a> {
+    /// Whether the whole item was added or removed.
     fn is_whole(&self) -> bool {
         self.old.is_none() || self.new.is_none()
     }
 
     fn side(&self, side: Side) -> (Vec<&'a str>, Vec<Range<usize>>) {
-        let (item, stretches) = match side {
-            Side::Old => (
-                self.old,
-                self.hunks.iter().map(|hunk| hunk.0.clone()).collect(),
-            ),
-            Side::New => (
-                self.new,
-                self.hunks.iter().map(|hunk| hunk.1.clone()).collect(),
-            ),
+        let (item, range): (_, fn(&Hunk) -> Range<usize>) = match side {
+            Side::Old => (self.old, |hunk| hunk.old.clone()),
+            Side::New => (self.new, |hunk| hunk.new.clone()),
         };
-        (item.map(Item::texts).unwrap_or_default(), stretches)
+        let texts = item.map(Item::texts).unwrap_or_default();
+        (texts, self.hunks.iter().map(range).collect())
     }
 
     /// The runs that overlap a difference, with their starts. A diff cuts moved code into pieces

@@ -70,13 +70,8 @@ impl Instrumented {
         cases: &[Case],
         limits: &Limits,
     ) -> Result<Vec<Measured>> {
-        measure(
-            &Side::live(&self.adapter, spec),
-            Some(&self.everything),
-            cases,
-            limits,
-            None,
-        )
+        let side = Side::live(&self.adapter, spec);
+        measure(&side, Some(&self.everything), cases, limits, None)
     }
 
     /// How often the cases together run each region: as they are, and in each mode that calls the
@@ -100,14 +95,12 @@ impl Instrumented {
                     (ModeSpec::FastForward(u64::MAX), offer.fast_forward),
                     (ModeSpec::FastForward(1), offer.fast_forward),
                 ];
-                for (spec, _) in specs
-                    .into_iter()
-                    .filter(|(spec, is_able)| *is_able && is_played(spec.mode()))
-                {
-                    let sound = self
-                        .each(spec, cases, limits)?
-                        .into_iter()
-                        .filter(|it| !it.ended.end.is_failure());
+                for (spec, is_able) in specs {
+                    if !is_able || !is_played(spec.mode()) {
+                        continue;
+                    }
+                    let measured = self.each(spec, cases, limits)?.into_iter();
+                    let sound = measured.filter(|it| !it.ended.end.is_failure());
                     for (count, times) in sound.flat_map(|it| it.hits.sums) {
                         *total.entry(count).or_default() += times;
                     }
@@ -118,9 +111,9 @@ impl Instrumented {
     }
 }
 
-/// Plays the cases in two processes, as far as the deadline lets it.
-/// With no meter, it tells only how each ended. The processes
-/// are always two, so that what counts as new does not depend on the machine.
+/// Plays the cases until the deadline. With no meter, it tells only how each ended.
+///
+/// There are always two processes, so that what counts as new does not depend on the machine.
 pub(crate) fn measure(
     side: &Side,
     meter: Option<&Meter>,
@@ -132,39 +125,32 @@ pub(crate) fn measure(
         let (mut all, mut failures) = (Vec::new(), 0);
         while all.len() < cases.len() && failures < MAX_FAILURES {
             let rest = Vec::from_iter(&cases[all.len()..]);
-            let mut stream = Stream::open(
-                side,
-                &rest,
-                Watch {
-                    meter,
-                    ..Watch::default()
-                },
-                limits,
-            )?;
+            let watch = Watch {
+                meter,
+                ..Watch::default()
+            };
+            let mut stream = Stream::open(side, &rest, watch, limits)?;
             for case in rest {
                 let Some(measured) = next(case, &mut stream, deadline)? else {
                     return Ok(all);
                 };
                 let cause = measured.ended.end.failure().map(|failure| failure.cause);
                 all.push(measured);
-                if let Some(cause) = cause {
-                    failures += if cause == Cause::Timeout {
-                        MAX_FAILURES
-                    } else {
-                        1
-                    };
-                    break;
+                match cause {
+                    Some(Cause::Timeout) => return Ok(all),
+                    Some(_) => {
+                        failures += 1;
+                        break;
+                    }
+                    None => {}
                 }
             }
         }
         Ok(all)
     };
     let shares = cases.par_chunks(cases.len().div_ceil(2).max(1)).map(share);
-    Ok(shares
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    let shares = shares.collect::<Result<Vec<_>>>()?;
+    Ok(shares.into_iter().flatten().collect())
 }
 
 fn next(case: &Case, stream: &mut Stream, deadline: Option<Instant>) -> Result<Option<Measured>> {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::map::{Count, Map};
+use super::map::{Count, Map, region_of};
 use super::source::{Item, Source};
-use super::unreached::region_of;
 use crate::model::results::{FileCoverage, FunctionCoverage};
 use crate::os::files;
 
@@ -18,17 +17,12 @@ pub(crate) fn by_file(
     root: &Path,
 ) -> Vec<FileCoverage> {
     let function = |item: &Item| {
-        let regions = map.within(&item.file, &item.span);
+        let regions = map.within(item);
         let times = |count| total.get(&count).copied().unwrap_or(0);
         let mut lines = BTreeMap::<u32, u64>::new();
-        for token in item.tokens.iter().filter(|token| {
-            token
-                .text
-                .starts_with(|c: char| c.is_alphanumeric() || c == '"')
-        }) {
-            if let Some(count) =
-                region_of(regions, token.at, &token.text).and_then(|region| region.count)
-            {
+        let is_code = |c: char| c.is_alphanumeric() || c == '"';
+        for token in item.tokens.iter().filter(|it| it.text.starts_with(is_code)) {
+            if let Some(count) = region_of(regions, token).and_then(|region| region.count) {
                 let least = lines.entry(token.at.line).or_insert(u64::MAX);
                 *least = times(count).min(*least);
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::records::{self, Sum};
-use super::source::Position;
+use super::source::{Item, Position, Token};
 use crate::error::{Error, Result};
 
 /// The index of a sum of counters. Regions that always run together share one.
@@ -60,10 +60,30 @@ impl Map {
         Ok(map)
     }
 
-    /// The regions that start within a stretch of a file, such as a function.
-    pub(crate) fn within(&self, file: &Path, span: &Range<Position>) -> &[Region] {
-        let regions = self.files.get(file).map_or(&[][..], Vec::as_slice);
+    /// The regions that start within an item.
+    pub(super) fn within(&self, item: &Item) -> &[Region] {
+        let regions = self.files.get(&item.file).map_or(&[][..], Vec::as_slice);
         let index = |position| regions.partition_point(|region| region.span.start < position);
-        &regions[index(span.start)..index(span.end)]
+        &regions[index(item.span.start)..index(item.span.end)]
+    }
+
+    /// The counts of all the regions of an item. It has none if the adapter does not link it.
+    pub(crate) fn counts<'a>(&'a self, item: &Item) -> impl Iterator<Item = Count> + use<'a> {
+        self.within(item).iter().filter_map(|region| region.count)
+    }
+}
+
+/// The innermost region around a token. One between regions, such as a pattern, leads into the
+/// next, unless it ends a statement.
+pub(super) fn region_of<'a>(
+    regions: &'a [Region],
+    Token { at, text }: &Token,
+) -> Option<&'a Region> {
+    let (before, after) =
+        regions.split_at(regions.partition_point(|region| region.span.start <= *at));
+    let around = before.iter().rfind(|region| region.span.contains(at));
+    match [";", ",", ")", "]", "}"].contains(&text.as_str()) {
+        true => around.or(before.last()),
+        false => around.or(after.first()).or(before.last()),
     }
 }

@@ -39,10 +39,8 @@ pub(super) fn read(binary: &[u8]) -> Option<Vec<Record>> {
             .zip(data.data().ok()?.chunks(size));
         let first_counter = |(address, entry): (u64, &[u8])| {
             let mut entry = Bytes(entry);
-            let (id, at) = (
-                (entry.u64()?, entry.u64()?),
-                address.wrapping_add(entry.u64()?),
-            );
+            let id = (entry.u64()?, entry.u64()?);
+            let at = address.wrapping_add(entry.u64()?);
             counters
                 .contains(&at)
                 .then(|| (id, ((at - counters.start) / 8) as u32))
@@ -53,17 +51,10 @@ pub(super) fn read(binary: &[u8]) -> Option<Vec<Record>> {
     })?;
 
     let mut records = Vec::new();
-    for Function {
-        id,
-        file_table,
-        mapping,
-    } in functions
-    {
-        records.extend(regions(
-            Bytes(mapping),
-            files.get(&file_table)?,
-            first_counters.get(&id).copied(),
-        )?);
+    for function in functions {
+        let table = files.get(&function.file_table)?;
+        let first_counter = first_counters.get(&function.id).copied();
+        records.extend(regions(Bytes(function.mapping), table, first_counter)?);
     }
     Some(records)
 }
@@ -104,12 +95,9 @@ fn file_tables(section: &[u8]) -> Option<HashMap<u64, Vec<PathBuf>>> {
 fn file_table(mut table: Bytes<'_>) -> Option<Vec<PathBuf>> {
     let (count, _, packed_length) = (table.number()?, table.number()?, table.number()?);
     let mut unpacked = Vec::new();
-    if packed_length > 0 {
-        flate2::read::ZlibDecoder::new(table.0)
-            .read_to_end(&mut unpacked)
-            .ok()?;
-    }
     let mut names = if packed_length > 0 {
+        let mut decoder = flate2::read::ZlibDecoder::new(table.0);
+        decoder.read_to_end(&mut unpacked).ok()?;
         Bytes(&unpacked)
     } else {
         table
@@ -147,20 +135,20 @@ fn regions(
                 mapping.number().and(mapping.number())?;
             }
             line += mapping.number()? as u32;
-            let (column, lines, end_column) = (
-                mapping.number()? as u32,
-                mapping.number()? as u32,
-                mapping.number()? as u32,
-            );
+            let start = Position {
+                line,
+                column: mapping.number()? as u32,
+            };
+            let end = Position {
+                line: line + mapping.number()? as u32,
+                column: mapping.number()? as u32,
+            };
             // Other kinds of region, for macros and skipped code, have a tag of 0 and more bits set.
             if count == 0 || count & 3 != 0 {
                 records.push(Record {
                     file: file.clone(),
-                    start: Position { line, column },
-                    end: Position {
-                        line: line + lines,
-                        column: end_column,
-                    },
+                    start,
+                    end,
                     sum: formulas.sum(count)?,
                 });
             }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::syntax;
 use crate::error::Result;
@@ -47,8 +48,14 @@ pub(crate) struct Item {
     /// Without its name.
     pub(crate) tokens: Vec<Token>,
     pub(crate) decisions: Vec<Decision>,
-    /// Each `let` or inner constant: where it is, and the names that it binds.
-    pub(crate) bindings: Vec<(Range<Position>, Vec<String>)>,
+    pub(crate) bindings: Vec<Binding>,
+}
+
+/// A `let` or an inner constant.
+#[derive(Clone, Debug)]
+pub(crate) struct Binding {
+    pub(crate) span: Range<Position>,
+    pub(crate) names: BTreeSet<String>,
 }
 
 /// A condition or a pattern, and the branches that it chooses between.
@@ -66,16 +73,23 @@ pub(crate) struct Source {
     pub(crate) items: Vec<Item>,
     /// Every name of a variable, a field, a variant, a type or an item.
     pub(crate) declared: BTreeSet<String>,
-    /// The contents of what is no Rust that can be read: included data, mostly.
+    /// The contents of files that do not parse as Rust: included data, mostly.
     pub(crate) other_files: BTreeMap<PathBuf, Vec<u8>>,
 }
 
-/// Numbers and words from the source, which are likely to matter as values too.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Literals {
-    pub(crate) integers: BTreeSet<u64>,
-    pub(crate) floats: BTreeSet<String>,
-    pub(crate) words: BTreeSet<String>,
+/// An adapter, with the source that it was compiled from.
+pub(crate) struct Compiled {
+    pub(crate) adapter: Arc<Adapter>,
+    pub(crate) source: Source,
+}
+
+impl Compiled {
+    pub(crate) fn read(adapter: &Arc<Adapter>) -> Result<Self> {
+        Ok(Self {
+            adapter: Arc::clone(adapter),
+            source: Source::of(adapter)?,
+        })
+    }
 }
 
 impl Source {
@@ -84,11 +98,11 @@ impl Source {
         let mut source = Self::default();
         for file in adapter.engine.files.iter().flat_map(dunce::canonicalize) {
             let is_manifest = file.file_stem().is_some_and(|stem| stem == "Cargo");
-            if let (false, true, Ok(bytes)) = (
-                is_manifest,
-                folders.iter().any(|it| file.starts_with(it)),
-                std::fs::read(&file),
-            ) {
+            let is_local = folders.iter().any(|it| file.starts_with(it));
+            if is_local
+                && !is_manifest
+                && let Ok(bytes) = std::fs::read(&file)
+            {
                 source.add(file, bytes);
             }
         }
@@ -96,13 +110,10 @@ impl Source {
     }
 
     pub(super) fn add(&mut self, file: PathBuf, bytes: Vec<u8>) {
-        let text = str::from_utf8(&bytes)
-            .ok()
-            .filter(|_| file.extension().is_some_and(|end| end == "rs"));
-        if text
-            .and_then(|text| syntax::read(&file, text, self))
-            .is_none()
-        {
+        let is_rust = file.extension().is_some_and(|end| end == "rs");
+        let text = str::from_utf8(&bytes).ok().filter(|_| is_rust);
+        let parsed = text.and_then(|text| syntax::read(&file, text, self));
+        if parsed.is_none() {
             self.other_files.insert(file, bytes);
         }
     }
@@ -120,37 +131,13 @@ impl Item {
             .collect()
     }
 
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.tokens.iter().any(|token| token.text == name)
+    }
+
     /// The indexes of the tokens in a stretch of it.
     pub(crate) fn indexes(&self, span: &Range<Position>) -> Range<usize> {
         let index = |position| self.tokens.partition_point(|token| token.at < position);
         index(span.start)..index(span.end)
-    }
-}
-
-impl Literals {
-    pub(crate) fn of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Self {
-        const MAX_WORD_BYTES: usize = 64;
-        let mut literals = Self::default();
-        let tokens = items.into_iter().flat_map(|item| &item.tokens);
-        let may_be_one = |text: &&String| {
-            text.starts_with(|c: char| c.is_ascii_digit()) || text.ends_with(['"', '\'', '#'])
-        };
-        for text in BTreeSet::from_iter(tokens.map(|token| &token.text).filter(may_be_one)) {
-            match syn::parse_str(text) {
-                Ok(syn::Lit::Int(number)) => literals.integers.extend(number.base10_parse::<u64>()),
-                Ok(syn::Lit::Byte(byte)) => literals.integers.extend([u64::from(byte.value())]),
-                Ok(syn::Lit::Float(number)) => {
-                    literals.floats.extend([number.base10_digits().to_owned()])
-                }
-                Ok(syn::Lit::Char(character)) => literals.words.extend([character.value().into()]),
-                Ok(syn::Lit::Str(word)) => literals.words.extend([word.value()]),
-                Ok(syn::Lit::ByteStr(word)) => {
-                    literals.words.extend(String::from_utf8(word.value()))
-                }
-                _ => {}
-            }
-        }
-        literals.words.retain(|word| word.len() <= MAX_WORD_BYTES);
-        literals
     }
 }

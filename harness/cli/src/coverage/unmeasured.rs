@@ -4,58 +4,46 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::Changes;
-use super::source::Source;
+use super::source::Compiled;
 use crate::error::Result;
 use crate::os::files;
 use crate::project::lockfile;
-use crate::run::Adapter;
 
 const MAX_NAMES: usize = 12;
 
-pub(crate) fn notes<'a>(
-    old: (&'a Adapter, &'a Source),
-    new: (&'a Adapter, &'a Source),
+/// Names the crates, data files and items that differ, if any do.
+pub(crate) fn note(
+    old: &Compiled,
+    new: &Compiled,
     changes: &Changes<'_>,
-) -> Result<Vec<String>> {
-    let workspace = &new.0.workspace;
-    let (before, now) = (
-        lockfile::read(&old.0.workspace)?,
-        lockfile::read(workspace)?,
-    );
-    let crates = now
-        .moved_since(&before, &workspace.members)
-        .into_iter()
-        .map(|name| format!("the crate {name}"));
+) -> Result<Option<String>> {
+    let workspace = &new.adapter.workspace;
+    let before = lockfile::read(&old.adapter.workspace)?;
+    let now = lockfile::read(workspace)?;
+    let crates = now.moved_since(&before, &workspace.members);
+    let mut all = BTreeSet::from_iter(crates.iter().map(|name| format!("the crate {name}")));
 
-    let data = |(adapter, source): (&Adapter, &'a Source)| {
-        BTreeMap::from_iter(
-            source
-                .other_files
-                .iter()
-                .map(|(file, bytes)| (files::relative(file, &adapter.workspace.root), bytes)),
-        )
-    };
-    let before = data(old);
-    let data = data(new)
-        .into_iter()
-        .filter(|(file, bytes)| before.get(file) != Some(bytes))
-        .map(|(file, _)| file);
-    let items = changes.untraced.iter().map(|item| {
-        format!(
-            "{} in {}",
-            item.name,
-            files::relative(&item.file, &workspace.root)
-        )
-    });
+    let old_data = data_files(old);
+    for (file, bytes) in data_files(new) {
+        if old_data.get(&file) != Some(&bytes) {
+            all.insert(file);
+        }
+    }
+    for item in &changes.untraced {
+        let file = files::relative(&item.file, &workspace.root);
+        all.insert(format!("{} in {file}", item.name));
+    }
+    let label = old.adapter.revision.as_deref().unwrap_or_default();
+    Ok((!all.is_empty()).then(|| {
+        let all = list(all);
+        format!("changed since {label}, with no line to tell whether a case reached it: {all}")
+    }))
+}
 
-    let all: BTreeSet<_> = crates.chain(data).chain(items).collect();
-    let label = old.0.revision.as_deref().unwrap_or_default();
-    Ok(Vec::from_iter((!all.is_empty()).then(|| {
-        format!(
-            "changed since {label}, with no line to tell whether a case reached it: {}",
-            list(all)
-        )
-    })))
+fn data_files(Compiled { adapter, source }: &Compiled) -> BTreeMap<String, &Vec<u8>> {
+    let name = |file| files::relative(file, &adapter.workspace.root);
+    let all = source.other_files.iter();
+    all.map(|(file, bytes)| (name(file), bytes)).collect()
 }
 
 pub(crate) fn list(names: BTreeSet<String>) -> String {

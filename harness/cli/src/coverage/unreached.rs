@@ -6,7 +6,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::changes::Changed;
-use super::map::{Count, Map, Region};
+use super::map::{Count, Map, Region, region_of};
 use super::source::{Item, Position};
 use crate::model::results::Unreached;
 use crate::os::files;
@@ -28,83 +28,47 @@ pub(crate) struct Target<'a> {
 /// The branches of changed code that the adapter links. With no map, each changed line is one.
 pub(crate) fn targets<'a>(changes: &[Changed<'a>], map: Option<&Map>) -> Vec<Target<'a>> {
     let mut targets = Vec::new();
-    for Changed {
-        item,
-        tokens,
-        inserted,
-        otherwise,
-        successor,
-    } in changes
-    {
+    for changed in changes {
+        let (item, tokens) = (changed.item, changed.tokens.iter().copied());
         let target = |token, count| Target {
             item,
             token,
-            successor: *successor,
-            is_inserted: inserted.contains(&token),
+            successor: changed.successor,
+            is_inserted: changed.inserted.contains(&token),
             count,
         };
         let Some(map) = map else {
             let mut lines = BTreeSet::new();
-            targets.extend(
-                tokens
-                    .iter()
-                    .filter(|&&at| lines.insert(item.tokens[at].at.line))
-                    .map(|&at| target(at, None)),
-            );
+            let firsts = tokens.filter(|&at| lines.insert(item.tokens[at].at.line));
+            targets.extend(firsts.map(|at| target(at, None)));
             continue;
         };
-        let regions = map.within(&item.file, &item.span);
-        let of_token = |&at: &usize| {
-            (
-                at,
-                region_of(regions, item.tokens[at].at, &item.tokens[at].text),
-            )
-        };
-        // The compiler gives a missing `else` a region of its own, at the closing brace.
-        let of_else = |&end: &Position| {
-            let is_there = |it: &&Region| {
-                it.span.start.line == end.line
-                    && it.span.start.column.abs_diff(end.column) <= 1
-                    && it.span.end.line == end.line
-                    && it.span.end.column <= end.column + 1
-            };
-            (
-                item.indexes(&(item.span.start..end)).end.saturating_sub(1),
-                regions.iter().rfind(is_there),
-            )
-        };
+        let regions = map.within(item);
+        let written = tokens.map(|at| (at, region_of(regions, &item.tokens[at])));
+        let implied = changed.otherwise.iter().map(|&end| {
+            let at = item.indexes(&(item.span.start..end)).end.saturating_sub(1);
+            (at, region_of_else(regions, end))
+        });
         let mut counts = BTreeSet::new();
-        for (at, region) in tokens
-            .iter()
-            .map(of_token)
-            .chain(otherwise.iter().map(of_else))
-        {
-            let count = region
-                .and_then(|region| region.count)
-                .filter(|count| counts.insert(*count));
-            targets.extend(count.map(|count| target(at, Some(count))));
+        for (at, region) in written.chain(implied) {
+            if let Some(count) = region.and_then(|region| region.count)
+                && counts.insert(count)
+            {
+                targets.push(target(at, Some(count)));
+            }
         }
     }
     targets
 }
 
-/// The innermost region around a token. One between regions, such as a pattern, leads into the
-/// next, unless it ends a statement.
-pub(super) fn region_of<'a>(regions: &'a [Region], at: Position, text: &str) -> Option<&'a Region> {
-    let (before, after) =
-        regions.split_at(regions.partition_point(|region| region.span.start <= at));
-    let around = before.iter().rfind(|region| region.span.contains(&at));
-    match [";", ",", ")", "]", "}"].contains(&text) {
-        true => around.or(before.last()),
-        false => around.or(after.first()).or(before.last()),
-    }
-}
-
-/// The counts of all the regions of an item.
-pub(crate) fn counts<'a>(item: &Item, map: &'a Map) -> impl Iterator<Item = Count> + use<'a> {
-    map.within(&item.file, &item.span)
-        .iter()
-        .filter_map(|region| region.count)
+/// The compiler gives a missing `else` a region of its own, at the closing brace of the `if`.
+fn region_of_else(regions: &[Region], brace: Position) -> Option<&Region> {
+    regions.iter().rfind(|Region { span, .. }| {
+        span.start.line == brace.line
+            && span.start.column.abs_diff(brace.column) <= 1
+            && span.end.line == brace.line
+            && span.end.column <= brace.column + 1
+    })
 }
 
 impl Target<'_> {

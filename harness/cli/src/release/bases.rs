@@ -1,4 +1,4 @@
-//! Which releases a revision must keep faith with: the one before it, and every one that has one of
+//! Which releases a revision is compared with: the one before it, and every one that has one of
 //! its rules versions, whatever branch that is on.
 
 use driftless::protocol::Offer;
@@ -6,7 +6,7 @@ use driftless::protocol::Offer;
 use crate::error::{Error, Result};
 use crate::model::comparison::Reason;
 use crate::model::results::Results;
-use crate::project::git::Revision;
+use crate::project::git::{Repository, Revision};
 use crate::project::history::{History, Release};
 
 /// The releases, and where each stands to the working tree.
@@ -18,7 +18,7 @@ pub(crate) struct Lineage {
     tips: Vec<String>,
     /// The commits of the releases that `--base` descends from.
     replaced: Vec<String>,
-    /// What there is to say of the tags.
+    /// Notes and errors about the tags and `--base`.
     pub results: Results,
 }
 
@@ -49,60 +49,37 @@ impl Lineage {
     ) -> Result<Self> {
         let repository = history.repository()?;
         let named = history.resolve(named)?;
-        let mut results = Results::default();
-        results.notes.extend(
-            history
-                .require_all_tags()?
-                .into_iter()
-                .chain(history.passed_over()?),
-        );
-
-        let commits = |filter: &str, commit: &str| {
-            Ok::<_, Error>(Vec::from_iter(
-                repository
-                    .tags(&[filter, commit])?
-                    .into_iter()
-                    .map(|tag| tag.commit),
-            ))
+        let mut results = tag_notes(history)?;
+        let replaced = match &named {
+            Some(named) => tagged_commits(repository, "--merged", named)?,
+            None => Vec::new(),
         };
-        let replaced = named
-            .as_ref()
-            .map_or(Ok(Vec::new()), |named| commits("--merged", &named.commit))?;
         let mut releases = history.releases()?;
         refuse_moved_harness(history, &releases, &replaced)?;
 
         let mut previous = Vec::new();
         if let Some(head) = repository.find("HEAD")? {
-            let (before, after) = (
-                commits("--merged", &head.commit)?,
-                commits("--contains", &head.commit)?,
-            );
-            let is_earlier =
-                |it: &&Revision| before.contains(&it.commit) && it.commit != head.commit;
-            let mut nearest_first: Vec<_> = releases.iter().map(|it| it.revision.clone()).collect();
-            let nearest =
-                repository.tips(&Vec::from_iter(nearest_first.iter().filter(is_earlier)))?;
-            nearest_first
-                .sort_by_key(|it| (it.commit != head.commit, !nearest.contains(&it.commit)));
             let is_dirty = repository.is_dirty()?;
-            let chosen = self::previous(&nearest_first, &head.commit, is_dirty, |it| {
-                after.contains(&it.commit)
-            });
-            previous.extend(
-                releases
-                    .iter()
-                    .filter(|it| chosen.contains(&&it.revision))
-                    .cloned(),
-            );
+            let ordered = nearest_first(repository, &releases, &head)?;
+            let later = tagged_commits(repository, "--contains", &head)?;
+            let is_later = |it: &Revision| later.contains(&it.commit);
+            let chosen = self::previous(&ordered, &head.commit, is_dirty, is_later);
+            let is_chosen = |it: &&Release| chosen.contains(&&it.revision);
+            previous.extend(releases.iter().filter(is_chosen).cloned());
             releases.retain(|it| is_dirty || it.revision.commit != head.commit);
         }
         match named {
-            Some(named) if repository.is_checked_out(&named)? => results.errors.push(Error::Input(format!(
-                "--base {} is the revision under test; name an earlier one, or leave --base out",
-                named.label
-            ))),
+            Some(named) if repository.is_checked_out(&named)? => {
+                results.errors.push(Error::Input(format!(
+            "--base {} is the revision under test; name an earlier one, or leave --base out",
+            named.label
+        )));
+            }
             Some(named) => previous = vec![history.read(named)?],
-            None if releases.is_empty() => results.notes.push(without_release(history, allow_unreleased)?),
+            None if releases.is_empty() => {
+                let note = without_release(history, allow_unreleased)?;
+                results.notes.push(note);
+            }
             None => {}
         }
         let tips = repository.tips(&Vec::from_iter(releases.iter().map(|it| &it.revision)))?;
@@ -157,12 +134,8 @@ impl Candidate {
     /// What it means for the gate that this release cannot be rebuilt.
     pub(crate) fn reason(&self, error: Error) -> Reason {
         let label = &self.release.revision.label;
-        let summary = error
-            .to_string()
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .to_owned();
+        let message = error.to_string();
+        let summary = message.lines().next().unwrap_or_default();
         match self.role {
             Role::Tip => Reason::Excused(format!(
                 "{label} is taken to have the rules of its goldens: {summary}"
@@ -173,6 +146,32 @@ impl Candidate {
             Role::Previous | Role::SameRules => Reason::Blocked(error),
         }
     }
+}
+
+/// Notes on tags that may be missing, or that were not taken for releases.
+pub(super) fn tag_notes(history: &History) -> Result<Results> {
+    let notes = [history.require_all_tags()?, history.passed_over()?];
+    Ok(notes.into_iter().flatten().map(Results::note).collect())
+}
+
+/// The commits of the tags that a filter of `git tag` lets through.
+fn tagged_commits(repository: &Repository, filter: &str, of: &Revision) -> Result<Vec<String>> {
+    let tags = repository.tags(&[filter, &of.commit])?;
+    Ok(tags.into_iter().map(|tag| tag.commit).collect())
+}
+
+/// The releases at `head`, then its nearest released ancestors, then the rest.
+fn nearest_first(
+    repository: &Repository,
+    releases: &[Release],
+    head: &Revision,
+) -> Result<Vec<Revision>> {
+    let ancestors = tagged_commits(repository, "--merged", head)?;
+    let is_earlier = |it: &&Revision| ancestors.contains(&it.commit) && it.commit != head.commit;
+    let mut all: Vec<_> = releases.iter().map(|it| it.revision.clone()).collect();
+    let nearest = repository.tips(&Vec::from_iter(all.iter().filter(is_earlier)))?;
+    all.sort_by_key(|it| (it.commit != head.commit, !nearest.contains(&it.commit)));
+    Ok(all)
 }
 
 /// The release before `head`, from a list that has the nearest first. A tagged commit with
@@ -188,11 +187,8 @@ fn previous<'a>(
     let earlier = releases[own.unwrap_or(0)..]
         .iter()
         .find(|it| it.commit != head && !is_later(it));
-    own.filter(|_| is_dirty)
-        .map(|index| &releases[index])
-        .into_iter()
-        .chain(earlier)
-        .collect()
+    let own = own.filter(|_| is_dirty).map(|index| &releases[index]);
+    own.into_iter().chain(earlier).collect()
 }
 
 /// A release with the harness in another folder has rules too. It may be passed over only once a

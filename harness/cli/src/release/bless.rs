@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::NewGolden;
+use super::bases::tag_notes;
 use crate::check::{Base, Checker};
 use crate::error::{Error, Result};
 use crate::model::comparison::{Comparison, Reason};
-use crate::model::golden::Golden;
 use crate::model::mode::Mode;
 use crate::model::results::{FileChange, Results};
 use crate::model::run::Run;
@@ -25,28 +25,20 @@ pub(crate) fn protect(checker: &mut Checker<'_>, changed: &[NewGolden]) -> Resul
     };
     let alone = checker.platforms.planner(SelfChecks::None).alone();
     let mut plan = Vec::new();
-    for NewGolden {
-        subject,
-        golden: new,
-        ..
-    } in changed
-    {
+    for each in changed {
+        let (subject, new) = (&each.subject, &each.golden);
         let has_rules =
             |release: &&Release| release.blessed_rules(&new.simulation) == Some(new.rules);
         let mut fingerprints = HashSet::new();
         // Releases that pin it alike need comparing only once, and need no build unless it differs.
-        let mut pins = |release: &&Release| {
+        let pins = |release: &&Release| {
             let golden = release
                 .goldens
                 .iter()
                 .find(|it| it.rules == new.rules && it.is_comparable(new));
             golden.is_some_and(|golden| fingerprints.insert(golden.summary.fingerprint.clone()))
         };
-        let pinning: Vec<_> = releases
-            .iter()
-            .filter(has_rules)
-            .filter(&mut pins)
-            .collect();
+        let pinning = Vec::from_iter(releases.iter().filter(has_rules).filter(pins));
         for release in &pinning {
             let golden = Run::of_revision(&release.revision.label).in_mode(Mode::Golden);
             add_base(checker, release, None);
@@ -55,33 +47,21 @@ pub(crate) fn protect(checker: &mut Checker<'_>, changed: &[NewGolden]) -> Resul
         // The scenario is new or edited, so only a release itself can say how it plays.
         if let (Some(latest), []) = (releases.iter().find(has_rules), &pinning[..]) {
             let revisions = vec![played_by(checker, latest, &new.simulation)?];
-            plan.extend(
-                Planner {
-                    revisions,
-                    ..alone.clone()
-                }
-                .plan(std::slice::from_ref(subject)),
-            );
+            let planner = Planner {
+                revisions,
+                ..alone.clone()
+            };
+            plan.extend(planner.plan(std::slice::from_ref(subject)));
         }
     }
 
     let mut results = checker.carry_out(&plan)?;
     if changed.iter().any(NewGolden::changes_play) {
-        results.notes.extend(
-            checker
-                .history
-                .require_all_tags()?
-                .into_iter()
-                .chain(checker.history.passed_over()?),
-        );
+        results = results.and(tag_notes(checker.history)?);
     }
-    for NewGolden {
-        subject, golden, ..
-    } in changed
-    {
-        let Golden {
-            simulation, rules, ..
-        } = golden;
+    for each in changed {
+        let (subject, simulation, rules) =
+            (&each.subject, &each.golden.simulation, each.golden.rules);
         let mut diverged = results
             .comparisons
             .iter()
@@ -122,11 +102,8 @@ fn played_by(
 
 fn add_base(checker: &mut Checker<'_>, release: &Release, side: Option<Side>) {
     let Release { revision, goldens } = release;
-    match checker
-        .bases
-        .iter_mut()
-        .find(|base| base.revision == *revision)
-    {
+    let mut bases = checker.bases.iter_mut();
+    match bases.find(|base| base.revision == *revision) {
         Some(base) => base.side = base.side.take().or(side),
         None => checker.bases.push(Base {
             revision: revision.clone(),

@@ -2,6 +2,7 @@
 //! comparisons with them.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use driftless::protocol::Offer;
@@ -18,7 +19,8 @@ use crate::model::scenario::{Origin, Scenario};
 use crate::plan::{OldRevision, Planner, Presence, SelfChecks};
 use crate::run::{Adapter, Side};
 
-const OLD_SAVE: &str = "load the release's saves as it did, or raise `Save::SAVE_VERSION` and have `restore` return an error for them";
+const OLD_SAVE: &str = "load the release's saves as it did, or raise `Save::SAVE_VERSION` and \
+                        have `restore` return an error for them";
 
 /// What the releases add to the gate's plan.
 #[derive(Default)]
@@ -129,14 +131,10 @@ impl Gate {
             revisions: self.revisions.clone(),
             ..everywhere.clone()
         };
-        // The scenarios have shown that a named mode can run, or said that it cannot.
-        let cannot_run = |it: &Comparison| it.other.mode.is_self_check() && !it.is_pending();
-
-        planner
-            .plan(&subjects)
-            .into_iter()
-            .filter(|it| !cannot_run(it))
-            .collect()
+        let mut plan = planner.plan(&subjects);
+        // The scenarios' comparisons have already said which named modes cannot run.
+        plan.retain(|it| it.is_pending() || !it.other.mode.is_self_check());
+        plan
     }
 
     /// The release that changes are measured from: the oldest of the previous ones that this plan
@@ -165,37 +163,34 @@ impl Gate {
 
     /// Adds what opening the releases has shown to what the plans have.
     pub(crate) fn finish(self, results: Results) -> Results {
-        let is_theirs = |subject: &Subject| matches!(subject, Subject::Scenario(it) if self.scenarios.iter().any(|own| Arc::ptr_eq(own, it)));
-        let mut results = results.reconsidered(|comparison, error| {
-            let label = comparison
-                .other
-                .revision
-                .as_ref()
-                .or(comparison.other.saved_by.as_ref())?;
-            let candidate = self
-                .candidates
-                .iter()
-                .find(|it| it.release.revision.label == *label)?;
-            match error {
-                // Neither revision plays it, and a file of a release cannot be corrected.
-                Error::Input(message) if is_theirs(&comparison.subject) => {
-                    Some(Reason::Excused(message.clone()))
-                }
-                _ => candidate
-                    .is_replaced
-                    .then(|| candidate.reason(error.clone())),
+        let mut results = results.reconsidered(|comparison, error| self.excuse(comparison, error));
+        for finding in &mut results.findings {
+            if finding.runs.iter().all(|run| run.saved_by.is_some()) {
+                finding.help = Some(OLD_SAVE.to_owned());
             }
-        });
-        for finding in results
-            .findings
-            .iter_mut()
-            .filter(|it| it.runs.iter().all(|run| run.saved_by.is_some()))
-        {
-            finding.help = Some(OLD_SAVE.to_owned());
         }
         self.results.and(results)
     }
 
+    /// Why an error in a comparison with a release need not stop the gate, if it need not.
+    fn excuse(&self, comparison: &Comparison, error: &Error) -> Option<Reason> {
+        let Comparison { subject, other, .. } = comparison;
+        let label = other.revision.as_ref().or(other.saved_by.as_ref())?;
+        let mut candidates = self.candidates.iter();
+        let candidate = candidates.find(|it| it.release.revision.label == *label)?;
+        match (error, subject) {
+            // Neither revision plays it, and a file of a release cannot be corrected.
+            (Error::Input(message), Subject::Scenario(scenario))
+                if self.scenarios.iter().any(|it| Arc::ptr_eq(it, scenario)) =>
+            {
+                Some(Reason::Excused(message.clone()))
+            }
+            _ if candidate.is_replaced => Some(candidate.reason(error.clone())),
+            _ => None,
+        }
+    }
+
+    /// Builds a release and plans for it. For the previous one, it returns refusals and notes.
     fn add(
         &mut self,
         checker: &mut Checker<'_>,
@@ -216,78 +211,39 @@ impl Gate {
             goldens: goldens.clone(),
         });
 
-        let has_our_rules = |offer: &&Offer| {
-            old.offer(&offer.name)
-                .is_some_and(|it| it.rules == offer.rules)
-        };
-        let shared: Vec<Offer> = checker
-            .offers()
-            .iter()
-            .filter(has_our_rules)
-            .cloned()
-            .collect();
-        let scenarios: Vec<_> = theirs
-            .scenarios
-            .iter()
-            .filter(|it| plays_on(it, &shared))
-            .cloned()
-            .collect();
-        let is_shared = |simulation: &str, rules| {
-            shared
-                .iter()
-                .any(|it| it.name == simulation && it.rules == rules)
-        };
-        let pinned = goldens
-            .into_iter()
-            .filter(|golden| is_shared(&golden.simulation, golden.rules));
+        let mut shared = checker.offers().to_vec();
+        shared.retain(|ours| {
+            old.offer(&ours.name)
+                .is_some_and(|it| it.rules == ours.rules)
+        });
+        let mut scenarios = theirs.scenarios.clone();
+        scenarios.retain(|it| plays_on(it, &shared));
+        let pinned = goldens.into_iter().filter(|golden| {
+            let is_its = |it: &Offer| it.name == golden.simulation && it.rules == golden.rules;
+            shared.iter().any(is_its)
+        });
+        let both_save = |it: &&Offer| it.save && old.offer(&it.name).is_some_and(|it| it.save);
+        let name = |offer: &Offer| offer.name.clone();
         self.revisions.push(OldRevision {
             absence: unfaithful(checker, &old, &scenarios)?.map(|error| candidate.reason(error)),
             pinned: pinned.map(|golden| golden.scenario).collect(),
-            savers: shared
-                .iter()
-                .filter(|it| it.save && old.offer(&it.name).is_some_and(|it| it.save))
-                .map(|it| it.name.clone())
-                .collect(),
-            ..OldRevision::new(
-                label,
-                shared.iter().map(|offer| offer.name.clone()).collect(),
-            )
+            savers: shared.iter().filter(both_save).map(name).collect(),
+            ..OldRevision::new(label, shared.iter().map(name).collect())
         });
         // Their files are in its checkout, and have no goldens in the working tree.
-        self.scenarios.extend(scenarios.iter().map(|scenario| {
-            let origin = scenario
-                .path()
-                .map_or(Origin::Unsaved, |path| Origin::File(path.to_owned()));
-            Arc::new(Scenario {
-                origin,
-                ..Scenario::clone(scenario)
-            })
-        }));
+        for mut scenario in scenarios {
+            let path = scenario.path().map(Path::to_owned);
+            Arc::make_mut(&mut scenario).origin = path.map_or(Origin::Unsaved, Origin::File);
+            self.scenarios.push(scenario);
+        }
 
-        let mut results = Results::default();
         if candidate.role != Role::Previous {
-            return Ok(results);
+            return Ok(Results::default());
         }
-        results.refusals = promises::broken(label, &theirs, ours);
-        for Offer {
-            name, rules, save, ..
-        } in checker.offers()
-        {
-            let is_lost = |it: &Offer| it.save && (it.rules != *rules || !save);
-            if old.offer(name).is_some_and(is_lost) {
-                results.notes.push(format!("the saves of {name} from {label} were not loaded, since its rules were raised or it no longer has `Save`"));
-            }
-            match old.offer(name).map(|offer| offer.rules) {
-                None => results.notes.push(format!("{name} is new since {label}")),
-                Some(from) if from < *rules => {
-                    let change =
-                        notes::rules_change(checker, &ours.scenarios, name, label, (from, *rules))?;
-                    results.release_notes.push(change);
-                }
-                Some(_) => {}
-            }
-        }
-        Ok(results)
+        Ok(Results {
+            refusals: promises::broken(label, &theirs, ours),
+            ..notes::since(checker, &old, label, &ours.scenarios)?
+        })
     }
 }
 
@@ -305,11 +261,7 @@ fn unfaithful(
     old: &Arc<Adapter>,
     scenarios: &[Arc<Scenario>],
 ) -> Result<Option<Error>> {
-    let short: Vec<_> = scenarios
-        .iter()
-        .filter(|scenario| !scenario.long)
-        .cloned()
-        .collect();
+    let short = Vec::from_iter(scenarios.iter().filter(|it| !it.long).cloned());
     let planner = Planner {
         goldens: true,
         ..Platforms::planner_for(old, SelfChecks::None)
@@ -318,24 +270,21 @@ fn unfaithful(
     let (Some(finding), Some(label)) = (results.findings.first(), &old.revision) else {
         return Ok(None);
     };
-    let details = finding.fields.iter().map(|field| &field.actual).chain(
-        finding
-            .evidence
-            .first()
-            .filter(|_| finding.cause.is_failure()),
-    );
     let mut lines = vec![format!(
         "{label} cannot be rebuilt as it was released: {}",
         finding.headline()
     )];
-    lines.extend(details.cloned());
+    lines.extend(finding.fields.iter().map(|field| field.actual.clone()));
+    if finding.cause.is_failure() {
+        lines.extend(finding.evidence.first().cloned());
+    }
     let lacking = check::lacking_files(&checker.workspace, &old.workspace)?;
-    lines.extend((!lacking.is_empty()).then(|| {
-        format!(
-            "its checkout lacks what git does not hold: {}",
-            check::file_list(&lacking)
-        )
-    }));
+    if !lacking.is_empty() {
+        let files = check::file_list(&lacking);
+        lines.push(format!(
+            "its checkout lacks what git does not hold: {files}"
+        ));
+    }
     lines.push("look for a file, a compiler or a dependency that it did not pin".to_owned());
     Ok(Some(Error::Unable(lines.join("\n"))))
 }

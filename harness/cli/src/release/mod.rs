@@ -3,15 +3,15 @@
 mod bases;
 mod bless;
 mod gate;
+mod new_golden;
 mod notes;
-mod player;
 mod promises;
 mod reach;
-mod snapshots;
+mod recordings;
 
 pub(crate) use bases::Lineage;
 pub(crate) use bless::{protect, remove_unused};
 pub(crate) use gate::Gate;
-pub(crate) use player::{play_on, release_with};
+pub(crate) use new_golden::{Destination, NewGolden};
 pub(crate) use reach::{Reach, Sources};
-pub(crate) use snapshots::{Destination, NewGolden};
+pub(crate) use recordings::{play_on, release_with};

@@ -1,4 +1,4 @@
-//! A draft of release notes: what a raised rules version does to each scenario.
+//! What is new since the previous release, and a draft of release notes for raised rules.
 
 use std::sync::Arc;
 
@@ -9,21 +9,51 @@ use crate::check::{self, Checker};
 use crate::error::Result;
 use crate::explain::Kind;
 use crate::model::comparison::{Conclusion, Subject};
-use crate::model::results::RulesChange;
+use crate::model::results::{Results, RulesChange};
 use crate::model::run::Run;
 use crate::model::scenario::Scenario;
 use crate::plan::{OldRevision, Planner, SelfChecks};
+use crate::run::Adapter;
 
 const MAX_FIELDS: usize = 4;
 
+/// How today's simulations differ from those of the release `old`.
+pub(super) fn since(
+    checker: &Checker<'_>,
+    old: &Adapter,
+    label: &str,
+    scenarios: &[Arc<Scenario>],
+) -> Result<Results> {
+    let mut results = Results::default();
+    for now in checker.offers() {
+        let name = &now.name;
+        let Some(then) = old.offer(name) else {
+            results.notes.push(format!("{name} is new since {label}"));
+            continue;
+        };
+        if then.save && (then.rules != now.rules || !now.save) {
+            results.notes.push(format!(
+                "the saves of {name} from {label} were not loaded, since its rules were raised \
+                 or it no longer has `Save`"
+            ));
+        }
+        if then.rules < now.rules {
+            let change = rules_change(checker, scenarios, name, label, then.rules, now.rules)?;
+            results.release_notes.push(change);
+        }
+    }
+    Ok(results)
+}
+
 /// Plays the scenarios beside a base that has rules `from`. Differences are expected, so these
 /// comparisons are no part of the verdict.
-pub(super) fn rules_change(
+fn rules_change(
     checker: &Checker<'_>,
     scenarios: &[Arc<Scenario>],
     simulation: &str,
     base: &str,
-    (from, to): (u32, u32),
+    from: u32,
+    to: u32,
 ) -> Result<RulesChange> {
     let is_played = |scenario: &&Arc<Scenario>| {
         scenario.simulation() == simulation

@@ -15,7 +15,7 @@ pub(super) struct Inventory {
     rules: BTreeMap<String, u32>,
     pub(super) scenarios: Vec<Arc<Scenario>>,
     /// By file. None for one that cannot be read.
-    pub(super) goldens: BTreeMap<String, Option<Golden>>,
+    goldens: BTreeMap<String, Option<Golden>>,
 }
 
 impl Inventory {
@@ -59,20 +59,16 @@ pub(super) fn broken(label: &str, base: &Inventory, now: &Inventory) -> Vec<Stri
             new == old || (is_current && new.rules == old.rules && new.is_comparable(old))
         };
         if !refreshed && !now.goldens.values().flatten().any(moved) {
-            refusals.push(format!("{file} of {label} was removed or changed; restore it with `git checkout {label} -- {file}`"));
+            refusals.push(format!(
+                "{file} of {label} was removed or changed; \
+                 restore it with `git checkout {label} -- {file}`"
+            ));
         }
     }
-    for old in base
-        .scenarios
-        .iter()
-        .filter(|scenario| scenario.rules.is_some())
-    {
+    for old in base.scenarios.iter().filter(|it| it.rules.is_some()) {
         let hash = old.hash();
-        if !now
-            .scenarios
-            .iter()
-            .any(|new| new.rules == old.rules && new.hash() == hash)
-        {
+        let is_kept = |new: &Arc<Scenario>| new.rules == old.rules && new.hash() == hash;
+        if !now.scenarios.iter().any(is_kept) {
             refusals.push(format!(
                 "the recording {} of {label} was removed or changed; restore it",
                 old.title()

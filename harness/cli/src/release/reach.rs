@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::check::{self, Checker};
 use crate::coverage::changes::{self, Changes};
 use crate::coverage::map::{Count, Map};
-use crate::coverage::source::{Item, Literals, Source};
+use crate::coverage::source::{Compiled, Item};
 use crate::coverage::unreached::{self, Target};
 use crate::coverage::{Instrumented, unmeasured};
 use crate::error::{Error, Result};
@@ -16,15 +16,15 @@ use crate::model::comparison::{Comparison, Conclusion, Subject};
 use crate::model::mode::Mode;
 use crate::model::results::{Results, Unreached};
 use crate::run::Adapter;
-use crate::search::{Explored, Seen, Sight};
+use crate::search::{Explored, Literals, Seen, Sight};
 
 /// The source of a release and of the working tree.
 pub(crate) struct Sources {
-    base: Arc<Adapter>,
-    old: Source,
-    new: Source,
+    old: Compiled,
+    new: Compiled,
 }
 
+/// Which of the changed code has been run, and by what.
 pub(crate) struct Reach<'a> {
     checker: &'a Checker<'a>,
     sources: &'a Sources,
@@ -32,18 +32,19 @@ pub(crate) struct Reach<'a> {
     pub(crate) sight: Sight,
     /// What the compared scenarios run.
     reached: BTreeSet<(Seen, Count)>,
-    /// What the other scenarios run: those with new inputs, and those of other rules.
+    /// What the cases run that no release can play.
     by_new_cases: BTreeSet<Count>,
+    /// What the scenarios of new or raised rules run.
     by_other_rules: BTreeSet<Count>,
-    notes: Vec<String>,
+    /// A note on the changes that cannot be measured.
+    unmeasured: Option<String>,
 }
 
 impl Sources {
     pub(crate) fn read(checker: &Checker<'_>, base: &Arc<Adapter>) -> Result<Self> {
         Ok(Self {
-            base: Arc::clone(base),
-            old: Source::of(base)?,
-            new: Source::of(&checker.platforms.built[0])?,
+            old: Compiled::read(base)?,
+            new: Compiled::read(&checker.platforms.built[0])?,
         })
     }
 }
@@ -56,49 +57,42 @@ impl<'a> Reach<'a> {
         compared: &[Comparison],
         plan: &[Comparison],
     ) -> Result<Self> {
-        let Sources { base, old, new } = sources;
-        let changes = changes::between(old, new);
-        let notes = unmeasured::notes((base, old), (&checker.platforms.built[0], new), &changes)?;
-        let mut reach = Self {
-            checker,
-            sources,
-            // With the same tokens, files and dependencies, there is nothing to aim at.
-            sight: if changes.edited.is_empty() && notes.is_empty() {
-                Sight::default()
-            } else {
-                Sight::new(checker, new)?
-            },
-            changes,
-            reached: BTreeSet::new(),
-            by_new_cases: BTreeSet::new(),
-            by_other_rules: BTreeSet::new(),
-            notes,
+        let Sources { old, new } = sources;
+        let changes = changes::between(&old.source, &new.source);
+        let unmeasured = unmeasured::note(old, new, &changes)?;
+        // With the same tokens, files and dependencies, there is nothing to aim at.
+        let mut sight = if changes.edited.is_empty() && unmeasured.is_none() {
+            Sight::default()
+        } else {
+            Sight::new(checker, &new.source)?
         };
-        reach.sight.changed_literals = Literals::of(reach.changes.edited.iter().copied());
-        if !reach.changes.removed.is_empty() && reach.sight.current.is_some() {
-            reach.sight.base = match Instrumented::build(base, &checker.limits, checker.progress) {
+        sight.changed_literals = Literals::of(changes.edited.iter().copied());
+        if !changes.removed.is_empty() && sight.current.is_some() {
+            sight.base = match Instrumented::build(&old.adapter, &checker.limits, checker.progress)
+            {
                 Err(Error::Interrupted) => return Err(Error::Interrupted),
                 built => built.ok(),
             };
         }
+        let mut reach = Self {
+            checker,
+            sources,
+            sight,
+            changes,
+            reached: BTreeSet::new(),
+            by_new_cases: BTreeSet::new(),
+            by_other_rules: BTreeSet::new(),
+            unmeasured,
+        };
         reach.play_scenarios(compared, plan)?;
         let (mut near, mut wanted) = (BTreeSet::new(), BTreeSet::new());
         for (seen, target) in reach.targets() {
-            near.extend(
-                reach
-                    .map(seen)
-                    .into_iter()
-                    .flat_map(|map| unreached::counts(target.item, map))
-                    .map(|count| (seen, count)),
-            );
-            let is_wanted =
-                !reach.is_reached(seen, &target) && !reach.is_for_other_rules(seen, &target);
-            wanted.extend(
-                target
-                    .count
-                    .filter(|_| is_wanted)
-                    .map(|count| (seen, count)),
-            );
+            if let Some(map) = reach.map(seen) {
+                near.extend(tagged(seen, map.counts(target.item)));
+            }
+            if !reach.is_reached(seen, &target) && !reach.is_for_other_rules(seen, &target) {
+                wanted.extend(tagged(seen, target.count));
+            }
         }
         (reach.sight.near, reach.sight.wanted) = (near, wanted);
         Ok(reach)
@@ -106,68 +100,30 @@ impl<'a> Reach<'a> {
 
     /// The changed code that no compared case ran, and notes on what cannot be measured.
     pub(crate) fn finish(&mut self, explored: &[Explored], plan: &[Comparison]) -> Result<Results> {
-        for Explored { corpus, news, .. } in explored {
-            for seen in [Seen::Current, Seen::Base] {
-                self.reached
-                    .extend(corpus.reached(seen).into_iter().map(|count| (seen, count)));
-            }
-            self.by_new_cases.extend(corpus.reached(Seen::NewCase));
-            // Only the self-checks call `save`, `restore` and the like.
-            let is_played =
-                |mode| mode != Mode::Plain && plan.iter().any(|it| it.other.mode == mode);
-            if let Some(current) = &self.sight.current {
-                let plain = current.total(
-                    news.iter().cloned(),
-                    |mode| mode == Mode::Plain,
-                    &self.checker.limits,
-                )?;
-                let checked = current
-                    .total(news.iter().cloned(), is_played, &self.checker.limits)?
-                    .into_keys();
-                self.reached.extend(
-                    checked
-                        .filter(|count| !plain.contains_key(count))
-                        .map(|count| (Seen::Current, count)),
-                );
-            }
+        for each in explored {
+            self.add_search(each, plan)?;
         }
-        let label = self.sources.base.revision.as_deref().unwrap_or_default();
-        let mut results = Results {
-            notes: self.notes.clone(),
-            ..Results::default()
-        };
+        let mut results: Results = self.unmeasured.iter().map(Results::note).collect();
         let (mut only_new, mut other_rules) = (BTreeSet::new(), BTreeSet::new());
-        let tables = unreached::targets(&self.changes.tables, None)
-            .into_iter()
-            .filter(|it| self.is_table_linked(it.item));
-        for (seen, target) in self
-            .targets()
-            .into_iter()
-            .chain(tables.map(|it| (Seen::Current, it)))
-        {
-            if self.is_reached(seen, &target) {
-                continue;
-            }
+        let mut targets = self.targets();
+        let tables = unreached::targets(&self.changes.tables, None).into_iter();
+        let linked = tables.filter(|it| self.is_table_linked(it.item));
+        targets.extend(tagged(Seen::Current, linked));
+        targets.retain(|(seen, target)| !self.is_reached(*seen, target));
+        for (seen, target) in targets {
             let line = self.line(seen, &target);
             let place = format!("{}:{}", line.file, line.line);
-            // Code that replaces a rule must be compared, although new inputs run it too.
-            let is_for_new_inputs = seen == Seen::Current
-                && target.is_inserted
-                && target
-                    .count
-                    .is_some_and(|it| self.by_new_cases.contains(&it));
             if self.is_for_other_rules(seen, &target) {
                 other_rules.insert(place);
-            } else if is_for_new_inputs {
+            } else if self.is_for_new_inputs(seen, &target) {
                 only_new.insert(place);
             } else {
                 results.unreached.push(line);
             }
         }
-        results
-            .unreached
-            .sort_by(|a, b| (&a.file, a.line, &a.id).cmp(&(&b.file, b.line, &b.id)));
-        results.unreached.dedup_by(|a, b| a.id == b.id);
+        let lines = &mut results.unreached;
+        lines.sort_by(|a, b| (&a.file, a.line, &a.id).cmp(&(&b.file, b.line, &b.id)));
+        lines.dedup_by(|a, b| a.id == b.id);
         if !other_rules.is_empty() {
             results.notes.push(format!(
                 "only simulations with new or raised rules were seen to use the changed code at {}",
@@ -175,12 +131,33 @@ impl<'a> Reach<'a> {
             ));
         }
         if !only_new.is_empty() {
+            let base = &self.sources.old.adapter;
             results.notes.push(format!(
-                "only cases that {label} cannot play run the new code at {}",
+                "only cases that {} cannot play run the new code at {}",
+                base.revision.as_deref().unwrap_or_default(),
                 unmeasured::list(only_new)
             ));
         }
         Ok(results)
+    }
+
+    fn add_search(&mut self, explored: &Explored, plan: &[Comparison]) -> Result<()> {
+        let Explored { corpus, news, .. } = explored;
+        for seen in [Seen::Current, Seen::Base] {
+            self.reached.extend(tagged(seen, corpus.reached(seen)));
+        }
+        self.by_new_cases.extend(corpus.reached(Seen::NewCase));
+        // Only the self-checks call `save`, `restore` and the like.
+        if let Some(current) = &self.sight.current {
+            let (cases, limits) = (|| news.iter().cloned(), &self.checker.limits);
+            let is_check =
+                |mode| mode != Mode::Plain && plan.iter().any(|it| it.other.mode == mode);
+            let plain = current.total(cases(), |mode| mode == Mode::Plain, limits)?;
+            let checked = current.total(cases(), is_check, limits)?.into_keys();
+            let only_checked = checked.filter(|count| !plain.contains_key(count));
+            self.reached.extend(tagged(Seen::Current, only_checked));
+        }
+        Ok(())
     }
 
     fn play_scenarios(&mut self, compared: &[Comparison], plan: &[Comparison]) -> Result<()> {
@@ -191,31 +168,20 @@ impl<'a> Reach<'a> {
             let Subject::Scenario(scenario) = &part[0].subject else {
                 continue;
             };
-            let is_same = |it: &&Comparison| it.conclusion == Conclusion::Same;
-            let is_played = |mode| {
-                mode == Mode::Plain || part.iter().filter(is_same).any(|it| it.other.mode == mode)
-            };
+            let same = || part.iter().filter(|it| it.conclusion == Conclusion::Same);
+            let is_played = |mode| mode == Mode::Plain || same().any(|it| it.other.mode == mode);
+            let is_searched =
+                |it: &Comparison| it.subject.simulation() == Some(scenario.simulation());
             let counts = current
                 .total(scenario.cases(), is_played, limits)?
                 .into_keys();
-            if part
-                .iter()
-                .filter(is_same)
-                .any(|it| it.other.revision.is_some())
-            {
-                self.reached
-                    .extend(counts.map(|count| (Seen::Current, count)));
+            if same().any(|it| it.other.revision.is_some()) {
+                self.reached.extend(tagged(Seen::Current, counts));
                 if let Some(base) = &self.sight.base {
-                    self.reached.extend(
-                        base.total(scenario.cases(), is_played, limits)?
-                            .into_keys()
-                            .map(|count| (Seen::Base, count)),
-                    );
+                    let counts = base.total(scenario.cases(), is_played, limits)?.into_keys();
+                    self.reached.extend(tagged(Seen::Base, counts));
                 }
-            } else if plan
-                .iter()
-                .any(|it| it.subject.simulation() == Some(scenario.simulation()))
-            {
+            } else if plan.iter().any(is_searched) {
                 self.by_new_cases.extend(counts);
             } else {
                 self.by_other_rules.extend(counts);
@@ -225,26 +191,17 @@ impl<'a> Reach<'a> {
     }
 
     fn map(&self, seen: Seen) -> Option<&Map> {
-        if seen == Seen::Base {
-            &self.sight.base
-        } else {
-            &self.sight.current
-        }
-        .as_ref()
-        .map(|it| &it.map)
+        let build = match seen {
+            Seen::Base => &self.sight.base,
+            Seen::Current | Seen::NewCase => &self.sight.current,
+        };
+        build.as_ref().map(|it| &it.map)
     }
 
     fn targets(&self) -> Vec<(Seen, Target<'a>)> {
-        let sides = [
-            (Seen::Current, &self.changes.added),
-            (Seen::Base, &self.changes.removed),
-        ];
-        let of_side = |(seen, changed): (Seen, &Vec<_>)| {
-            unreached::targets(changed, self.map(seen))
-                .into_iter()
-                .map(move |it| (seen, it))
-        };
-        sides.into_iter().flat_map(of_side).collect()
+        let of = |seen, changed| tagged(seen, unreached::targets(changed, self.map(seen)));
+        let added = of(Seen::Current, &self.changes.added);
+        added.chain(of(Seen::Base, &self.changes.removed)).collect()
     }
 
     fn is_reached(&self, seen: Seen, target: &Target<'_>) -> bool {
@@ -253,14 +210,18 @@ impl<'a> Reach<'a> {
             .is_some_and(|count| self.reached.contains(&(seen, count)))
     }
 
+    /// Only inserted code can be. What replaces a rule must be compared, whatever else runs it.
+    fn is_for_new_inputs(&self, seen: Seen, target: &Target<'_>) -> bool {
+        let is_run = |count| self.by_new_cases.contains(&count);
+        seen == Seen::Current && target.is_inserted && target.count.is_some_and(is_run)
+    }
+
     /// Whether the code belongs to simulations whose rules are new or were raised: only they run
     /// its function, or failing that its file, or its package.
     fn is_for_other_rules(&self, seen: Seen, target: &Target<'_>) -> bool {
-        let Some(map) = self
-            .map(Seen::Current)
-            .filter(|_| !self.by_other_rules.is_empty())
-        else {
-            return false;
+        let map = match self.map(Seen::Current) {
+            Some(map) if !self.by_other_rules.is_empty() => map,
+            _ => return false,
         };
         let item = if seen == Seen::Base {
             target.successor
@@ -275,55 +236,42 @@ impl<'a> Reach<'a> {
             .unwrap_or(root);
         let under = |path: &Path| {
             let files = map.files.iter().filter(|(file, _)| file.starts_with(path));
-            Vec::from_iter(
-                files
-                    .flat_map(|(_, regions)| regions)
-                    .filter_map(|region| region.count),
-            )
+            let regions = files.flat_map(|(_, regions)| regions);
+            Vec::from_iter(regions.filter_map(|region| region.count))
         };
-        let own = item
-            .into_iter()
-            .flat_map(|item| unreached::counts(item, map))
-            .collect();
-        let runs_it = |counts: Vec<Count>| {
-            let is_compared = counts
-                .iter()
-                .any(|&count| self.reached.contains(&(Seen::Current, count)));
-            (is_compared
-                || counts
-                    .iter()
-                    .any(|count| self.by_other_rules.contains(count)))
-            .then_some(!is_compared)
-        };
-        [own, under(&file), under(package)]
-            .into_iter()
-            .find_map(runs_it)
-            .unwrap_or(false)
+        let own = item.into_iter().flat_map(|item| map.counts(item)).collect();
+        let is_compared = |&count: &Count| self.reached.contains(&(Seen::Current, count));
+        for counts in [own, under(&file), under(package)] {
+            if counts.iter().any(is_compared) {
+                return false;
+            }
+            if counts.iter().any(|it| self.by_other_rules.contains(it)) {
+                return true;
+            }
+        }
+        false
     }
 
     /// A table that only unlinked code reads is no rule. One that nothing names may still be.
     fn is_table_linked(&self, table: &Item) -> bool {
-        let users = Vec::from_iter(
-            self.sources
-                .new
-                .items
-                .iter()
-                .filter(|item| item.texts().contains(&table.name.as_str())),
-        );
+        let items = self.sources.new.source.items.iter();
+        let users = Vec::from_iter(items.filter(|item| item.mentions(&table.name)));
+        let map = self.map(Seen::Current);
         let is_linked = |item: &&Item| {
-            !item.is_function()
-                || self
-                    .map(Seen::Current)
-                    .is_none_or(|map| unreached::counts(item, map).next().is_some())
+            !item.is_function() || map.is_none_or(|map| map.counts(item).next().is_some())
         };
         users.is_empty() || users.iter().any(is_linked)
     }
 
     fn line(&self, seen: Seen, target: &Target<'_>) -> Unreached {
-        let base = &self.sources.base;
+        let base = &self.sources.old.adapter;
         match seen {
             Seen::Base => target.unreached(&base.workspace.root, base.revision.as_deref()),
             _ => target.unreached(&self.checker.workspace.root, None),
         }
     }
+}
+
+fn tagged<T>(seen: Seen, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = (Seen, T)> {
+    all.into_iter().map(move |each| (seen, each))
 }

@@ -83,9 +83,8 @@ impl<'a> Guide<'a> {
         let (host, limits) = (&checker.platforms.built[0], &checker.limits);
         let existing = existing(&checker.neighbours, simulation);
         let mut generator = Generator::new(simulation, start.seed, existing.iter().map(|it| &**it));
-        generator
-            .values
-            .learn_literals(&sight.literals, &sight.changed_literals);
+        generator.values.literals = sight.literals.clone();
+        generator.values.changed_literals = sight.changed_literals.clone();
         let (mut has_strategies, mut notes) = (false, BTreeSet::new());
         for adapter in [host].into_iter().chain(old) {
             if adapter.workspace.has_strategies() {

@@ -15,9 +15,9 @@ use super::rounds::Explored;
 use super::shrink::shrink;
 use super::sight::Sight;
 use crate::check::Checker;
+use crate::coverage::Instrumented;
 use crate::coverage::map::Count;
 use crate::coverage::source::Source;
-use crate::coverage::{Instrumented, unreached};
 use crate::error::{Error, Result};
 use crate::model::mode::Mode;
 use crate::model::results::{FileChange, Results};
@@ -111,13 +111,9 @@ pub(crate) fn keep(
         |mode| mode == Mode::Plain,
         limits,
     )?;
-    let regions = source
-        .items
-        .iter()
-        .flat_map(|item| unreached::counts(item, &instrumented.map));
-    let mut missing: BTreeSet<_> = regions
-        .filter(|count| !played.contains_key(count))
-        .collect();
+    let items = source.items.iter();
+    let mut missing = BTreeSet::from_iter(items.flat_map(|item| instrumented.map.counts(item)));
+    missing.retain(|count| !played.contains_key(count));
     let mut candidates = Vec::new();
     for Explored { news, latest, .. } in explored {
         candidates.extend(runs(instrumented, &[&news[..], latest].concat(), limits)?);

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::corpus::Seen;
+use super::literals::Literals;
 use crate::check::Checker;
 use crate::coverage::Instrumented;
 use crate::coverage::map::Count;
-use crate::coverage::source::{Literals, Source};
+use crate::coverage::source::Source;
 use crate::error::{Error, Result};
 use crate::model::results::Results;
 
-/// The default is blind.
+/// The default has no instrumented build, so a search with it is *blind*: it only makes fresh cases
+/// and varies the scenarios.
 #[derive(Default)]
 pub(crate) struct Sight {
     pub(crate) current: Option<Instrumented>,
@@ -29,11 +31,9 @@ pub(crate) struct Sight {
 impl Sight {
     /// Makes the instrumented build of `host`, whose source this is.
     pub(crate) fn new(checker: &Checker<'_>, source: &Source) -> Result<Self> {
-        let (current, failure) = match Instrumented::build(
-            &checker.platforms.built[0],
-            &checker.limits,
-            checker.progress,
-        ) {
+        let host = &checker.platforms.built[0];
+        let (current, failure) = match Instrumented::build(host, &checker.limits, checker.progress)
+        {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => (None, Some(error)),
             Ok(instrumented) => (Some(instrumented), None),

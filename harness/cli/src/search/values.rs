@@ -7,7 +7,7 @@ use driftless::json::Json;
 use driftless::protocol::Samples;
 use fastrand::Rng;
 
-use crate::coverage::source::Literals;
+use super::literals::Literals;
 
 /// Limits that keep memory flat, however long a recording is.
 const MAX_OF_A_KIND: usize = 1024;
@@ -15,12 +15,13 @@ const MAX_PLACES: usize = 4096;
 const MAX_AT_A_PLACE: usize = 64;
 
 #[derive(Default)]
-pub(crate) struct Values {
+pub(super) struct Values {
     /// Each source of examples is as likely as the next, however many it has.
     pub(super) sources: Vec<Examples>,
     places: BTreeMap<String, Place>,
-    /// From all the source, and from just the code that has changed.
-    literals: [Dictionary; 2],
+    pub(super) literals: Literals,
+    /// Those of the code that has changed.
+    pub(super) changed_literals: Literals,
 }
 
 #[derive(Default)]
@@ -38,15 +39,8 @@ struct Place {
     most: i128,
 }
 
-#[derive(Default)]
-struct Dictionary {
-    integers: Vec<u64>,
-    floats: Vec<String>,
-    words: Vec<String>,
-}
-
 impl Values {
-    pub(crate) fn learn<'a>(
+    pub(super) fn learn<'a>(
         &mut self,
         setups: impl Iterator<Item = Option<&'a Json>>,
         inputs: impl Iterator<Item = &'a Json>,
@@ -57,9 +51,9 @@ impl Values {
             .filter(|setup| texts.insert(setup.map(Json::to_string)))
             .take(MAX_OF_A_KIND)
         {
-            setup
-                .iter()
-                .for_each(|json| self.note("setup".into(), json));
+            if let Some(json) = setup {
+                self.note("setup".into(), json);
+            }
             examples.setups.push(setup.cloned());
         }
         texts.clear();
@@ -82,22 +76,8 @@ impl Values {
         }
     }
 
-    pub(crate) fn learn_samples(&mut self, samples: &Samples) {
+    pub(super) fn learn_samples(&mut self, samples: &Samples) {
         self.learn(samples.setups.iter().map(Some), samples.inputs.iter());
-    }
-
-    pub(crate) fn learn_literals(&mut self, all: &Literals, changed: &Literals) {
-        self.literals = [all, changed].map(
-            |Literals {
-                 integers,
-                 floats,
-                 words,
-             }| Dictionary {
-                integers: integers.iter().copied().collect(),
-                floats: floats.iter().cloned().collect(),
-                words: words.iter().cloned().collect(),
-            },
-        );
     }
 
     fn note(&mut self, path: String, json: &Json) {
@@ -133,8 +113,8 @@ impl Values {
         from_there.map(|it| &list(it)[..]).find(|it| !it.is_empty())
     }
 
-    fn dictionary<T>(&self, rng: &mut Rng, list: fn(&Dictionary) -> &Vec<T>) -> Option<&T> {
-        let [all, changed] = self.literals.each_ref().map(list);
+    fn dictionary<T>(&self, rng: &mut Rng, list: fn(&Literals) -> &Vec<T>) -> Option<&T> {
+        let (all, changed) = (list(&self.literals), list(&self.changed_literals));
         rng.choice(changed)
             .filter(|_| rng.bool())
             .or_else(|| rng.choice(all))

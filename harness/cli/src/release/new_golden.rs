@@ -1,4 +1,4 @@
-//! Writing goldens.
+//! Finding the goldens that `bless` would change, and writing them.
 
 use std::path::Path;
 
@@ -27,10 +27,8 @@ pub(crate) enum Destination {
 
 impl NewGolden {
     pub(crate) fn all(root: &Path, played: &[PlayedScenario]) -> Vec<Self> {
-        let new = |PlayedScenario {
-                       scenario, golden, ..
-                   }: &PlayedScenario| {
-            let golden = golden.clone()?;
+        let new = |played: &PlayedScenario| {
+            let (scenario, golden) = (&played.scenario, played.golden.clone()?);
             // One that cannot be read is replaced.
             let old = Golden::read(root, &goldens::file(&scenario.name, golden.rules))
                 .ok()
@@ -88,14 +86,7 @@ impl NewGolden {
 }
 
 fn describe(old: Option<&Golden>, new: &Golden) -> String {
-    let short = |golden: &Golden| {
-        golden
-            .summary
-            .fingerprint
-            .chars()
-            .take(12)
-            .collect::<String>()
-    };
+    let short = |it: &Golden| String::from_iter(it.summary.fingerprint.chars().take(12));
     let Some(old) = old else {
         return format!("new, {}", short(new));
     };

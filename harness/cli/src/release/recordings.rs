@@ -40,11 +40,8 @@ pub(crate) fn release_with(
         }
     }
     checker.history.require_all_tags()?;
-    if checker
-        .history
-        .optional_repository()?
-        .is_some_and(|repository| repository.is_shallow)
-    {
+    let repository = checker.history.optional_repository()?;
+    if repository.is_some_and(|it| it.is_shallow) {
         return Err(Error::Unable(format!(
             "this shallow clone has no release of rules {rules}; run `git fetch --unshallow --tags`"
         )));

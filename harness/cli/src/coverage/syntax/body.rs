@@ -1,0 +1,138 @@
+//! What a function's body says about how a change in it spreads.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use quote::ToTokens;
+use syn::visit::{self, Visit};
+use syn::{Block, Expr, Stmt};
+
+use super::last_name;
+use super::names::Names;
+use super::tokens::Lines;
+use crate::coverage::source::{Binding, Decision, Position};
+
+const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
+
+pub(super) struct Body<'a> {
+    pub(super) lines: &'a Lines<'a>,
+    pub(super) decisions: Vec<Decision>,
+    pub(super) bindings: Vec<Binding>,
+    /// Code that is no rule: assertions, messages, and paths that only panic or never end.
+    pub(super) left_out: Vec<Range<Position>>,
+}
+
+impl Body<'_> {
+    fn decide(&mut self, condition: Range<Position>, branches: Vec<Range<Position>>) {
+        self.decisions.push(Decision {
+            condition,
+            branches,
+            otherwise: None,
+        });
+    }
+}
+
+fn panics(statement: &Stmt) -> bool {
+    match statement {
+        Stmt::Macro(syn::StmtMacro { mac, .. })
+        | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
+            PANICS.contains(&last_name(&mac.path).as_str())
+        }
+        _ => false,
+    }
+}
+
+fn may_leave(statement: &Stmt) -> bool {
+    let text = statement.to_token_stream().to_string();
+    ["return", "break", "continue", "?"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
+impl Visit<'_> for Body<'_> {
+    fn visit_block(&mut self, block: &Block) {
+        // An earlier statement that returns, or any other way out, makes it more than a panic.
+        match block.stmts.split_last() {
+            Some((last, before)) if panics(last) && !before.iter().any(may_leave) => {
+                self.left_out.push(self.lines.span(block))
+            }
+            _ => visit::visit_block(self, block),
+        }
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let name = last_name(&call.path);
+        if PANICS.contains(&name.as_str())
+            || name.trim_start_matches("debug_").starts_with("assert")
+        {
+            self.left_out.push(self.lines.span(call));
+        }
+    }
+
+    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        if call.method == "expect" {
+            self.left_out
+                .extend(call.args.iter().map(|message| self.lines.span(message)));
+        }
+        visit::visit_expr_method_call(self, call);
+    }
+
+    fn visit_expr_if(&mut self, syntax: &syn::ExprIf) {
+        let then = self.lines.span(&syntax.then_branch);
+        // No case that takes such a branch ends, so none could be compared.
+        if let [only @ Stmt::Expr(Expr::Loop(_), _)] = &syntax.then_branch.stmts[..]
+            && !may_leave(only)
+        {
+            self.left_out.push(then.clone());
+        }
+        let other = syntax
+            .else_branch
+            .as_ref()
+            .map(|(_, branch)| self.lines.span(branch));
+        self.decisions.push(Decision {
+            condition: self.lines.span(&syntax.cond),
+            otherwise: other.is_none().then_some(then.end),
+            branches: [then].into_iter().chain(other).collect(),
+        });
+        visit::visit_expr_if(self, syntax);
+    }
+
+    fn visit_expr_while(&mut self, syntax: &syn::ExprWhile) {
+        self.decide(
+            self.lines.span(&syntax.cond),
+            vec![self.lines.span(&syntax.body)],
+        );
+        visit::visit_expr_while(self, syntax);
+    }
+
+    fn visit_expr_match(&mut self, syntax: &syn::ExprMatch) {
+        let bodies: Vec<_> = syntax
+            .arms
+            .iter()
+            .map(|arm| self.lines.span(&arm.body))
+            .collect();
+        for (arm, body) in syntax.arms.iter().zip(&bodies) {
+            if panics(&Stmt::Expr((*arm.body).clone(), None)) {
+                self.left_out.push(self.lines.span(arm));
+            }
+            self.decide(
+                self.lines.span(&arm.pat).start..body.start,
+                vec![body.clone()],
+            );
+        }
+        self.decide(self.lines.span(&syntax.expr), bodies);
+        visit::visit_expr_match(self, syntax);
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        let (span, mut names) = (self.lines.span(local), BTreeSet::new());
+        Names(&mut names).visit_pat(&local.pat);
+        self.bindings.push(Binding { span, names });
+        visit::visit_local(self, local);
+    }
+
+    fn visit_item_const(&mut self, item: &syn::ItemConst) {
+        let (span, names) = (self.lines.span(item), [item.ident.to_string()].into());
+        self.bindings.push(Binding { span, names });
+    }
+}

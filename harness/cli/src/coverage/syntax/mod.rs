@@ -1,0 +1,205 @@
+//! From the text of a Rust file to its items.
+
+mod body;
+mod names;
+mod tokens;
+
+use std::path::Path;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::visit::{self, Visit};
+use syn::{Attribute, Block, Expr, Signature};
+
+use self::body::Body;
+use self::names::Names;
+use self::tokens::Lines;
+use super::source::{Item, Kind, Source};
+
+const FORMATTING: [&str; 9] = [
+    "Debug", "Display", "Binary", "Octal", "LowerHex", "UpperHex", "LowerExp", "UpperExp",
+    "Pointer",
+];
+
+/// Adds a file's items to `source`. `None` if it is not a whole Rust file.
+pub(super) fn read(file: &Path, text: &str, source: &mut Source) -> Option<()> {
+    let text = text.trim_start_matches('\u{feff}');
+    let syntax = syn::parse_file(text).ok()?;
+    let lines = Lines(text.lines().collect());
+    Items {
+        file,
+        lines: &lines,
+        owner: String::new(),
+        source,
+    }
+    .visit_file(&syntax);
+    Names(&mut source.declared).visit_file(&syntax);
+    Some(())
+}
+
+fn is_test(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| match &attribute.meta {
+        syn::Meta::List(list) if list.path.is_ident("cfg") => list.tokens.to_string() == "test",
+        meta => meta
+            .path()
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "test"),
+    })
+}
+
+fn last_name(path: &syn::Path) -> String {
+    path.segments
+        .last()
+        .map(|last| last.ident.to_string())
+        .unwrap_or_default()
+}
+
+/// Collects the items of a file, and does not look inside functions for more.
+struct Items<'a> {
+    file: &'a Path,
+    lines: &'a Lines<'a>,
+    owner: String,
+    source: &'a mut Source,
+}
+
+impl Items<'_> {
+    fn add(&mut self, name: &dyn ToString, kind: Kind, code: TokenStream) -> &mut Item {
+        let span = self.lines.span(&code);
+        let tokens = self.lines.tokens(code);
+        self.source.items.push(Item {
+            file: self.file.to_owned(),
+            owner: self.owner.clone(),
+            name: name.to_string(),
+            kind,
+            span,
+            tokens,
+            decisions: Vec::new(),
+            bindings: Vec::new(),
+        });
+        self.source.items.last_mut().expect("just pushed")
+    }
+
+    fn declaration(&mut self, name: &dyn ToString, code: &dyn ToTokens) {
+        self.add(name, Kind::Declaration, code.to_token_stream())
+            .tokens
+            .retain(|token| token.text != "pub");
+    }
+
+    fn constant(&mut self, name: &syn::Ident, ty: &syn::Type, value: &Expr) {
+        let item = self.add(name, Kind::Definition, quote::quote!(#ty #value));
+        let texts = item.texts();
+        if texts.contains(&"[") && texts.contains(&",") {
+            item.kind = Kind::Table;
+        }
+    }
+
+    fn function(&mut self, attributes: &[Attribute], signature: &Signature, block: &Block) {
+        if is_test(attributes) {
+            return;
+        }
+        let mut body = Body {
+            lines: self.lines,
+            decisions: Vec::new(),
+            bindings: Vec::new(),
+            left_out: vec![self.lines.span(&signature.ident)],
+        };
+        body.visit_block(block);
+        let kind = if signature.constness.is_some() {
+            Kind::ConstFunction
+        } else {
+            Kind::Function
+        };
+        let item = self.add(&signature.ident, kind, quote::quote!(#signature #block));
+        // Its first region starts at any `pub` in front of it.
+        item.span.start.column = 0;
+        item.tokens
+            .retain(|token| !body.left_out.iter().any(|span| span.contains(&token.at)));
+        (item.decisions, item.bindings) = (body.decisions, body.bindings);
+    }
+}
+
+impl Visit<'_> for Items<'_> {
+    fn visit_item_mod(&mut self, item: &syn::ItemMod) {
+        if !is_test(&item.attrs) {
+            visit::visit_item_mod(self, item);
+        }
+    }
+
+    fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
+        let name = item
+            .trait_
+            .as_ref()
+            .map(|(_, path, _)| last_name(path))
+            .unwrap_or_default();
+        if !is_test(&item.attrs) && !FORMATTING.contains(&name.as_str()) {
+            self.owner = format!("{} {name}", item.self_ty.to_token_stream());
+            visit::visit_item_impl(self, item);
+            self.owner.clear();
+        }
+    }
+
+    fn visit_item_fn(&mut self, item: &syn::ItemFn) {
+        self.function(&item.attrs, &item.sig, &item.block);
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
+        self.function(&item.attrs, &item.sig, &item.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
+        if let Some(block) = &item.default {
+            self.function(&item.attrs, &item.sig, block);
+        }
+    }
+
+    fn visit_item_const(&mut self, item: &syn::ItemConst) {
+        self.constant(&item.ident, &item.ty, &item.expr);
+    }
+
+    fn visit_impl_item_const(&mut self, item: &syn::ImplItemConst) {
+        self.constant(&item.ident, &item.ty, &item.expr);
+    }
+
+    fn visit_trait_item_const(&mut self, item: &syn::TraitItemConst) {
+        if let Some((_, value)) = &item.default {
+            self.constant(&item.ident, &item.ty, value);
+        }
+    }
+
+    fn visit_item_static(&mut self, item: &syn::ItemStatic) {
+        self.constant(&item.ident, &item.ty, &item.expr);
+    }
+
+    fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
+        self.declaration(&item.ident, item);
+    }
+
+    fn visit_item_enum(&mut self, item: &syn::ItemEnum) {
+        self.declaration(&item.ident, item);
+        visit::visit_item_enum(self, item);
+    }
+
+    fn visit_item_type(&mut self, item: &syn::ItemType) {
+        self.declaration(&item.ident, item);
+    }
+
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        self.declaration(&"", &item.tree);
+    }
+
+    fn visit_variant(&mut self, variant: &syn::Variant) {
+        if let Some((_, value)) = &variant.discriminant {
+            self.add(&variant.ident, Kind::Definition, value.to_token_stream());
+        }
+    }
+
+    fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        let code = item.mac.tokens.clone();
+        match &item.ident {
+            _ if is_test(&item.attrs) => {}
+            Some(name) => drop(self.add(name, Kind::Definition, code)),
+            None => drop(self.add(&last_name(&item.mac.path), Kind::Declaration, code)),
+        }
+    }
+}
