@@ -1,5 +1,6 @@
 //! The cases that are worth growing from: each was the first to do something, or came closest.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -27,46 +28,49 @@ pub(crate) enum Seen {
 }
 
 impl Seen {
-    /// Stands for the build whose counts these are.
+    /// The instrumented build whose counts these are.
     pub(super) fn build(self) -> Self {
-        if self == Self::Base {
-            self
-        } else {
-            Self::Current
+        match self {
+            Self::Current | Self::NewCase => Self::Current,
+            Self::Base => Self::Base,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Feature {
-    Ran {
-        count: Count,
-        magnitude: u32,
-    },
-    /// One outcome of a comparison. The three of a place are neighbours, with "equal" in the middle.
-    Compared {
-        slot: u32,
-    },
+    /// A region ran about so many times.
+    Ran { count: Count, magnitude: u32 },
+    /// One outcome of a comparison. Each comparison has three slots in a row, and the middle one
+    /// is for equal operands.
+    Compared { slot: u32 },
 }
 
 #[derive(Debug)]
-pub(crate) struct Entry {
-    pub(crate) script: Arc<Script>,
+pub(super) struct Entry {
+    pub(super) script: Arc<Script>,
     /// The tick at which the engine rejected it, if it did.
-    pub(crate) rejected_at: Option<u64>,
+    pub(super) rejected_at: Option<u64>,
 }
 
 #[derive(Default)]
 pub(crate) struct Corpus {
     /// An entry lives for as long as it holds a feature.
-    holders: BTreeMap<(Seen, Feature), (Arc<Entry>, Option<Compare>)>,
+    holders: BTreeMap<(Seen, Feature), Holder>,
+}
+
+/// The best case so far that has a feature.
+struct Holder {
+    entry: Arc<Entry>,
+    /// Its operands, if the feature is a comparison.
+    compare: Option<Compare>,
 }
 
 /// What a case added to the corpus.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Gain {
     Nothing,
-    /// Two numbers came closer than before. Random ones keep doing that for ever.
+    /// Two operands came closer than before. It is not news, since random ones always will.
     Closer,
     New,
 }
@@ -83,17 +87,16 @@ impl Corpus {
         for (feature, compare) in features(hits) {
             let this = match self.holders.get(&(seen, feature)) {
                 None => Gain::New,
-                Some((_, held)) if distance(compare) < distance(*held) => Gain::Closer,
-                // Otherwise a smaller case is a better parent, and no news.
-                Some((old, held))
-                    if distance(compare) == distance(*held) && entry.rank() < old.rank() =>
-                {
-                    Gain::Nothing
-                }
-                Some(_) => continue,
+                Some(old) => match distance(compare).cmp(&distance(old.compare)) {
+                    Ordering::Less => Gain::Closer,
+                    // A smaller case is a better parent.
+                    Ordering::Equal if entry.rank() < old.entry.rank() => Gain::Nothing,
+                    _ => continue,
+                },
             };
+            let entry = Arc::clone(&entry);
             self.holders
-                .insert((seen, feature), (Arc::clone(&entry), compare));
+                .insert((seen, feature), Holder { entry, compare });
             gain = gain.max(this);
         }
         gain
@@ -102,9 +105,8 @@ impl Corpus {
     /// Whether a case with these hits would add to what compared cases have done.
     pub(super) fn lacks(&self, hits: &Hits) -> bool {
         features(hits).any(|(feature, compare)| {
-            self.holders
-                .get(&(Seen::Current, feature))
-                .is_none_or(|(_, held)| distance(compare) < distance(*held))
+            let holder = self.holders.get(&(Seen::Current, feature));
+            holder.is_none_or(|old| distance(compare) < distance(old.compare))
         })
     }
 
@@ -120,24 +122,18 @@ impl Corpus {
 
     /// Each region that has run, with a case that runs it.
     pub(super) fn ran(&self, seen: Seen) -> impl Iterator<Item = (Count, &Arc<Entry>)> {
-        self.holders
-            .iter()
-            .filter_map(move |(key, (entry, _))| match key {
-                (own, Feature::Ran { count, .. }) if *own == seen => Some((*count, entry)),
-                _ => None,
-            })
+        let all = self.holders.iter();
+        all.filter_map(move |(key, holder)| match key {
+            (own, Feature::Ran { count, .. }) if *own == seen => Some((*count, &holder.entry)),
+            _ => None,
+        })
     }
 
-    /// Each once. With `seen`, only those that hold a feature from there.
-    pub(crate) fn entries(&self, seen: Option<Seen>) -> Vec<&Arc<Entry>> {
+    /// Each entry once, however many features it holds.
+    pub(super) fn entries(&self) -> Vec<&Arc<Entry>> {
         let mut known = BTreeSet::new();
-        let own = self
-            .holders
-            .iter()
-            .filter(|((own, _), _)| seen.is_none_or(|seen| seen == *own));
-        own.map(|(_, (entry, _))| entry)
-            .filter(|entry| known.insert(Arc::as_ptr(entry)))
-            .collect()
+        let all = self.holders.values().map(|holder| &holder.entry);
+        all.filter(|it| known.insert(Arc::as_ptr(it))).collect()
     }
 
     /// The comparisons that have not yet come out in each of the three ways, at their closest.
@@ -146,32 +142,24 @@ impl Corpus {
             self.holders
                 .contains_key(&(seen, Feature::Compared { slot }))
         };
-        let open = self
-            .holders
-            .iter()
-            .filter_map(|(&(seen, _), (entry, compare))| {
-                let compare = (*compare)?;
-                let equal = compare.slot / 3 * 3 + 1;
-                let is_open = !has(seen, equal)
-                    || compare.slot == equal && !(has(seen, equal - 1) && has(seen, equal + 1));
-                is_open.then_some((entry, compare))
-            });
+        let open = self.holders.iter().filter_map(|(&(seen, _), holder)| {
+            let compare = holder.compare?;
+            let equal = compare.slot / 3 * 3 + 1;
+            let is_open = !has(seen, equal)
+                || compare.slot == equal && !(has(seen, equal - 1) && has(seen, equal + 1));
+            is_open.then_some((&holder.entry, compare))
+        });
         open.collect()
     }
 
-    /// Writes one scenario a line. `untried` are those of earlier searches that this one had no time for.
+    /// Writes one scenario a line. `untried` are from earlier searches, and got no turn in this one.
     pub(super) fn save(&self, path: &Path, untried: &[Arc<Script>]) -> Result<()> {
         let line = |script| {
-            Scenario::unsaved(String::new(), Arc::clone(script))
-                .to_json()
-                .replace('\n', "")
-                + "\n"
+            let json = Scenario::unsaved(String::new(), Arc::clone(script)).to_json();
+            json.replace('\n', "") + "\n"
         };
-        let scripts = self
-            .entries(None)
-            .into_iter()
-            .map(|entry| &entry.script)
-            .chain(untried);
+        let own = self.entries().into_iter().map(|entry| &entry.script);
+        let scripts = own.chain(untried);
         files::write(path, scripts.take(MAX_SAVED).map(line).collect::<String>())
     }
 
@@ -192,11 +180,8 @@ impl Entry {
 
     /// The script without the tick that was rejected, so that what is added to it is played.
     pub(super) fn accepted_part(&self) -> Script {
-        truncated(
-            &self.script,
-            self.rejected_at
-                .map_or(u64::MAX, |tick| tick.saturating_sub(1)),
-        )
+        let last = self.rejected_at.map(|tick| tick.saturating_sub(1));
+        truncated(&self.script, last.unwrap_or(u64::MAX))
     }
 }
 
@@ -207,19 +192,11 @@ pub(super) fn cost(script: &Script) -> u64 {
 
 fn features(hits: &Hits) -> impl Iterator<Item = (Feature, Option<Compare>)> {
     let ran = hits.sums.iter().map(|&(count, times)| {
-        (
-            Feature::Ran {
-                count,
-                magnitude: Hits::magnitude(times),
-            },
-            None,
-        )
+        let magnitude = Hits::magnitude(times);
+        (Feature::Ran { count, magnitude }, None)
     });
-    ran.chain(
-        hits.compares
-            .iter()
-            .map(|compare| (Feature::Compared { slot: compare.slot }, Some(*compare))),
-    )
+    let compared = |it: &Compare| (Feature::Compared { slot: it.slot }, Some(*it));
+    ran.chain(hits.compares.iter().map(compared))
 }
 
 fn distance(compare: Option<Compare>) -> u64 {

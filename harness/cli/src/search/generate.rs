@@ -13,7 +13,7 @@ const MAX_MODELS: usize = 256;
 /// How long scenarios are when there is none to go by.
 const USUAL_TICKS: u64 = 200;
 
-pub(crate) struct Generator {
+pub(super) struct Generator {
     simulation: String,
     pub(super) rng: Rng,
     pub(super) values: Values,
@@ -35,22 +35,16 @@ impl Generator {
             .map(|input| &input.value);
         values.learn(existing.clone().map(|script| script.setup.as_ref()), inputs);
         let start = |script: &Script| {
-            let inputs = script.inputs.iter().take(MAX_INPUTS).cloned().collect();
-            let cut = script
-                .inputs
-                .get(MAX_INPUTS)
-                .map_or(MODEL_TICKS, |input| input.tick.min(MODEL_TICKS));
-            clipped(
-                Script {
-                    inputs,
-                    setup: script.setup.clone(),
-                    simulation: simulation.to_owned(),
-                    seed: script.seed,
-                    ticks: script.ticks,
-                    ..Script::default()
-                },
-                cut,
-            )
+            let first_cut = script.inputs.get(MAX_INPUTS).map(|input| input.tick);
+            let start = Script {
+                inputs: script.inputs.iter().take(MAX_INPUTS).cloned().collect(),
+                setup: script.setup.clone(),
+                simulation: simulation.to_owned(),
+                seed: script.seed,
+                ticks: script.ticks,
+                ..Script::default()
+            };
+            clipped(start, first_cut.unwrap_or(u64::MAX).min(MODEL_TICKS))
         };
         Self {
             simulation: simulation.to_owned(),
@@ -169,10 +163,9 @@ impl Generator {
 fn clipped(mut script: Script, max_ticks: u64) -> Script {
     let ticks = script.ticks.clamp(1, max_ticks.max(1));
     script.inputs.retain(|input| input.tick <= ticks);
-    script
-        .inputs
-        .iter_mut()
-        .for_each(|input| input.until = input.until.min(ticks));
+    for input in &mut script.inputs {
+        input.until = input.until.min(ticks);
+    }
     Script { ticks, ..script }
 }
 
@@ -211,20 +204,10 @@ mod tests {
     fn seeds_lengths_numbers_and_the_order_of_inputs_all_vary() {
         let scripts = scripts(1);
         let b_then_a = |pair: &[Input]| pair[0].value.to_string() > pair[1].value.to_string();
-        assert!(
-            scripts
-                .iter()
-                .any(|script| script.inputs.windows(2).any(b_then_a))
-        );
-        assert!(
-            scripts.iter().any(|script| script.ticks < 30)
-                && scripts.iter().any(|script| script.ticks > 60)
-        );
-        assert!(scripts.iter().any(|script| script.seed > u32::MAX.into()));
-        assert!(
-            scripts
-                .iter()
-                .any(|script| script.setup == Some(Json::integer(6_i128)))
-        );
+        let any = |holds: &dyn Fn(&Script) -> bool| scripts.iter().any(holds);
+        assert!(any(&|it| it.inputs.windows(2).any(b_then_a)));
+        assert!(any(&|it| it.ticks < 30) && any(&|it| it.ticks > 60));
+        assert!(any(&|it| it.seed > u32::MAX.into()));
+        assert!(any(&|it| it.setup == Some(Json::integer(6_i128))));
     }
 }

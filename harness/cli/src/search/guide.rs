@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use driftless::protocol::{Capability, Request, Script};
+use driftless::protocol::{Capability, Compare, Request, Script};
 
-use super::corpus::{Corpus, Gain, Seen, cost};
+use super::budget::Start;
+use super::corpus::{Corpus, Entry, Gain, Seen, cost};
 use super::costs::{Costs, is_exhausted, large_kinds};
 use super::generate::Generator;
 use super::sight::Sight;
@@ -25,12 +26,12 @@ const SAMPLES: u32 = 4096;
 const SWEEP_MODELS: usize = 16;
 const SESSION_INPUTS: usize = 8192;
 const MAX_CASES: usize = 2048;
-/// A case counts as long from this many times the cost of a usual one. Long ones get a third of the work.
+/// A case is long from this many times the cost of a usual one. Long ones get a third of the work.
 const LONG: u64 = 16;
-/// A case that waits this long has most likely been given a huge number.
-const IMPATIENCE: Duration = Duration::from_secs(2);
+/// The time limit while exploring. A case that takes longer was most likely given a huge number.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(crate) struct Guide<'a> {
+pub(super) struct Guide<'a> {
     sight: &'a Sight,
     host: &'a Arc<Adapter>,
     limits: Limits,
@@ -45,30 +46,13 @@ pub(crate) struct Guide<'a> {
     /// The latest cases that were too slow for the instrumented build.
     heavy: Vec<Script>,
     pub(super) makes_long_cases: bool,
+    /// The work that long cases may still take.
     long_credit: u64,
     pub(super) explored: u64,
     /// How many had been explored when one last did something new.
     pub(super) last_news: u64,
     pub(super) has_strategies: bool,
     pub(super) notes: BTreeSet<String>,
-}
-
-/// What a search starts from.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Start {
-    pub seed: u64,
-    /// Whether it goes on from the corpus of earlier searches, and so cannot be repeated exactly.
-    pub remembers: bool,
-}
-
-impl Start {
-    /// A seed that the user gave must make the same cases again.
-    pub(crate) fn new(given: Option<u64>, otherwise: u64) -> Self {
-        Self {
-            seed: given.unwrap_or(otherwise),
-            remembers: given.is_none(),
-        }
-    }
 }
 
 impl<'a> Guide<'a> {
@@ -85,47 +69,18 @@ impl<'a> Guide<'a> {
         let mut generator = Generator::new(simulation, start.seed, existing.iter().map(|it| &**it));
         generator.values.literals = sight.literals.clone();
         generator.values.changed_literals = sight.changed_literals.clone();
-        let (mut has_strategies, mut notes) = (false, BTreeSet::new());
-        for adapter in [host].into_iter().chain(old) {
-            if adapter.workspace.has_strategies() {
-                let sampler = adapter.built_as(BuildKind::Strategies, limits, checker.progress)?;
-                let samples = sampler.samples(
-                    &Request::Sample(simulation.to_owned(), start.seed, SAMPLES),
-                    limits,
-                )?;
-                has_strategies |= !samples.setups.is_empty() || !samples.inputs.is_empty();
-                generator.values.learn_samples(&samples);
-            }
-            if adapter.has(Capability::Search) {
-                let samples = adapter.samples(
-                    &Request::Invent(simulation.to_owned(), start.seed, SAMPLES),
-                    limits,
-                )?;
-                generator.values.learn_samples(&samples);
-                notes.extend(samples.unexplored.iter().filter(|_| adapter.revision.is_none()).map(|kind| {
-                    format!("{simulation}: not all of `{kind}` can be explored from its type, so the search varies the values of the scenarios there")
-                }));
-            }
-        }
         // Workspaces may share a target folder.
-        let owner = checker.workspace.id();
-        let file = start.remembers.then(|| {
-            limits
-                .scratch
-                .join(format!("corpus/{simulation}-{owner}.jsonl"))
-        });
+        let name = format!("corpus/{simulation}-{}.jsonl", checker.workspace.id());
+        let file = start.remembers.then(|| limits.scratch.join(name));
         let mut waiting: Vec<_> = generator.models.iter().cloned().map(Arc::new).collect();
-        waiting.extend(
-            file.iter()
-                .flat_map(|file| Corpus::load(file))
-                .filter(|it| it.simulation == simulation),
-        );
+        let saved = file.iter().flat_map(|file| Corpus::load(file));
+        waiting.extend(saved.filter(|it| it.simulation == simulation));
         waiting.sort_by_key(|script| std::cmp::Reverse(cost(script)));
-        Ok(Self {
+        let mut guide = Self {
             sight,
             host,
             limits: Limits {
-                timeout: limits.timeout.min(IMPATIENCE),
+                timeout: limits.timeout.min(SHORT_TIMEOUT),
                 ..limits.clone()
             },
             full_timeout: limits.timeout,
@@ -139,9 +94,45 @@ impl<'a> Guide<'a> {
             long_credit: 0,
             explored: 0,
             last_news: 0,
-            has_strategies,
-            notes,
-        })
+            has_strategies: false,
+            notes: BTreeSet::new(),
+        };
+        for adapter in [host].into_iter().chain(old) {
+            guide.learn_from(adapter, checker, simulation, start.seed)?;
+        }
+        Ok(guide)
+    }
+
+    /// Takes values from the adapter's strategies, and values that it makes up from its types.
+    fn learn_from(
+        &mut self,
+        adapter: &Arc<Adapter>,
+        checker: &Checker<'_>,
+        simulation: &str,
+        seed: u64,
+    ) -> Result<()> {
+        let limits = &checker.limits;
+        if adapter.workspace.has_strategies() {
+            let sampler = adapter.built_as(BuildKind::Strategies, limits, checker.progress)?;
+            let request = Request::Sample(simulation.to_owned(), seed, SAMPLES);
+            let samples = sampler.samples(&request, limits)?;
+            self.has_strategies |= !samples.setups.is_empty() || !samples.inputs.is_empty();
+            self.generator.values.learn_samples(&samples);
+        }
+        if adapter.has(Capability::Search) {
+            let request = Request::Invent(simulation.to_owned(), seed, SAMPLES);
+            let samples = adapter.samples(&request, limits)?;
+            self.generator.values.learn_samples(&samples);
+            if adapter.revision.is_none() {
+                self.notes.extend(samples.unexplored.iter().map(|kind| {
+                    format!(
+                        "{simulation}: not all of `{kind}` can be explored from its type, \
+                     so the search varies the values of the scenarios there"
+                    )
+                }));
+            }
+        }
+        Ok(())
     }
 
     /// Tries new cases of about so many ticks in all. None of them is in the corpus yet.
@@ -151,16 +142,10 @@ impl<'a> Guide<'a> {
         deadline: Option<Instant>,
     ) -> Result<Vec<Measured>> {
         let cases = self.propose(work);
-
         let current = self.sight.current.as_ref();
         let side = sparse(current.map_or(self.host, |it| &it.adapter));
-        let mut all = measure(
-            &side,
-            current.map(|it| &it.news),
-            &cases,
-            &self.limits,
-            deadline,
-        )?;
+        let meter = current.map(|it| &it.news);
+        let mut all = measure(&side, meter, &cases, &self.limits, deadline)?;
         self.explored += all.len().max(1) as u64;
         self.costs.learn(&all);
         all.retain(|measured| !self.is_oversized(measured));
@@ -192,13 +177,8 @@ impl<'a> Guide<'a> {
         let Some(base) = &self.sight.base else {
             return Ok(());
         };
-        for measured in measure(
-            &Side::live(&base.adapter, ModeSpec::Sparse),
-            Some(&base.news),
-            cases,
-            &self.limits,
-            None,
-        )? {
+        let side = Side::live(&base.adapter, ModeSpec::Sparse);
+        for measured in measure(&side, Some(&base.news), cases, &self.limits, None)? {
             self.keep(Seen::Base, &measured);
         }
         Ok(())
@@ -214,15 +194,10 @@ impl<'a> Guide<'a> {
         is_new
     }
 
-    /// Whether `adapter` fails on a case, given the patience that exploring has.
+    /// Whether `adapter` fails on a case, within the time limit of exploring.
     pub(super) fn fails_on(&self, adapter: &Arc<Adapter>, case: &Case) -> Result<bool> {
-        let measured = measure(
-            &Side::plain(adapter),
-            None,
-            std::slice::from_ref(case),
-            &self.limits,
-            None,
-        )?;
+        let cases = std::slice::from_ref(case);
+        let measured = measure(&Side::plain(adapter), None, cases, &self.limits, None)?;
         Ok(measured.iter().all(|it| it.ended.end.is_failure()))
     }
 
@@ -238,13 +213,13 @@ impl<'a> Guide<'a> {
     /// Whether a case ran out of time or memory with a large number in it, which is no fault.
     fn is_oversized(&mut self, measured: &Measured) -> bool {
         let script = &measured.case.script;
-        match is_exhausted(measured).then(|| large_kinds(script).is_empty()) {
-            None => return false,
-            Some(true) => {
-                self.limits.timeout = self.full_timeout;
-                return false;
-            }
-            Some(false) => {}
+        if !is_exhausted(measured) {
+            return false;
+        }
+        if large_kinds(script).is_empty() {
+            // The engine may just be slow, so later cases get the full time limit.
+            self.limits.timeout = self.full_timeout;
+            return false;
         }
         self.notes.insert(format!(
             "{}: cases with large numbers ran out of time or memory, and were left out",
@@ -253,93 +228,107 @@ impl<'a> Guide<'a> {
         true
     }
 
+    /// Cases that were waiting, for up to half of the work, and new ones for the rest.
     fn propose(&mut self, work: u64) -> Vec<Case> {
-        let generator = &mut self.generator;
-        // Whatever time alone brings about shows in a case of the greatest length.
-        if std::mem::replace(&mut generator.max_ticks, work / 2) < work / 2 && self.makes_long_cases
+        self.set_max_ticks(work / 2);
+        let usual = self.generator.models.iter().map(cost).min();
+        let long = LONG * usual.unwrap_or(0).max(128);
+        let longest_waiting = if self.makes_long_cases {
+            self.long_credit = (self.long_credit + work / 3).min(work);
+            work
+        } else {
+            self.long_credit = 0;
+            work.min(long)
+        };
+
+        let (mut scripts, mut spent) = (Vec::new(), 0);
+        while spent < work / 2
+            && let Some(script) = self.waiting.pop_if(|it| cost(it) <= longest_waiting)
         {
+            spent += cost(&script);
+            scripts.push(script);
+        }
+        let parents = Parents::new(&self.corpus, self.sight);
+        for _ in 0..4 * MAX_CASES {
+            if spent >= work || scripts.len() >= MAX_CASES {
+                break;
+            }
+            let child = parents.child(&mut self.generator);
+            let mut script = child.unwrap_or_else(|| self.generator.fresh());
+            if let Some(whole) = self.costs.ration(&mut script)
+                && self.heavy.len() < MAX_CASES
+            {
+                self.heavy.push(whole);
+            }
+            match cost(&script) {
+                cost if cost < long => spent += cost,
+                cost if cost <= self.long_credit => self.long_credit -= cost,
+                _ => continue,
+            }
+            scripts.push(Arc::new(script));
+        }
+        self.numbered(scripts)
+    }
+
+    /// Each time that the limit grows, a case of that length shows what time alone brings about.
+    fn set_max_ticks(&mut self, ticks: u64) {
+        let generator = &mut self.generator;
+        if std::mem::replace(&mut generator.max_ticks, ticks) < ticks && self.makes_long_cases {
             let inputs = generator.fresh().inputs.into_iter().take(4).collect();
             let mut script = Script {
-                ticks: work / 2,
+                ticks,
                 inputs,
                 ..generator.fresh()
             };
             self.costs.ration(&mut script);
             self.waiting.push(Arc::new(script));
         }
-        let usual = generator
-            .models
-            .iter()
-            .map(cost)
-            .min()
-            .unwrap_or(0)
-            .max(128);
-        self.long_credit =
-            (self.long_credit + work / 3).min(work) * u64::from(self.makes_long_cases);
+    }
+}
 
-        let (entries, frontier) = (self.corpus.entries(None), self.corpus.frontier());
-        let (corpus, sight) = (&self.corpus, self.sight);
-        let near = |seen: Seen| {
-            corpus
-                .ran(seen)
-                .filter(move |(count, _)| sight.near.contains(&(seen.build(), *count)))
-        };
-        let aimed: Vec<_> = [Seen::Current, Seen::NewCase, Seen::Base]
-            .into_iter()
-            .flat_map(near)
-            .map(|(_, entry)| entry)
-            .collect();
-        let (mut scripts, mut spent) = (Vec::new(), 0);
-        while spent < work / 2
-            && let Some(script) = self.waiting.pop_if(|it| {
-                cost(it)
-                    <= if self.makes_long_cases {
-                        work
-                    } else {
-                        work.min(LONG * usual)
-                    }
-            })
-        {
-            spent += cost(&script);
-            scripts.push(script);
-        }
-        for _ in 0..4 * MAX_CASES {
-            if spent >= work || scripts.len() >= MAX_CASES {
-                break;
-            }
-            let rng = &mut generator.rng;
-            let (roll, open) = (rng.u8(..20), rng.choice(&frontier));
+/// The corpus, as one generation draws on it.
+struct Parents<'a> {
+    all: Vec<&'a Arc<Entry>>,
+    /// Those that run a changed function, once for each of its regions that they hold.
+    near_changes: Vec<&'a Arc<Entry>>,
+    frontier: Vec<(&'a Arc<Entry>, Compare)>,
+}
 
-            let script = match (roll, open) {
-                (0..6, Some((entry, compare))) => Some(generator.steer(&entry.script, *compare)),
-                (0..4, None) | (6..17, _) => {
-                    let among = if roll < 11 && !aimed.is_empty() {
-                        &aimed
-                    } else {
-                        &entries
-                    };
-                    let parent = rng
-                        .choice(among)
-                        .map(|entry| entry.accepted_part())
-                        .or_else(|| rng.choice(&generator.models).cloned());
-                    let other = rng.choice(&entries).map(|entry| &*entry.script);
-                    parent.map(|parent| generator.mutate(&parent, other.unwrap_or(&parent)))
-                }
-                _ => None,
-            };
-            let mut script = script.unwrap_or_else(|| generator.fresh());
-            let whole = self.costs.ration(&mut script);
-            self.heavy
-                .extend(whole.filter(|_| self.heavy.len() < MAX_CASES));
-            let cost = cost(&script);
-            match self.long_credit.checked_sub(cost) {
-                _ if cost < LONG * usual => spent += cost,
-                Some(left) => self.long_credit = left,
-                None => continue,
-            }
-            scripts.push(Arc::new(script));
+impl<'a> Parents<'a> {
+    fn new(corpus: &'a Corpus, sight: &Sight) -> Self {
+        let mut near_changes = Vec::new();
+        for seen in [Seen::Current, Seen::NewCase, Seen::Base] {
+            let is_near = |count| sight.near.contains(&(seen.build(), count));
+            let near = corpus.ran(seen).filter(|(count, _)| is_near(*count));
+            near_changes.extend(near.map(|(_, entry)| entry));
         }
-        self.numbered(scripts)
+        Self {
+            all: corpus.entries(),
+            near_changes,
+            frontier: corpus.frontier(),
+        }
+    }
+
+    /// A case that is steered or mutated from a parent. `None` leaves the turn to a fresh one.
+    fn child(&self, generator: &mut Generator) -> Option<Script> {
+        let rng = &mut generator.rng;
+        let roll = rng.u8(..20);
+        match (roll, rng.choice(&self.frontier)) {
+            (0..6, Some((entry, compare))) => Some(generator.steer(&entry.script, *compare)),
+            (0..4, None) | (6..17, _) => {
+                let is_aimed = roll < 11 && !self.near_changes.is_empty();
+                let among = if is_aimed {
+                    &self.near_changes
+                } else {
+                    &self.all
+                };
+                let parent = rng.choice(among).map(|entry| entry.accepted_part());
+                let parent = parent.or_else(|| rng.choice(&generator.models).cloned())?;
+                let other = rng.choice(&self.all).map_or(&parent, |it| &it.script);
+                Some(generator.mutate(&parent, other))
+            }
+            _ => None,
+        }
     }
 }
 
@@ -366,23 +355,16 @@ fn sparse(adapter: &Arc<Adapter>) -> Side {
 
 /// The simulation's scenarios, with some members of each sweep. Long ones count if there is no other.
 fn existing(scenarios: &[Arc<Scenario>], simulation: &str) -> Vec<Arc<Script>> {
-    let members = |scenario: &Arc<Scenario>| {
+    let own = || scenarios.iter().filter(|it| it.simulation() == simulation);
+    let has_short = own().any(|it| !it.long);
+    let mut scripts = Vec::new();
+    for scenario in own().filter(|it| !(has_short && it.long)) {
+        let sweep = &scenario.sweep;
         // Odd, so that it does not keep to one value of the last axis.
-        let stride = (scenario.sweep.members() / SWEEP_MODELS) | 1;
-        Vec::from_iter(
-            (0..scenario.sweep.members())
-                .step_by(stride)
-                .map(|index| start_of_session(scenario.sweep.member(index, &scenario.script).1)),
-        )
-    };
-    let own = || {
-        scenarios
-            .iter()
-            .filter(|each| each.simulation() == simulation)
-    };
-    let has_short = own().any(|each| !each.long);
-    own()
-        .filter(|each| !(has_short && each.long))
-        .flat_map(members)
-        .collect()
+        let stride = (sweep.members() / SWEEP_MODELS) | 1;
+        for index in (0..sweep.members()).step_by(stride) {
+            scripts.push(start_of_session(sweep.member(index, &scenario.script).1));
+        }
+    }
+    scripts
 }

@@ -1,10 +1,12 @@
 //! Playing generated scenarios until a fault shows or the budget is spent.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::guide::{Guide, Start};
-use super::rounds::{Explored, Rounds};
+use super::budget::{Budget, Start};
+use super::guide::Guide;
+use super::rounds::{Explored, Rounds, Stop};
 use super::{Minimiser, Sight};
 use crate::check::{self, Batch, Checker};
 use crate::error::{Error, Result};
@@ -12,26 +14,10 @@ use crate::model::comparison::{Comparison, Conclusion, Reason};
 use crate::model::mode::Mode;
 use crate::model::results::Results;
 use crate::os::process;
+use crate::run::Adapter;
 
 /// A fault that has been found is worth this long to shrink, however short the search was.
 const LEAST_SHRINKING: Duration = Duration::from_secs(20);
-
-/// When a search stops. Times are shared among the simulations.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Budget {
-    /// After so many cases of each simulation or so much time, whichever comes first.
-    Spend {
-        cases: Option<u64>,
-        time: Option<Duration>,
-    },
-    /// Once every old revision has played so many cases to their end, and exploring has nothing
-    /// more to show or has had its time. At the latest after `time`.
-    Compare {
-        cases: u64,
-        exploring: Duration,
-        time: Duration,
-    },
-}
 
 pub(crate) struct Search<'a> {
     pub checker: &'a Checker<'a>,
@@ -42,58 +28,24 @@ pub(crate) struct Search<'a> {
     pub folder: PathBuf,
 }
 
-impl Budget {
-    pub(super) fn time(self) -> Option<Duration> {
-        match self {
-            Self::Spend { time, .. } => time,
-            Self::Compare { time, .. } => Some(time),
-        }
-    }
-
-    /// One simulation's part, once `spent` has gone and so many are left.
-    fn share(self, spent: Duration, among: usize) -> Self {
-        let share = |time: Duration| time.saturating_sub(spent) / among as u32;
-        match self {
-            Self::Spend { cases, time } => Self::Spend {
-                cases,
-                time: time.map(share),
-            },
-            Self::Compare {
-                cases,
-                exploring,
-                time,
-            } => Self::Compare {
-                cases,
-                exploring: share(exploring),
-                time: share(time),
-            },
-        }
-    }
-}
-
 impl Search<'_> {
     /// Searches each simulation of a plan. An error in one blocks its comparisons, and the rest go
     /// on. After Ctrl-C, what was found so far is kept.
     pub(crate) fn carry_out(&self, plan: &[Comparison]) -> (Results, Vec<Explored>) {
         self.checker.prepare(plan);
         let mut results = self.checker.platforms.results().and(self.sight.results());
-        let (parts, mut all) = (
-            Vec::from_iter(check::by_subject(plan)),
-            Vec::<Explored>::new(),
-        );
+        let parts = Vec::from_iter(check::by_subject(plan));
+        let mut all = Vec::<Explored>::new();
         for (index, planned) in parts.iter().enumerate() {
-            let budget = self
-                .budget
-                .share(all.iter().map(|it| it.took).sum(), parts.len() - index);
-            results = results.and(
-                match process::check_interrupt().and_then(|()| self.search(planned, budget, &all)) {
-                    Ok((results, explored)) => {
-                        all.push(explored);
-                        results
-                    }
-                    Err(error) => check::blocked(planned, &error).into(),
-                },
-            );
+            let spent = all.iter().map(|it| it.took).sum();
+            let budget = self.budget.share(spent, parts.len() - index);
+            match process::check_interrupt().and_then(|()| self.search(planned, budget, &all)) {
+                Ok((more, explored)) => {
+                    results = results.and(more);
+                    all.push(explored);
+                }
+                Err(error) => results = results.and(check::blocked(planned, &error)),
+            }
         }
         (results, all)
     }
@@ -105,34 +57,18 @@ impl Search<'_> {
         earlier: &[Explored],
     ) -> Result<(Results, Explored)> {
         let simulation = planned[0].subject.simulation().unwrap_or_default();
-        let is_planned = |label: &String| {
-            planned
-                .iter()
-                .any(|it| it.is_pending() && it.other.revision.as_ref() == Some(label))
-        };
-        let base = self
-            .checker
-            .bases
-            .iter()
-            .find(|base| is_planned(&base.revision.label));
-        let old = base.and_then(|base| base.side.as_ref()?.adapter());
+        let old = self.old_revision(planned);
         tracing::debug!(simulation, ?budget, "searching");
         let guide = Guide::new(self.checker, self.sight, simulation, self.start, old)?;
         let mut rounds = Rounds::new(self, planned, budget, guide, old);
-        let ran_out_of_time = rounds.play(earlier)?;
+        let stop = rounds.play(earlier)?;
 
-        let Rounds {
-            generated,
-            batch,
-            first_rejection,
-            ..
-        } = &rounds;
+        let (generated, batch) = (&rounds.generated, &rounds.batch);
         let mut results = self.checker.conclude(planned, batch)?;
+        let rejection = rounds.first_rejection.as_ref();
         if !batch.suspects.is_empty() {
-            let deadline = self
-                .budget
-                .time()
-                .map(|time| Instant::now() + time.max(LEAST_SHRINKING));
+            let time = self.budget.time();
+            let deadline = time.map(|time| Instant::now() + time.max(LEAST_SHRINKING));
             let minimiser = Minimiser {
                 checker: self.checker,
                 planned,
@@ -140,14 +76,14 @@ impl Search<'_> {
                 deadline,
             };
             results = results.and(minimiser.minimise_all(batch));
-        } else if let Some(error) = check::too_few_accepted(generated, first_rejection.as_ref()) {
+        } else if let Some(error) = check::too_few_accepted(generated, rejection) {
             results.comparisons = check::blocked(planned, &error);
         } else {
+            let compared = rounds.compared();
             let wanted = match budget {
-                Budget::Compare { cases, .. } if ran_out_of_time && rounds.compared() < cases => {
+                Budget::Compare { cases, .. } if stop == Stop::OutOfTime && compared < cases => {
                     results.notes.push(format!(
-                        "{simulation}: time ran out after {} of {cases} generated cases",
-                        rounds.compared()
+                        "{simulation}: time ran out after {compared} of {cases} generated cases"
                     ));
                     1
                 }
@@ -162,6 +98,15 @@ impl Search<'_> {
         }
         let (more, explored) = rounds.finish()?;
         Ok((results.and(more), explored))
+    }
+
+    /// The first of the old revisions that the plan compares with.
+    fn old_revision(&self, planned: &[Comparison]) -> Option<&Arc<Adapter>> {
+        let pending = || planned.iter().filter(|it| it.is_pending());
+        let is_planned = |label| pending().any(|it| it.other.revision.as_ref() == Some(label));
+        let mut bases = self.checker.bases.iter();
+        let base = bases.find(|base| is_planned(&base.revision.label))?;
+        base.side.as_ref()?.adapter()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Growing a new case from one that was worth keeping.
 
 use driftless::protocol::{Compare, Input, Script};
+use fastrand::Rng;
 
 use super::generate::{Generator, MAX_INPUTS};
 use super::values::{integer, numbers};
@@ -28,10 +29,8 @@ impl Generator {
         });
         match (rng.u8(..20), index) {
             (0, _) => {
-                script.seed = values
-                    .literal(rng)
-                    .and_then(|it| it.try_into().ok())
-                    .unwrap_or(0)
+                let literal = values.literal(rng);
+                script.seed = literal.and_then(|it| it.try_into().ok()).unwrap_or(0);
             }
             (1, _) => script.seed = self.seed(),
             (2, _) => script.setup = self.setup(None),
@@ -54,11 +53,10 @@ impl Generator {
                 script.ticks = ticks.max(other.ticks + shift);
             }
             (7..=9, Some(index)) => values.mutate("input", &mut script.inputs[index].value, rng),
-            (10, Some(index)) => drop(
-                script
-                    .inputs
-                    .drain(index..count.min(index + rng.usize(1..=4))),
-            ),
+            (10, Some(index)) => {
+                let end = count.min(index + rng.usize(1..=4));
+                script.inputs.drain(index..end);
+            }
             (11, Some(index)) => {
                 let input = &mut script.inputs[index];
                 let tick = if rng.bool() {
@@ -73,61 +71,39 @@ impl Generator {
                 script.inputs[index].until += longer;
                 script.ticks = ticks.max(script.inputs[index].until);
             }
-            // Doing the last few inputs again and again builds a total up.
-            (13 | 14, Some(index)) => {
-                let block = script.inputs[index.saturating_sub(rng.usize(..4))..=index].to_vec();
-                let (first, last) = (
-                    block.iter().map(|it| it.tick).min(),
-                    block.iter().map(|it| it.until).max(),
-                );
-                let (first, last) = (first.unwrap_or(1), last.unwrap_or(1));
-                let (start, period) = (
-                    if rng.bool() { last } else { ticks.max(last) } + 1 - first,
-                    last + 1 - first,
-                );
-                for round in 0..1 << rng.u8(..7) {
-                    script.inputs.extend(
-                        block
-                            .iter()
-                            .map(|input| shifted(input, start + round * period)),
-                    );
-                    script.ticks = script.ticks.max(last + start + round * period);
-                }
-                script.inputs.truncate(MAX_INPUTS);
-            }
+            (13 | 14, Some(index)) => repeat_inputs(script, index, rng),
             (15, Some(index)) => {
                 if let Some(value) = self.varied_input() {
                     script.inputs[index].value = value;
                 }
             }
-            (_, index) => {
-                let after = index
-                    .map(|index| script.inputs[index].until)
-                    .filter(|_| rng.bool());
-                let mut tick =
-                    after.unwrap_or_else(|| if rng.bool() { ticks } else { rng.u64(..ticks) });
-                for _ in 0..self.rng.usize(1..=3) {
-                    tick = (tick + u64::from(self.rng.u8(..4) != 0)).max(1);
-                    script.inputs.extend(self.varied_input().map(|value| Input {
-                        tick,
-                        until: tick,
-                        value,
-                    }));
-                }
-                script.ticks = ticks.max(tick + self.rng.u64(..3));
-            }
+            (_, index) => self.add_inputs(script, index),
         }
+    }
+
+    /// Adds a few inputs in a row: after the one at `index`, at the end, or anywhere.
+    fn add_inputs(&mut self, script: &mut Script, index: Option<usize>) {
+        let (rng, ticks) = (&mut self.rng, script.ticks.max(1));
+        let mut tick = match index {
+            Some(index) if rng.bool() => script.inputs[index].until,
+            _ if rng.bool() => ticks,
+            _ => rng.u64(..ticks),
+        };
+        for _ in 0..self.rng.usize(1..=3) {
+            tick = (tick + u64::from(self.rng.u8(..4) != 0)).max(1);
+            script.inputs.extend(self.varied_input().map(|value| Input {
+                tick,
+                until: tick,
+                value,
+            }));
+        }
+        script.ticks = ticks.max(tick + self.rng.u64(..3));
     }
 
     /// Tries to make a comparison that `parent` made come out as equal, or just past it.
     pub(super) fn steer(&mut self, parent: &Script, compare: Compare) -> Script {
         let mut script = parent.clone();
-        let Compare {
-            mut left,
-            mut right,
-            bits,
-            ..
-        } = compare;
+        let (mut left, mut right, bits) = (compare.left, compare.right, compare.bits);
         if self.rng.u8(..4) == 0 {
             (left, right) = (right, left);
         }
@@ -136,14 +112,12 @@ impl Generator {
         let mut distance = i128::from(Compare::difference(wanted, left, bits));
 
         let mut found = Vec::new();
-        script
-            .setup
-            .iter_mut()
-            .for_each(|setup| numbers("setup".into(), setup, &mut found));
-        script
-            .inputs
-            .iter_mut()
-            .for_each(|input| numbers("input".into(), &mut input.value, &mut found));
+        if let Some(setup) = &mut script.setup {
+            numbers("setup".into(), setup, &mut found);
+        }
+        for input in &mut script.inputs {
+            numbers("input".into(), &mut input.value, &mut found);
+        }
         let is_operand = |number: i128| number as u64 & mask == left;
         let operands: Vec<_> = (0..found.len())
             .filter(|&at| integer(found[at].1).is_some_and(is_operand))
@@ -163,10 +137,8 @@ impl Generator {
             Some((path, json)) => {
                 let moved = integer(json).unwrap_or(0) + distance;
                 let candidates = [moved, wanted.into(), moved.clamp(-1, 1) * i128::from(mask)];
-                if let Some(number) = candidates
-                    .into_iter()
-                    .find_map(|it| self.values.fitted(&path, it, &mut self.rng))
-                {
+                let fitted = |number| self.values.fitted(&path, number, &mut self.rng);
+                if let Some(number) = candidates.into_iter().find_map(fitted) {
                     *json = number;
                 }
             }
@@ -176,15 +148,32 @@ impl Generator {
             None => {
                 let ticks =
                     i128::from(script.ticks) + distance.abs() + i128::from(self.rng.u8(..3));
-                script.ticks = ticks
-                    .try_into()
-                    .ok()
-                    .filter(|it| *it <= self.max_ticks)
-                    .unwrap_or(script.ticks);
+                if ticks <= self.max_ticks.into() {
+                    script.ticks = ticks as u64;
+                }
             }
         }
         self.fitted(script)
     }
+}
+
+/// Plays the few inputs up to `index` again and again, which builds a total up.
+fn repeat_inputs(script: &mut Script, index: usize, rng: &mut Rng) {
+    let block = script.inputs[index.saturating_sub(rng.usize(..4))..=index].to_vec();
+    let first = block.iter().map(|it| it.tick).min().unwrap_or(1);
+    let last = block.iter().map(|it| it.until).max().unwrap_or(1);
+    let after = if rng.bool() {
+        last
+    } else {
+        script.ticks.max(last)
+    };
+    for round in 0..1 << rng.u8(..7) {
+        let shift = after + 1 - first + round * (last + 1 - first);
+        let copy = block.iter().map(|input| shifted(input, shift));
+        script.inputs.extend(copy);
+        script.ticks = script.ticks.max(last + shift);
+    }
+    script.inputs.truncate(MAX_INPUTS);
 }
 
 fn shifted(input: &Input, by: u64) -> Input {

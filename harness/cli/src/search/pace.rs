@@ -66,7 +66,7 @@ impl Pace {
     }
 }
 
-/// It grows while it would still fit twice into what is left, and a few times into the whole.
+/// At most eight times the last work, and no more than takes half of what is left or of the limit.
 fn next_work(last: u64, took: Duration, left: Duration, limit: Duration) -> Option<u64> {
     let room = (left / 2).min(limit / 2).div_duration_f64(took);
     let work = (last as f64 * room.min(8.0)) as u64;

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::budget::Budget;
 use super::corpus::{Corpus, Seen};
 use super::guide::Guide;
-use super::hunt::{Budget, Search};
+use super::hunt::Search;
 use super::pace::Pace;
 use crate::check::tries::Effort;
 use crate::check::{self, Batch};
@@ -51,6 +52,13 @@ pub(crate) struct Explored {
     /// Others that were, from the last round.
     pub(crate) latest: Vec<Case>,
     pub(super) took: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// It found a fault, or did all that it owed.
+    Done,
+    OutOfTime,
 }
 
 /// The cases of a round that are to be played on every side, the most promising first.
@@ -108,88 +116,66 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Stops after the first round that shows a fault. Says whether time ran out.
-    pub(super) fn play(&mut self, earlier: &[Explored]) -> Result<bool> {
+    /// Stops after the first round that shows a fault.
+    pub(super) fn play(&mut self, earlier: &[Explored]) -> Result<Stop> {
         let (progress, mut shown) = (self.search.checker.progress, 0);
         progress.begin(self.done_and_total().1);
         while self.batch.suspects.is_empty() && !self.is_done(earlier) {
             let Some(work) = self.pace.next_round() else {
-                return Ok(true);
+                return Ok(Stop::OutOfTime);
             };
-            let mut picks = Picks {
-                was_guided: self.is_guided(),
-                ..Picks::default()
-            };
-            let began = Instant::now();
-            for _ in 0..GENERATIONS {
-                self.generation(work, &mut picks)?;
-                if !self.batch.suspects.is_empty()
-                    || !picks.failed.is_empty()
-                    || !self.is_guided()
-                    || self.pace.is_round_long()
-                {
-                    break;
-                }
-            }
-            if self.batch.suspects.is_empty() && picks.failed.is_empty() && picks.was_guided {
-                self.heavy_generation(began.elapsed())?;
-            }
-            if self.batch.suspects.is_empty() {
-                self.play_everywhere(picks)?;
-            }
-            let (
-                GeneratedCases {
-                    simulation, cases, ..
-                },
-                done,
-            ) = (&self.generated, self.done_and_total().0.max(shown));
-            progress.advance(
-                done - shown,
-                &format!(
-                    "{simulation}: {cases} cases of {} explored",
-                    self.guide.explored
-                ),
-            );
-            tracing::debug!(
-                work,
-                cases,
-                explored = self.guide.explored,
-                last_news = self.guide.last_news,
-                "round"
-            );
+            self.round(work)?;
+
+            let (simulation, cases) = (&self.generated.simulation, self.generated.cases);
+            let (explored, last_news) = (self.guide.explored, self.guide.last_news);
+            let done = self.done_and_total().0.max(shown);
+            let message = format!("{simulation}: {cases} cases of {explored} explored");
+            progress.advance(done - shown, &message);
+            tracing::debug!(work, cases, explored, last_news, "round");
             shown = done;
         }
-        Ok(false)
+        Ok(Stop::Done)
     }
 
-    pub(super) fn finish(self) -> Result<(Results, Explored)> {
+    pub(super) fn finish(mut self) -> Result<(Results, Explored)> {
         self.guide.save()?;
-        let Self {
-            guide,
-            generated,
-            news,
-            latest,
-            pace,
-            ..
-        } = self;
-        let generated = vec![GeneratedCases {
-            explored: guide.explored,
-            ..generated
-        }];
+        self.generated.explored = self.guide.explored;
         let results = Results {
-            generated,
-            notes: guide.notes.into_iter().collect(),
+            generated: vec![self.generated],
+            notes: self.guide.notes.into_iter().collect(),
             ..Results::default()
         };
-        Ok((
-            results,
-            Explored {
-                corpus: guide.corpus,
-                news,
-                latest,
-                took: pace.elapsed(),
-            },
-        ))
+        let explored = Explored {
+            corpus: self.guide.corpus,
+            news: self.news,
+            latest: self.latest,
+            took: self.pace.elapsed(),
+        };
+        Ok((results, explored))
+    }
+
+    fn round(&mut self, work: u64) -> Result<()> {
+        let mut picks = Picks {
+            was_guided: self.is_guided(),
+            ..Picks::default()
+        };
+        let began = Instant::now();
+        for _ in 0..GENERATIONS {
+            self.generation(work, &mut picks)?;
+            if !self.batch.suspects.is_empty() {
+                return Ok(());
+            }
+            if !picks.failed.is_empty() || !self.is_guided() || self.pace.is_round_long() {
+                break;
+            }
+        }
+        if picks.failed.is_empty() && picks.was_guided {
+            self.heavy_generation(began.elapsed())?;
+        }
+        if self.batch.suspects.is_empty() {
+            self.play_everywhere(picks)?;
+        }
+        Ok(())
     }
 
     fn generation(&mut self, work: u64, picks: &mut Picks) -> Result<()> {
@@ -203,30 +189,24 @@ impl<'a> Rounds<'a> {
         }
         // Proving a change of layout streams every state, which is too slow to do for all.
         if self.batch.tallies.iter().any(|tally| tally.changed_layout) {
-            let mut numbers = 0..;
-            sound.retain(|it| {
-                numbers
-                    .next()
-                    .is_some_and(|at: usize| at.is_multiple_of(SHARE * SHARE))
-                    || self.guide.corpus.lacks(&it.hits)
-            });
+            let is_kept = |(index, it): &(usize, Measured)| {
+                index.is_multiple_of(SHARE * SHARE) || self.guide.corpus.lacks(&it.hits)
+            };
+            let kept = sound.into_iter().enumerate().filter(is_kept);
+            sound = kept.map(|(_, measured)| measured).collect();
         }
         let cases = Vec::from_iter(sound.iter().map(|it| it.case.clone()));
-        let are_new = self.compare_with_revisions(&cases)?;
+        let seen = self.compare_with_revisions(&cases)?;
         if !self.batch.suspects.is_empty() {
             return Ok(());
         }
         let shared = cases
             .into_iter()
-            .zip(&are_new)
-            .filter(|(_, is_new)| !**is_new);
-        self.guide
-            .explore_base(&Vec::from_iter(shared.map(|(case, _)| case)))?;
-        for (index, (measured, is_new)) in sound.into_iter().zip(are_new).enumerate() {
-            if self.guide.keep(
-                if is_new { Seen::NewCase } else { Seen::Current },
-                &measured,
-            ) {
+            .zip(&seen)
+            .filter_map(|(case, seen)| (*seen == Seen::Current).then_some(case));
+        self.guide.explore_base(&Vec::from_iter(shared))?;
+        for (index, (measured, seen)) in sound.into_iter().zip(seen).enumerate() {
+            if self.guide.keep(seen, &measured) {
                 picks.news.push(measured.case);
             } else if index.is_multiple_of(SHARE) {
                 picks.add(measured);
@@ -235,8 +215,8 @@ impl<'a> Rounds<'a> {
         Ok(())
     }
 
-    /// Compares heavy cases with the revisions on the plain builds, for about as long as the other cases `took`. With no
-    /// time limit there are none, since their number would depend on the machine.
+    /// Compares heavy cases with the revisions on the plain builds, for about as long as the other
+    /// cases `took`. With no time limit there are none, as their number would depend on the machine.
     fn heavy_generation(&mut self, took: Duration) -> Result<()> {
         if let (Some(old), Some(_)) = (self.old, self.budget.time()) {
             // Comparing plays each of them twice more.
@@ -256,7 +236,7 @@ impl<'a> Rounds<'a> {
             .into_iter()
             .partition(|it| it.ended.end.is_failure());
         for measured in failed {
-            if picks.failed.len() < MAX_FAILURES && !self.was_released_so(&measured)? {
+            if picks.failed.len() < MAX_FAILURES && !self.release_fails_too(&measured)? {
                 picks.failed.push(measured.case);
             }
         }
@@ -264,32 +244,36 @@ impl<'a> Rounds<'a> {
     }
 
     /// Whether the gate's release fails on the case too. That is a fault, but none of this revision.
-    fn was_released_so(&mut self, Measured { case, ended, .. }: &Measured) -> Result<bool> {
+    fn release_fails_too(&mut self, Measured { case, ended, .. }: &Measured) -> Result<bool> {
         let (Budget::Compare { .. }, Some(old), Some(failure)) =
             (self.budget, self.old, ended.end.failure())
         else {
             return Ok(false);
         };
         let fails_too = self.guide.fails_on(old, case)?;
-        let start = format!(
-            "{}: some generated cases end in a {}",
-            case.script.simulation, failure.cause
-        );
-        let label = old.revision.as_deref().unwrap_or_default();
-        self.guide.notes.extend(fails_too.then(|| {
-            format!("{start}, and fail in {label} too; `cargo driftless fuzz` shows one")
-        }));
+        if fails_too {
+            self.guide.notes.insert(format!(
+                "{}: some generated cases end in a {}, and fail in {} too; \
+         `cargo driftless fuzz` shows one",
+                case.script.simulation,
+                failure.cause,
+                old.revision.as_deref().unwrap_or_default()
+            ));
+        }
         Ok(fails_too)
     }
 
-    /// Says of each case whether it is one that no release can play.
-    fn compare_with_revisions(&mut self, cases: &[Case]) -> Result<Vec<bool>> {
+    /// Says of each case whether the releases played it, or it is a [`Seen::NewCase`].
+    fn compare_with_revisions(&mut self, cases: &[Case]) -> Result<Vec<Seen>> {
         if self.with_revisions.is_empty() {
-            return Ok(vec![false; cases.len()]);
+            return Ok(vec![Seen::Current; cases.len()]);
         }
-        let mut are_new = Vec::new();
+        let mut seen = Vec::new();
         for (cases, mut batch) in self.play_on(&self.with_revisions, cases.to_vec())? {
-            are_new.extend(batch.cases.iter().map(|case| case.is_new));
+            seen.extend(batch.cases.iter().map(|case| match case.is_new {
+                true => Seen::NewCase,
+                false => Seen::Current,
+            }));
             if !batch.suspects.is_empty() {
                 batch.count(cases, &mut self.generated);
             }
@@ -298,63 +282,45 @@ impl<'a> Rounds<'a> {
             batch.cases.clear();
             self.batch.absorb(batch);
         }
-        Ok(are_new)
+        Ok(seen)
     }
 
-    fn play_everywhere(
-        &mut self,
-        Picks {
-            was_guided,
-            failed,
-            news,
-            accepted,
-            rejected,
-        }: Picks,
-    ) -> Result<()> {
+    fn play_everywhere(&mut self, picks: Picks) -> Result<()> {
         let owed = usize::try_from(self.owed()).unwrap_or(usize::MAX);
-        let first = [failed, news].concat();
-        let (news, rest) = (
-            first.len(),
-            if accepted.is_empty() {
-                rejected
-            } else {
-                accepted
-            },
-        );
-        let mut cases = [first, rest].concat();
-        cases.truncate(if matches!(self.budget, Budget::Compare { .. }) {
-            owed.max(news)
+        let news = picks.failed.len() + picks.news.len();
+        let rest = if picks.accepted.is_empty() {
+            picks.rejected
         } else {
-            owed
+            picks.accepted
+        };
+        let mut cases = [picks.failed, picks.news, rest].concat();
+        cases.truncate(match self.budget {
+            Budget::Compare { .. } => owed.max(news),
+            Budget::Spend { .. } => owed,
         });
+        // For each case in order, the case if it was played to its end.
         let mut complete = Vec::new();
         for (cases, mut batch) in self.play_on(self.planned, cases)? {
-            let played = cases.iter().zip(&batch.cases);
-            complete.extend(
-                played.map(|(case, result)| {
-                    (result.ended.end == End::Complete).then(|| case.clone())
-                }),
-            );
+            for (case, result) in cases.iter().zip(&batch.cases) {
+                complete.push((result.ended.end == End::Complete).then(|| case.clone()));
+            }
             batch.count(cases, &mut self.generated);
-            self.first_rejection = self
-                .first_rejection
-                .take()
-                .or(batch.first_rejection().map(|it| it.1.clone()));
-            // They were counted when only the revisions played them.
-            for tally in batch
-                .tallies
-                .iter_mut()
-                .filter(|it| was_guided && it.run.revision.is_some())
-            {
-                tally.unplayable.clear();
+            if self.first_rejection.is_none() {
+                self.first_rejection = batch.first_rejection().map(|it| it.1.clone());
+            }
+            for tally in &mut batch.tallies {
+                // They were counted when only the revisions played them.
+                if picks.was_guided && tally.run.revision.is_some() {
+                    tally.unplayable.clear();
+                }
             }
             batch.cases.clear();
             self.batch.absorb(batch);
         }
-        self.news
-            .extend(complete.drain(..news.min(complete.len())).flatten());
-        if !complete.is_empty() {
-            self.latest = complete.into_iter().flatten().collect();
+        let latest = complete.split_off(news.min(complete.len()));
+        self.news.extend(complete.into_iter().flatten());
+        if !latest.is_empty() {
+            self.latest = latest.into_iter().flatten().collect();
         }
         Ok(())
     }

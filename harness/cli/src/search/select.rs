@@ -1,5 +1,6 @@
 //! Choosing cases to keep: for a file that other machines play, or as new scenarios.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,11 +8,12 @@ use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
 
+use super::budget::Start;
 use super::corpus::{Seen, cost};
-use super::guide::{Guide, Start};
-use super::minimise::{save, saved_as};
+use super::guide::Guide;
 use super::pace::Pace;
 use super::rounds::Explored;
+use super::saving::{place, save};
 use super::shrink::shrink;
 use super::sight::Sight;
 use crate::check::Checker;
@@ -20,7 +22,7 @@ use crate::coverage::map::Count;
 use crate::coverage::source::Source;
 use crate::error::{Error, Result};
 use crate::model::mode::Mode;
-use crate::model::results::{FileChange, Results};
+use crate::model::results::Results;
 use crate::model::run::End;
 use crate::model::scenario::{Case, Scenario};
 use crate::run::{Limits, ModeSpec, Side};
@@ -40,16 +42,20 @@ pub(crate) fn best(
 ) -> Result<(Vec<Arc<Script>>, Results)> {
     let mut guide = Guide::new(checker, sight, simulation, start, None)?;
     let mut pace = Pace::new(Instant::now(), Some(time));
-    let (mut accepted, mut others) = (Vec::new(), Vec::new());
+    let (mut accepted, mut rejected) = (Vec::new(), Vec::new());
     while let Some(work) = pace.next_round() {
-        // Later cases have grown further, so they go in front.
-        let mut round = [Vec::new(), Vec::new()];
+        let (mut new_accepted, mut new_rejected) = (Vec::new(), Vec::new());
         for measured in guide.explore(work, pace.deadline())? {
             guide.keep(Seen::Current, &measured);
-            let script = Some(measured.case.script).filter(|it| !guide.is_scenario(it));
-            round[usize::from(matches!(measured.ended.end, End::Rejected(..)))].extend(script);
+            let script = measured.case.script;
+            match measured.ended.end {
+                _ if guide.is_scenario(&script) => {}
+                End::Rejected(..) => new_rejected.push(script),
+                _ => new_accepted.push(script),
+            }
         }
-        for (all, new) in [&mut accepted, &mut others].into_iter().zip(round) {
+        // Later cases have grown further, so they go in front.
+        for (all, new) in [(&mut accepted, new_accepted), (&mut rejected, new_rejected)] {
             all.splice(..0, new);
             all.truncate(count);
         }
@@ -72,25 +78,18 @@ pub(crate) fn best(
         .collect();
     let rest = accepted
         .into_iter()
-        .chain(others)
+        .chain(rejected)
         .filter(|it| !known.contains(&Arc::as_ptr(it)));
     let scripts: Vec<_> = first.into_iter().chain(rest).take(count).collect();
-    let short = (scripts.len() < count).then(|| {
-        format!(
+    let mut results: Results = guide.notes.iter().map(Results::note).collect();
+    if scripts.len() < count {
+        let note = format!(
             "{simulation}: the search ended with only {} cases",
             scripts.len()
-        )
-    });
-    Ok((
-        scripts,
-        guide
-            .notes
-            .iter()
-            .cloned()
-            .chain(short)
-            .map(Results::note)
-            .collect(),
-    ))
+        );
+        results.notes.push(note);
+    }
+    Ok((scripts, results))
 }
 
 /// Saves few and short cases that between them run all that the search has and `scenarios` do not.
@@ -106,76 +105,64 @@ pub(crate) fn keep(
         .current
         .as_ref()
         .ok_or_else(|| Error::Unable("--keep needs the instrumented build".to_owned()))?;
-    let played = instrumented.total(
-        scenarios.iter().flat_map(|it| it.cases()),
-        |mode| mode == Mode::Plain,
-        limits,
-    )?;
+    let cases = scenarios.iter().flat_map(|it| it.cases());
+    let played = instrumented.total(cases, |mode| mode == Mode::Plain, limits)?;
     let items = source.items.iter();
     let mut missing = BTreeSet::from_iter(items.flat_map(|item| instrumented.map.counts(item)));
     missing.retain(|count| !played.contains_key(count));
     let mut candidates = Vec::new();
     for Explored { news, latest, .. } in explored {
-        candidates.extend(runs(instrumented, &[&news[..], latest].concat(), limits)?);
+        let cases = [&news[..], latest].concat();
+        candidates.extend(covering(instrumented, &cases, limits)?);
     }
-    let (baseline, mut changes) = (
-        Side::plain(&checker.platforms.built[0]),
-        Vec::<FileChange>::new(),
-    );
-    loop {
-        let gain = |(script, counts): &&(Arc<Script>, BTreeSet<Count>)| {
-            (
-                counts.intersection(&missing).count(),
-                std::cmp::Reverse(cost(script)),
-            )
-        };
-        let Some((script, counts)) = candidates
-            .iter()
-            .max_by_key(gain)
-            .filter(|best| gain(best).0 > 0)
-        else {
-            let note = if changes.is_empty() {
-                "the search ran no code that the scenarios do not"
-            } else {
-                "run `cargo driftless bless` to pin the new scenarios"
-            };
-            return Ok(Results::note(note).and(changes));
-        };
-        let (mut script, own, began) = (Script::clone(script), counts & &missing, Instant::now());
+    let baseline = Side::plain(&checker.platforms.built[0]);
+    let mut changes = Vec::new();
+    while let Some(best) = most_useful(&candidates, &missing) {
+        let (mut script, own) = (Script::clone(&best.script), &best.counts & &missing);
+        let deadline = Instant::now() + SHRINKING;
         shrink(&mut script, &mut |script| {
-            let cases = Vec::from_iter(
-                (began.elapsed() < SHRINKING).then(|| Case::unsaved(String::new(), script.clone())),
-            );
-            Ok(runs(instrumented, &cases, limits)?
-                .iter()
-                .any(|(_, counts)| counts.is_superset(&own))
-                .then_some(script.ticks))
+            if Instant::now() >= deadline {
+                return Ok(None);
+            }
+            let case = Case::unsaved(String::new(), script.clone());
+            let played = covering(instrumented, &[case], limits)?;
+            let runs_all = played.iter().any(|it| it.counts.is_superset(&own));
+            Ok(runs_all.then_some(script.ticks))
         })?;
         let context = checker.context(&baseline, &script.simulation);
-        changes.extend(save(
-            &saved_as(folder, Scenario::unsaved(String::new(), script), context).scenario,
-            context,
-        )?);
+        let case = place(folder, Scenario::unsaved(String::new(), script), context);
+        changes.extend(save(&case.scenario, context)?);
         missing = &missing - &own;
     }
+    let note = if changes.is_empty() {
+        "the search ran no code that the scenarios do not"
+    } else {
+        "run `cargo driftless bless` to pin the new scenarios"
+    };
+    Ok(Results::note(note).and(changes))
 }
 
-/// The regions that each case runs, for those that are played to their end.
-fn runs(
-    instrumented: &Instrumented,
-    cases: &[Case],
-    limits: &Limits,
-) -> Result<Vec<(Arc<Script>, BTreeSet<Count>)>> {
-    let complete = instrumented
-        .each(ModeSpec::Sparse, cases, limits)?
-        .into_iter()
-        .filter(|it| it.ended.end == End::Complete);
-    Ok(complete
-        .map(|it| {
-            (
-                it.case.script,
-                it.hits.sums.iter().map(|sum| sum.0).collect(),
-            )
-        })
-        .collect())
+/// A case that is played to its end, and the regions that it runs.
+struct Covering {
+    script: Arc<Script>,
+    counts: BTreeSet<Count>,
+}
+
+fn covering(instrumented: &Instrumented, cases: &[Case], limits: &Limits) -> Result<Vec<Covering>> {
+    let all = instrumented.each(ModeSpec::Sparse, cases, limits)?;
+    let complete = all.into_iter().filter(|it| it.ended.end == End::Complete);
+    let covering = complete.map(|it| Covering {
+        script: it.case.script,
+        counts: it.hits.sums.iter().map(|(count, _)| *count).collect(),
+    });
+    Ok(covering.collect())
+}
+
+/// The cheapest of the cases that run most of what is missing.
+fn most_useful<'a>(all: &'a [Covering], missing: &BTreeSet<Count>) -> Option<&'a Covering> {
+    let gain = |it: &Covering| it.counts.intersection(missing).count();
+    let best = all
+        .iter()
+        .max_by_key(|it| (gain(it), Reverse(cost(&it.script))));
+    best.filter(|it| gain(it) > 0)
 }

@@ -1,25 +1,19 @@
 //! How far the search of one simulation has got, and when it is over.
 
-use super::guide::Guide;
-use super::hunt::Budget;
+use super::budget::Budget;
 use super::rounds::{Explored, Rounds};
 use crate::check::MAX_TRIES_PER_CASE;
 
-/// Exploring has nothing more to show after so many cases without news, or as many as led to the last.
+/// Exploring is over after so many cases without news, or as many as led to the last, if more.
 const STALE_CASES: u64 = 20_000;
 
 impl Rounds<'_> {
     /// The fewest cases that an old revision has played alike. One that cannot run does not count.
     pub(super) fn compared(&self) -> u64 {
-        let revisions = self
-            .batch
-            .tallies
-            .iter()
-            .filter(|it| it.run.revision.is_some() && it.error.is_none());
-        revisions
-            .map(|tally| tally.same)
-            .min()
-            .unwrap_or(self.generated.cases)
+        let tallies = self.batch.tallies.iter();
+        let revisions = tallies.filter(|it| it.run.revision.is_some() && it.error.is_none());
+        let fewest = revisions.map(|tally| tally.same).min();
+        fewest.unwrap_or(self.generated.cases)
     }
 
     /// How many more cases are owed to every side.
@@ -38,27 +32,23 @@ impl Rounds<'_> {
     }
 
     pub(super) fn is_done(&self, earlier: &[Explored]) -> bool {
-        let (
-            sight,
-            Guide {
-                explored,
-                last_news,
-                corpus,
-                ..
-            },
-        ) = (self.search.sight, &self.guide);
-        let is_explored = || {
-            let corpora = || earlier.iter().map(|it| &it.corpus).chain([corpus]);
-            let is_reached =
-                |&(seen, count): &_| corpora().any(|corpus| corpus.has_run(seen, count));
-            let is_stale =
-                explored - last_news >= STALE_CASES.max(*last_news) && self.pace.is_at_full_size();
-            !self.is_guided() || is_stale && sight.wanted.iter().all(is_reached)
-        };
         // An engine that fails on everything, as its release does, never gets a case compared.
-        let is_hopeless = self.generated.cases == 0 && *explored >= STALE_CASES;
-        is_hopeless
-            || self.owed() == 0 && (matches!(self.budget, Budget::Spend { .. }) || is_explored())
+        let is_hopeless = self.generated.cases == 0 && self.guide.explored >= STALE_CASES;
+        let may_stop = || match self.budget {
+            Budget::Spend { .. } => true,
+            Budget::Compare { .. } => !self.is_guided() || self.is_explored(earlier),
+        };
+        is_hopeless || self.owed() == 0 && may_stop()
+    }
+
+    /// Whether news has dried up, and some search has run each of the changed regions.
+    fn is_explored(&self, earlier: &[Explored]) -> bool {
+        let guide = &self.guide;
+        let corpora = || earlier.iter().map(|it| &it.corpus).chain([&guide.corpus]);
+        let is_reached = |&(seen, count): &_| corpora().any(|it| it.has_run(seen, count));
+        guide.explored - guide.last_news >= STALE_CASES.max(guide.last_news)
+            && self.pace.is_at_full_size()
+            && self.search.sight.wanted.iter().all(is_reached)
     }
 
     /// In cases if the budget has a number of them, and else in seconds.
@@ -77,7 +67,10 @@ impl Rounds<'_> {
 
     /// False once only the number of cases is left to make up.
     pub(super) fn is_guided(&self) -> bool {
-        let is_late = matches!(self.budget, Budget::Compare { exploring, .. } if self.pace.elapsed() >= exploring);
+        let is_late = match self.budget {
+            Budget::Compare { exploring, .. } => self.pace.elapsed() >= exploring,
+            Budget::Spend { .. } => false,
+        };
         self.search.sight.current.is_some() && !is_late
     }
 }

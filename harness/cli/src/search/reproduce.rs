@@ -1,0 +1,130 @@
+//! Telling whether a smaller script still shows a fault: the same kind, on the same pair of runs.
+
+use std::time::{Duration, Instant};
+
+use driftless::protocol::Script;
+
+use super::shrink::shrink;
+use crate::check::digests::{self, Played};
+use crate::compare::{Divergence, How};
+use crate::error::Result;
+use crate::explain::{self, Fault, Kind};
+use crate::model::scenario::Case;
+use crate::run::{Limits, ModeSpec, Side};
+
+/// How often a fault is played to measure how often it shows.
+pub(super) const SAMPLES: u32 = 10;
+/// A hang is confirmed with the full time limit, but sought with this one.
+const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// The pair of runs on which a smaller scenario must show the fault.
+pub(super) struct Target<'a> {
+    pub(super) baseline: &'a Side,
+    /// None if it is the baseline that fails.
+    pub(super) side: Option<Side>,
+    pub(super) fault: &'a Fault,
+    limits: Limits,
+    /// Whether the fault comes from what the run itself leaves behind, which must then stay.
+    needs_traces: bool,
+}
+
+impl<'a> Target<'a> {
+    pub(super) fn new(
+        baseline: &'a Side,
+        fault: &'a Fault,
+        played: &Played,
+        limits: &Limits,
+    ) -> Self {
+        let is_baseline =
+            played.record.ended.end.is_failure() && fault.sides[0].run() == baseline.run();
+        let side = match &fault.kind {
+            Kind::Failure(_) if is_baseline => None,
+            _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::Repeated)),
+            _ => Some(fault.sides[0].clone()),
+        };
+        let timeout = if fault.is_hang() {
+            limits.timeout.min(SHORT_TIMEOUT)
+        } else {
+            limits.timeout
+        };
+        let needs_traces = matches!(
+            fault.sides[0].spec,
+            ModeSpec::Leftovers(_) | ModeSpec::FloatControl { .. }
+        ) && leaves_traces(played);
+        Self {
+            baseline,
+            side,
+            fault,
+            needs_traces,
+            limits: Limits {
+                timeout,
+                ..limits.clone()
+            },
+        }
+    }
+
+    /// Makes `best` smaller. For a fault that shows only sometimes, it says how often that does.
+    pub(super) fn shrink(
+        &self,
+        best: &mut Script,
+        deadline: Option<Instant>,
+    ) -> Result<Option<u32>> {
+        let repeats = self.fault.baseline_repeats;
+        let samples = if self.fault.is_hang() || best.ticks > 10_000 && repeats {
+            1
+        } else {
+            SAMPLES
+        };
+        let shown = self.rate(best, samples)?;
+        let is_steady = shown == samples && repeats;
+        let tries = if is_steady {
+            1
+        } else {
+            (3 * samples / shown.max(1)).min(12)
+        };
+        shrink(best, &mut |script| {
+            (0..tries)
+                .take_while(|_| deadline.is_none_or(|end| Instant::now() < end))
+                .find_map(|_| self.shows(script).transpose())
+                .transpose()
+        })?;
+        (!is_steady)
+            .then(|| self.rate(best, 2 * SAMPLES))
+            .transpose()
+    }
+
+    /// The tick at which the script shows the fault, in one try.
+    fn shows(&self, script: &Script) -> Result<Option<u64>> {
+        let case = Case::unsaved(String::new(), script.clone());
+        let played = digests::pair(self.baseline, self.side.as_slice(), &case, &self.limits)?;
+        if self.needs_traces && !leaves_traces(&played) {
+            return Ok(None);
+        }
+        let ended = &played.record.ended;
+        let own = Divergence {
+            tick: ended.tick,
+            how: How::Ending(ended.end.clone()),
+        };
+        let (side, divergence) = match (&self.side, played.divergences().next()) {
+            (None, _) if ended.end.is_failure() => (self.baseline, &own),
+            (Some(_), Some(diverged)) if !ended.end.is_failure() => diverged,
+            _ => return Ok(None),
+        };
+        let found = explain::locate(self.baseline, side, divergence, &played, &self.limits)?;
+        let same = found
+            .signature()
+            .symptom
+            .resembles(&self.fault.signature().symptom);
+        Ok(same.then_some(found.tick))
+    }
+
+    fn rate(&self, script: &Script, samples: u32) -> Result<u32> {
+        (0..samples).try_fold(0, |shown, _| {
+            Ok(shown + u32::from(self.shows(script)?.is_some()))
+        })
+    }
+}
+
+fn leaves_traces(Played { uses, .. }: &Played) -> bool {
+    !uses.written.is_empty() || uses.float_control.is_some()
+}
