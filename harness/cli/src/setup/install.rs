@@ -7,11 +7,9 @@ use std::{fmt, fs};
 use crate::build::launcher::wine_env;
 use crate::build::node::{self, Bindgen, OLDEST_NODE};
 use crate::build::recipe::{Need, Std, survey};
-use crate::build::toolchain;
-use crate::build::toolchain::{COMPLETE, Toolchain, tool};
+use crate::build::toolchain::{self, COMPLETE, Toolchain, tool};
 use crate::error::{Error, Result};
-use crate::model::platform;
-use crate::model::platform::Platform;
+use crate::model::platform::{self, Platform};
 use crate::os::{files, lock, process};
 use crate::project::workspace::Workspace;
 
@@ -25,7 +23,7 @@ pub(crate) fn install(
     let _turn = lock::exclusive(&toolchain::cache_dir()?.join("install.lock"))?;
     let mut failures = Vec::new();
     let mut tried = BTreeSet::new();
-    // One step can bring the next to light, or spare it, so each is followed by a new look.
+    // A step may reveal another or make one needless, so the plan is made again after each.
     loop {
         let (steps, lacking) = plan(workspace, platforms)?;
         let Some(step) = steps
@@ -62,28 +60,19 @@ fn plan(workspace: &Workspace, platforms: &[Platform]) -> Result<(Vec<Step>, Vec
     for platform in platforms {
         let mut needs = Vec::new();
         let recipe = survey(workspace, platform, &mut needs)?;
-        let libraries = Vec::from_iter(
-            own_packages(platform)
-                .filter(|it| recipe.is_some() && lacks_package(it))
-                .cloned(),
-        );
+        let mut lacks =
+            |what: String| lacking.push(format!("{} still lacks {what}", platform.name));
+        let libraries = own_packages(platform).filter(|it| recipe.is_some() && lacks_package(it));
+        let libraries = Vec::from_iter(libraries.cloned());
         if !libraries.is_empty() {
-            lacking.push(format!(
-                "{} still lacks {}",
-                platform.name,
-                libraries.join(", ")
-            ));
+            lacks(libraries.join(", "));
             packages.extend(libraries);
         }
         // The source would do, but users ship with the prebuilt library.
         let from_source = recipe.filter(|recipe| recipe.std != Std::Prebuilt);
         steps.extend(from_source.map(|recipe| Step::Std(recipe.toolchain, recipe.target)));
         if !needs.is_empty() {
-            lacking.push(format!(
-                "{} still lacks {}",
-                platform.name,
-                Need::list(&needs)
-            ));
+            lacks(Need::list(&needs));
         }
         for need in needs {
             match need {
@@ -107,8 +96,8 @@ fn plan(workspace: &Workspace, platforms: &[Platform]) -> Result<(Vec<Step>, Vec
     Ok((steps, lacking))
 }
 
-/// Those that the user has listed, such as a sound library. A known platform's own hold only its linker
-/// and its runner, which may have come from elsewhere.
+/// The apt packages that the user has added, such as a sound library. Those of a known platform
+/// hold only its linker and its runner, which may have been installed in another way.
 fn own_packages(platform: &Platform) -> impl Iterator<Item = &String> {
     let known =
         platform::template(&platform.name).and_then(|it| Platform::parse(&platform.name, it));

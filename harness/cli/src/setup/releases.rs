@@ -1,4 +1,4 @@
-//! Getting what the releases need, in a step that builds none of their code and so may hold credentials.
+//! Installing what the releases need. It builds none of their code, so in CI it may hold credentials.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::project::history::History;
 use crate::project::workspace::Workspace;
 use crate::release::Lineage;
 
-/// Whether a release that cannot be had matters is for `gate` to say, so here it gets a note.
+/// A release that fails here only gets a note, since `gate` decides whether that matters.
 pub(crate) fn install_releases(
     history: &History,
     root: &Path,
@@ -30,6 +30,7 @@ pub(crate) fn install_releases(
             ..Offer::default()
         }));
     }
+    // The highest rules of each simulation.
     offers.sort_by(|a, b| (&a.name, b.rules).cmp(&(&b.name, a.rules)));
     offers.dedup_by(|a, b| a.name == b.name);
 
@@ -37,22 +38,16 @@ pub(crate) fn install_releases(
         progress(&format!("checking out {}", revision.label));
         let checkout = Checkout::new(history.repository()?, revision)?;
         let workspace = Workspace::checkout(&checkout.workspace_root, checkout.target_dir.clone())?;
-        super::install(
-            &workspace,
-            &Platform::load_all(&workspace.root)?[..1],
-            progress,
-        )
+        let host = &Platform::load_all(&workspace.root)?[..1];
+        super::install(&workspace, host, progress)
     };
     let mut results = Results::default();
     for candidate in Lineage::find(history, None, true)?.candidates(&offers) {
         let revision = &candidate.release.revision;
         match install(revision) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
-            outcome => results.notes.extend(
-                outcome
-                    .err()
-                    .map(|error| format!("{}: {error}", revision.label)),
-            ),
+            Err(error) => results.notes.push(format!("{}: {error}", revision.label)),
+            Ok(()) => {}
         }
     }
     Ok(results)

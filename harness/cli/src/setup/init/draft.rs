@@ -91,10 +91,8 @@ impl Draft {
         let mut new_folders: Vec<_> = folders.filter(|folder| !folder.exists()).collect();
         let write = |file: &File| files::write(&file.path, &file.new);
         let written = self.files.iter().try_for_each(write);
-        if let Err(error) = written
-            .and_then(|()| finish())
-            .and(process::check_interrupt())
-        {
+        let finished = written.and_then(|()| finish());
+        if let Err(error) = finished.and(process::check_interrupt()) {
             for File { path, old, .. } in &self.files {
                 match old {
                     Some(old) => drop(files::write(path, old)),

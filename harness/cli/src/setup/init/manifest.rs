@@ -2,8 +2,8 @@
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value, value};
 
-use super::project::{BEVY, BEVY_GGRS, Engine, Framework, route};
-use super::source::{BEVY_FOLDER, LIBRARY_FOLDER};
+use super::origin::{BEVY_FOLDER, LIBRARY_FOLDER};
+use super::project::{Engine, Framework, route};
 use super::{LibraryOrigin, Project};
 use crate::error::{Error, Result};
 
@@ -11,28 +11,27 @@ const GOLDEN: &str = include_str!("../../../templates/init/golden.toml");
 const FOR_WEB: &str =
     "\n[target.'cfg(all(target_family = \"wasm\", target_os = \"unknown\"))'.dependencies]\n";
 
-pub(super) fn golden(project: &Project, source: &LibraryOrigin) -> String {
+pub(super) fn golden(project: &Project, origin: &LibraryOrigin) -> String {
     let (folder, mut for_web) = (project.root.join("golden"), String::new());
     let mut manifest: DocumentMut = GOLDEN.parse().expect("a valid template");
     manifest["package"]["name"] = value(&project.golden);
     let ships = Array::from_iter(&project.ships);
     manifest["package"]["metadata"]["driftless"]["ships"] = value(ships);
     manifest["dependencies"]["driftless"] =
-        value(source.dependency(LIBRARY_FOLDER, &folder, &project.top));
-    if let Framework::Bevy | Framework::BevyGgrs = project.framework {
-        let mut library = source.dependency(BEVY_FOLDER, &folder, &project.top);
-        let has_ggrs = project.framework == Framework::BevyGgrs;
-        if has_ggrs {
+        value(origin.dependency(LIBRARY_FOLDER, &folder, &project.top));
+    let bevy_crates = project.framework.crates();
+    if !bevy_crates.is_empty() {
+        let mut library = origin.dependency(BEVY_FOLDER, &folder, &project.top);
+        if project.framework == Framework::BevyGgrs {
             library.insert("features", Array::from_iter(["ggrs"]).into());
         }
         manifest["dependencies"]["driftless-bevy"] = value(library);
         for_web = FOR_WEB.to_owned();
-        for ((name, version), feature) in [(BEVY, "web")]
-            .into_iter()
-            .chain(has_ggrs.then_some((BEVY_GGRS, "wasm-bindgen")))
-        {
+        for each in bevy_crates {
+            let (name, version, feature) = (each.name, each.version, each.web_feature);
             for_web += &format!(
-                "{name} = {{ version = \"{version}\", default-features = false, features = [\"{feature}\"] }}\n"
+                "{name} = {{ version = \"{version}\", default-features = false, \
+                 features = [\"{feature}\"] }}\n"
             );
             let keys = [
                 ("version", Value::from(version)),

@@ -2,24 +2,24 @@
 
 mod draft;
 mod manifest;
+mod origin;
 mod project;
-mod source;
 mod workflow;
 
 use std::path::Path;
 
-pub(crate) use draft::Draft;
-pub(crate) use project::Project;
-use project::{BEVY, BEVY_GGRS, Framework};
 use semver::Version;
-pub(crate) use source::LibraryOrigin;
 
+use self::project::{BEVY, BEVY_GGRS, Framework};
 use crate::error::{Error, Result};
-use crate::model::platform;
-use crate::model::platform::Platform;
+use crate::model::platform::{self, Platform};
 use crate::model::results::Results;
 use crate::project::lockfile;
 use crate::project::workspace::Workspace;
+
+pub(crate) use draft::Draft;
+pub(crate) use origin::LibraryOrigin;
+pub(crate) use project::Project;
 
 const ADAPTER: &str = include_str!("../../../templates/init/main.rs");
 const BEVY_ADAPTER: &str = include_str!("../../../templates/init/bevy.rs");
@@ -37,7 +37,7 @@ cargo driftless bless
 then commit everything, with Cargo.lock";
 
 /// Writes all of it, or nothing.
-pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<Results> {
+pub(crate) fn add_harness(project: &Project, origin: &LibraryOrigin) -> Result<Results> {
     let root = &project.root;
     let golden = root.join("golden");
     if golden.symlink_metadata().is_ok() {
@@ -49,9 +49,9 @@ pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<R
     let named = |template: &str| template.replace("@NAME@", &project.simulation);
     let mut draft = Draft::default();
     draft.edit(root.join("Cargo.toml"), "golden is a member", |text| {
-        manifest::with_golden(text, source.inside(root).as_deref())
+        manifest::with_golden(text, origin.inside(root).as_deref())
     })?;
-    draft.add(golden.join("Cargo.toml"), manifest::golden(project, source));
+    draft.add(golden.join("Cargo.toml"), manifest::golden(project, origin));
     let (adapter, scenario) = match project.framework {
         Framework::None | Framework::OtherBevy => (ADAPTER, SCENARIO),
         Framework::Bevy => (BEVY_ADAPTER, BEVY_SCENARIO),
@@ -63,13 +63,12 @@ pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<R
         golden.join("tests/goldens.rs"),
         TESTS.replace("@NAME@", &project.golden),
     );
-    let old_compiler = project.rust_version.as_ref().and_then(oldest_compiler);
-    let has_bevy = matches!(project.framework, Framework::Bevy | Framework::BevyGgrs);
-    // Such a game ships to `web`, and its dependencies are not made for WASI.
-    let platforms = PLATFORMS
-        .into_iter()
-        .filter(|it| !(has_bevy && *it == "wasm"));
-    let platforms = Vec::from_iter(platforms.chain(old_compiler));
+    let mut platforms = PLATFORMS.to_vec();
+    if !project.framework.crates().is_empty() {
+        // A Bevy game ships to `web`, and its dependencies are not made for WASI.
+        platforms.retain(|it| *it != "wasm");
+    }
+    platforms.extend(project.rust_version.as_ref().and_then(oldest_compiler));
     add_platforms(&mut draft, root, &platforms)?;
     draft.edit(root.join(".gitattributes"), "line endings", |text| {
         Ok(match text {
@@ -78,7 +77,7 @@ pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<R
             _ => format!("{text}\n{ATTRIBUTES}"),
         })
     })?;
-    draft.add(workflow::path(project), workflow::text(project, source));
+    draft.add(workflow::path(project), workflow::text(project, origin));
     let lock = lockfile::path(root);
     let is_locked = lock.exists();
     if is_locked {
@@ -94,7 +93,7 @@ pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<R
     })?;
 
     let mut results = Results::from(changes);
-    if matches!(source, LibraryOrigin::Checkout(_)) && source.inside(&project.top).is_none() {
+    if matches!(origin, LibraryOrigin::Checkout(_)) && origin.inside(&project.top).is_none() {
         results.notes.push(
             "golden/Cargo.toml and the workflow take driftless from a folder outside the \
              repository, which CI will not have; `init --library-git URL` takes it from git"
@@ -104,7 +103,7 @@ pub(crate) fn add_harness(project: &Project, source: &LibraryOrigin) -> Result<R
     if project.framework == Framework::OtherBevy {
         results.notes.push(format!(
             "driftless-bevy is for Bevy {} and bevy_ggrs {}, so this is the plain adapter",
-            BEVY.1, BEVY_GGRS.1
+            BEVY.version, BEVY_GGRS.version
         ));
     }
     Ok(results.and(Results::note(NEXT)))

@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::{Dependency, DependencyKind, Package};
 use semver::Version;
 
-use crate::build::toolchain;
-use crate::build::toolchain::Toolchain;
+use crate::build::toolchain::{self, Toolchain};
 use crate::error::{Error, Result};
 use crate::os::files;
 use crate::project::git::Repository;
-use crate::project::workspace;
-use crate::project::workspace::canonical;
+use crate::project::workspace::{self, canonical};
 
 pub(crate) struct Project {
     pub(super) root: PathBuf,
@@ -39,21 +37,42 @@ pub(super) enum Framework {
     OtherBevy,
 }
 
-/// The versions that `driftless-bevy` has.
-pub(super) const BEVY: (&str, &str) = ("bevy", "0.19");
-pub(super) const BEVY_GGRS: (&str, &str) = ("bevy_ggrs", "0.22");
+/// A crate that `driftless-bevy` is built on.
+pub(super) struct BevyCrate {
+    pub(super) name: &'static str,
+    pub(super) version: &'static str,
+    /// What it needs in a browser.
+    pub(super) web_feature: &'static str,
+}
+
+pub(super) const BEVY: BevyCrate = BevyCrate {
+    name: "bevy",
+    version: "0.19",
+    web_feature: "web",
+};
+pub(super) const BEVY_GGRS: BevyCrate = BevyCrate {
+    name: "bevy_ggrs",
+    version: "0.22",
+    web_feature: "wasm-bindgen",
+};
 
 impl Framework {
+    /// Those that its adapter depends on.
+    pub(super) fn crates(self) -> &'static [BevyCrate] {
+        match self {
+            Self::None | Self::OtherBevy => &[],
+            Self::Bevy => &[BEVY],
+            Self::BevyGgrs => &[BEVY, BEVY_GGRS],
+        }
+    }
+
     fn of(packages: &[&Package]) -> Self {
-        let fits = |(name, version): (&str, &str)| {
-            let mut dependencies = packages.iter().flat_map(|it| &it.dependencies);
-            let found =
-                dependencies.find(|it| it.kind == DependencyKind::Normal && it.name == name)?;
+        let fits = |BevyCrate { name, version, .. }| {
+            let mut all = packages.iter().flat_map(|it| &it.dependencies);
+            let found = all.find(|it| it.kind == DependencyKind::Normal && it.name == name)?;
             let asked = found.req.comparators.first();
-            Some(
-                asked
-                    .is_some_and(|it| format!("{}.{}", it.major, it.minor.unwrap_or(0)) == version),
-            )
+            let asked = asked.map(|it| format!("{}.{}", it.major, it.minor.unwrap_or(0)));
+            Some(asked.as_deref() == Some(version))
         };
         match (fits(BEVY), fits(BEVY_GGRS)) {
             (None, None) => Self::None,
@@ -76,8 +95,8 @@ impl Project {
     /// The workspace around `here`. The two packages are guessed unless they are named.
     pub(crate) fn find(here: &Path, engine: Option<&str>, ships: Option<&str>) -> Result<Self> {
         let here = canonical(here)?;
-        let manifests = here.ancestors().map(|folder| folder.join("Cargo.toml"));
-        let Some(nearest) = manifests.into_iter().find(|path| path.is_file()) else {
+        let mut manifests = here.ancestors().map(|folder| folder.join("Cargo.toml"));
+        let Some(nearest) = manifests.find(|path| path.is_file()) else {
             return Err(Error::Input(format!(
                 "{} is not in a Cargo package or workspace; go to your engine's, or run `cargo init`",
                 here.display()
@@ -87,10 +106,8 @@ impl Project {
         let (toolchain, _) = Toolchain::for_folder(&here, chosen.as_deref())?;
         let cargo = toolchain.run_cargo(&toolchain.cargo, &here);
         let metadata = workspace::metadata(cargo, &["--no-deps"])?;
-        let (members, root) = (
-            &metadata.packages,
-            canonical(metadata.workspace_root.as_ref())?,
-        );
+        let members = &metadata.packages;
+        let root = canonical(metadata.workspace_root.as_ref())?;
         let is_nearest =
             |it: &&Package| canonical(it.manifest_path.as_ref()).is_ok_and(|own| own == nearest);
         let current = members.iter().find(is_nearest);
@@ -111,15 +128,13 @@ impl Project {
         let binary = current.into_iter().chain(members).find(plays_it);
         let ships = member(members, ships)?.or(binary).or(engine);
         let simulation = engine.or(ships).map_or("game", |it| it.name.as_str());
-        let is_taken = members.iter().any(|it| it.name == "golden");
+        let golden = match members.iter().any(|it| it.name == "golden") {
+            true => "driftless-golden",
+            false => "golden",
+        };
         Ok(Self {
             top: Repository::around(&root)?.map_or(root.clone(), |it| it.top().to_owned()),
-            golden: if is_taken {
-                "driftless-golden"
-            } else {
-                "golden"
-            }
-            .to_owned(),
+            golden: golden.to_owned(),
             simulation: simulation.to_owned(),
             framework: Framework::of(&Vec::from_iter(engine.into_iter().chain(ships))),
             engine: engine.map(|it| Engine::new(it, ships)).transpose()?,

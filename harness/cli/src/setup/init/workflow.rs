@@ -20,15 +20,15 @@ pub(super) fn path(project: &Project) -> PathBuf {
     project.top.join(file)
 }
 
-pub(super) fn text(project: &Project, source: &LibraryOrigin) -> String {
-    let words = source.install_arguments(&project.root, &project.top);
+pub(super) fn text(project: &Project, origin: &LibraryOrigin) -> String {
+    let words = origin.install_arguments(&project.root, &project.top);
     let install = shlex::try_join(words.iter().map(String::as_str));
     // YAML reads a JSON string as it is.
     let folder = serde_json::Value::from(route(&project.top, &project.root));
     let target = route(&project.top, &project.root.join("target"));
     let deciding = [route(&project.top, &path(project))]
         .into_iter()
-        .chain(source.deciding_files(&project.top));
+        .chain(origin.deciding_files(&project.top));
     let deciding =
         Vec::from_iter(deciding.map(|it| format!("'{}'", it.replace('\'', "''")))).join(", ");
     TEMPLATE

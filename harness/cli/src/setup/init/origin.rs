@@ -48,7 +48,7 @@ impl LibraryOrigin {
         })
     }
 
-    /// CI cannot get at a checkout outside the repository, but it can at the commit that was cloned.
+    /// CI has no checkout outside the repository, so a clean, pushed one is taken from its remote.
     pub(crate) fn within_reach_of(self, repository: &Path) -> Self {
         let Self::Checkout(top) = &self else {
             return self;
@@ -57,16 +57,9 @@ impl LibraryOrigin {
             |arguments: &[&str]| Some(process::text(git(top, arguments)).ok()?.trim().to_owned());
         let published = || {
             let is_clean = ask(&["status", "--porcelain", "--untracked-files=no"])?.is_empty();
-            let is_pushed = !ask(&[
-                "branch",
-                "--remotes",
-                "--contains=HEAD",
-                "--list",
-                "origin/*",
-            ])?
-            .is_empty();
-            let url = public_url(&ask(&["remote", "get-url", "origin"])?)
-                .filter(|_| is_clean && is_pushed)?;
+            let pushed_to = ask(&["branch", "-r", "--contains=HEAD", "--list", "origin/*"])?;
+            let url = public_url(&ask(&["remote", "get-url", "origin"])?);
+            let url = url.filter(|_| is_clean && !pushed_to.is_empty())?;
             Some(Self::Git {
                 url,
                 rev: ask(&["rev-parse", "HEAD"]),
@@ -118,7 +111,7 @@ impl LibraryOrigin {
         }
     }
 
-    /// The dependency on the library in `folder` of a checkout, for a package in `from` in the repository at `repository`.
+    /// The dependency of a package in `from` on the library that a checkout has in `folder`.
     pub(super) fn dependency(&self, folder: &str, from: &Path, repository: &Path) -> InlineTable {
         let keys = match self {
             // The library and the program speak a protocol that any release may change.
