@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::text::{self, plain};
+use super::escape::{plain, plain_lines};
+use super::text;
 use crate::model::finding::Finding;
 use crate::os::progress::Progress;
 
@@ -18,7 +19,7 @@ pub(crate) struct Console {
     steps: Sender<String>,
 }
 
-/// Ends when the console is dropped.
+/// Names the current step again while nothing else is said. Ends when the console is dropped.
 fn remind(steps: &Receiver<String>) {
     let (mut step, mut waited) = (String::from("starting"), Duration::ZERO);
     loop {
@@ -26,22 +27,12 @@ fn remind(steps: &Receiver<String>) {
             Ok(next) => (step, waited) = (next, Duration::ZERO),
             Err(RecvTimeoutError::Timeout) => {
                 waited += QUIET;
-                writeln!(
-                    std::io::stderr(),
-                    "still at work, {} after: {step}",
-                    humantime::format_duration(waited)
-                )
-                .ok();
+                let waited = humantime::format_duration(waited);
+                writeln!(std::io::stderr(), "still at work, {waited} after: {step}").ok();
             }
             Err(RecvTimeoutError::Disconnected) => return,
         }
     }
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template)
-        .expect("a valid template")
-        .progress_chars("=> ")
 }
 
 impl Default for Console {
@@ -70,7 +61,8 @@ impl Console {
     fn show(&self, message: &str, template: &str) {
         match &self.bar {
             Some(bar) => {
-                bar.set_style(style(template));
+                let style = ProgressStyle::with_template(template).expect("a valid template");
+                bar.set_style(style.progress_chars("=> "));
                 bar.set_message(plain(message));
                 bar.enable_steady_tick(Duration::from_millis(100));
             }
@@ -93,7 +85,7 @@ impl Progress for Console {
 
     fn relay(&self, text: &str) {
         // An engine may lay out its lines with tabs.
-        self.print(&text::plain_lines(&text.replace('\t', "    ")));
+        self.print(&plain_lines(&text.replace('\t', "    ")));
     }
 
     fn begin(&self, total: u64) {

@@ -5,15 +5,17 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use super::escape::{plain, plain_lines};
 use super::markdown;
 use super::outcome::Outcome;
-use super::text::{self, plain};
+use super::text::{self, Problem};
 use crate::error::{Error, Result};
 use crate::os::files;
 
 /// GitHub drops the whole summary of a step if it is any larger.
 const SUMMARY_LIMIT_BYTES: u64 = 1 << 20;
 
+/// GitHub shows so many of each level for a step, and drops the rest in silence.
 const MAX_ANNOTATIONS: usize = 10;
 
 pub(super) fn is_running() -> bool {
@@ -36,45 +38,42 @@ pub(super) fn add_summary(outcome: &Outcome) -> Result<()> {
 
 /// Workflow commands. The runner reads them on standard error too, which leaves JSON alone.
 pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
-    let mut commands = Vec::new();
+    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
     for finding in outcome.findings {
         let site = finding.site.iter().map(|site| (&site.file, site.line));
         let place = place(site.chain([(&finding.scenario, 1)]), root);
         let title = property(&finding.label());
         let message = format!("{}\n{}", plain(&finding.headline()), text::body(finding));
-        commands.push(format!(
-            "::error {place}title={title}::{}\n",
-            data(&message)
-        ));
+        errors.push(format!("{place}title={title}::{}", data(&message)));
     }
     for line in outcome.unreached {
         let place = place([(&line.file, line.line)], root);
-        let message = data(&plain(&format!(
-            "no compared case ran this changed code: {line}"
-        )));
-        commands.push(format!(
-            "::error {place}title=driftless unreached::{message}\n"
+        let message = plain(&format!("no compared case ran this changed code: {line}"));
+        errors.push(format!(
+            "{place}title=driftless unreached::{}",
+            data(&message)
         ));
     }
-    for (label, message) in text::problems(outcome) {
-        let is_harmless = label == text::GAP && !outcome.gaps_fail;
-        let level = if is_harmless { "warning" } else { "error" };
-        let message = data(&text::plain_lines(&message));
-        commands.push(format!("::{level} title=driftless {label}::{message}\n"));
-    }
-    // GitHub shows ten of each level for a step, and drops the rest in silence.
-    let mut shown = String::new();
-    for level in ["::error ", "::warning "] {
-        let mut all = Vec::from_iter(commands.iter().filter(|it| it.starts_with(level)).cloned());
-        if all.len() > MAX_ANNOTATIONS {
-            let more = all.drain(MAX_ANNOTATIONS - 1..).count();
-            all.push(format!(
-                "{level}title=driftless::{more} more are in the log and the job summary\n"
-            ));
+    for (problem, message) in text::problems(outcome) {
+        let (label, message) = (problem.label(), data(&plain_lines(&message)));
+        let annotation = format!("title=driftless {label}::{message}");
+        match problem {
+            Problem::Gap if !outcome.gaps_fail => warnings.push(annotation),
+            _ => errors.push(annotation),
         }
-        shown.extend(all);
     }
-    shown
+    commands("error", errors) + &commands("warning", warnings)
+}
+
+fn commands(level: &str, mut annotations: Vec<String>) -> String {
+    if annotations.len() > MAX_ANNOTATIONS {
+        let more = annotations.drain(MAX_ANNOTATIONS - 1..).count();
+        annotations.push(format!(
+            "title=driftless::{more} more are in the log and the job summary"
+        ));
+    }
+    let command = |annotation| format!("::{level} {annotation}\n");
+    annotations.into_iter().map(command).collect()
 }
 
 /// The properties for the first of these lines whose file the repository has, from its top.

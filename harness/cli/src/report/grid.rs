@@ -58,12 +58,11 @@ pub(super) fn divergences(finding: &Finding) -> impl Iterator<Item = (&Run, u64)
 
 /// A row for each scenario, and for each simulation's generated cases.
 pub(super) fn rows(outcome: &Outcome<'_>) -> Vec<Row> {
+    if !outcome.task.has_summary() {
+        return Vec::new();
+    }
     let (mut order, mut by_subject) = (Vec::new(), HashMap::<_, Vec<&Comparison>>::new());
-    for comparison in outcome
-        .comparisons
-        .iter()
-        .filter(|_| outcome.task.has_summary())
-    {
+    for comparison in outcome.comparisons {
         let own = by_subject.entry(comparison.subject.id()).or_default();
         order.extend(own.is_empty().then_some(&comparison.subject));
         own.push(comparison);

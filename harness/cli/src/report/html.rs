@@ -2,10 +2,11 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::escape::{plain, plain_lines};
 use super::grid::{self, Cell};
 use super::outcome::Outcome;
 use super::plot;
-use super::text::{self, plain};
+use super::text;
 use crate::model::finding::Finding;
 use crate::model::results::RulesChange;
 
@@ -29,8 +30,8 @@ pub(super) fn report(outcome: &Outcome) -> String {
                 @if outcome.task.has_summary() {
                     ul.scope { @for line in text::scope(outcome) { li { (plain(&line)) } } }
                 }
-                @for (label, message) in text::problems(outcome) {
-                    pre.problem { b { (label) ": " } (text::plain_lines(&message)) }
+                @for (problem, message) in text::problems(outcome) {
+                    pre.problem { b { (problem.label()) ": " } (plain_lines(&message)) }
                 }
                 (scenarios(outcome))
                 @for (index, each) in outcome.findings.iter().enumerate() { (finding(index, each)) }
@@ -57,7 +58,9 @@ fn scenarios(outcome: &Outcome) -> Markup {
                         th scope="row" { (plain(&row.title)) }
                         @for cell in &row.cells {
                             @match cell {
-                                Cell::Diverged { finding, .. } => td.diverged { a href={ "#finding-" (finding.unwrap_or(0)) } { (cell) } },
+                                Cell::Diverged { finding, .. } => td.diverged {
+                                    a href={ "#finding-" (finding.unwrap_or(0)) } { (cell) }
+                                },
                                 Cell::Same => td.same { (cell) },
                                 Cell::Baseline | Cell::Recorded => td.played { (cell) },
                                 Cell::Undecided | Cell::NotPlayed(_) => td.unknown { (cell) },

@@ -2,15 +2,14 @@
 
 use serde::Serialize;
 
+use super::escape::is_unsafe;
 use super::outcome::Outcome;
-use super::text::is_unsafe;
 
 const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
 struct Report<'a> {
     format: u32,
-
     #[serde(flatten)]
     outcome: &'a Outcome<'a>,
 }
@@ -18,7 +17,6 @@ struct Report<'a> {
 pub(super) fn report(outcome: &Outcome) -> String {
     let report = Report {
         format: FORMAT,
-
         outcome,
     };
     let json = serde_json::to_string_pretty(&report).expect("every key is a string");

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::escape::{plain, plain_lines};
 use super::grid::{self, Cell};
 use super::outcome::Outcome;
-use super::text::{self, plain};
+use super::text::{self, Problem};
 use crate::model::finding::Finding;
 
 /// The suite of what belongs to no simulation.
@@ -34,62 +35,47 @@ impl Suites {
 
 pub(super) fn report(outcome: &Outcome) -> String {
     let mut suites = Suites::default();
+    // The findings that no cell stands for, which get a test of their own.
     let mut untold: Vec<_> = outcome.findings.iter().map(Some).collect();
     let times = HashMap::<_, _>::from_iter(outcome.times.iter().cloned());
     for row in grid::rows(outcome) {
         // The platforms play side by side, so they share the time.
         let has_played = |cell: &Cell| !matches!(cell, Cell::NotPlayed(_));
-        let share = times.get(&row.title).copied().unwrap_or_default()
-            / row.cells.iter().filter(|it| has_played(it)).count().max(1) as u32;
+        let players = row.cells.iter().filter(|it| has_played(it)).count().max(1);
+        let share = times.get(&row.title).copied().unwrap_or_default() / players as u32;
         for (cell, platform) in row.cells.iter().zip(&outcome.platforms) {
             let status = match *cell {
                 Cell::Diverged {
-                    finding: Some(finding),
+                    finding: Some(index),
                     ..
                 } => {
-                    untold[finding] = None;
-                    failure(&outcome.findings[finding])
+                    untold[index] = None;
+                    failure(&outcome.findings[index])
                 }
-                Cell::Diverged { .. } => described(
-                    TestCaseStatus::non_success(NonSuccessKind::Failure),
-                    &cell.to_string(),
-                ),
+                Cell::Diverged { .. } => described(failed(), &cell.to_string()),
                 Cell::Same | Cell::Baseline | Cell::Recorded => TestCaseStatus::success(),
                 _ => described(TestCaseStatus::skipped(), &cell.to_string()),
             };
             let name = format!("{} on {}", row.title, platform.name);
-            suites.add(
-                &row.simulation,
-                &name,
-                status,
-                share * u32::from(has_played(cell)),
-            );
+            let time = share * u32::from(has_played(cell));
+            suites.add(&row.simulation, &name, status, time);
         }
     }
     for finding in untold.into_iter().flatten() {
-        suites.add(
-            &finding.simulation,
-            &finding.headline(),
-            failure(finding),
-            Duration::ZERO,
-        );
+        let name = finding.headline();
+        suites.add(&finding.simulation, &name, failure(finding), Duration::ZERO);
     }
-    let error = || TestCaseStatus::non_success(NonSuccessKind::Error);
-    let mut general = |label: &str, message: &str, status| {
-        let name = format!("{label}: {}", message.lines().next().unwrap_or_default());
-        suites.add(GENERAL, &name, described(status, message), Duration::ZERO);
-    };
-    for refusal in outcome.refusals {
-        let status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-        general("refused", refusal, status);
-    }
-    for gap in &outcome.gaps {
-        let status = outcome.gaps_fail.then(error);
-        let status = status.unwrap_or_else(TestCaseStatus::skipped);
-        general("gap", &gap.message, status);
-    }
-    for each in &outcome.errors {
-        general("error", &each.to_string(), error());
+    let mut problems = Vec::from_iter(text::problems(outcome));
+    problems.sort_by_key(|(problem, _)| *problem == Problem::Error);
+    for (problem, message) in problems {
+        let status = match problem {
+            Problem::Refusal => failed(),
+            Problem::Gap if !outcome.gaps_fail => TestCaseStatus::skipped(),
+            Problem::Gap | Problem::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        let first_line = message.lines().next().unwrap_or_default();
+        let name = format!("{}: {first_line}", problem.label());
+        suites.add(GENERAL, &name, described(status, &message), Duration::ZERO);
     }
     let mut report = Report::new(GENERAL);
     report.set_time(suites.0.values().filter_map(|it| it.time).sum());
@@ -97,8 +83,12 @@ pub(super) fn report(outcome: &Outcome) -> String {
     report.to_string().expect("written to memory")
 }
 
+fn failed() -> TestCaseStatus {
+    TestCaseStatus::non_success(NonSuccessKind::Failure)
+}
+
 fn failure(finding: &Finding) -> TestCaseStatus {
-    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+    let mut status = failed();
     status.set_type(finding.label());
     status.set_message(plain(&finding.headline()));
     status.set_description(text::body(finding));
@@ -107,6 +97,6 @@ fn failure(finding: &Finding) -> TestCaseStatus {
 
 fn described(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
     status.set_message(plain(message.lines().next().unwrap_or_default()));
-    status.set_description(text::plain_lines(message));
+    status.set_description(plain_lines(message));
     status
 }

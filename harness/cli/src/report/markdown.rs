@@ -1,8 +1,9 @@
 //! The outcome as a summary in GitHub's Markdown.
 
+use super::escape::{plain, plain_lines};
 use super::grid::{self, Cell};
 use super::outcome::Outcome;
-use super::text::{self, plain};
+use super::text;
 use crate::model::finding::Finding;
 use crate::model::results::RulesChange;
 
@@ -14,9 +15,10 @@ pub(super) fn report(outcome: &Outcome, limit_bytes: usize) -> String {
     if outcome.task.has_summary() {
         blocks.push(list(text::scope(outcome)));
     }
-    for (label, message) in text::problems(outcome) {
+    for (problem, message) in text::problems(outcome) {
+        let label = problem.label();
         blocks.push(match message.contains('\n') {
-            true => format!("**{label}:**\n\n{}", fenced(&text::plain_lines(&message))),
+            true => format!("**{label}:**\n\n{}", fenced(&plain_lines(&message))),
             false => format!("**{label}:** {}\n", escaped(&message)),
         });
     }

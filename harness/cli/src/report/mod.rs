@@ -2,6 +2,7 @@
 
 mod console;
 pub(crate) mod coverage;
+mod escape;
 mod github;
 mod grid;
 mod html;
@@ -22,14 +23,14 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-pub(crate) use console::Console;
-use outcome::Outcome;
-pub use verdict::Exit;
-pub(crate) use verdict::{Gaps, Task, Verdict, errors, verdict};
-
+use self::outcome::Outcome;
 use crate::error::Error;
 use crate::model::results::Results;
 use crate::os::files;
+
+pub(crate) use console::Console;
+pub use verdict::Exit;
+pub(crate) use verdict::{Gaps, Task, Verdict, errors, verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -110,16 +111,13 @@ impl Reports {
             Format::Json => json::report(&outcome),
         };
         let mut stdout = anstream::stdout();
-        match stdout
-            .write_all(report.as_bytes())
-            .and_then(|()| stdout.flush())
-        {
+        let printed = stdout.write_all(report.as_bytes());
+        match printed.and_then(|()| stdout.flush()) {
             // With nobody reading, as under `| head`, the exit code still tells.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 let error = Error::Unable(format!("cannot write to standard output: {error}"));
-                anstream::stderr()
-                    .write_all(terminal::errors(std::slice::from_ref(&error)).as_bytes())
-                    .ok();
+                let message = terminal::errors(std::slice::from_ref(&error));
+                anstream::stderr().write_all(message.as_bytes()).ok();
                 results.errors.push(error);
                 let outcome = Outcome::of(&results, task, gaps);
                 self.write(&outcome);

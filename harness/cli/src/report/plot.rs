@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::text::{self, plain};
+use super::escape::plain;
+use super::text;
 use crate::model::finding::{Finding, Plot};
 
 /// Places on the drawing, each from the least value to the greatest.

@@ -1,5 +1,6 @@
 //! What a verdict covers: only what took part in a comparison that ran.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use crate::model::comparison::{Subject, SubjectId};
@@ -31,49 +32,37 @@ impl Scope {
         let mut scope = Self::default();
         let (mut subjects, mut modes) = (Vec::new(), BTreeSet::new());
         for comparison in results.comparisons.iter().filter(|it| it.has_run()) {
-            let platforms = scope
-                .platforms
-                .entry(comparison.subject.id())
-                .or_insert_with(|| {
-                    subjects.push(&comparison.subject);
-                    Vec::new()
-                });
+            let subject = &comparison.subject;
+            let platforms = scope.platforms.entry(subject.id()).or_insert_with(|| {
+                subjects.push(subject);
+                Vec::new()
+            });
             for run in [&comparison.baseline, &comparison.other] {
-                modes.extend(
-                    (run.mode.is_self_check() && run.saved_by.is_none()).then_some(run.mode),
-                );
-                add(
-                    platforms,
-                    (![Mode::Golden, Mode::Session].contains(&run.mode)).then_some(&run.platform),
-                );
-                add(
-                    &mut scope.players,
-                    (run.mode == Mode::Session).then_some(&run.platform),
-                );
-                add(&mut scope.revisions, run.revision.as_ref());
+                if run.mode.is_self_check() && run.saved_by.is_none() {
+                    modes.insert(run.mode);
+                }
+                match run.mode {
+                    Mode::Golden => {}
+                    Mode::Session => add(&mut scope.players, &run.platform),
+                    _ => add(platforms, &run.platform),
+                }
+                if let Some(label) = &run.revision {
+                    add(&mut scope.revisions, label);
+                }
             }
         }
         for change in &results.release_notes {
-            add(&mut scope.revisions, Some(&change.base));
+            add(&mut scope.revisions, &change.base);
         }
         scope.modes = modes.into_iter().collect();
         for platforms in scope.platforms.values_mut() {
-            platforms.sort_by_key(|name| {
-                results
-                    .platforms
-                    .iter()
-                    .position(|entry| entry.name == *name)
-            });
+            platforms.sort_by_key(|name| results.platforms.iter().position(|it| it.name == *name));
         }
-        for subject in subjects
-            .into_iter()
-            .filter(|it| !matches!(it, Subject::Absent))
-        {
+        subjects.retain(|it| !matches!(it, Subject::Absent));
+        for subject in subjects {
             scope.count(subject, results);
         }
-        scope
-            .groups
-            .sort_by_key(|group| std::cmp::Reverse(group.platforms.len()));
+        scope.groups.sort_by_key(|it| Reverse(it.platforms.len()));
         scope
     }
 
@@ -113,6 +102,8 @@ impl Scope {
     }
 }
 
-fn add(names: &mut Vec<String>, name: Option<&String>) {
-    names.extend(name.filter(|name| !names.contains(name)).cloned());
+fn add(names: &mut Vec<String>, name: &String) {
+    if !names.contains(name) {
+        names.push(name.clone());
+    }
 }

@@ -2,8 +2,9 @@
 
 use anstyle::{AnsiColor, Style};
 
+use super::escape::plain;
 use super::outcome::Outcome;
-use super::text::{self, plain};
+use super::text;
 use super::verdict::{Task, Verdict};
 use crate::error::Error;
 use crate::model::finding::Finding;
@@ -34,9 +35,9 @@ impl Page {
 
     fn finding(&mut self, finding: &Finding) {
         self.labelled(BAD, &finding.label(), &plain(&finding.headline()));
-        text::body(finding)
-            .lines()
-            .for_each(|line| self.line(2, line));
+        for line in text::body(finding).lines() {
+            self.line(2, line);
+        }
         self.0.push('\n');
     }
 
@@ -50,11 +51,8 @@ impl Page {
             self.line(0, &format!("tick {tick}: {path} = {value}"));
         }
         if replay.followed.is_empty() {
-            self.labelled(
-                LABEL,
-                &format!("state at tick {}", replay.tick),
-                &state(&replay.state),
-            );
+            let label = format!("state at tick {}", replay.tick);
+            self.labelled(LABEL, &label, &state(&replay.state));
         }
         match replay.migrated_from {
             Some(old) => {
@@ -66,32 +64,19 @@ impl Page {
             }
             None => self.labelled(LABEL, "rules", &replay.rules.to_string()),
         }
-        for fingerprint in outcome
-            .scenarios
-            .iter()
-            .filter_map(|each| each.fingerprint.as_ref())
-        {
+        for fingerprint in outcome.scenarios.iter().flat_map(|it| &it.fingerprint) {
             self.labelled(LABEL, "fingerprint", fingerprint);
         }
     }
 
     fn platforms(&mut self, outcome: &Outcome) {
-        let width = outcome
-            .platforms
-            .iter()
-            .map(|entry| entry.name.len())
-            .max()
-            .unwrap_or(0);
+        let widths = outcome.platforms.iter().map(|entry| entry.name.len());
+        let width = widths.max().unwrap_or(0);
         for entry in &outcome.platforms {
-            let facts = [&entry.target, &entry.compiler]
-                .into_iter()
-                .flatten()
-                .chain(&entry.notes);
+            let facts = entry.target.iter().chain(&entry.compiler);
+            let facts = text::join(facts.chain(&entry.notes));
             let status = entry.status.to_string();
-            self.line(
-                0,
-                &format!("{:width$}  {status:9}  {}", entry.name, text::join(facts)),
-            );
+            self.line(0, &format!("{:width$}  {status:9}  {facts}", entry.name));
         }
     }
 
@@ -104,11 +89,8 @@ impl Page {
         };
         let mut scope = text::scope(outcome);
         if !outcome.findings.is_empty() {
-            scope[0] = format!(
-                "{} in {}",
-                text::count(outcome.findings.len() as u64, "finding"),
-                scope[0]
-            );
+            let findings = text::count(outcome.findings.len() as u64, "finding");
+            scope[0] = format!("{findings} in {}", scope[0]);
         }
         let scope: Vec<_> = scope.iter().map(|line| plain(line)).collect();
         self.labelled(style, &verdict.to_string(), &scope.join("\n"));
@@ -133,34 +115,27 @@ fn state(value: &serde_json::Value) -> String {
 
 pub(super) fn report(outcome: &Outcome) -> String {
     let mut page = Page::default();
-    outcome
-        .findings
-        .iter()
-        .for_each(|finding| page.finding(finding));
-    outcome
-        .release_notes
-        .iter()
-        .for_each(|change| page.rules_change(change));
-    outcome
-        .replay
-        .iter()
-        .for_each(|replay| page.replay(replay, outcome));
-    outcome
-        .output
-        .iter()
-        .flat_map(|output| output.lines())
-        .for_each(|line| page.line(0, line));
+    for finding in outcome.findings {
+        page.finding(finding);
+    }
+    for change in outcome.release_notes {
+        page.rules_change(change);
+    }
+    if let Some(replay) = outcome.replay {
+        page.replay(replay, outcome);
+    }
+    for line in outcome.output.unwrap_or_default().lines() {
+        page.line(0, line);
+    }
     for change in outcome.changes {
         page.line(0, &format!("{}: {}", change.file, change.what));
     }
-    outcome
-        .refusals
-        .iter()
-        .for_each(|refusal| page.labelled(BAD, "refused", refusal));
-    outcome
-        .gaps
-        .iter()
-        .for_each(|gap| page.labelled(CAUTION, "gap", &gap.message));
+    for refusal in outcome.refusals {
+        page.labelled(BAD, "refused", refusal);
+    }
+    for gap in &outcome.gaps {
+        page.labelled(CAUTION, "gap", &gap.message);
+    }
     let notes = match outcome.task {
         Task::Compare | Task::Record => text::notes(outcome),
         Task::Replay | Task::List | Task::Other => outcome.notes.clone(),
@@ -168,9 +143,9 @@ pub(super) fn report(outcome: &Outcome) -> String {
     if outcome.task == Task::List {
         page.platforms(outcome);
     }
-    notes
-        .iter()
-        .for_each(|note| page.labelled(LABEL, "note", note));
+    for note in &notes {
+        page.labelled(LABEL, "note", note);
+    }
     if outcome.task.has_summary() && !(outcome.platforms.is_empty() && outcome.refusals.is_empty())
     {
         page.summary(outcome);

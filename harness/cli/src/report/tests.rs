@@ -24,6 +24,11 @@ fn run(platform: &str, mode: Mode) -> Run {
 /// A finding on `run` in which every text is `text`.
 fn finding(text: &str, run: Run) -> Finding {
     let text = || text.to_owned();
+    let site = || Site {
+        file: text(),
+        line: 1,
+        function: Some(text()),
+    };
     Finding {
         simulation: text(),
         name: text(),
@@ -44,22 +49,11 @@ fn finding(text: &str, run: Run) -> Finding {
         }],
         more_fields: 0,
         evidence: vec![text()],
-        site: Some(Site {
-            file: text(),
-            line: 1,
-            function: Some(text()),
-        }),
+        site: Some(site()),
         trail: vec![TrailEntry {
             callee: Some(text()),
             source: Some(text()),
-            ..TrailEntry::new(
-                Site {
-                    file: text(),
-                    line: 1,
-                    function: Some(text()),
-                },
-                Role::Value,
-            )
+            ..TrailEntry::new(site(), Role::Value)
         }],
         inputs: vec![text().into()],
         help: Some(text()),
@@ -129,12 +123,8 @@ fn hostile() -> Results {
 fn cells_of(task: Task, change: impl FnOnce(&mut Results)) -> String {
     let mut results = played("a");
     change(&mut results);
-    text::join(
-        grid::rows(&Outcome::of(&results, task, Gaps::AreListed))[0]
-            .cells
-            .iter()
-            .map(Cell::to_string),
-    )
+    let rows = grid::rows(&Outcome::of(&results, task, Gaps::AreListed));
+    text::join(&rows[0].cells)
 }
 
 fn cells(change: impl FnOnce(&mut Results)) -> String {
@@ -376,7 +366,12 @@ fn any_results() -> impl Strategy<Value = Results> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn exit_0_takes_a_comparison_and_every_required_one(results in any_results(), gaps_fail: bool) {
@@ -386,8 +381,10 @@ proptest! {
             _ => false,
         };
         let all = &results.comparisons;
-        let is_earned = all.iter().all(is_met) && all.iter().any(|it| it.conclusion == Conclusion::Same);
-        let outcome = Outcome::of(&results, Task::Compare, if gaps_fail { Gaps::Fail } else { Gaps::AreListed });
+        let has_same = all.iter().any(|it| it.conclusion == Conclusion::Same);
+        let is_earned = has_same && all.iter().all(is_met);
+        let gaps = if gaps_fail { Gaps::Fail } else { Gaps::AreListed };
+        let outcome = Outcome::of(&results, Task::Compare, gaps);
         prop_assert_eq!(outcome.exit() == Exit::Success, is_earned);
         prop_assert_eq!(outcome.verdict == Verdict::Conforms, is_earned);
         let junit = junit::report(&outcome);
@@ -397,25 +394,27 @@ proptest! {
     #[test]
     fn the_scope_and_the_grid_name_only_what_ran(results in any_results()) {
         let outcome = outcome(&results);
-        let ran = |title: Option<&str>, other: &Run| {
-            results.comparisons.iter().any(|it| it.has_run() && it.other == *other && title.is_none_or(|title| it.subject.title() == title))
+        // The titles of the subjects that were compared with a run.
+        let ran = |other: Run| -> Vec<String> {
+            let own = results.comparisons.iter().filter(|it| it.has_run() && it.other == other);
+            own.map(|it| it.subject.title()).collect()
         };
         let scope = text::scope(&outcome).join("\n");
         for name in ["dev", "wasm", "arm64"] {
-            let claimed = outcome.scope.groups.iter().filter(|group| group.platforms.contains(&name.into()));
-            let played = ["a/a", "b/b"].into_iter().filter(|title| ran(Some(title), &Run::plain(name)));
-            prop_assert_eq!(claimed.map(|group| group.scenarios).sum::<u64>(), played.count() as u64);
+            let own = outcome.scope.groups.iter().filter(|it| it.platforms.contains(&name.into()));
+            let claimed: u64 = own.map(|group| group.scenarios).sum();
+            prop_assert_eq!(claimed, ran(Run::plain(name)).len() as u64);
         }
         for mode in SELF_CHECKS {
-            prop_assert_eq!(scope.contains(&mode.to_string()), ran(None, &run("host", mode)));
+            prop_assert_eq!(scope.contains(&mode.to_string()), !ran(run("host", mode)).is_empty());
         }
         for label in ["v1", "v2"] {
-            let counts = |it: &Comparison| it.has_run() && it.other == Run::of_revision(label);
-            prop_assert_eq!(scope.contains(label), results.comparisons.iter().any(counts));
+            prop_assert_eq!(scope.contains(label), !ran(Run::of_revision(label)).is_empty());
         }
         for row in grid::rows(&outcome) {
             for (cell, platform) in row.cells.iter().zip(&outcome.platforms) {
-                prop_assert!(*cell != Cell::Same || ran(Some(&row.title), &Run::plain(&platform.name)));
+                let has_run = ran(Run::plain(&platform.name)).contains(&row.title);
+                prop_assert!(*cell != Cell::Same || has_run);
             }
         }
     }

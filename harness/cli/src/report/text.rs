@@ -1,40 +1,33 @@
 //! Sentences that every report shares.
 
+use indicatif::HumanCount;
+
+use super::escape::plain;
 use super::outcome::Outcome;
 use super::scope::Group;
+use super::trail;
 use super::verdict::Verdict;
 use crate::model::finding::{Field, Finding};
-use crate::model::results::{RulesChange, Status};
+use crate::model::results::{GeneratedCases, RulesChange, Status};
 use crate::model::run::Run;
+use crate::model::scenario;
 
-pub(super) const GAP: &str = "gap";
-
-/// Whether a character would act on a terminal, reorder the text around it, or be refused in XML.
-pub(super) fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+/// What keeps a command from conforming, apart from a finding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Problem {
+    Error,
+    Refusal,
+    Gap,
 }
 
-/// Text from an engine or a file, on one line, with nothing that a terminal or a CI log acts on.
-pub(super) fn plain(text: &str) -> String {
-    let escape = |c: char| match is_unsafe(c) {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    };
-    let text = text
-        .chars()
-        .map(escape)
-        .collect::<String>()
-        .replace("##[", "## [");
-    match text.trim_start().starts_with("::") {
-        true => format!("\\{text}"),
-        false => text,
+impl Problem {
+    pub(super) fn label(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Refusal => "refused",
+            Self::Gap => "gap",
+        }
     }
-}
-
-/// As [`plain`], but with its line breaks.
-pub(super) fn plain_lines(text: &str) -> String {
-    text.lines().map(plain).collect::<Vec<_>>().join("\n")
 }
 
 /// The word at the top of a page.
@@ -45,29 +38,28 @@ pub(super) fn verdict(outcome: &Outcome) -> String {
     }
 }
 
-/// Each error, refusal and gap, after its label.
-pub(super) fn problems(outcome: &Outcome) -> impl Iterator<Item = (&'static str, String)> {
-    let errors = outcome.errors.iter().map(|it| ("error", it.to_string()));
-    let refusals = outcome.refusals.iter().map(|it| ("refused", it.clone()));
-    let gaps = outcome.gaps.iter().map(|it| (GAP, it.message.clone()));
+/// Each error, refusal and gap, with its message.
+pub(super) fn problems(outcome: &Outcome) -> impl Iterator<Item = (Problem, String)> {
+    let Outcome {
+        errors,
+        refusals,
+        gaps,
+        ..
+    } = outcome;
+    let errors = errors.iter().map(|it| (Problem::Error, it.to_string()));
+    let refusals = refusals.iter().map(|it| (Problem::Refusal, it.clone()));
+    let gaps = gaps.iter().map(|it| (Problem::Gap, it.message.clone()));
     errors.chain(refusals).chain(gaps)
 }
 
 /// As in `1,200 ticks`.
 pub(super) fn count(number: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        indicatif::HumanCount(number),
-        if number == 1 { "" } else { "s" }
-    )
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", HumanCount(number))
 }
 
 pub(super) fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
 }
 
 /// What the expected and the actual values of a finding come from.
@@ -116,21 +108,15 @@ pub(super) fn changes(change: &RulesChange) -> impl Iterator<Item = String> {
 pub(super) fn details(finding: &Finding) -> Vec<String> {
     let mut lines = Vec::new();
     if finding.more_fields > 0 {
-        lines.push(format!(
-            "and {}",
-            count(finding.more_fields as u64, "more field")
-        ));
+        let more = count(finding.more_fields as u64, "more field");
+        lines.push(format!("and {more}"));
     }
     if !finding.inputs.is_empty() {
         lines.push(inputs(finding));
     }
-    lines.extend(
-        finding
-            .evidence
-            .iter()
-            .flat_map(|text| text.lines())
-            .map(str::to_owned),
-    );
+    for text in &finding.evidence {
+        lines.extend(text.lines().map(str::to_owned));
+    }
     if !finding.candidates.is_empty() {
         let causes: Vec<_> = finding.candidates.iter().map(ToString::to_string).collect();
         lines.push(format!("the evidence fits {}", causes.join(" or ")));
@@ -142,14 +128,14 @@ pub(super) fn details(finding: &Finding) -> Vec<String> {
             .map(|(run, tick)| format!("{run} at tick {tick}"));
         lines.push(format!("also differs: {}", join(runs)));
     }
-    lines.extend(super::trail::lines(finding));
+    lines.extend(trail::lines(finding));
     lines.extend(finding.help.iter().map(|help| format!("help: {help}")));
     lines.push(format!("rerun: {}", finding.repro));
-    let code = finding
-        .share_code
-        .iter()
-        .filter(|code| !finding.repro.contains(*code));
-    lines.extend(code.map(|code| format!("share code: {code}")));
+    if let Some(code) = &finding.share_code
+        && !finding.repro.contains(code)
+    {
+        lines.push(format!("share code: {code}"));
+    }
     lines
 }
 
@@ -165,45 +151,22 @@ fn inputs(finding: &Finding) -> String {
 /// A finding that has yet to be diagnosed, as [`plain`] lines.
 pub(super) fn early(finding: &Finding) -> Vec<String> {
     let inputs = (!finding.inputs.is_empty()).then(|| inputs(finding));
-    let body = fields(finding)
-        .chain(inputs)
-        .map(|line| format!("  {line}"));
-    let lines = [format!("found: {}", finding.headline())]
-        .into_iter()
-        .chain(body);
-    lines.map(|line| plain(&line)).collect()
+    let mut lines = vec![format!("found: {}", finding.headline())];
+    lines.extend(fields(finding).chain(inputs).map(|it| format!("  {it}")));
+    lines.iter().map(|line| plain(line)).collect()
 }
 
 /// What was compared: a verdict means no more than this.
 pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
     let named = |status| {
-        let entries = outcome
-            .platforms
-            .iter()
-            .filter(|entry| entry.status == status);
+        let entries = outcome.platforms.iter().filter(|it| it.status == status);
         join(entries.map(|entry| &entry.name))
-    };
-    let group = |group: &Group| {
-        let scenarios = (group.scenarios > 0).then(|| {
-            format!(
-                "{}, {}",
-                count(group.scenarios, "scenario"),
-                count(group.ticks, "tick")
-            )
-        });
-        let generated = (group.generated > 0 || scenarios.is_none())
-            .then(|| count(group.generated, "generated case"));
-        let cases = Vec::from_iter(scenarios.into_iter().chain(generated)).join(" and ");
-        match group.platforms.is_empty() {
-            true => format!("{cases} as the players computed them"),
-            false => format!("{cases} on {}", join(&group.platforms)),
-        }
     };
     let mut groups = outcome.scope.groups.iter().map(group);
     let mut lines = vec![groups.next().unwrap_or("nothing was compared".to_owned())];
     lines.extend(groups.map(|line| format!("and {line}")));
     let settled = outcome.scenarios.iter().filter_map(|each| {
-        let title = crate::model::scenario::title(&each.simulation, &each.name);
+        let title = scenario::title(&each.simulation, &each.name);
         Some(format!(
             "{title} after tick {} of {}",
             each.settled_at?, each.ticks
@@ -221,32 +184,45 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
     ];
     let filled = lists.into_iter().filter(|(_, list)| !list.is_empty());
     lines.extend(filled.map(|(label, list)| format!("{label} {list}")));
-    lines.extend(
-        outcome
-            .accepted
-            .iter()
-            .map(|it| format!("accepted: {it} ({})", it.reason)),
-    );
-    for each in &outcome.generated {
-        let with = if each.strategies { "with" } else { "without" };
-        lines.push(format!(
-            "{}: {}{}, {} rejected; {}, {}{}",
-            each.simulation,
-            count(each.cases, "case"),
-            each.seed.as_ref().map_or(String::new(), |seed| format!(
-                " from seed {seed} {with} strategies"
-            )),
-            indicatif::HumanCount(each.rejected),
-            count(each.ticks, "tick"),
-            count(each.inputs, "input"),
-            if each.explored > 0 {
-                format!("; {} explored", indicatif::HumanCount(each.explored))
-            } else {
-                String::new()
-            },
-        ));
+    for accept in &outcome.accepted {
+        lines.push(format!("accepted: {accept} ({})", accept.reason));
     }
+    lines.extend(outcome.generated.iter().copied().map(generated));
     lines
+}
+
+/// As in `2 scenarios, 90 ticks and 1,000 generated cases on host, dev`.
+fn group(group: &Group) -> String {
+    let mut parts = Vec::new();
+    if group.scenarios > 0 {
+        let ticks = count(group.ticks, "tick");
+        parts.push(format!("{}, {ticks}", count(group.scenarios, "scenario")));
+    }
+    if group.generated > 0 || parts.is_empty() {
+        parts.push(count(group.generated, "generated case"));
+    }
+    let cases = parts.join(" and ");
+    match group.platforms.is_empty() {
+        true => format!("{cases} as the players computed them"),
+        false => format!("{cases} on {}", join(&group.platforms)),
+    }
+}
+
+fn generated(cases: &GeneratedCases) -> String {
+    let mut line = format!("{}: {}", cases.simulation, count(cases.cases, "case"));
+    if let Some(seed) = &cases.seed {
+        let with = if cases.strategies { "with" } else { "without" };
+        line += &format!(" from seed {seed} {with} strategies");
+    }
+    let (ticks, inputs) = (count(cases.ticks, "tick"), count(cases.inputs, "input"));
+    line += &format!(
+        ", {} rejected; {ticks}, {inputs}",
+        HumanCount(cases.rejected)
+    );
+    if cases.explored > 0 {
+        line += &format!("; {} explored", HumanCount(cases.explored));
+    }
+    line
 }
 
 /// The outcome's notes and those of its platforms, each once.
@@ -263,18 +239,4 @@ pub(super) fn notes(outcome: &Outcome) -> Vec<String> {
         }
     }
     lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escapes_and_workflow_commands_become_text() {
-        assert_eq!(plain("a\x1b[31m\n::error::x"), "a\\u{1b}[31m\\n::error::x");
-        assert_eq!(
-            plain("  ::add-mask::x ##[group]"),
-            "\\  ::add-mask::x ## [group]"
-        );
-    }
 }

@@ -1,6 +1,6 @@
 //! A finding's trail, with its source lines, in the manner of rustc.
 
-use super::text::plain;
+use super::escape::plain;
 use crate::model::finding::{Finding, Role, TrailEntry};
 
 /// The lines of text. Entries in a row that share a source line share its excerpt.

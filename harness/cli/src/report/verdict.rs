@@ -111,25 +111,7 @@ pub(crate) fn errors(results: &Results, task: Task) -> Vec<Error> {
     if !errors.is_empty() || !results.findings.is_empty() || !results.refusals.is_empty() {
         return errors;
     }
-    let unexplained = results.comparisons.iter().find_map(|comparison| {
-        let Comparison {
-            subject,
-            baseline,
-            other,
-            conclusion,
-        } = comparison;
-        match conclusion {
-            Conclusion::NotRun(Reason::Unfinished) => Some(format!(
-                "{}: {other} was not compared with {baseline}",
-                subject.title()
-            )),
-            Conclusion::Diverged { tick } => Some(format!(
-                "{}: {other} diverged from {baseline} at tick {tick}",
-                subject.title()
-            )),
-            _ => None,
-        }
-    });
+    let unexplained = results.comparisons.iter().find_map(unexplained);
     let is_owed = matches!(task, Task::Compare | Task::Replay) && !has_compared(results);
     let why = match results.scenarios.is_empty() {
         true => "there is no scenario to play",
@@ -139,24 +121,35 @@ pub(crate) fn errors(results: &Results, task: Task) -> Vec<Error> {
     Vec::from_iter(unexplained.or(nothing).map(Error::Unable))
 }
 
+/// What to say of a comparison that did not conform, if no finding or error tells why.
+fn unexplained(comparison: &Comparison) -> Option<String> {
+    let (baseline, other) = (&comparison.baseline, &comparison.other);
+    let what = match comparison.conclusion {
+        Conclusion::NotRun(Reason::Unfinished) => format!("was not compared with {baseline}"),
+        Conclusion::Diverged { tick } => format!("diverged from {baseline} at tick {tick}"),
+        _ => return None,
+    };
+    Some(format!("{}: {other} {what}", comparison.subject.title()))
+}
+
 fn unreached(lines: &[Unreached]) -> Option<Error> {
     const MAX_LINES: usize = 40;
-    let shown: String = lines
-        .iter()
-        .take(MAX_LINES)
-        .map(|line| format!("unreached: {line}\n"))
-        .collect();
-    let more = lines
-        .len()
-        .checked_sub(MAX_LINES + 1)
-        .map(|more| format!("and {} more; --format json lists all\n", more + 1));
-    (!lines.is_empty()).then(|| {
-        Error::Unable(format!(
-            "no compared case ran this changed code, so it may have changed a rule\n{shown}{}\
-             add a scenario that plays it, or accept these lines with `cargo driftless gate --accept-unreached`",
-            more.unwrap_or_default()
-        ))
-    })
+    if lines.is_empty() {
+        return None;
+    }
+    let mut list = String::new();
+    for line in lines.iter().take(MAX_LINES) {
+        list += &format!("unreached: {line}\n");
+    }
+    if lines.len() > MAX_LINES {
+        let more = lines.len() - MAX_LINES;
+        list += &format!("and {more} more; --format json lists all\n");
+    }
+    Some(Error::Unable(format!(
+        "no compared case ran this changed code, so it may have changed a rule\n{list}\
+         add a scenario that plays it, or accept these lines with \
+         `cargo driftless gate --accept-unreached`"
+    )))
 }
 
 pub(super) fn gaps(results: &Results) -> Vec<Gap> {
