@@ -246,6 +246,13 @@ impl Display for Game { fn fmt(&self) { write(1) } }
     }
 
     #[test]
+    fn a_constant_that_is_renamed_and_changed_counts_where_it_is_used() {
+        assert_eq!(lines(&[("DOUBLE", "TRIPLE"), ("* 2", "* 3")])[0], [9]);
+        assert_eq!(lines(&[("BONUS", "PRIZE"), ("1000", "1001")])[0], [9]);
+        assert!(lines(&[("BONUS", "PRIZE"), ("DOUBLE", "TWICE")])[0].is_empty());
+    }
+
+    #[test]
     fn a_removed_branch_and_an_edited_table_are_listed_apart() {
         assert_eq!(lines(&[("1 => *gold = 0,", "")])[1], [12]);
         assert_eq!(lines(&[("[3, 4]", "[3, 5]")])[2], [3]);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
 
-use super::source::{Item, Source};
+use super::source::{Item, Kind, Source};
 
 /// So many tokens in a row that leave one function and turn up in another have only moved.
 const MOVED_TOKENS: usize = 8;
@@ -88,6 +88,17 @@ fn without_words(item: &Item) -> Vec<&str> {
     texts
 }
 
+/// False for a constant that got another value with its new name. Its two definitions are not
+/// paired, so only its uses can show the change.
+fn keeps_value(old: &Source, before: &str, new: &Source, after: &str) -> bool {
+    fn values<'a>(source: &'a Source, name: &str) -> HashSet<Vec<&'a str>> {
+        let named = source.items.iter().filter(|item| item.name == name);
+        let definitions = named.filter(|it| matches!(it.kind, Kind::Definition | Kind::Table));
+        definitions.map(without_words).collect()
+    }
+    values(new, after).is_subset(&values(old, before))
+}
+
 /// The differences within an item, apart from renames.
 fn hunks(edit: &Edit<'_>, old_source: &Source, new_source: &Source) -> Vec<Hunk> {
     let [old, new] = [edit.old, edit.new].map(|item| item.map(Item::texts).unwrap_or_default());
@@ -104,6 +115,7 @@ fn hunks(edit: &Edit<'_>, old_source: &Source, new_source: &Source) -> Vec<Hunk>
             && !new.contains(&before)
             && !old.contains(&after)
             && (is_gone || is_local(edit.old, before) && is_local(edit.new, after))
+            && keeps_value(old_source, before, new_source, after)
     };
     let mut hunks = Vec::new();
     for operation in similar::capture_diff_slices(Algorithm::Patience, &old, &new) {
