@@ -45,6 +45,7 @@ impl<'a> Experiments<'a> {
             }
         } else {
             evidence.related = self.related(|_, _| Ok(false))?;
+            evidence.races = fault.baseline_repeats && fault.side_in(Mode::Scheduling).is_some();
             evidence.draws_by_width = random_crates::locks_old_rand(self.context.root);
         }
         evidence.log(fault.tick);

@@ -154,8 +154,15 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
             "it differs with the adapter's own changes, but not every time",
             SHRINK,
         )
-    } else {
+    } else if modes::OF_HIDDEN_STATE.into_iter().any(has) {
         evidence.hidden_state()
+    } else {
+        because(
+            "unexamined",
+            &[],
+            "a self-check differs, and no experiment has shown why",
+            SHRINK,
+        )
     };
     hooks::add_stage(&mut diagnosis, &evidence.insight);
     if let Some(trace) = &evidence.trace {

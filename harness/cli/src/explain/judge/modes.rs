@@ -13,6 +13,16 @@ const SUM_ORDER: &str =
     "a float sum depends on its order; add in a fixed order, in chunks of a fixed size";
 const SHARED: &str = "threads race: one reads what another is changing; give each job its own copy before it starts, and take results in a fixed order";
 
+/// The self-checks that only something outside the state can make differ.
+pub(super) const OF_HIDDEN_STATE: [Mode; 6] = [
+    Mode::Reused,
+    Mode::Interleaved,
+    Mode::Restored,
+    Mode::Resumed,
+    Mode::Rollback,
+    Mode::FastForward,
+];
+
 impl Evidence<'_> {
     pub(super) fn unrepeatable(&self) -> Diagnosis {
         let varies = "it differs from one process to the next";

@@ -106,6 +106,16 @@ fn system_maths_is_blamed_only_if_the_unmoved_run_agrees() {
     assert_eq!(causes(&["x86_64"], &[], Clue::None, follows), [Float]);
 }
 
+#[test]
+fn a_self_check_without_its_experiment_is_not_taken_for_hidden_state() {
+    let on_host = |change| causes(&["x86_64"], &[], Clue::None, change);
+    assert_eq!(on_host(|it| it.differing[0].0.mode = Mode::Clock), []);
+    assert_eq!(
+        on_host(|it| it.differing[0].0.mode = Mode::FastForward),
+        [HiddenState]
+    );
+}
+
 fn host_run(mode: Mode) -> Run {
     Run::plain("host").in_mode(mode)
 }
