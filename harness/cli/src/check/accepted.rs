@@ -35,9 +35,9 @@ pub(super) fn judge(
         return Ok(Compared::Accepted(whole));
     }
     if matches!(divergence.how, How::Digest(_)) && !fields.is_empty() {
-        // A race may take many runs to show again.
+        // A race may take many runs to show again. Time is no limit here, since giving up is a false alarm.
         let is_race = side.mode() == Mode::Scheduling;
-        for _ in tries::of_race().take_while(|&nth| nth == 0 || is_race) {
+        for _ in 0..if is_race { tries::RACE_TRIES } else { 1 } {
             match states::recheck(baseline, side, case, divergence.tick, limits)? {
                 Recheck::Diverged(later) => return Ok(Compared::Diverged(later)),
                 Recheck::Excused(used) if !used.is_empty() => return Ok(Compared::Accepted(used)),

@@ -24,7 +24,7 @@ const MAX_VARIED: usize = 12;
 const PROCESS: Duration = Duration::from_millis(4);
 
 /// How often a race is played to make it show again, and for how long.
-const RACE_TRIES: u64 = 100;
+pub(super) const RACE_TRIES: u64 = 100;
 const RACE_TIME: Duration = Duration::from_secs(20);
 
 const DAY: u64 = 86_400;
