@@ -53,7 +53,13 @@ impl Args {
             .collect();
         let selection = Selection::load(&workspace.root, &[])?;
 
-        let mut trials = Vec::new();
+        let unread = |(index, error): (usize, Error)| {
+            Trial::test(
+                format!("unread_scenario_{index}"),
+                move || Err(error.into()),
+            )
+        };
+        let mut trials = Vec::from_iter((1..).zip(selection.too_long).map(unread));
         for scenario in selection.pinned {
             if !blessed.contains(&*scenario.name) {
                 continue;

@@ -169,9 +169,9 @@ impl Selection {
     }
 
     /// The files of goldens that no scenario uses, apart from those of older rules. There are
-    /// none if only some scenarios were asked for.
+    /// none unless all scenarios were asked for and could be read.
     pub(crate) fn unused_goldens(&self, root: &Path, offers: &[Offer]) -> Result<Vec<String>> {
-        if !self.is_everything() {
+        if !self.is_everything() || !self.too_long.is_empty() {
             return Ok(Vec::new());
         }
         let is_unused = |file: &String| {

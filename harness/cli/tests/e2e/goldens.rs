@@ -52,6 +52,20 @@ fn cargo_test_has_a_test_for_each_golden() {
         .exits(100)
         .says("1 passed, 1 failed")
         .says("cargo driftless check deep/longer");
+    // The tests play with the host's variables, as `check` does.
+    project
+        .edit(
+            "golden/src/main.rs",
+            "/ 11",
+            "/ std::env::var(\"STEP\").unwrap().parse::<u64>().unwrap()",
+        )
+        .write("platforms/host.toml", "env.STEP = '10'");
+    cargo(true, "test --test goldens").exits(0).says("2 passed");
+    project.write("golden/scenarios/short.json", &" ".repeat(65 << 20));
+    cargo(true, "test --test goldens")
+        .exits(101)
+        .says("1 passed; 1 failed")
+        .says("short.json");
 }
 
 /// They take too long in a test's own build.
