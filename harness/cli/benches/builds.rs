@@ -160,10 +160,14 @@ fn main() {
             .sum::<f64>()
     };
     by_cargo();
-    workspace.edit("% 7", "% 9");
-    let (cargo, check) = (by_cargo(), workspace.seconds("driftless check", 0));
+    let (mut cargo, mut check) = (0.0, 0.0);
+    for (from, to) in [("% 7", "% 9"), ("% 9", "% 11"), ("% 11", "% 13")] {
+        workspace.edit(from, to);
+        cargo += by_cargo();
+        check += workspace.seconds("driftless check", 0);
+    }
     println!(
-        "after an edit: {:.2} times what cargo needs ({check:.1} s, {cargo:.1} s)",
+        "after an edit: {:.2} times what cargo needs (three took {check:.1} s and {cargo:.1} s)",
         check / cargo
     );
 

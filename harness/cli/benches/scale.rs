@@ -11,6 +11,7 @@ use cargo_driftless::internals::files;
 use driftless::{Recorder, Simulation};
 use field::{Field, Pad, Setup};
 
+const ENGINE: &str = include_str!("engines/field.rs");
 const HOUR: u64 = 216_000;
 
 struct Workspace(PathBuf);
@@ -40,7 +41,7 @@ impl Workspace {
             "golden/src/main.rs",
             "mod field;\ndriftless::main!(field::Field);",
         );
-        workspace.write("golden/src/field.rs", include_str!("engines/field.rs"));
+        workspace.write("golden/src/field.rs", ENGINE);
         workspace
     }
 
@@ -63,6 +64,7 @@ impl Workspace {
     /// The better of two tries, since the first may build.
     fn cost(&self, arguments: &str, code: i32) -> Cost {
         let once = |_| {
+            std::fs::remove_dir_all(self.0.join("golden/scenarios/migrated")).ok();
             let mut time = Command::new("time");
             time.args([
                 "-q",
@@ -118,6 +120,30 @@ impl Workspace {
         }
     }
 
+    /// So many commits after the release, of which the one a third of the way along changes play.
+    fn with_commits(&self, count: u64) {
+        self.with_scenarios(1);
+        for number in 0..count {
+            if number == count / 3 {
+                let other = ENGINE.replace("self.tick += 1", "self.tick += 2");
+                assert_ne!(other, ENGINE);
+                self.write("golden/src/field.rs", &other);
+            }
+            self.write("golden/notes.txt", &number.to_string());
+            self.git("add .");
+            self.git("commit -m change");
+        }
+        self.write("golden/src/field.rs", ENGINE);
+    }
+
+    fn with_old_recordings(&self, count: u64) {
+        self.with_scenarios(1);
+        for seed in 0..count {
+            let recording = scenario(seed, "{}", 600, 20).replacen('{', r#"{ "rules": 0,"#, 1);
+            self.write(&format!("golden/scenarios/old/{seed}.json"), &recording);
+        }
+    }
+
     fn session(&self, file: &str, ticks: u64, lost: u64) {
         let (setup, mut rng) = (Setup::default(), fastrand::Rng::with_seed(1));
         let mut recorder = Recorder::new("field", 1, 7, &setup)
@@ -161,7 +187,7 @@ type Group = (
     &'static [(&'static str, i32)],
 );
 
-const GROUPS: [Group; 6] = [
+const GROUPS: [Group; 8] = [
     (
         "200 scenarios",
         |it, times| it.with_scenarios(200 * times),
@@ -173,6 +199,16 @@ const GROUPS: [Group; 6] = [
             ("compare a.bundle", 0),
             ("gate --time 1s --cases 1", 0),
         ],
+    ),
+    (
+        "200 old recordings",
+        |it, times| it.with_old_recordings(200 * times),
+        &[("migrate", 0)],
+    ),
+    (
+        "20 commits",
+        |it, times| it.with_commits(20 * times),
+        &[("bisect 0", 0)],
     ),
     (
         "1,000 cases",
