@@ -71,6 +71,11 @@ mod trail {
 
     pub(crate) fn begin(_: &Focus) {}
 
+    #[cfg(varies)]
+    pub(crate) fn has_begun() -> bool {
+        false
+    }
+
     pub(crate) fn listen(_: Option<Phase>) {}
 
     pub(crate) fn take() -> Option<Log> {

@@ -237,6 +237,10 @@ fn a_state_that_was_asked_for_outlives_rollbacks_and_the_allowance() {
 #[test]
 fn a_setup_too_large_to_open_again_is_refused_at_once() {
     let recorder = Recorder::new("game", 3, 7, &"x".repeat(1 << 20)).unwrap();
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("kept.session");
+    std::fs::write(&path, "an earlier match").unwrap();
+    assert!(recorder.clone().stream_to(&path).is_err());
+    assert_eq!(std::fs::read(&path).unwrap(), b"an earlier match");
     assert!(recorder
         .in_memory()
         .unwrap_err()

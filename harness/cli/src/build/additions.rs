@@ -13,6 +13,8 @@ use crate::error::Result;
 use crate::model::platform::{System, Triple};
 use crate::project::workspace::{LIBRARY, Workspace};
 
+/// Asks the library for the log and the wrappers.
+const INSTRUMENTS: &str = "DRIFTLESS_INSTRUMENTS";
 /// Tells `main!` that the link has wrappers.
 const WRAPS: &str = "DRIFTLESS_WRAPS";
 
@@ -33,13 +35,7 @@ const LOG_FLAGS: [&str; 9] = [
 /// Completes a `cargo rustc` command.
 pub(super) fn apply(cargo: &mut Command, workspace: &Workspace, settings: &Settings) -> Result<()> {
     let profile = &settings.compiler.profile;
-    cargo.env("DRIFTLESS_INTERPOSE", "1");
-    // The library is the largest crate of a small engine's build, and these halve its time. Its
-    // generic code, such as the digest, is compiled with the adapter and keeps the profile's settings.
-    if profile != "dev" || settings.logs() {
-        instrument::set(cargo, profile, LIBRARY, "opt-level='s'");
-        instrument::set(cargo, profile, LIBRARY, "codegen-units=1");
-    }
+    set_library_up(cargo, settings);
 
     let flags = flags(settings.kind, Triple(&settings.compiler.target).system());
     if !flags.is_empty() {
@@ -69,6 +65,28 @@ pub(super) fn apply(cargo: &mut Command, workspace: &Workspace, settings: &Setti
         );
     }
     Ok(())
+}
+
+/// The library is the largest crate of a small engine's build, so it gets settings that compile
+/// quickly. Its generic code, such as the digest, is compiled with the adapter and keeps the profile's.
+fn set_library_up(cargo: &mut Command, settings: &Settings) {
+    let profile = &settings.compiler.profile;
+    cargo
+        .env("DRIFTLESS_INTERPOSE", "1")
+        .env_remove(INSTRUMENTS);
+    // Nearly every finding is traced on the host, so its plain build has the library for that already.
+    let level = if settings.is_like_host || settings.logs() || settings.kind == BuildKind::Probed {
+        cargo.env(INSTRUMENTS, "1");
+        // At a lower level, it would lend its copies of std's generic code to the logged packages.
+        "opt-level=2"
+    } else if profile != "dev" {
+        "opt-level='s'"
+    } else {
+        return;
+    };
+    for setting in [level, "codegen-units=1"] {
+        instrument::set(cargo, profile, LIBRARY, setting);
+    }
 }
 
 fn features(workspace: &Workspace, settings: &Settings) -> Result<Vec<String>> {

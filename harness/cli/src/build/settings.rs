@@ -21,6 +21,8 @@ pub(super) struct Settings {
     pub(super) compiler: Compiler,
     pub(super) features: Vec<String>,
     pub(super) kind: BuildKind,
+    /// Whether it compiles as an unedited `host` does.
+    pub(super) is_like_host: bool,
     /// The `[env]` table of cargo's configuration, which a build script may read without saying so.
     variables: Vec<(String, OsString)>,
 }
@@ -115,6 +117,10 @@ impl Settings {
         features.sort();
         features.dedup();
         Ok(Self {
+            is_like_host: *toolchain == workspace.toolchain
+                && target == host
+                && platform.rustflags.is_empty()
+                && compiler.profile != "dev",
             compiler,
             features,
             kind,

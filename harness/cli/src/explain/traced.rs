@@ -61,7 +61,7 @@ impl Experiments<'_> {
     fn traced(&self, side: &Side, probe: Probe, ticks: u64) -> Result<Traced> {
         let can_log = side
             .adapter()
-            .is_some_and(|it| it.has(Capability::Trail) && it.has(Capability::Interposes));
+            .is_some_and(|it| it.has(Capability::Instrumentable) && it.has(Capability::Interposes));
         // An optimised build makes other calls to system maths.
         let is_maths = matches!(probe, Probe::Nudge(..));
         let kind = match can_log && self.played.took < QUICK_RUN && !is_maths {

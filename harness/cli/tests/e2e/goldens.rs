@@ -63,7 +63,7 @@ fn cargo_test_has_a_test_for_each_golden() {
     cargo(true, "test --test goldens").exits(0).says("2 passed");
     project.write("golden/scenarios/short.json", &" ".repeat(65 << 20));
     cargo(true, "test --test goldens")
-        .exits(101)
+        .exits(1)
         .says("1 passed; 1 failed")
         .says("short.json");
 }

@@ -96,6 +96,7 @@ fn capabilities() -> Vec<String> {
         (Capability::Sandbox, cfg!(interposes)),
         (Capability::Interposes, cfg!(varies)),
         (Capability::Coverage, cfg!(feature = "coverage")),
+        (Capability::Instrumentable, true),
         (Capability::Trail, cfg!(logs)),
         (Capability::Pause, cfg!(feature = "trace")),
     ]

@@ -41,6 +41,9 @@ pub(crate) fn invent<T: Serialize + DeserializeOwned>(seed: u64, count: u32) -> 
 /// Not generic, so that it is compiled once for all types.
 fn invent_with(capture: strict::Capture<'_>, seed: u64, count: u32) -> Invented {
     let echo = &|json: &Json| strict::echo(json, capture);
+    let is_strict = |json: &Json| {
+        capture(json).is_ok_and(|state| strict::require_known_keys(json, state, capture).is_ok())
+    };
     let mut dice = Dice::new(seed);
     let (mut values, mut is_partial) = (Vec::new(), false);
     for _ in 0..count {
@@ -55,7 +58,7 @@ fn invent_with(capture: strict::Capture<'_>, seed: u64, count: u32) -> Invented 
             value = draft.finish(echo).or(value);
         }
         is_partial |= draft.has_guessed;
-        values.extend(value.filter(|value| strict::require_known_keys(value, capture).is_ok()));
+        values.extend(value.filter(is_strict));
     }
     Invented {
         is_partial: is_partial || values.is_empty(),

@@ -20,7 +20,7 @@ pub fn parse<T: Serialize + DeserializeOwned>(json: &Json) -> Result<T, Misfit> 
     let unchecked = &Cell::new(false);
     let value = read(Reader { json, unchecked })?;
     if unchecked.get() {
-        require_known_keys(json, &capture::<T>)?;
+        require_known_keys(json, state_of(&value), &capture::<T>)?;
     }
     Ok(value)
 }
@@ -34,11 +34,21 @@ pub(super) fn capture<T: Serialize + DeserializeOwned>(
     json: &Json,
 ) -> Result<Option<State>, Misfit> {
     let unchecked = &Cell::new(false);
-    Ok(State::capture(&read::<T>(Reader { json, unchecked })?).ok())
+    read::<T>(Reader { json, unchecked }).map(|value| state_of(&value))
 }
 
-pub(super) fn require_known_keys(json: &Json, capture: Capture<'_>) -> Result<(), Misfit> {
-    let Some(state) = capture(json)? else {
+#[inline(never)]
+fn state_of(value: &impl Serialize) -> Option<State> {
+    State::capture(value).ok()
+}
+
+/// `state` is what `json` has been read as.
+pub(super) fn require_known_keys(
+    json: &Json,
+    state: Option<State>,
+    capture: Capture<'_>,
+) -> Result<(), Misfit> {
+    let Some(state) = state else {
         return Ok(());
     };
     let mut suspects = Vec::new();

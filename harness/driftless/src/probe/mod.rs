@@ -1,8 +1,9 @@
 //! Stand-ins for C library functions, in a build that the CLI links with `--wrap`. They let it ask
 //! what a trajectory depends on: move a result or pin a source, and see whether the state follows.
 //!
-//! The CLI's plain builds have them too and never call them, so that probing does not have to wait for
-//! the library. Only a wrapped link knows the real functions' names, so the adapter refers to those.
+//! The library of the host's plain build has them too, where nothing calls them, so that probing does
+//! not have to wait for it. Only a wrapped link knows the real functions' names, so the adapter refers
+//! to those.
 
 // Interposing means defining and calling C symbols.
 #![allow(unsafe_code)]

@@ -27,6 +27,8 @@ pub enum Capability {
     Search,
     /// It answers [`Request::Measure`](super::Request::Measure). Only an instrumented build can.
     Coverage,
+    /// A build with [`Self::Trail`] can be made from its library.
+    Instrumentable,
     /// It logs the tick in [`PlayOptions::focus`](super::PlayOptions::focus). The log is empty
     /// unless the engine is instrumented.
     Trail,
@@ -50,6 +52,7 @@ impl Capability {
             Self::Search => "search",
             Self::Coverage => "coverage",
 
+            Self::Instrumentable => "instrumentable",
             Self::Trail => "trail",
             Self::Pause => "pause",
             Self::Variations => "variations",

@@ -1,4 +1,6 @@
 //! Sessions: what a [`Recorder`] writes of live play, and reading it back.
+//!
+//! What runs only once in a game is `#[inline]`, so that an engine that records nothing does not compile it.
 
 mod columns;
 mod compare;

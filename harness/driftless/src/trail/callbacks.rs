@@ -49,7 +49,8 @@ mod by_frame_pointer {
     macro_rules! define {
         ($name:ident, $kind:expr) => {
             std::arch::global_asm!(
-                ".pushsection .text; .balign 4",
+                // A section of its own, which the linker can drop.
+                concat!(".pushsection .text.", stringify!($name), ", \"ax\"; .balign 4"),
                 concat!(".globl ", stringify!($name)),
                 concat!(stringify!($name), ":"),
                 forward!(),

@@ -1,6 +1,6 @@
 //! Logging what one tick reads, writes and calls, in the build that the CLI instruments to name a
-//! finding's line. The CLI's plain builds have this too and never call it, so that a finding does
-//! not have to wait for the library.
+//! finding's line. The library of the host's plain build has this too, where nothing calls it, so that
+//! a finding does not have to wait for the library.
 //!
 //! Generic code from std and from dependencies is compiled, and so instrumented, with the user's
 //! packages. A copy of the call stack lets its accesses count for the user's call.
@@ -38,6 +38,10 @@ static FOCUS: OnceLock<Focus> = OnceLock::new();
 /// The float control word as the step began, and the time at which it was first seen to differ.
 static FLOAT_CONTROL: (AtomicU64, AtomicU64) = (AtomicU64::new(0), AtomicU64::new(u64::MAX));
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
+
+/// Ends a phase on this thread. The first callback sets it, so that a binary without callbacks does
+/// not link `THREAD`, whose room would come out of each thread's stack.
+static LEAVE: OnceLock<fn()> = OnceLock::new();
 
 thread_local! {
     // None has a destructor, whose registration would allocate inside a callback.
@@ -78,7 +82,7 @@ pub(crate) fn listen(phase: Option<Phase>) {
     look_at_float_control();
     PHASE.store(OFF, Relaxed);
     FLOAT_CONTROL.0.store(float_control::get(), Relaxed);
-    THREAD.with_borrow_mut(Thread::leave);
+    LEAVE.get().inspect(|leave| leave());
     STACK_TOP.set(addr_of!(phase) as usize);
     EPOCH.fetch_add(1, Relaxed);
     PHASE.store(phase.map_or(OFF, |phase| phase as u8), Relaxed);

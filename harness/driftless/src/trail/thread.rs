@@ -4,7 +4,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{header, recording, EPOCH, FOCUS, STACK_TOP, STORE, TIME};
+use super::{header, recording, EPOCH, FOCUS, LEAVE, STACK_TOP, STORE, THREAD, TIME};
 use crate::protocol::{Access, Action, Activation, Focus, Instruction, Phase};
 
 /// Functions that nest deeper than this are not logged.
@@ -60,11 +60,6 @@ impl Thread {
         pending: None,
     };
 
-    /// Ends a phase on the thread that began it.
-    pub(super) fn leave(&mut self) {
-        self.settle(usize::MAX);
-    }
-
     /// Catches up with what has happened since the last callback: a store, and returns.
     #[inline(always)]
     pub(super) fn arrive(&mut self, frame: usize, is_entry: bool) {
@@ -73,6 +68,7 @@ impl Thread {
             (self.epoch, self.depth, self.pending) = (epoch, 0, None);
             if self.number == 0 {
                 self.number = THREADS.fetch_add(1, Relaxed) + 1;
+                LEAVE.get_or_init(|| || THREAD.with_borrow_mut(|it| it.settle(usize::MAX)));
             }
         }
         let lowest_alive = frame + usize::from(is_entry);

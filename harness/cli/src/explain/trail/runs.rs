@@ -153,16 +153,16 @@ impl Experiments<'_> {
             .adapter()
             .ok_or_else(|| unable("a bundle cannot be traced"))?;
         let name = side.run().in_mode(Mode::Plain);
-        if !adapter.has(Capability::Trail) {
+        if !adapter.has(Capability::Instrumentable) {
             return Err(unable(format!(
                 "the driftless library of {name} is too old to trace"
             )));
         }
         match adapter.built_as(kind, self.context.limits, self.context.progress) {
-            Ok(built) => Ok(built),
+            Ok(built) if built.has(Capability::Trail) => Ok(built),
             Err(Error::Interrupted) => Err(Error::Interrupted),
-            Err(error) => {
-                tracing::debug!(%error, "no instrumented build");
+            other => {
+                tracing::debug!(error = ?other.err(), "no instrumented build");
                 Err(unable(format!(
                     "{name} does not build with instrumentation; --log has the error"
                 )))
