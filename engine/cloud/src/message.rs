@@ -1,9 +1,8 @@
 //! What travels between a client and the server.
 
-use crate::Character;
 use serde::Serialize;
 
-use crate::Evidence;
+use crate::{Character, Evidence};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

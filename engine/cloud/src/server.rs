@@ -1,11 +1,10 @@
 //! Accounts, their slots, and the leaderboard.
 
-use crate::{Character, Setup};
 use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::{Evidence, Reply, Request, Save, Stamp};
+use crate::{Character, Evidence, Reply, Request, Save, Setup, Stamp};
 
 pub const SLOTS: u8 = 5;
 

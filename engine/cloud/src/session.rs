@@ -1,9 +1,8 @@
 //! A loaded slot, and when to write it.
 
-use crate::{Character, Forgery};
 use serde::Serialize;
 
-use crate::{Request, Save, Stamp};
+use crate::{Character, Forgery, Request, Save, Stamp};
 
 const COMBAT_INTERVAL_MS: u64 = 15_000;
 const DEBOUNCE_MS: u64 = 2_000;

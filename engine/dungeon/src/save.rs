@@ -1,10 +1,9 @@
 //! Saves and their signature.
 
-use crate::CatchUp;
 use sha2::{Digest, Sha256};
 
 use crate::envelope::{Envelope, put, take};
-use crate::{FormatError, Game, Points};
+use crate::{CatchUp, FormatError, Game, Points};
 
 pub const SAVE_FORMAT: u16 = 4;
 pub const MAX_SAVE_BYTES: usize = 1024;

@@ -1,10 +1,11 @@
 //! Turning a log into a character that a server can trust.
 
-use crate::{FormatError, Game, Input, MS_PER_TICK, RULES, log, upgrade_log};
-use driftless::Session;
 use std::time::Duration;
 
+use driftless::Session;
 use sha2::{Digest, Sha256};
+
+use crate::{FormatError, Game, Input, MS_PER_TICK, RULES, log, upgrade_log};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
