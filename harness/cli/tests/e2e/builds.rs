@@ -22,6 +22,7 @@ tests![
     a_build_script_may_write_the_same_source_on_every_run,
     a_revision_needs_its_own_current_lock_file,
     a_revision_may_not_be_built_from_outside_its_checkout,
+    a_revision_never_gets_todays_engine_through_a_link,
     a_revision_may_use_files_above_its_workspace,
     a_revision_outlives_changes_to_the_library,
 ];
@@ -316,6 +317,44 @@ fn a_revision_may_not_be_built_from_outside_its_checkout() {
         tag(&project);
         project.run(AGAINST).exits(3).says("golden/src/amount.rs");
     }
+}
+
+fn a_revision_never_gets_todays_engine_through_a_link() {
+    let project = earning("rules::AMOUNT");
+    let (outside, cache) = (
+        project.root.with_file_name("outside"),
+        project.root.with_file_name("cache"),
+    );
+    let against = || {
+        let mut command = project.command(&format!("{AGAINST} --no-goldens --no-diagnosis"));
+        Ran::of(command.env("XDG_CACHE_HOME", &cache))
+    };
+    project
+        .package("rules", "rules", "lib.rs", "")
+        .write("rules/src/lib.rs", "pub const AMOUNT: u64 = 1;")
+        .edit(MANIFEST, "[features]", "rules.path = '../rules'");
+    tag(&project);
+    against().exits(0);
+
+    // Today's package is outside the workspace, but cargo gives it the name of the release's.
+    fs::rename(project.root.join("rules"), &outside).unwrap();
+    if !link(&outside, &project.root.join("rules")) {
+        return;
+    }
+    project.edit("rules/src/lib.rs", "1;", "2;");
+    // A checkout that is older than today's build, and has none of its own, would find that fresh.
+    let checkouts = fs::read_dir(cache.join("driftless/checkouts"));
+    for checkout in checkouts.into_iter().flatten().flatten() {
+        fs::remove_dir_all(checkout.path().join("target")).ok();
+    }
+    against().exits(1).says("differs from v1.0.0");
+
+    // A path that leaves the workspace, and a link there that leads back in.
+    symlink::remove_symlink_dir(project.root.join("rules")).unwrap();
+    fs::rename(&outside, project.root.join("rules")).unwrap();
+    assert!(link(project.root.join("rules"), &outside));
+    tag(project.edit(MANIFEST, "'../rules'", &quoted(&outside)));
+    against().exits(3).says("outside its own checkout");
 }
 
 fn a_revision_may_use_files_above_its_workspace() {
