@@ -7,7 +7,8 @@ use crate::support::Project;
 tests![
     a_session_is_a_scenario_for_every_command,
     a_replay_is_held_against_what_the_player_computed,
-    a_change_from_outside_the_inputs_is_shown_with_its_fields,
+    a_player_who_leaves_the_replay_is_shown_with_the_fields_and_the_cause,
+    a_field_that_only_a_later_element_gains_is_a_change_of_layout,
     players_of_another_game_are_told_so,
     a_session_that_is_cut_short_plays_and_a_damaged_one_is_refused,
     a_session_may_start_from_a_save,
@@ -97,7 +98,7 @@ fn a_replay_is_held_against_what_the_player_computed() {
     assert_eq!(ran.findings(), ["duel unknown@31 score session"]);
 }
 
-fn a_change_from_outside_the_inputs_is_shown_with_its_fields() {
+fn a_player_who_leaves_the_replay_is_shown_with_the_fields_and_the_cause() {
     let project = duel();
     record(&project, "ada.session", recorder(1, 7), faithfully);
     record(&project, "bob.session", recorder(1, 7), faithfully);
@@ -112,6 +113,58 @@ fn a_change_from_outside_the_inputs_is_shown_with_its_fields() {
         .says("eve.session left the replay")
         .says("something outside the inputs changed");
     assert_eq!(ran.findings(), ["duel unknown@41 score session"]);
+
+    // Now `dev` plays as Eve did. That is accepted, and is still a desync.
+    let bonus = "game.score += u64::from(cfg!(debug_assertions) && game.tick == 41);\nfor input";
+    let accept = "[[package.metadata.driftless.accept]]\n\
+                  simulation = 'duel'\nplatform = 'dev'\nreason = 'a cheat for testers'";
+    let ran = project
+        .platforms(&["host", "dev"])
+        .edit("golden/src/duel.rs", "for input", bonus)
+        .edit("golden/Cargo.toml", "[features]", accept)
+        .json("desync eve.session ada.session")
+        .exits(1)
+        .says("dev has that target and leaves the replay too")
+        .says("a difference that is accepted still changes a player's digests");
+    assert_eq!(ran.findings(), ["duel unknown@41 score session"]);
+    assert!(!ran.stdout.contains("outside the inputs"), "{}", ran.stdout);
+}
+
+fn a_field_that_only_a_later_element_gains_is_a_change_of_layout() {
+    #[derive(serde::Serialize)]
+    struct Camp {
+        tick: u64,
+        units: Vec<Unit>,
+    }
+    #[derive(serde::Serialize)]
+    struct Unit {
+        tick: u64,
+    }
+
+    let project = Project::new(
+        r#"game!(Unit "unit" rules 1 { armour: u64 } |_unit, _| {});
+game!(Camp "camp" rules 1 { units: Vec<Unit> } |game, _| {
+    if game.tick == 5 { game.units.push(Unit::default()) }
+});
+driftless::main!(Camp);"#,
+    );
+    // The player's units had no armour, and the digests agree until the first one comes.
+    let check = |unit_tick| {
+        let mut recorder = Recorder::new("camp", 1, 7, &Some(0)).unwrap();
+        for tick in 0..10 {
+            if tick > 0 {
+                recorder.record(tick, &[0]).unwrap();
+            }
+            let units = Vec::from_iter((tick >= 5).then_some(Unit { tick: unit_tick }));
+            recorder.witness(tick, &Camp { tick, units }).unwrap();
+        }
+        recorder.write(project.root.join("ada.session")).unwrap();
+        project.json("check ada.session --mode repeated --no-diagnosis")
+    };
+    check(0)
+        .exits(0)
+        .says("layout has changed since ada.session was played");
+    assert_eq!(check(1).exits(1).json()["findings"][0]["tick"], 5);
 }
 
 fn players_of_another_game_are_told_so() {
