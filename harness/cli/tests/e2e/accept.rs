@@ -5,6 +5,7 @@ use crate::support::Project;
 tests![
     an_accepted_field_is_listed_and_one_that_spreads_is_a_finding,
     a_whole_mode_or_a_platform_can_be_accepted,
+    an_accepted_race_is_no_finding_although_it_does_not_always_show,
     an_entry_that_matches_nothing_is_a_gap,
 ];
 
@@ -72,6 +73,30 @@ fn a_whole_mode_or_a_platform_can_be_accepted() {
         .exits(0)
         .says("any difference in mode restored")
         .says("volume on dev");
+}
+
+/// A real race could show in the baseline too. This one is a toss of a coin, made only where the
+/// mode has set its handler of SIGURG to hold a thread up.
+fn an_accepted_race_is_no_finding_although_it_does_not_always_show() {
+    if !cfg!(target_os = "linux") {
+        return;
+    }
+    let project = Project::new(
+        r#"use std::hash::{BuildHasher, RandomState};
+extern "C" { fn signal(number: i32, handler: usize) -> usize; }
+game!(Nes "nes" rules 1 { filter: bool } |game, _| {
+    (0..8).for_each(|_| std::thread::spawn(|| {}).join().unwrap());
+    let was_held_up = unsafe { signal(23, 0) } > 1;
+    game.filter = was_held_up && RandomState::new().hash_one(0) % 2 == 0;
+});
+driftless::main!(Nes);"#,
+    );
+    project.scenarios(&["nes"], 1);
+    accept(&project, "field = 'filter'\nmode = 'scheduling'");
+    project
+        .run("check --no-goldens --no-diagnosis --mode scheduling")
+        .exits(0)
+        .says("accepted: nes: filter in mode scheduling");
 }
 
 fn an_entry_that_matches_nothing_is_a_gap() {
