@@ -8,7 +8,7 @@ use bevy_ggrs::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::state::{Names, Netcode};
+use crate::state::{Markers, Names, Netcode};
 
 /// One of a scenario's `inputs`. A player who has none in a tick gets the default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,10 +69,10 @@ pub(crate) fn netcode(world: &mut World) -> Netcode {
     world.resource_mut::<Schedules>().insert(saving);
     Netcode {
         types,
-        markers: (
-            world.register_component::<RollbackId>(),
-            world.register_component::<RollbackDespawned>(),
-        ),
+        markers: Markers {
+            kept: world.register_component::<RollbackId>(),
+            despawned: world.register_component::<RollbackDespawned>(),
+        },
         key: |world, entity| {
             world
                 .resource::<RollbackOrdered>()

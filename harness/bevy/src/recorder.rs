@@ -21,7 +21,8 @@ impl<C> Default for RecorderPlugin<C> {
     }
 }
 
-/// Insert it with the ggrs session. Take it out when the match is over, and call [`finish`](Self::finish).
+/// Insert it with the ggrs session. Take it out when the match is over, and call
+/// [`finish`](Self::finish).
 #[derive(Resource)]
 pub struct Recording(driftless::Result<Recorder>);
 

@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Harness;
+use super::advice::{self, Advice};
 use super::changes::Changes;
 use crate::{PlayerInput, ggrs, state};
 
@@ -90,27 +91,26 @@ fn local_player(players: usize) -> usize {
         .filter(|_| players > 1)
         .map(|number| 1 + number as usize % (players - 1));
     let describe = |seat| {
-        let help = "what only the local player sees or has, such as a marker that changes a query's order, has changed the game; keep the rules apart from it";
-        (
+        Advice::new(
             format!("the local player is {seat}, and not 0"),
-            help.into(),
+            "what only the local player sees or has, such as a marker that changes a query's \
+             order, has changed the game; keep the rules apart from it",
         )
     };
     other
-        .filter(|seat| hooks::vary(Blame::Presentation, || describe(*seat)))
+        .filter(|seat| advice::vary(Blame::Presentation, || describe(*seat)))
         .unwrap_or(0)
 }
 
 /// ggrs does not play a frame again whose prediction was right, so a peer may never see it confirmed.
 fn statuses(players: usize, local: usize) -> Vec<InputStatus> {
     let describe = || {
-        let help = "a right prediction is never played again, so treat `Predicted` as `Confirmed`";
-        (
-            "the other players' inputs are `InputStatus::Predicted`".into(),
-            help.into(),
+        Advice::new(
+            "the other players' inputs are `InputStatus::Predicted`",
+            "a right prediction is never played again, so treat `Predicted` as `Confirmed`",
         )
     };
-    let predicts = players > 1 && hooks::vary(Blame::Presentation, describe);
+    let predicts = players > 1 && advice::vary(Blame::Presentation, describe);
     let status = |seat| {
         if predicts && seat != local {
             InputStatus::Predicted
@@ -220,14 +220,15 @@ impl<G: GgrsGame> RollbackMut for Ggrs<G> {
             let leftovers = world
                 .resource::<Changes>()
                 .leftovers(|id| world.resource::<state::Shown>().has(id));
-            let unmapped = "a rollback may give an entity a new `Entity`; for each type that holds one, call `update_component_with_map_entities`";
+            let unmapped = "a rollback may give an entity a new `Entity`; for each type that \
+                            holds one, call `update_component_with_map_entities`";
             hooks::stage(Stage {
                 name: "`LoadWorld`".into(),
                 function: String::new(),
                 before,
                 after: state::digest_so_far(world),
-                help: leftovers.first().map_or(unmapped, |it| &it.1).to_owned(),
-                leftovers: leftovers.into_iter().map(|it| it.0).collect(),
+                help: leftovers.first().map_or(unmapped, |it| &it.fix).to_owned(),
+                leftovers: leftovers.into_iter().map(|it| it.sentence).collect(),
             });
         }
     }

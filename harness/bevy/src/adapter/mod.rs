@@ -1,5 +1,6 @@
 //! An `App` that advances only when the harness says so.
 
+mod advice;
 mod changes;
 pub(crate) mod fixed;
 #[cfg(feature = "ggrs")]
@@ -14,10 +15,10 @@ use bevy::app::PluginsState;
 use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 use bevy::time::{TimePlugin, TimeUpdateStrategy};
-use changes::Changes;
 use serde::Serialize;
-use shuffle::Shuffler;
 
+use self::changes::Changes;
+use self::shuffle::Shuffler;
 use crate::state::{self, Names, Netcode, Shown};
 
 /// It keeps step with no usual rate of ticks.
@@ -52,7 +53,8 @@ impl Harness {
         let shown = Shown::of(world, netcode);
         world.insert_resource(shown);
         for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-            // Threads would pick an order by chance. Here the self-check picks it, and can say which it was.
+            // Threads would pick an order by chance. Here the self-check picks it, and can say
+            // which it was.
             schedule.set_executor(SingleThreadedExecutor::new());
             schedule.add_build_pass(order::OtherOrder);
             watched::wrap_systems(schedule);

@@ -12,6 +12,7 @@ use driftless::hooks::{self, Blame};
 use fixedbitset::FixedBitSet;
 
 use super::Dice;
+use super::advice::{self, Advice};
 
 /// Added last, so that its edges bring no further sync points.
 #[derive(Debug)]
@@ -49,7 +50,7 @@ impl ScheduleBuildPass for OtherOrder {
             for at in (1..=end).rev() {
                 let (first, second) = (order[at - 1], order[at]);
                 if goal[&first] < goal[&second]
-                    || !hooks::vary(Blame::Ordering, || describe(graph, first, second))
+                    || !advice::vary(Blame::Ordering, || describe(graph, first, second))
                 {
                     break;
                 }
@@ -120,19 +121,27 @@ impl Successors {
     }
 }
 
-fn describe(graph: &ScheduleGraph, first: SystemKey, second: SystemKey) -> (String, String) {
+fn describe(graph: &ScheduleGraph, first: SystemKey, second: SystemKey) -> Advice {
     let name = |key| {
         let system = &graph.systems[key];
         (system.system_type() != std::any::TypeId::of::<ApplyDeferred>()).then(|| system.name())
     };
     match (name(first), name(second)) {
-        (Some(first), Some(second)) => (
+        (Some(first), Some(second)) => Advice::new(
             format!("`{second}` runs before `{first}`, which the schedule allows"),
-            format!("nothing orders these two systems; write `({}, {}).chain()`", first.shortname(), second.shortname()),
+            format!(
+                "nothing orders these two systems; write `({}, {}).chain()`",
+                first.shortname(),
+                second.shortname()
+            ),
         ),
-        (first, second) => (
-            format!("`{}` runs on the other side of a sync point, which the schedule allows", first.or(second).as_deref().unwrap_or("a sync point")),
-            "it sees another system's commands only sometimes; order it before or after that system".into(),
+        (first, second) => Advice::new(
+            format!(
+                "`{}` runs on the other side of a sync point, which the schedule allows",
+                first.or(second).as_deref().unwrap_or("a sync point")
+            ),
+            "it sees another system's commands only sometimes; \
+             order it before or after that system",
         ),
     }
 }

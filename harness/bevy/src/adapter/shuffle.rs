@@ -4,6 +4,7 @@ use bevy::prelude::*;
 use driftless::hooks::{self, Blame};
 
 use super::Dice;
+use super::advice::{self, Advice};
 use crate::state::Shown;
 
 /// Bevy reuses freed entities only once it has some hundred.
@@ -33,13 +34,13 @@ impl Shuffler {
     pub(super) fn shuffle(&mut self, world: &mut World) {
         self.spawn(world, 2);
         let describe = || {
-            let help = "a rollback, or a component that one player adds, changes a query's order; sort by an id of your own, or by `RollbackOrdered`";
-            (
-                "queries meet the entities in another order".into(),
-                help.into(),
+            Advice::new(
+                "queries meet the entities in another order",
+                "a rollback, or a component that one player adds, changes a query's order; \
+                 sort by an id of your own, or by `RollbackOrdered`",
             )
         };
-        if hooks::vary(Blame::Ordering, describe) {
+        if advice::vary(Blame::Ordering, describe) {
             for entity in Vec::from_iter(world.resource::<Shown>().entities(world)) {
                 let mut entity = world.entity_mut(entity);
                 if self.dice.below(2) == 0 && entity.take::<Elsewhere>().is_none() {
@@ -51,22 +52,18 @@ impl Shuffler {
 
     fn spawn(&mut self, world: &mut World, count: usize) {
         let describe = || {
-            let help = "an `Entity` depends on all that was ever spawned, so it is no number, seed or sort key; use an id of your own";
-            (
-                "unrelated entities are spawned and despawned".into(),
-                help.into(),
+            Advice::new(
+                "unrelated entities are spawned and despawned",
+                "an `Entity` depends on all that was ever spawned, so it is no number, seed or \
+                 sort key; use an id of your own",
             )
         };
-        if hooks::vary(Blame::HiddenState, describe) {
+        if advice::vary(Blame::HiddenState, describe) {
             self.unrelated
                 .extend((0..count).map(|_| world.spawn_empty().id()));
             while self.unrelated.len() > KEPT_ENTITIES {
-                world
-                    .try_despawn(
-                        self.unrelated
-                            .swap_remove(self.dice.below(self.unrelated.len())),
-                    )
-                    .ok();
+                let index = self.dice.below(self.unrelated.len());
+                world.try_despawn(self.unrelated.swap_remove(index)).ok();
             }
         }
     }

@@ -53,15 +53,20 @@ impl Watched {
             let leftovers = world
                 .resource::<Changes>()
                 .leftovers(|id| self.system.is_exclusive() || self.access.has_read(id));
-            let help = leftovers.first().map(|it| it.1.clone()).unwrap_or_else(|| {
-                format!("`{}` keeps something of its own that is not rolled back, such as a `Local`; move it to a resource that is", self.name)
-            });
+            let help = match leftovers.first() {
+                Some(likeliest) => likeliest.fix.clone(),
+                None => format!(
+                    "`{}` keeps something of its own that is not rolled back, such as a `Local`; \
+                     move it to a resource that is",
+                    self.name
+                ),
+            };
             hooks::stage(Stage {
                 name: format!("{part}the system `{}`", self.name),
                 function: self.name.to_string(),
                 before,
                 after: state::digest_so_far(world),
-                leftovers: leftovers.into_iter().map(|it| it.0).collect(),
+                leftovers: leftovers.into_iter().map(|it| it.sentence).collect(),
                 help,
             });
         }

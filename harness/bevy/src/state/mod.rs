@@ -10,9 +10,10 @@ use bevy::ecs::archetype::Archetype;
 use bevy::ecs::component::ComponentId;
 use bevy::prelude::*;
 use bevy::reflect::{GetTypeRegistration, ReflectFromPtr, TypeRegistry};
-pub(crate) use names::Names;
 use serde::Serialize;
-use view::View;
+
+pub(crate) use self::names::Names;
+use self::view::View;
 
 /// Says what belongs to the state, beside all that is registered for rollback.
 pub trait ShowState {
@@ -51,10 +52,17 @@ pub(crate) struct Marks {
 pub(crate) struct Netcode {
     /// In the order of their registration.
     pub(crate) types: Vec<ComponentId>,
-    /// An entity is kept if it has the first of these, and not the second.
-    pub(crate) markers: (ComponentId, ComponentId),
+    pub(crate) markers: Markers,
     /// Follows the order of spawning, and outlasts a despawn that is rolled back.
     pub(crate) key: fn(&World, Entity) -> u64,
+}
+
+/// The components by which netcode knows its entities.
+pub(crate) struct Markers {
+    /// On each entity that is rolled back.
+    pub(crate) kept: ComponentId,
+    /// On one that is gone from the game, and stays in the world in case a rollback revives it.
+    pub(crate) despawned: ComponentId,
 }
 
 struct ShownType {
@@ -122,10 +130,9 @@ impl Shown {
     /// Whether these entities are in the state. Those that hold resources are not.
     pub(crate) fn covers(&self, archetype: &Archetype) -> bool {
         match &self.netcode {
-            Some(Netcode {
-                markers: (kept, despawned),
-                ..
-            }) => archetype.contains(*kept) && !archetype.contains(*despawned),
+            Some(Netcode { markers, .. }) => {
+                archetype.contains(markers.kept) && !archetype.contains(markers.despawned)
+            }
             None => {
                 !holds_resource(archetype)
                     && self
@@ -136,20 +143,24 @@ impl Shown {
         }
     }
 
+    /// Those that have entities in the state.
+    fn archetypes<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Archetype> + 'a {
+        let all = world.archetypes().iter();
+        all.filter(|it| !it.is_empty() && self.covers(it))
+    }
+
     pub(crate) fn entities<'a>(&'a self, world: &'a World) -> impl Iterator<Item = Entity> + 'a {
-        let archetypes = world
-            .archetypes()
-            .iter()
-            .filter(|it| !it.is_empty() && self.covers(it));
-        archetypes.flat_map(|it| it.entities().iter().map(|it| it.id()))
+        self.archetypes(world)
+            .flat_map(|it| it.entities().iter().map(|it| it.id()))
     }
 }
 
 /// Whether a type is from one of the engine's own crates. A game may be called `bevy_game`.
 pub(crate) fn is_bevys(path: &str) -> bool {
-    const CRATES: &str = "a11y animation anti_alias app asset audio camera core_pipeline dev_tools diagnostic ecs \
-        feathers gilrs gizmos gltf image input input_focus light mesh pbr picking post_process render scene \
-        solari sprite sprite_render state text time transform ui ui_render ui_widgets window winit world_serialization";
+    const CRATES: &str = "a11y animation anti_alias app asset audio camera core_pipeline dev_tools \
+        diagnostic ecs feathers gilrs gizmos gltf image input input_focus light mesh pbr picking \
+        post_process render scene solari sprite sprite_render state text time transform ui \
+        ui_render ui_widgets window winit world_serialization";
     let name = path
         .split("::")
         .next()
@@ -196,6 +207,9 @@ pub(crate) fn view(world: &World) -> impl Serialize + '_ {
 }
 
 /// The digest in the middle of a tick, which leaves the naming to its end.
+///
+/// It is 0 for a state that fails to serialize, which a later system may yet put right. These digests
+/// only pick the system that a finding names, and an error that lasts to the tick's end fails the run.
 #[cfg(feature = "adapter")]
 pub(crate) fn digest_so_far(world: &World) -> u64 {
     let mut names = world.resource::<Names>().clone();

@@ -186,7 +186,11 @@ fn first_number(value: &dyn PartialReflect) -> Option<u64> {
         ReflectRef::Struct(fields) => first_number(fields.field_at(0)?),
         ReflectRef::TupleStruct(fields) => first_number(fields.field(0)?),
         _ => {
-            macro_rules! first_of { ($($number:ty),+) => { None$(.or(value.try_downcast_ref::<$number>().map(|it| *it as u64)))+ } }
+            macro_rules! first_of {
+                ($($number:ty),+) => {
+                    None$(.or(value.try_downcast_ref::<$number>().map(|it| *it as u64)))+
+                };
+            }
             first_of!(u8, u16, u32, u64, usize)
         }
     }

@@ -30,14 +30,17 @@ impl Serialize for Reflected<'_> {
             ReflectRef::Opaque(_) => self.opaque(serializer),
             ReflectRef::Struct(value) => {
                 let info = value.get_represented_struct_info().ok_or_else(untyped)?;
-                // Most of a world is these, and with their names known to the compiler they are far quicker.
+                // Most of a world is these, and with their names known to the compiler they are
+                // far quicker.
                 macro_rules! common {
-    ($($kind:ty => $shown:expr),+) => {$(
-        if info.is::<$kind>() && let Some(value) = self.1.try_downcast_ref::<$kind>() {
-            return $shown(value).serialize(serializer);
-        }
-    )+};
-}
+                    ($($kind:ty => $shown:expr),+) => {$(
+                        if info.is::<$kind>()
+                            && let Some(value) = self.1.try_downcast_ref::<$kind>()
+                        {
+                            return $shown(value).serialize(serializer);
+                        }
+                    )+};
+                }
                 common!(Vec2 => Xy::of, Vec3 => Xyz::of, Transform => Pose::of);
                 let names = info.field_names();
                 let mut fields = serializer.serialize_struct("", names.len())?;
@@ -197,7 +200,9 @@ impl Reflected<'_> {
         match registry.get_type_data::<ReflectSerialize>(type_id) {
             Some(serde) => serde.serialize(value, serializer),
             None => Err(S::Error::custom(format_args!(
-                "reflection cannot see into `{}`; give it `#[reflect(Serialize)]`, or for a type that is not yours call `app.register_type::<T>().register_type_data::<T, ReflectSerialize>()`",
+                "reflection cannot see into `{}`; give it `#[reflect(Serialize)]`, or for a type \
+                 that is not yours call \
+                 `app.register_type::<T>().register_type_data::<T, ReflectSerialize>()`",
                 value.reflect_type_path()
             ))),
         }

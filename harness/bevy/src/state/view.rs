@@ -80,12 +80,7 @@ struct Entities<'a>(&'a View<'a>);
 impl Serialize for Entities<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (view, mut entries) = (self.0, serializer.serialize_map(None)?);
-        for archetype in view
-            .world
-            .archetypes()
-            .iter()
-            .filter(|it| !it.is_empty() && view.shown.covers(it))
-        {
+        for archetype in view.shown.archetypes(view.world) {
             let types = Vec::from_iter(
                 view.types
                     .iter()
