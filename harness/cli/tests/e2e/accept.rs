@@ -75,8 +75,8 @@ fn a_whole_mode_or_a_platform_can_be_accepted() {
         .says("volume on dev");
 }
 
-/// A real race could show in the baseline too. This one is a toss of a coin, made only where the
-/// mode has set its handler of SIGURG to hold a thread up.
+/// A real race could show in the baseline too. This one shows by chance, and only where the mode
+/// has set its handler of SIGURG to hold a thread up.
 fn an_accepted_race_is_no_finding_although_it_does_not_always_show() {
     if !cfg!(target_os = "linux") {
         return;
@@ -87,7 +87,9 @@ extern "C" { fn signal(number: i32, handler: usize) -> usize; }
 game!(Nes "nes" rules 1 { filter: bool } |game, _| {
     (0..8).for_each(|_| std::thread::spawn(|| {}).join().unwrap());
     let was_held_up = unsafe { signal(23, 0) } > 1;
-    game.filter = was_held_up && RandomState::new().hash_one(0) % 2 == 0;
+    game.filter = was_held_up && RandomState::new().hash_one(0) % 4 > 0;
+    // A slow baseline gets fewer tries, which keeps this test short.
+    if !was_held_up { std::thread::sleep(std::time::Duration::from_millis(50)) }
 });
 driftless::main!(Nes);"#,
     );
