@@ -19,7 +19,8 @@ pub(crate) struct Changes<'a> {
     pub(crate) removed: Vec<Changed<'a>>,
     /// Tables with another element. Running a use is no evidence of reading that element.
     pub(crate) tables: Vec<Changed<'a>>,
-    /// Changed declarations, and changed definitions that nothing in the source names.
+    /// Changed declarations, functions with other attributes, and changed definitions that nothing
+    /// in the source names.
     pub(crate) untraced: Vec<&'a Item>,
     /// The items on both sides that differ.
     pub(crate) edited: Vec<&'a Item>,
@@ -68,6 +69,9 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
         }
         if item.is_function() {
             functions.insert(ptr::from_ref(item), (came, inserted));
+            changes
+                .untraced
+                .extend(edit.has_other_attributes().then_some(item));
         } else if item.kind == Kind::Declaration {
             changes
                 .untraced
@@ -105,7 +109,8 @@ fn is_used(source: &Source, definition: &Item) -> bool {
 fn changed_names<'a>(new: &'a Source, edits: &[Edit<'a>]) -> HashSet<&'a str> {
     let edited = edits
         .iter()
-        .filter_map(|edit| edit.new.filter(|_| edit.old.is_some()));
+        .filter(|edit| edit.old.is_some() && !edit.hunks.is_empty())
+        .filter_map(|edit| edit.new);
     let mut changed: Vec<&Item> = edited
         .filter(|item| !matches!(item.kind, Kind::Function | Kind::Declaration))
         .collect();
@@ -166,6 +171,7 @@ fn spread(item: &Item, mut tokens: BTreeSet<usize>) -> Changed<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::coverage::syntax;
 
     const OLD: &str = "const BONUS: u32 = 1000;
 const DOUBLE: u32 = BONUS * 2;
@@ -186,8 +192,7 @@ impl Display for Game { fn fmt(&self) { write(1) } }
 #[cfg(test)] mod tests { fn check() { step(1) } }";
 
     fn source(text: &str) -> Source {
-        let mut source = Source::default();
-        source.add("lib.rs".into(), text.into());
+        let source = syntax::read(vec![("lib.rs".into(), text.into())]);
         assert!(source.other_files.is_empty(), "{text}");
         source
     }
@@ -270,6 +275,57 @@ impl Display for Game { fn fmt(&self) { write(1) } }
     fn a_changed_type_is_listed_apart() {
         let [old, new] = ["enum Rank { Low, High }", "pub enum Rank { High, Low }"].map(source);
         assert_eq!(between(&old, &new).untraced[0].name, "Rank");
+    }
+
+    #[test]
+    fn an_assertion_counts_only_if_what_it_tests_has_an_effect() {
+        let methods = "impl Purse { fn spend(&mut self) {} fn has(&self) {} fn fits(&mut self) {} }
+                       impl Bag { fn fits(&self) {} }";
+        let counts = |assertion: &str| {
+            let [old, new] = ["1", "2"].map(|number| {
+                let step = format!("fn step() {{ {} }}", assertion.replace('N', number));
+                syntax::read(vec![
+                    ("step.rs".into(), step.into()),
+                    ("purse.rs".into(), methods.into()),
+                ])
+            });
+            !between(&old, &new).added.is_empty()
+        };
+        for rule in [
+            "assert!(self.purses[0].spend(N));",
+            "assert!(seen.insert(N), \"twice\");",
+            "assert_eq!(3, pay(&mut gold, N));",
+        ] {
+            assert!(counts(rule), "{rule}");
+        }
+        for harmless in [
+            "assert!(purse.has(N) && bag.fits(N));",
+            "assert!(purse.clone().spend(N));",
+            "assert!(purse.spend(3), \"{}\", purse.spend(N));",
+            "assert_eq!(purse.spend(3), N);",
+            "debug_assert!(purse.spend(N));",
+        ] {
+            assert!(!counts(harmless), "{harmless}");
+        }
+    }
+
+    #[test]
+    fn a_function_with_other_attributes_is_listed_apart() {
+        let twin = |cfg, bonus| format!("#[cfg({cfg})] fn bonus() -> u32 {{ {bonus} }}\n");
+        let old = twin("unix", 1) + &twin("windows", 2);
+        let listed = |new: String| {
+            let [old, new] = [&old, &new].map(|text| source(text));
+            let changes = between(&old, &new);
+            assert!(changes.added.is_empty());
+            changes.untraced.len()
+        };
+        assert_eq!(listed(twin("windows", 1) + &twin("unix", 2)), 2);
+        assert_eq!(listed(format!("#[memoize] {old}")), 1);
+        assert_eq!(listed(twin("windows", 2) + &twin("unix", 1)), 0);
+        assert_eq!(
+            listed(format!("/// Why.\n#[inline] #[allow(unused)] {old}")),
+            0
+        );
     }
 
     #[test]

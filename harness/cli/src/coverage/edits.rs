@@ -30,7 +30,7 @@ pub(super) fn between<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
     for edit in &mut edits {
         edit.hunks = hunks(edit, old, new);
     }
-    edits.retain(|edit| !edit.hunks.is_empty());
+    edits.retain(|edit| !edit.hunks.is_empty() || edit.has_other_attributes());
     edits
 }
 
@@ -46,8 +46,10 @@ fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
         new,
         hunks: Vec::new(),
     };
-    // The best match first: unchanged, edited, moved, renamed, and renamed with its contents.
-    let keys: [fn(&'a Item) -> Key<'a>; 5] = [
+    // The best match first: unchanged, with other attributes, edited, moved, renamed, and renamed
+    // with its contents.
+    let keys: [fn(&'a Item) -> Key<'a>; 6] = [
+        |item| [names_and_attributes(item), item.texts()],
         |item| [vec![&item.owner, &item.name], item.texts()],
         |item| [vec![&item.owner, &item.name], Vec::new()],
         |item| [vec![&item.name], item.texts()],
@@ -61,7 +63,8 @@ fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
         }
         came.retain(|&new| {
             let old = waiting.get_mut(&key(new)).and_then(Vec::pop);
-            if old.is_some_and(|old| old.texts() != new.texts()) {
+            if old.is_some_and(|old| old.texts() != new.texts() || old.attributes != new.attributes)
+            {
                 edits.push(edit(old, Some(new)));
             }
             old.is_none()
@@ -76,6 +79,13 @@ fn pair<'a>(old: &'a Source, new: &'a Source) -> Vec<Edit<'a>> {
     edits.extend(gone.into_iter().map(|old| edit(Some(old), None)));
     edits.extend(came.into_iter().map(|new| edit(None, Some(new))));
     edits
+}
+
+fn names_and_attributes(item: &Item) -> Vec<&str> {
+    let all = [&item.owner, &item.name]
+        .into_iter()
+        .chain(&item.attributes);
+    all.map(String::as_str).collect()
 }
 
 fn without_words(item: &Item) -> Vec<&str> {
@@ -157,6 +167,11 @@ impl<'a> Edit<'a> {
     /// Whether the whole item was added or removed.
     fn is_whole(&self) -> bool {
         self.old.is_none() || self.new.is_none()
+    }
+
+    pub(super) fn has_other_attributes(&self) -> bool {
+        let both = self.old.zip(self.new);
+        both.is_some_and(|(old, new)| old.attributes != new.attributes)
     }
 
     fn side(&self, side: Side) -> (Vec<&'a str>, Vec<Range<usize>>) {

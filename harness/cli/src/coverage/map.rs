@@ -74,15 +74,12 @@ impl Map {
 }
 
 /// The innermost region around a token. One between regions, such as a pattern, leads into the
-/// next, unless it ends a statement.
-pub(super) fn region_of<'a>(
-    regions: &'a [Region],
-    Token { at, text }: &Token,
-) -> Option<&'a Region> {
+/// next, unless it ends a statement or is in an assertion, where arguments have no region.
+pub(super) fn region_of<'a>(regions: &'a [Region], token: &Token) -> Option<&'a Region> {
     let (before, after) =
-        regions.split_at(regions.partition_point(|region| region.span.start <= *at));
-    let around = before.iter().rfind(|region| region.span.contains(at));
-    match [";", ",", ")", "]", "}"].contains(&text.as_str()) {
+        regions.split_at(regions.partition_point(|region| region.span.start <= token.at));
+    let around = before.iter().rfind(|it| it.span.contains(&token.at));
+    match token.is_asserted || [";", ",", ")", "]", "}"].contains(&token.text.as_str()) {
         true => around.or(before.last()),
         false => around.or(after.first()).or(before.last()),
     }

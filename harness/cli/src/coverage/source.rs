@@ -21,6 +21,8 @@ pub(crate) struct Position {
 pub(crate) struct Token {
     pub(crate) text: String,
     pub(crate) at: Position,
+    /// Whether it is part of what an assertion tests.
+    pub(crate) is_asserted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,8 @@ pub(crate) struct Item {
     pub(crate) span: Range<Position>,
     /// Without its name.
     pub(crate) tokens: Vec<Token>,
+    /// The tokens of a function's attributes, such as `#[cfg]`, that may change what it does.
+    pub(crate) attributes: Vec<String>,
     pub(crate) decisions: Vec<Decision>,
     pub(crate) bindings: Vec<Binding>,
 }
@@ -95,7 +99,7 @@ impl Compiled {
 impl Source {
     pub(crate) fn of(adapter: &Adapter) -> Result<Self> {
         let folders = adapter.workspace.local_sources()?;
-        let mut source = Self::default();
+        let mut files = Vec::new();
         for file in adapter.engine.files.iter().flat_map(dunce::canonicalize) {
             let is_manifest = file.file_stem().is_some_and(|stem| stem == "Cargo");
             let is_local = folders.iter().any(|it| file.starts_with(it));
@@ -103,19 +107,10 @@ impl Source {
                 && !is_manifest
                 && let Ok(bytes) = std::fs::read(&file)
             {
-                source.add(file, bytes);
+                files.push((file, bytes));
             }
         }
-        Ok(source)
-    }
-
-    pub(super) fn add(&mut self, file: PathBuf, bytes: Vec<u8>) {
-        let is_rust = file.extension().is_some_and(|end| end == "rs");
-        let text = str::from_utf8(&bytes).ok().filter(|_| is_rust);
-        let parsed = text.and_then(|text| syntax::read(&file, text, self));
-        if parsed.is_none() {
-            self.other_files.insert(file, bytes);
-        }
+        Ok(syntax::read(files))
     }
 }
 

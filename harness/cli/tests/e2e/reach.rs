@@ -107,7 +107,12 @@ fn refactors_pass() {
         ),
         (
             "    fn travel(",
-            "    fn pray(&mut self) { self.fame += 11; }\n    fn travel(",
+            "fn pray(&mut self) {
+                assert!(self.praise(5), \"{}\", self.day.pow(2));
+                assert_eq!(self.praise(6), true, \"{}\", self.day);
+            }
+            fn praise(&mut self, fame: u64) -> bool { self.fame += fame; true }
+            fn travel(",
         ),
         ("self.guards > 600", "600 < self.guards"),
         (
@@ -165,11 +170,12 @@ fn code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played() {
 
 fn a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached() {
     let project = caravan();
-    project.edit(
-        RULES,
-        "        caravan\n",
-        &LOTTERY.replace("+= 1", "+= PRIZE"),
-    );
+    // Inside an assertion, which is a rule since it changes the state.
+    let lottery = LOTTERY.replace("caravan.gold += 1", "assert!(caravan.win(PRIZE))");
+    let win = "fn win(&mut self, prize: u64) -> bool { self.gold += prize; true }\nfn travel(";
+    project
+        .edit(RULES, "        caravan\n", &lottery)
+        .edit(RULES, "fn travel(", win);
     project.edit(
         RULES,
         "const WAGES",
@@ -185,12 +191,9 @@ fn a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached() {
         project.git("checkout .");
         unreached(&project.edit(RULES, from, to).json(BRIEF).exits(3))
     };
-    assert_eq!(after("u64 = 5", "u64 = 6"), ["new caravan.gold += PRIZE;"]);
+    assert_eq!(after("u64 = 5", "u64 = 6"), ["new caravan.win(PRIZE));"]);
     assert_eq!(after("[0, 7]", "[0, 8]"), ["TOLLS [u64; 2] = [0, 8];"]);
-    assert_eq!(
-        after(&LOTTERY.replace("+= 1", "+= PRIZE"), "caravan\n"),
-        ["new caravan.gold += PRIZE;"]
-    );
+    assert_eq!(after(&lottery, "caravan\n"), ["new caravan.win(PRIZE));"]);
 }
 
 fn a_new_input_passes_and_a_loosened_rule_does_not() {

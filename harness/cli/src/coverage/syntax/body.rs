@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use quote::ToTokens;
+use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Stmt};
 
+use super::effects::Methods;
 use super::last_name;
 use super::names::Names;
 use super::tokens::Lines;
@@ -16,10 +18,14 @@ const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
 
 pub(super) struct Body<'a> {
     pub(super) lines: &'a Lines<'a>,
+    pub(super) methods: &'a Methods,
     pub(super) decisions: Vec<Decision>,
     pub(super) bindings: Vec<Binding>,
-    /// Code that is no rule: assertions, messages, and paths that only panic or never end.
+    /// Code that is no rule: assertions that change nothing, messages, and paths that only panic
+    /// or never end.
     pub(super) left_out: Vec<Range<Position>>,
+    /// The arguments of assertions that have an effect, and so are rules.
+    pub(super) asserted: Vec<Range<Position>>,
 }
 
 impl Body<'_> {
@@ -29,6 +35,27 @@ impl Body<'_> {
             branches,
             otherwise: None,
         });
+    }
+
+    /// Leaves out all of an assertion but what it tests, and that too unless it has an effect.
+    fn assertion(&mut self, name: &str, call: &syn::Macro) {
+        // The rest is a message, which only a failure works out.
+        let tested = match name {
+            "assert_eq" | "assert_ne" => 2,
+            _ => 1,
+        };
+        let arguments = call.parse_body_with(Punctuated::<Expr, syn::Token![,]>::parse_terminated);
+        let mut rest = self.lines.span(call);
+        for argument in arguments.iter().flatten().take(tested) {
+            if self.methods.has_effect(argument) {
+                let kept = self.lines.span(argument);
+                self.left_out.push(rest.start..kept.start);
+                rest.start = kept.end;
+                self.asserted.push(kept);
+                self.visit_expr(argument);
+            }
+        }
+        self.left_out.push(rest);
     }
 }
 
@@ -62,9 +89,9 @@ impl Visit<'_> for Body<'_> {
 
     fn visit_macro(&mut self, call: &syn::Macro) {
         let name = last_name(&call.path);
-        if PANICS.contains(&name.as_str())
-            || name.trim_start_matches("debug_").starts_with("assert")
-        {
+        if name.starts_with("assert") {
+            self.assertion(&name, call);
+        } else if PANICS.contains(&name.as_str()) || name.starts_with("debug_assert") {
             self.left_out.push(self.lines.span(call));
         }
     }

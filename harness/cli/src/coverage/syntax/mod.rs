@@ -1,10 +1,11 @@
-//! From the text of a Rust file to its items.
+//! From the text of Rust files to their items.
 
 mod body;
+mod effects;
 mod names;
 mod tokens;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
@@ -12,6 +13,7 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature};
 
 use self::body::Body;
+use self::effects::Methods;
 use self::names::Names;
 use self::tokens::Lines;
 use super::source::{Item, Kind, Source};
@@ -20,21 +22,54 @@ const FORMATTING: [&str; 9] = [
     "Debug", "Display", "Binary", "Octal", "LowerHex", "UpperHex", "LowerExp", "UpperExp",
     "Pointer",
 ];
+/// Attributes that leave what a function computes alone, by the first word of their paths.
+const INERT: [&str; 13] = [
+    "allow",
+    "clippy",
+    "cold",
+    "deny",
+    "deprecated",
+    "doc",
+    "expect",
+    "forbid",
+    "inline",
+    "must_use",
+    "rustfmt",
+    "track_caller",
+    "warn",
+];
 
-/// Adds a file's items to `source`. `None` if it is not a whole Rust file.
-pub(super) fn read(file: &Path, text: &str, source: &mut Source) -> Option<()> {
-    let text = text.trim_start_matches('\u{feff}');
-    let syntax = syn::parse_file(text).ok()?;
-    let lines = Lines(text.lines().collect());
-    Items {
-        file,
-        lines: &lines,
-        owner: String::new(),
-        source,
+/// Reads files together, since one may call the methods that another declares.
+pub(super) fn read(files: Vec<(PathBuf, Vec<u8>)>) -> Source {
+    let (mut source, mut methods, mut parsed) = (Source::default(), Methods::default(), Vec::new());
+    for (file, bytes) in files {
+        if let Some((text, syntax)) = parse(&file, &bytes) {
+            methods.visit_file(&syntax);
+            parsed.push((file, text, syntax));
+        } else {
+            source.other_files.insert(file, bytes);
+        }
     }
-    .visit_file(&syntax);
-    Names(&mut source.declared).visit_file(&syntax);
-    Some(())
+    for (file, text, syntax) in &parsed {
+        Items {
+            file,
+            lines: &Lines(text.lines().collect()),
+            methods: &methods,
+            owner: String::new(),
+            source: &mut source,
+        }
+        .visit_file(syntax);
+        Names(&mut source.declared).visit_file(syntax);
+    }
+    source
+}
+
+/// `None` if it is not a whole Rust file.
+fn parse(file: &Path, bytes: &[u8]) -> Option<(String, syn::File)> {
+    let is_rust = file.extension().is_some_and(|end| end == "rs");
+    let text = str::from_utf8(bytes).ok().filter(|_| is_rust)?;
+    let text = text.trim_start_matches('\u{feff}');
+    Some((text.to_owned(), syn::parse_file(text).ok()?))
 }
 
 fn is_test(attributes: &[Attribute]) -> bool {
@@ -48,6 +83,11 @@ fn is_test(attributes: &[Attribute]) -> bool {
     })
 }
 
+fn is_inert(attribute: &Attribute) -> bool {
+    let first = attribute.path().segments.first();
+    first.is_some_and(|first| INERT.iter().any(|it| first.ident == it))
+}
+
 fn last_name(path: &syn::Path) -> String {
     path.segments
         .last()
@@ -59,6 +99,7 @@ fn last_name(path: &syn::Path) -> String {
 struct Items<'a> {
     file: &'a Path,
     lines: &'a Lines<'a>,
+    methods: &'a Methods,
     owner: String,
     source: &'a mut Source,
 }
@@ -74,6 +115,7 @@ impl Items<'_> {
             kind,
             span,
             tokens,
+            attributes: Vec::new(),
             decisions: Vec::new(),
             bindings: Vec::new(),
         });
@@ -100,9 +142,11 @@ impl Items<'_> {
         }
         let mut body = Body {
             lines: self.lines,
+            methods: self.methods,
             decisions: Vec::new(),
             bindings: Vec::new(),
             left_out: vec![self.lines.span(&signature.ident)],
+            asserted: Vec::new(),
         };
         body.visit_block(block);
         let kind = if signature.constness.is_some() {
@@ -110,11 +154,17 @@ impl Items<'_> {
         } else {
             Kind::Function
         };
+        let active = attributes.iter().filter(|it| !is_inert(it));
+        let attributes = self.lines.tokens(quote::quote!(#(#active)*));
         let item = self.add(&signature.ident, kind, quote::quote!(#signature #block));
         // Its first region starts at any `pub` in front of it.
         item.span.start.column = 0;
         item.tokens
             .retain(|token| !body.left_out.iter().any(|span| span.contains(&token.at)));
+        for token in &mut item.tokens {
+            token.is_asserted = body.asserted.iter().any(|span| span.contains(&token.at));
+        }
+        item.attributes = attributes.into_iter().map(|token| token.text).collect();
         (item.decisions, item.bindings) = (body.decisions, body.bindings);
     }
 }
