@@ -74,13 +74,35 @@ impl Map {
 }
 
 /// The innermost region around a token. One between regions, such as a pattern, leads into the
-/// next, unless it ends a statement or is in an assertion, where arguments have no region.
+/// next, unless it ends a statement or is an argument: a call's region may hold only its name.
 pub(super) fn region_of<'a>(regions: &'a [Region], token: &Token) -> Option<&'a Region> {
     let (before, after) =
         regions.split_at(regions.partition_point(|region| region.span.start <= token.at));
     let around = before.iter().rfind(|it| it.span.contains(&token.at));
-    match token.is_asserted || [";", ",", ")", "]", "}"].contains(&token.text.as_str()) {
+    match token.is_argument || [";", ",", ")", "]", "}"].contains(&token.text.as_str()) {
         true => around.or(before.last()),
         false => around.or(after.first()).or(before.last()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::coverage::syntax;
+
+    #[test]
+    fn an_argument_belongs_to_its_call_and_a_pattern_to_its_arm() {
+        let text = "fn step() { match id {\n1 => pay(10),\n2 => purse.pay(20),\n3 => pay(30),\n} }";
+        let source = syntax::read(vec![("lib.rs".into(), text.into())]);
+        // As the compiler has them: each arm's first word, without the arguments.
+        let regions = [2, 3, 4].map(|line| Region {
+            span: Position { line, column: 6 }..Position { line, column: 9 },
+            count: Some(line),
+        });
+        let count = |text| {
+            let token = source.items[0].tokens.iter().find(|it| it.text == text)?;
+            region_of(&regions, token)?.count
+        };
+        assert_eq!(["10", "2", "20"].map(count), [2, 3, 3].map(Some));
     }
 }

@@ -21,8 +21,8 @@ pub(crate) struct Position {
 pub(crate) struct Token {
     pub(crate) text: String,
     pub(crate) at: Position,
-    /// Whether it is part of what an assertion tests.
-    pub(crate) is_asserted: bool,
+    /// Whether it is in a call's list of arguments, and nothing in that list branches.
+    pub(crate) is_argument: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
+use syn::token::Paren;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Stmt};
 
@@ -16,6 +17,8 @@ use crate::coverage::source::{Binding, Decision, Position};
 
 const PANICS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
 
+type Arguments = Punctuated<Expr, syn::Token![,]>;
+
 pub(super) struct Body<'a> {
     pub(super) lines: &'a Lines<'a>,
     pub(super) methods: &'a Methods,
@@ -24,8 +27,8 @@ pub(super) struct Body<'a> {
     /// Code that is no rule: assertions that change nothing, messages, and paths that only panic
     /// or never end.
     pub(super) left_out: Vec<Range<Position>>,
-    /// The arguments of assertions that have an effect, and so are rules.
-    pub(super) asserted: Vec<Range<Position>>,
+    /// The lists of arguments that run as a whole with their calls, brackets included.
+    pub(super) arguments: Vec<Range<Position>>,
 }
 
 impl Body<'_> {
@@ -37,6 +40,16 @@ impl Body<'_> {
         });
     }
 
+    fn call(&mut self, brackets: &Paren, arguments: &Arguments) {
+        let text = arguments.to_token_stream().to_string();
+        let may_branch = ["{", "|", "&&", "?", "!"]
+            .iter()
+            .any(|it| text.contains(it));
+        if !may_branch {
+            self.arguments.push(self.lines.span(&brackets.span.join()));
+        }
+    }
+
     /// Leaves out all of an assertion but what it tests, and that too unless it has an effect.
     fn assertion(&mut self, name: &str, call: &syn::Macro) {
         // The rest is a message, which only a failure works out.
@@ -44,14 +57,13 @@ impl Body<'_> {
             "assert_eq" | "assert_ne" => 2,
             _ => 1,
         };
-        let arguments = call.parse_body_with(Punctuated::<Expr, syn::Token![,]>::parse_terminated);
+        let arguments = call.parse_body_with(Arguments::parse_terminated);
         let mut rest = self.lines.span(call);
         for argument in arguments.iter().flatten().take(tested) {
             if self.methods.has_effect(argument) {
                 let kept = self.lines.span(argument);
                 self.left_out.push(rest.start..kept.start);
                 rest.start = kept.end;
-                self.asserted.push(kept);
                 self.visit_expr(argument);
             }
         }
@@ -101,7 +113,13 @@ impl Visit<'_> for Body<'_> {
             self.left_out
                 .extend(call.args.iter().map(|message| self.lines.span(message)));
         }
+        self.call(&call.paren_token, &call.args);
         visit::visit_expr_method_call(self, call);
+    }
+
+    fn visit_expr_call(&mut self, call: &syn::ExprCall) {
+        self.call(&call.paren_token, &call.args);
+        visit::visit_expr_call(self, call);
     }
 
     fn visit_expr_if(&mut self, syntax: &syn::ExprIf) {

@@ -146,7 +146,7 @@ impl Items<'_> {
             decisions: Vec::new(),
             bindings: Vec::new(),
             left_out: vec![self.lines.span(&signature.ident)],
-            asserted: Vec::new(),
+            arguments: Vec::new(),
         };
         body.visit_block(block);
         let kind = if signature.constness.is_some() {
@@ -162,7 +162,7 @@ impl Items<'_> {
         item.tokens
             .retain(|token| !body.left_out.iter().any(|span| span.contains(&token.at)));
         for token in &mut item.tokens {
-            token.is_asserted = body.asserted.iter().any(|span| span.contains(&token.at));
+            token.is_argument = body.arguments.iter().any(|span| span.contains(&token.at));
         }
         item.attributes = attributes.into_iter().map(|token| token.text).collect();
         (item.decisions, item.bindings) = (body.decisions, body.bindings);

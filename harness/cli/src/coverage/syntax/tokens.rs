@@ -39,7 +39,7 @@ impl Lines<'_> {
         let token = |text: &str, at| Token {
             text: text.to_owned(),
             at: self.position(at),
-            is_asserted: false,
+            is_argument: false,
         };
         let mut is_joined = false;
         for tree in stream {
