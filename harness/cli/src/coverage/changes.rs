@@ -255,6 +255,12 @@ impl Display for Game { fn fmt(&self) { write(1) } }
         assert_eq!(lines(&[("DOUBLE", "TRIPLE"), ("* 2", "* 3")])[0], [9]);
         assert_eq!(lines(&[("BONUS", "PRIZE"), ("1000", "1001")])[0], [9]);
         assert!(lines(&[("BONUS", "PRIZE"), ("DOUBLE", "TWICE")])[0].is_empty());
+        let [old, new] = [("HARD", true), ("IS_HARD", false)].map(|(name, value)| {
+            source(&format!(
+                "const {name}: bool = {value}; fn step() {{ pay({name}) }}"
+            ))
+        });
+        assert_eq!(between(&old, &new).added.len(), 1);
     }
 
     #[test]

@@ -104,7 +104,16 @@ fn keeps_value(old: &Source, before: &str, new: &Source, after: &str) -> bool {
     fn values<'a>(source: &'a Source, name: &str) -> HashSet<Vec<&'a str>> {
         let named = source.items.iter().filter(|item| item.name == name);
         let definitions = named.filter(|it| matches!(it.kind, Kind::Definition | Kind::Table));
-        definitions.map(without_words).collect()
+        // The source's own names may have been renamed too.
+        let unless_own = |text| {
+            if source.declared.contains(text) {
+                ""
+            } else {
+                text
+            }
+        };
+        let value = |item: &'a Item| item.texts().into_iter().map(unless_own).collect();
+        definitions.map(value).collect()
     }
     values(new, after).is_subset(&values(old, before))
 }

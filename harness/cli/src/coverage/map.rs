@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn an_argument_belongs_to_its_call_and_a_pattern_to_its_arm() {
-        let text = "fn step() { match id {\n1 => pay(10),\n2 => purse.pay(20),\n3 => pay(30),\n} }";
+        let text = "fn step() { match id {\n1 => pay(10, !a || b),\n2 => purse.pay(20),\n3 => pay(30),\n} }";
         let source = syntax::read(vec![("lib.rs".into(), text.into())]);
         // As the compiler has them: each arm's first word, without the arguments.
         let regions = [2, 3, 4].map(|line| Region {

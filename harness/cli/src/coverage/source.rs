@@ -21,7 +21,7 @@ pub(crate) struct Position {
 pub(crate) struct Token {
     pub(crate) text: String,
     pub(crate) at: Position,
-    /// Whether it is in a call's list of arguments, and nothing in that list branches.
+    /// Whether it is in a call's argument, and nothing in that argument branches.
     pub(crate) is_argument: bool,
 }
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
-use syn::token::Paren;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Stmt};
 
@@ -27,7 +26,7 @@ pub(super) struct Body<'a> {
     /// Code that is no rule: assertions that change nothing, messages, and paths that only panic
     /// or never end.
     pub(super) left_out: Vec<Range<Position>>,
-    /// The lists of arguments that run as a whole with their calls, brackets included.
+    /// The arguments that run as a whole with their calls.
     pub(super) arguments: Vec<Range<Position>>,
 }
 
@@ -40,14 +39,13 @@ impl Body<'_> {
         });
     }
 
-    fn call(&mut self, brackets: &Paren, arguments: &Arguments) {
-        let text = arguments.to_token_stream().to_string();
-        let may_branch = ["{", "|", "&&", "?", "!"]
-            .iter()
-            .any(|it| text.contains(it));
-        if !may_branch {
-            self.arguments.push(self.lines.span(&brackets.span.join()));
-        }
+    fn call(&mut self, arguments: &Arguments) {
+        let may_branch = |argument: &Expr| {
+            let text = argument.to_token_stream().to_string();
+            ["{", "|", "&&", "?"].iter().any(|it| text.contains(it))
+        };
+        let plain = arguments.iter().filter(|it| !may_branch(it));
+        self.arguments.extend(plain.map(|it| self.lines.span(it)));
     }
 
     /// Leaves out all of an assertion but what it tests, and that too unless it has an effect.
@@ -113,12 +111,12 @@ impl Visit<'_> for Body<'_> {
             self.left_out
                 .extend(call.args.iter().map(|message| self.lines.span(message)));
         }
-        self.call(&call.paren_token, &call.args);
+        self.call(&call.args);
         visit::visit_expr_method_call(self, call);
     }
 
     fn visit_expr_call(&mut self, call: &syn::ExprCall) {
-        self.call(&call.paren_token, &call.args);
+        self.call(&call.args);
         visit::visit_expr_call(self, call);
     }
 
