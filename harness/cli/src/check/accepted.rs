@@ -11,7 +11,7 @@ use crate::model::mode::Mode;
 use crate::model::platform::Platform;
 use crate::model::results::Results;
 use crate::model::scenario::Case;
-use crate::run::{Limits, Side};
+use crate::run::{Limits, ModeSpec, Side};
 
 /// The entries of `accept` that cover this side of this case.
 pub(crate) fn entries(side: &Side, case: &Case, limits: &Limits) -> Vec<Accept> {
@@ -37,8 +37,13 @@ pub(super) fn judge(
     if matches!(divergence.how, How::Digest(_)) && !fields.is_empty() {
         // A race may take many runs to show again. Time is no limit here, since giving up is a false alarm.
         let is_race = side.mode() == Mode::Scheduling;
-        for _ in 0..if is_race { tries::RACE_TRIES } else { 1 } {
-            match states::recheck(baseline, side, case, divergence.tick, limits)? {
+        for nth in 0..if is_race { tries::RACE_TRIES } else { 1 } {
+            // The schedule that showed it may have done so by a rare chance.
+            let side = match nth % 2 {
+                0 => side.clone(),
+                _ => side.with(ModeSpec::Scheduling(nth)),
+            };
+            match states::recheck(baseline, &side, case, divergence.tick, limits)? {
                 Recheck::Diverged(later) => return Ok(Compared::Diverged(later)),
                 Recheck::Excused(used) if !used.is_empty() => return Ok(Compared::Accepted(used)),
                 Recheck::Excused(_) | Recheck::Agreed => {}
