@@ -8,6 +8,7 @@ tests![
     a_finding_is_printed_before_its_diagnosis_and_then_with_its_source,
     only_the_difference_that_reaches_the_field_is_followed,
     a_long_loop_keeps_its_line,
+    generic_code_that_the_library_uses_too_is_logged,
     a_changed_constant_is_named_where_it_is_used,
     maths_in_a_dependency_is_one_finding_at_the_users_call,
     a_target_that_cannot_be_traced_says_so needs "wasm",
@@ -116,6 +117,24 @@ driftless::main!(Camp);
         trail.last().unwrap(),
         "write: self.spent.push(total + kind * count);"
     );
+}
+
+fn generic_code_that_the_library_uses_too_is_logged() {
+    let source = r#"
+thread_local! { static IDS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) }; }
+game!(Herd "herd" rules 1 { newest: u64 } |game, _| {
+    let id = IDS.get();
+    IDS.set(id + 1);
+    game.newest = id;
+});
+driftless::main!(Herd);
+"#;
+    let project = project(source, "herd");
+    let ran = project
+        .json("check --no-goldens --platform host --mode reused")
+        .exits(1);
+    assert!(trail(&ran)[0].ends_with("let id = IDS.get();"), "{ran:?}");
+    ran.says("the trail uses a thread-local");
 }
 
 fn a_long_loop_keeps_its_line() {
