@@ -37,7 +37,7 @@ pub(super) fn apply(cargo: &mut Command, workspace: &Workspace, settings: &Setti
     let profile = &settings.compiler.profile;
     set_library_up(cargo, settings);
 
-    let flags = flags(settings.kind, Triple(&settings.compiler.target).system());
+    let flags = flags(settings);
     if !flags.is_empty() {
         instrument::local_packages(cargo, workspace, profile, &flags)?;
     }
@@ -108,12 +108,18 @@ fn features(workspace: &Workspace, settings: &Settings) -> Result<Vec<String>> {
 }
 
 /// For rustc, on the user's own packages.
-fn flags(kind: BuildKind, system: System) -> Vec<String> {
-    let flags = match kind {
+fn flags(settings: &Settings) -> Vec<String> {
+    let system = Triple(&settings.compiler.target).system();
+    let flags = match settings.kind {
         BuildKind::Plain | BuildKind::Probed | BuildKind::Strategies => Vec::new(),
         BuildKind::Coverage => coverage_flags(system),
         BuildKind::Logged | BuildKind::LoggedOptimized => LOG_FLAGS.into(),
         BuildKind::Debuggable => vec!["-Cdebuginfo=2", "-Cstrip=none"],
+        // A function that ends in a call of system maths would jump there, and leave the stack.
+        // `-disable-tail-calls` has no effect under rustc, but the quick selector makes none.
+        BuildKind::Traced if settings.is_like_host && settings.probes() => {
+            [trace_flags(system), vec!["-Cllvm-args=-fast-isel"]].concat()
+        }
         BuildKind::Traced => trace_flags(system),
         BuildKind::Unoptimized => [trace_flags(system), vec!["-Copt-level=0"]].concat(),
         BuildKind::OtherLineEndings(number) => {

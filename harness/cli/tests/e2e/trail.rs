@@ -11,6 +11,7 @@ tests![
     generic_code_that_the_library_uses_too_is_logged,
     a_changed_constant_is_named_where_it_is_used,
     maths_in_a_dependency_is_one_finding_at_the_users_call,
+    maths_that_ends_a_function_is_named_in_that_function,
     a_target_that_cannot_be_traced_says_so needs "wasm",
 ];
 
@@ -205,6 +206,20 @@ driftless::main!(Synth);
     project.edit("golden/Cargo.toml", "serde =", &dependency);
     let trail = trail(&project.json("check --no-goldens --platform host --mode maths"));
     assert_eq!(trail[0], "source: let level = wave::level(*input);");
+}
+
+fn maths_that_ends_a_function_is_named_in_that_function() {
+    let source = r#"
+#[inline(never)]
+fn wave(x: f64) -> f64 {
+    (x + 0.3).sin()
+}
+game!(Sea "sea" rules 1 { height: f64 } |game, _| { game.height = wave(game.height) });
+driftless::main!(Sea);
+"#;
+    let check = "check --no-goldens --platform host --mode maths";
+    let ran = project(source, "sea").json(check).exits(1);
+    assert_eq!(trail(&ran)[0], "source: (x + 0.3).sin()");
 }
 
 fn a_target_that_cannot_be_traced_says_so() {
