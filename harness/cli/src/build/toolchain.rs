@@ -11,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use semver::Version;
 
 use crate::error::{Error, Result};
+use crate::model::platform::is_safe_name;
 use crate::os::{files, process};
 
 /// Written last into a folder that we install, so that half of one is never used.
@@ -197,7 +198,7 @@ fn pinned_channel(dir: &Path) -> Result<Option<String>> {
         return Ok(None);
     };
     let text = files::read_text(&path, 1 << 20)?;
-    if is_channel(text.trim()) {
+    if is_safe_name(text.trim()) {
         return Ok(Some(text.trim().to_owned()));
     }
     let bad = |cause: String| Error::Input(format!("{}: {cause}", path.display()));
@@ -206,17 +207,9 @@ fn pinned_channel(dir: &Path) -> Result<Option<String>> {
         .get("toolchain")
         .and_then(|table| table.get("channel")?.as_str())
     {
-        Some(channel) if !is_channel(channel) => Err(bad(format!("{channel:?} is no channel"))),
+        Some(channel) if !is_safe_name(channel) => Err(bad(format!("{channel:?} is no channel"))),
         channel => Ok(channel.map(str::to_owned)),
     }
-}
-
-/// Whether `text` is safe as one folder's name and as one argument.
-pub(crate) fn is_channel(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// A command without what rustup and `cargo run` added to our own environment.

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::build::toolchain;
 use crate::error::{Error, Result};
 
 /// The name of the baseline.
@@ -47,7 +46,7 @@ impl Platform {
     /// Reads `text` as the file of this name in `platforms/`. Its stem names the platform.
     pub(crate) fn parse_file(file: &str, text: &str) -> Result<Self> {
         let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-        if !toolchain::is_channel(name) {
+        if !is_safe_name(name) {
             let file = format!("platforms/{}", file.escape_debug());
             return Err(Error::Input(format!("{file}: rename the file; {WORD}")));
         }
@@ -69,10 +68,18 @@ impl Platform {
 
 const WORD: &str = "a name starts with a letter or digit, and may go on with `-`, `_` and `.`";
 
+/// Whether `text` is safe as one folder's name and as one argument.
+pub(crate) fn is_safe_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
 /// These names become folders and arguments, where they must not act as paths or options.
 fn checked<E: serde::de::Error>(text: String) -> Result<String, E> {
     // A plus is part of Debian's names, as in `g++`.
-    if !toolchain::is_channel(&text.replace('+', "-")) {
+    if !is_safe_name(&text.replace('+', "-")) {
         return Err(E::custom(format!("{text:?} is not a name: {WORD}")));
     }
     Ok(text)
