@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::{Options, Platforms};
+use crate::check::{Options, Platforms, Recorder};
 use crate::error::{Error, Result};
 use crate::model::comparison::{Comparison, Subject};
 use crate::model::results::Results;
@@ -12,7 +12,7 @@ use crate::plan::SelfChecks;
 use crate::project::selection::{Selection, Shard};
 use crate::project::{generated, identity};
 use crate::report::{self, Task};
-use crate::run::bundle::{self, Manifest, Recorder};
+use crate::run::bundle::{self, Manifest, Writer};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -66,7 +66,11 @@ impl Args {
             return Ok(results);
         }
 
-        let recorder = Recorder::new(&checker.limits)?;
+        let writer = Writer::new(&checker.limits)?;
+        let recorder = Recorder {
+            writer: &writer,
+            limits: &checker.limits,
+        };
         let recorded = checker.platforms.built.iter().map(|adapter| {
             let message = format!("recording {}", adapter.engine.platform);
             invocation.progress.say(&message);
@@ -83,7 +87,7 @@ impl Args {
                 "the working tree changed while it was being recorded".to_owned(),
             ));
         }
-        bundle::write(&self.out, recorder, &manifest)?;
+        bundle::write(&self.out, writer, &manifest)?;
         let what =
             "written; `cargo driftless compare` compares it with other machines and the goldens";
         Ok(results.and(Results::change(self.out.display(), what)))

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::read::{Bundle, Recorded};
 pub(crate) use self::set::Bundles;
-pub(crate) use self::write::{Recorder, write};
+pub(crate) use self::write::{MAX_STATE_TICKS, Writer, write};
 use crate::build::Traits;
 use crate::model::finding::Finding;
 use crate::model::mode::Mode;
