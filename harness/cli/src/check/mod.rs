@@ -6,6 +6,7 @@
 pub(crate) mod accepted;
 mod against;
 mod batch;
+pub(crate) mod desync;
 pub(crate) mod digests;
 mod excuses;
 pub(crate) mod follow;
