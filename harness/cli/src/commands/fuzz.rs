@@ -13,7 +13,7 @@ use crate::model::results::Results;
 use crate::model::scenario;
 use crate::plan::Planner;
 use crate::project::selection::Selection;
-use crate::search::{Budget, Search, Sight, Start, select};
+use crate::search::{Budget, Guidance, Search, Seeding, select};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -59,15 +59,15 @@ impl Args {
 
         let time = self.time.or(self.cases.is_none().then_some(DEFAULT_TIME));
         let source = Source::of(&checker.platforms.built[0])?;
-        let sight = Sight::new(&checker, &source)?;
+        let guidance = Guidance::new(&checker, &source)?;
         let search = Search {
             checker: &checker,
-            sight: &sight,
+            guidance: &guidance,
             budget: Budget::Spend {
                 cases: self.cases,
                 time,
             },
-            start: Start::new(self.seed, fastrand::u32(..).into()),
+            seeding: Seeding::new(self.seed, fastrand::u32(..).into()),
             folder: root.join(scenario::FOLDER).join("found"),
         };
         let (results, explored) = search.carry_out(&plan);
@@ -77,7 +77,13 @@ impl Args {
         }
         let (scenarios, _) = selection.playable(root, checker.offers());
         let folder = root.join(scenario::FOLDER).join("kept");
-        let kept = select::keep(&checker, (&sight, &source), &explored, &scenarios, &folder);
+        let kept = select::keep(
+            &checker,
+            (&guidance, &source),
+            &explored,
+            &scenarios,
+            &folder,
+        );
         Ok(results.and(kept.unwrap_or_else(Results::from)))
     }
 

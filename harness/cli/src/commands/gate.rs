@@ -13,9 +13,9 @@ use crate::model::results::Results;
 use crate::project::generated;
 use crate::project::git::Repository;
 use crate::project::selection::Selection;
-use crate::release::{Gate, Lineage, Reach, Sources};
+use crate::release::{ChangeCoverage, Gate, Lineage, Sources};
 use crate::run::bundle::Bundles;
-use crate::search::{Budget, Search, Sight, Start};
+use crate::search::{Budget, Guidance, Search, Seeding};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -89,13 +89,14 @@ impl Args {
         let plan = gate.search_plan(&planner, &results.findings);
         if let Some(base) = gate.base(&checker, &plan) {
             let sources = Sources::read(&checker, base)?;
-            let mut reach = Reach::aim(&checker, &sources, &results.comparisons, &plan)?;
-            let search = self.search(&checker, &reach.sight, repository)?;
+            let mut coverage =
+                ChangeCoverage::aim(&checker, &sources, &results.comparisons, &plan)?;
+            let search = self.search(&checker, &coverage.guidance, repository)?;
             let (searched, explored) = search.carry_out(&plan);
             results = results.and(searched);
             // A search that stopped early says nothing of what it could have reached.
             if results.findings.is_empty() && explored.len() == check::by_subject(&plan).count() {
-                let reached = reach.finish(&explored, &plan)?;
+                let reached = coverage.finish(&explored, &plan)?;
                 let unreached = accepted::apply(root, &accepted, reached, self.accept_unreached)?;
                 results = results.and(unreached);
             }
@@ -107,7 +108,7 @@ impl Args {
     fn search<'a>(
         &self,
         checker: &'a Checker<'a>,
-        sight: &'a Sight,
+        guidance: &'a Guidance,
         repository: &Repository,
     ) -> Result<Search<'a>> {
         let from_commit = repository
@@ -115,13 +116,13 @@ impl Args {
             .and_then(|head| u64::from_str_radix(&head.commit[..8], 16).ok());
         Ok(Search {
             checker,
-            sight,
+            guidance,
             budget: Budget::Compare {
                 cases: self.cases,
                 exploring: self.time.unwrap_or(EXPLORING),
                 time: self.time.unwrap_or(MOST_TIME),
             },
-            start: Start::new(self.seed, from_commit.unwrap_or(0)),
+            seeding: Seeding::new(self.seed, from_commit.unwrap_or(0)),
             folder: checker.limits.scratch.join("found"),
         })
     }

@@ -11,7 +11,7 @@ use crate::model::results::Results;
 use crate::model::scenario::{Scenario, code};
 use crate::os::files;
 use crate::project::selection::Selection;
-use crate::search::{Sight, Start, select};
+use crate::search::{Guidance, Seeding, select};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,14 +35,14 @@ impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
         let selection = Selection::load(&invocation.workspace.root, &[])?;
         let checker = invocation.build(&self.limits.on_host(), &selection)?;
-        let start = Start::new(self.seed, fastrand::u32(..).into());
-        let sight = Sight::new(&checker, &Source::of(&checker.platforms.built[0])?)?;
+        let seeding = Seeding::new(self.seed, fastrand::u32(..).into());
+        let guidance = Guidance::new(&checker, &Source::of(&checker.platforms.built[0])?)?;
         let time_each = self.time / checker.offers().len().max(1) as u32;
         let budget = (self.cases as usize, time_each);
-        let mut results = checker.platforms.results().and(sight.results());
+        let mut results = checker.platforms.results().and(guidance.results());
         let mut text = String::new();
         for offer in checker.offers() {
-            let (scripts, notes) = select::best(&checker, &sight, &offer.name, budget, start)?;
+            let (scripts, notes) = select::best(&checker, &guidance, &offer.name, budget, seeding)?;
             let code = |script| {
                 code::encode(&Scenario::unsaved(String::new(), script), offer.rules) + "\n"
             };
@@ -50,7 +50,7 @@ impl Args {
             results = results.and(notes);
         }
         files::write(&self.out, text)?;
-        let (cases, seed) = (self.cases, start.seed);
+        let (cases, seed) = (self.cases, seeding.seed);
         let what = format!("{cases} cases of each simulation, from seed {seed}");
         Ok(results.and(Results::change(self.out.display(), what)))
     }

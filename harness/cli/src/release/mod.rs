@@ -2,16 +2,16 @@
 
 mod bases;
 mod bless;
+mod change_coverage;
 mod gate;
 mod new_golden;
 mod notes;
 mod promises;
-mod reach;
 mod recordings;
 
 pub(crate) use bases::Lineage;
 pub(crate) use bless::{protect, remove_unused};
+pub(crate) use change_coverage::{ChangeCoverage, Sources};
 pub(crate) use gate::Gate;
 pub(crate) use new_golden::{Destination, NewGolden};
-pub(crate) use reach::{Reach, Sources};
 pub(crate) use recordings::{play_on, release_with};

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 /// What a search starts from.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Start {
+pub(crate) struct Seeding {
     pub seed: u64,
     /// Whether it goes on from the corpus of earlier searches, and so cannot be repeated exactly.
     pub remembers: bool,
 }
 
-impl Start {
+impl Seeding {
     /// A seed that the user gave must make the same cases again.
     pub(crate) fn new(given: Option<u64>, otherwise: u64) -> Self {
         Self {

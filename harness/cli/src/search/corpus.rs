@@ -16,9 +16,9 @@ use crate::os::files;
 
 const MAX_SAVED: usize = 2048;
 
-/// Where a feature was seen. Each has its own counts.
+/// The build, and the kind of case, that a feature was counted in. Each has its own counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Seen {
+pub(crate) enum CountedIn {
     /// In the working tree, in a case that every release played too.
     Current,
     /// In the working tree, in a case that the releases cannot play.
@@ -27,7 +27,7 @@ pub(crate) enum Seen {
     Base,
 }
 
-impl Seen {
+impl CountedIn {
     /// The instrumented build whose counts these are.
     pub(super) fn build(self) -> Self {
         match self {
@@ -56,7 +56,7 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(crate) struct Corpus {
     /// An entry lives for as long as it holds a feature.
-    holders: BTreeMap<(Seen, Feature), Holder>,
+    holders: BTreeMap<(CountedIn, Feature), Holder>,
 }
 
 /// The best case so far that has a feature.
@@ -76,7 +76,7 @@ pub(super) enum Gain {
 }
 
 impl Corpus {
-    pub(super) fn offer(&mut self, seen: Seen, measured: &Measured) -> Gain {
+    pub(super) fn offer(&mut self, counted_in: CountedIn, measured: &Measured) -> Gain {
         let Measured { case, ended, hits } = measured;
         let rejected_at = matches!(ended.end, End::Rejected(..)).then_some(ended.tick);
         let entry = Arc::new(Entry {
@@ -85,7 +85,7 @@ impl Corpus {
         });
         let mut gain = Gain::Nothing;
         for (feature, compare) in features(hits) {
-            let this = match self.holders.get(&(seen, feature)) {
+            let this = match self.holders.get(&(counted_in, feature)) {
                 None => Gain::New,
                 Some(old) => match distance(compare).cmp(&distance(old.compare)) {
                     Ordering::Less => Gain::Closer,
@@ -96,7 +96,7 @@ impl Corpus {
             };
             let entry = Arc::clone(&entry);
             self.holders
-                .insert((seen, feature), Holder { entry, compare });
+                .insert((counted_in, feature), Holder { entry, compare });
             gain = gain.max(this);
         }
         gain
@@ -105,26 +105,28 @@ impl Corpus {
     /// Whether a case with these hits would add to what compared cases have done.
     pub(super) fn lacks(&self, hits: &Hits) -> bool {
         features(hits).any(|(feature, compare)| {
-            let holder = self.holders.get(&(Seen::Current, feature));
+            let holder = self.holders.get(&(CountedIn::Current, feature));
             holder.is_none_or(|old| distance(compare) < distance(old.compare))
         })
     }
 
     /// The regions that some case has run.
-    pub(crate) fn reached(&self, seen: Seen) -> BTreeSet<Count> {
-        self.ran(seen).map(|(count, _)| count).collect()
+    pub(crate) fn reached(&self, counted_in: CountedIn) -> BTreeSet<Count> {
+        self.ran(counted_in).map(|(count, _)| count).collect()
     }
 
-    pub(super) fn has_run(&self, seen: Seen, count: Count) -> bool {
-        let at = |magnitude| (seen, Feature::Ran { count, magnitude });
+    pub(super) fn has_run(&self, counted_in: CountedIn, count: Count) -> bool {
+        let at = |magnitude| (counted_in, Feature::Ran { count, magnitude });
         self.holders.range(at(0)..=at(u32::MAX)).next().is_some()
     }
 
     /// Each region that has run, with a case that runs it.
-    pub(super) fn ran(&self, seen: Seen) -> impl Iterator<Item = (Count, &Arc<Entry>)> {
+    pub(super) fn ran(&self, counted_in: CountedIn) -> impl Iterator<Item = (Count, &Arc<Entry>)> {
         let all = self.holders.iter();
         all.filter_map(move |(key, holder)| match key {
-            (own, Feature::Ran { count, .. }) if *own == seen => Some((*count, &holder.entry)),
+            (own, Feature::Ran { count, .. }) if *own == counted_in => {
+                Some((*count, &holder.entry))
+            }
             _ => None,
         })
     }
@@ -138,17 +140,21 @@ impl Corpus {
 
     /// The comparisons that have not yet come out in each of the three ways, at their closest.
     pub(super) fn frontier(&self) -> Vec<(&Arc<Entry>, Compare)> {
-        let has = |seen, slot| {
+        let has = |counted_in, slot| {
             self.holders
-                .contains_key(&(seen, Feature::Compared { slot }))
+                .contains_key(&(counted_in, Feature::Compared { slot }))
         };
-        let open = self.holders.iter().filter_map(|(&(seen, _), holder)| {
-            let compare = holder.compare?;
-            let equal = compare.slot / 3 * 3 + 1;
-            let is_open = !has(seen, equal)
-                || compare.slot == equal && !(has(seen, equal - 1) && has(seen, equal + 1));
-            is_open.then_some((&holder.entry, compare))
-        });
+        let open = self
+            .holders
+            .iter()
+            .filter_map(|(&(counted_in, _), holder)| {
+                let compare = holder.compare?;
+                let equal = compare.slot / 3 * 3 + 1;
+                let is_open = !has(counted_in, equal)
+                    || compare.slot == equal
+                        && !(has(counted_in, equal - 1) && has(counted_in, equal + 1));
+                is_open.then_some((&holder.entry, compare))
+            });
         open.collect()
     }
 

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use driftless::protocol::{Capability, Compare, Request, Script};
 
-use super::budget::Start;
-use super::corpus::{Corpus, Entry, Gain, Seen, cost};
+use super::budget::Seeding;
+use super::corpus::{Corpus, CountedIn, Entry, Gain, cost};
 use super::costs::{Costs, is_exhausted, large_kinds};
 use super::generate::Generator;
-use super::sight::Sight;
+use super::guidance::Guidance;
 use crate::build::BuildKind;
 use crate::check::Checker;
 use crate::coverage::{Measured, measure};
@@ -32,7 +32,7 @@ const LONG: u64 = 16;
 const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Guide<'a> {
-    sight: &'a Sight,
+    guidance: &'a Guidance,
     host: &'a Arc<Adapter>,
     limits: Limits,
     full_timeout: Duration,
@@ -59,25 +59,26 @@ impl<'a> Guide<'a> {
     /// Learns from the checker's neighbours, and from the types and strategies of `host` and `old`.
     pub(super) fn new(
         checker: &'a Checker<'_>,
-        sight: &'a Sight,
+        guidance: &'a Guidance,
         simulation: &str,
-        start: Start,
+        seeding: Seeding,
         old: Option<&Arc<Adapter>>,
     ) -> Result<Self> {
         let (host, limits) = (&checker.platforms.built[0], &checker.limits);
         let existing = existing(&checker.neighbours, simulation);
-        let mut generator = Generator::new(simulation, start.seed, existing.iter().map(|it| &**it));
-        generator.values.literals = sight.literals.clone();
-        generator.values.changed_literals = sight.changed_literals.clone();
+        let mut generator =
+            Generator::new(simulation, seeding.seed, existing.iter().map(|it| &**it));
+        generator.values.literals = guidance.literals.clone();
+        generator.values.changed_literals = guidance.changed_literals.clone();
         // Workspaces may share a target folder.
         let name = format!("corpus/{simulation}-{}.jsonl", checker.workspace.id());
-        let file = start.remembers.then(|| limits.scratch.join(name));
+        let file = seeding.remembers.then(|| limits.scratch.join(name));
         let mut waiting: Vec<_> = generator.models.iter().cloned().map(Arc::new).collect();
         let saved = file.iter().flat_map(|file| Corpus::load(file));
         waiting.extend(saved.filter(|it| it.simulation == simulation));
         waiting.sort_by_key(|script| std::cmp::Reverse(cost(script)));
         let mut guide = Self {
-            sight,
+            guidance,
             host,
             limits: Limits {
                 timeout: limits.timeout.min(SHORT_TIMEOUT),
@@ -98,7 +99,7 @@ impl<'a> Guide<'a> {
             notes: BTreeSet::new(),
         };
         for adapter in [host].into_iter().chain(old) {
-            guide.learn_from(adapter, checker, simulation, start.seed)?;
+            guide.learn_from(adapter, checker, simulation, seeding.seed)?;
         }
         Ok(guide)
     }
@@ -142,7 +143,7 @@ impl<'a> Guide<'a> {
         deadline: Option<Instant>,
     ) -> Result<Vec<Measured>> {
         let cases = self.propose(work);
-        let current = self.sight.current.as_ref();
+        let current = self.guidance.current.as_ref();
         let side = sparse(current.map_or(self.host, |it| &it.adapter));
         let meter = current.map(|it| &it.news);
         let mut all = measure(&side, meter, &cases, &self.limits, deadline)?;
@@ -174,20 +175,20 @@ impl<'a> Guide<'a> {
 
     /// Shows cases that both revisions have played to the release's instrumented build too.
     pub(super) fn explore_base(&mut self, cases: &[Case]) -> Result<()> {
-        let Some(base) = &self.sight.base else {
+        let Some(base) = &self.guidance.base else {
             return Ok(());
         };
         let side = Side::live(&base.adapter, ModeSpec::Sparse);
         for measured in measure(&side, Some(&base.news), cases, &self.limits, None)? {
-            self.keep(Seen::Base, &measured);
+            self.keep(CountedIn::Base, &measured);
         }
         Ok(())
     }
 
     /// Offers a case to the corpus, and says whether it did something that none had.
-    pub(super) fn keep(&mut self, seen: Seen, measured: &Measured) -> bool {
-        let is_new =
-            !measured.ended.end.is_failure() && self.corpus.offer(seen, measured) == Gain::New;
+    pub(super) fn keep(&mut self, counted_in: CountedIn, measured: &Measured) -> bool {
+        let is_new = !measured.ended.end.is_failure()
+            && self.corpus.offer(counted_in, measured) == Gain::New;
         if is_new {
             self.last_news = self.explored;
         }
@@ -206,7 +207,10 @@ impl<'a> Guide<'a> {
     }
 
     pub(super) fn save(&self) -> Result<()> {
-        let file = self.file.as_ref().filter(|_| self.sight.current.is_some());
+        let file = self
+            .file
+            .as_ref()
+            .filter(|_| self.guidance.current.is_some());
         file.map_or(Ok(()), |file| self.corpus.save(file, &self.waiting))
     }
 
@@ -248,7 +252,7 @@ impl<'a> Guide<'a> {
             spent += cost(&script);
             scripts.push(script);
         }
-        let parents = Parents::new(&self.corpus, self.sight);
+        let parents = Parents::new(&self.corpus, self.guidance);
         for _ in 0..4 * MAX_CASES {
             if spent >= work || scripts.len() >= MAX_CASES {
                 break;
@@ -295,11 +299,11 @@ struct Parents<'a> {
 }
 
 impl<'a> Parents<'a> {
-    fn new(corpus: &'a Corpus, sight: &Sight) -> Self {
+    fn new(corpus: &'a Corpus, guidance: &Guidance) -> Self {
         let mut near_changes = Vec::new();
-        for seen in [Seen::Current, Seen::NewCase, Seen::Base] {
-            let is_near = |count| sight.near.contains(&(seen.build(), count));
-            let near = corpus.ran(seen).filter(|(count, _)| is_near(*count));
+        for counted_in in [CountedIn::Current, CountedIn::NewCase, CountedIn::Base] {
+            let is_near = |count| guidance.near.contains(&(counted_in.build(), count));
+            let near = corpus.ran(counted_in).filter(|(count, _)| is_near(*count));
             near_changes.extend(near.map(|(_, entry)| entry));
         }
         Self {

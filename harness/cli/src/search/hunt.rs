@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::budget::{Budget, Start};
+use super::budget::{Budget, Seeding};
 use super::guide::Guide;
 use super::rounds::{Explored, Rounds, Stop};
-use super::{Minimiser, Sight};
+use super::{Guidance, Minimiser};
 use crate::check::{self, Batch, Checker};
 use crate::error::{Error, Result};
 use crate::model::comparison::{Comparison, Conclusion, Reason};
@@ -21,9 +21,9 @@ const LEAST_SHRINKING: Duration = Duration::from_secs(20);
 
 pub(crate) struct Search<'a> {
     pub checker: &'a Checker<'a>,
-    pub sight: &'a Sight,
+    pub guidance: &'a Guidance,
     pub budget: Budget,
-    pub start: Start,
+    pub seeding: Seeding,
     /// Where shrunk scenarios are saved.
     pub folder: PathBuf,
 }
@@ -33,7 +33,11 @@ impl Search<'_> {
     /// on. After Ctrl-C, what was found so far is kept.
     pub(crate) fn carry_out(&self, plan: &[Comparison]) -> (Results, Vec<Explored>) {
         self.checker.prepare(plan);
-        let mut results = self.checker.platforms.results().and(self.sight.results());
+        let mut results = self
+            .checker
+            .platforms
+            .results()
+            .and(self.guidance.results());
         let parts = Vec::from_iter(check::by_subject(plan));
         let mut all = Vec::<Explored>::new();
         for (index, planned) in parts.iter().enumerate() {
@@ -59,7 +63,7 @@ impl Search<'_> {
         let simulation = planned[0].subject.simulation().unwrap_or_default();
         let old = self.old_revision(planned);
         tracing::debug!(simulation, ?budget, "searching");
-        let guide = Guide::new(self.checker, self.sight, simulation, self.start, old)?;
+        let guide = Guide::new(self.checker, self.guidance, simulation, self.seeding, old)?;
         let mut rounds = Rounds::new(self, planned, budget, guide, old);
         let stop = rounds.play(earlier)?;
 

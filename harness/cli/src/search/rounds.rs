@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::budget::Budget;
-use super::corpus::{Corpus, Seen};
+use super::corpus::{Corpus, CountedIn};
 use super::guide::Guide;
 use super::hunt::Search;
 use super::pace::Pace;
@@ -99,7 +99,7 @@ impl<'a> Rounds<'a> {
                 .cloned()
                 .collect(),
             generated: GeneratedCases {
-                seed: Some(search.start.seed.to_string()),
+                seed: Some(search.seeding.seed.to_string()),
                 strategies: guide.has_strategies,
                 ..GeneratedCases::new(&planned[0].subject)
             },
@@ -196,17 +196,17 @@ impl<'a> Rounds<'a> {
             sound = kept.map(|(_, measured)| measured).collect();
         }
         let cases = Vec::from_iter(sound.iter().map(|it| it.case.clone()));
-        let seen = self.compare_with_revisions(&cases)?;
+        let counted_in = self.compare_with_revisions(&cases)?;
         if !self.batch.suspects.is_empty() {
             return Ok(());
         }
         let shared = cases
             .into_iter()
-            .zip(&seen)
-            .filter_map(|(case, seen)| (*seen == Seen::Current).then_some(case));
+            .zip(&counted_in)
+            .filter_map(|(case, counted_in)| (*counted_in == CountedIn::Current).then_some(case));
         self.guide.explore_base(&Vec::from_iter(shared))?;
-        for (index, (measured, seen)) in sound.into_iter().zip(seen).enumerate() {
-            if self.guide.keep(seen, &measured) {
+        for (index, (measured, counted_in)) in sound.into_iter().zip(counted_in).enumerate() {
+            if self.guide.keep(counted_in, &measured) {
                 picks.news.push(measured.case);
             } else if index.is_multiple_of(SHARE) {
                 picks.add(measured);
@@ -263,16 +263,16 @@ impl<'a> Rounds<'a> {
         Ok(fails_too)
     }
 
-    /// Says of each case whether the releases played it, or it is a [`Seen::NewCase`].
-    fn compare_with_revisions(&mut self, cases: &[Case]) -> Result<Vec<Seen>> {
+    /// Says of each case whether the releases played it, or it is a [`CountedIn::NewCase`].
+    fn compare_with_revisions(&mut self, cases: &[Case]) -> Result<Vec<CountedIn>> {
         if self.with_revisions.is_empty() {
-            return Ok(vec![Seen::Current; cases.len()]);
+            return Ok(vec![CountedIn::Current; cases.len()]);
         }
-        let mut seen = Vec::new();
+        let mut counted_in = Vec::new();
         for (cases, mut batch) in self.play_on(&self.with_revisions, cases.to_vec())? {
-            seen.extend(batch.cases.iter().map(|case| match case.is_new {
-                true => Seen::NewCase,
-                false => Seen::Current,
+            counted_in.extend(batch.cases.iter().map(|case| match case.is_new {
+                true => CountedIn::NewCase,
+                false => CountedIn::Current,
             }));
             if !batch.suspects.is_empty() {
                 batch.count(cases, &mut self.generated);
@@ -282,7 +282,7 @@ impl<'a> Rounds<'a> {
             batch.cases.clear();
             self.batch.absorb(batch);
         }
-        Ok(seen)
+        Ok(counted_in)
     }
 
     fn play_everywhere(&mut self, picks: Picks) -> Result<()> {

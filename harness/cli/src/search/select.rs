@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
 
-use super::budget::Start;
-use super::corpus::{Seen, cost};
+use super::budget::Seeding;
+use super::corpus::{CountedIn, cost};
+use super::guidance::Guidance;
 use super::guide::Guide;
 use super::pace::Pace;
 use super::rounds::Explored;
 use super::saving::{place, save};
 use super::shrink::shrink;
-use super::sight::Sight;
 use crate::check::Checker;
 use crate::coverage::Instrumented;
 use crate::coverage::map::Count;
@@ -35,18 +35,18 @@ const SHRINKING: Duration = Duration::from_secs(5);
 /// Up to `count` cases. First come those that run code that the others do not.
 pub(crate) fn best(
     checker: &Checker<'_>,
-    sight: &Sight,
+    guidance: &Guidance,
     simulation: &str,
     (count, time): (usize, Duration),
-    start: Start,
+    seeding: Seeding,
 ) -> Result<(Vec<Arc<Script>>, Results)> {
-    let mut guide = Guide::new(checker, sight, simulation, start, None)?;
+    let mut guide = Guide::new(checker, guidance, simulation, seeding, None)?;
     let mut pace = Pace::new(Instant::now(), Some(time));
     let (mut accepted, mut rejected) = (Vec::new(), Vec::new());
     while let Some(work) = pace.next_round() {
         let (mut new_accepted, mut new_rejected) = (Vec::new(), Vec::new());
         for measured in guide.explore(work, pace.deadline())? {
-            guide.keep(Seen::Current, &measured);
+            guide.keep(CountedIn::Current, &measured);
             let script = measured.case.script;
             match measured.ended.end {
                 _ if guide.is_scenario(&script) => {}
@@ -69,7 +69,7 @@ pub(crate) fn best(
     let (mut regions, mut known) = (BTreeSet::new(), BTreeSet::new());
     let holders = guide
         .corpus
-        .ran(Seen::Current)
+        .ran(CountedIn::Current)
         .filter(|(count, entry)| entry.rejected_at.is_none() && regions.insert(*count));
     let first: Vec<_> = holders
         .map(|(_, entry)| Arc::clone(&entry.script))
@@ -95,13 +95,13 @@ pub(crate) fn best(
 /// Saves few and short cases that between them run all that the search has and `scenarios` do not.
 pub(crate) fn keep(
     checker: &Checker<'_>,
-    (sight, source): (&Sight, &Source),
+    (guidance, source): (&Guidance, &Source),
     explored: &[Explored],
     scenarios: &[Arc<Scenario>],
     folder: &Path,
 ) -> Result<Results> {
     let limits = &checker.limits;
-    let instrumented = sight
+    let instrumented = guidance
         .current
         .as_ref()
         .ok_or_else(|| Error::Unable("--keep needs the instrumented build".to_owned()))?;

@@ -45,10 +45,11 @@ impl Rounds<'_> {
     fn is_explored(&self, earlier: &[Explored]) -> bool {
         let guide = &self.guide;
         let corpora = || earlier.iter().map(|it| &it.corpus).chain([&guide.corpus]);
-        let is_reached = |&(seen, count): &_| corpora().any(|it| it.has_run(seen, count));
+        let is_reached =
+            |&(counted_in, count): &_| corpora().any(|it| it.has_run(counted_in, count));
         guide.explored - guide.last_news >= STALE_CASES.max(guide.last_news)
             && self.pace.is_at_full_size()
-            && self.search.sight.wanted.iter().all(is_reached)
+            && self.search.guidance.wanted.iter().all(is_reached)
     }
 
     /// In cases if the budget has a number of them, and else in seconds.
@@ -71,6 +72,6 @@ impl Rounds<'_> {
             Budget::Compare { exploring, .. } => self.pace.elapsed() >= exploring,
             Budget::Spend { .. } => false,
         };
-        self.search.sight.current.is_some() && !is_late
+        self.search.guidance.current.is_some() && !is_late
     }
 }

@@ -16,7 +16,7 @@ use crate::model::comparison::{Comparison, Conclusion, Subject};
 use crate::model::mode::Mode;
 use crate::model::results::{Results, Unreached};
 use crate::run::Adapter;
-use crate::search::{Explored, Literals, Seen, Sight};
+use crate::search::{CountedIn, Explored, Guidance, Literals};
 
 /// The source of a release and of the working tree.
 pub(crate) struct Sources {
@@ -25,13 +25,13 @@ pub(crate) struct Sources {
 }
 
 /// Which of the changed code has been run, and by what.
-pub(crate) struct Reach<'a> {
+pub(crate) struct ChangeCoverage<'a> {
     checker: &'a Checker<'a>,
     sources: &'a Sources,
     changes: Changes<'a>,
-    pub(crate) sight: Sight,
+    pub(crate) guidance: Guidance,
     /// What the compared scenarios run.
-    reached: BTreeSet<(Seen, Count)>,
+    reached: BTreeSet<(CountedIn, Count)>,
     /// What the cases run that no release can play.
     by_new_cases: BTreeSet<Count>,
     /// What the scenarios of new or raised rules run.
@@ -49,7 +49,7 @@ impl Sources {
     }
 }
 
-impl<'a> Reach<'a> {
+impl<'a> ChangeCoverage<'a> {
     /// `compared` are the scenarios' comparisons as they ended, and `plan` is the search's.
     pub(crate) fn aim(
         checker: &'a Checker<'a>,
@@ -61,41 +61,43 @@ impl<'a> Reach<'a> {
         let changes = changes::between(&old.source, &new.source);
         let unmeasured = unmeasured::note(old, new, &changes)?;
         // With the same tokens, files and dependencies, there is nothing to aim at.
-        let mut sight = if changes.edited.is_empty() && unmeasured.is_none() {
-            Sight::default()
+        let mut guidance = if changes.edited.is_empty() && unmeasured.is_none() {
+            Guidance::default()
         } else {
-            Sight::new(checker, &new.source)?
+            Guidance::new(checker, &new.source)?
         };
-        sight.changed_literals = Literals::of(changes.edited.iter().copied());
-        if !changes.removed.is_empty() && sight.current.is_some() {
-            sight.base = match Instrumented::build(&old.adapter, &checker.limits, checker.progress)
-            {
-                Err(Error::Interrupted) => return Err(Error::Interrupted),
-                built => built.ok(),
-            };
+        guidance.changed_literals = Literals::of(changes.edited.iter().copied());
+        if !changes.removed.is_empty() && guidance.current.is_some() {
+            guidance.base =
+                match Instrumented::build(&old.adapter, &checker.limits, checker.progress) {
+                    Err(Error::Interrupted) => return Err(Error::Interrupted),
+                    built => built.ok(),
+                };
         }
-        let mut reach = Self {
+        let mut coverage = Self {
             checker,
             sources,
-            sight,
+            guidance,
             changes,
             reached: BTreeSet::new(),
             by_new_cases: BTreeSet::new(),
             by_other_rules: BTreeSet::new(),
             unmeasured,
         };
-        reach.play_scenarios(compared, plan)?;
+        coverage.play_scenarios(compared, plan)?;
         let (mut near, mut wanted) = (BTreeSet::new(), BTreeSet::new());
-        for (seen, target) in reach.targets() {
-            if let Some(map) = reach.map(seen) {
-                near.extend(tagged(seen, map.counts(target.item)));
+        for (counted_in, target) in coverage.targets() {
+            if let Some(map) = coverage.map(counted_in) {
+                near.extend(tagged(counted_in, map.counts(target.item)));
             }
-            if !reach.is_reached(seen, &target) && !reach.is_for_other_rules(seen, &target) {
-                wanted.extend(tagged(seen, target.count));
+            if !coverage.is_reached(counted_in, &target)
+                && !coverage.is_for_other_rules(counted_in, &target)
+            {
+                wanted.extend(tagged(counted_in, target.count));
             }
         }
-        (reach.sight.near, reach.sight.wanted) = (near, wanted);
-        Ok(reach)
+        (coverage.guidance.near, coverage.guidance.wanted) = (near, wanted);
+        Ok(coverage)
     }
 
     /// The changed code that no compared case ran, and notes on what cannot be measured.
@@ -108,14 +110,14 @@ impl<'a> Reach<'a> {
         let mut targets = self.targets();
         let tables = unreached::targets(&self.changes.tables, None).into_iter();
         let linked = tables.filter(|it| self.is_table_linked(it.item));
-        targets.extend(tagged(Seen::Current, linked));
-        targets.retain(|(seen, target)| !self.is_reached(*seen, target));
-        for (seen, target) in targets {
-            let line = self.line(seen, &target);
+        targets.extend(tagged(CountedIn::Current, linked));
+        targets.retain(|(counted_in, target)| !self.is_reached(*counted_in, target));
+        for (counted_in, target) in targets {
+            let line = self.line(counted_in, &target);
             let place = format!("{}:{}", line.file, line.line);
-            if self.is_for_other_rules(seen, &target) {
+            if self.is_for_other_rules(counted_in, &target) {
                 other_rules.insert(place);
-            } else if self.is_for_new_inputs(seen, &target) {
+            } else if self.is_for_new_inputs(counted_in, &target) {
                 only_new.insert(place);
             } else {
                 results.unreached.push(line);
@@ -143,25 +145,27 @@ impl<'a> Reach<'a> {
 
     fn add_search(&mut self, explored: &Explored, plan: &[Comparison]) -> Result<()> {
         let Explored { corpus, news, .. } = explored;
-        for seen in [Seen::Current, Seen::Base] {
-            self.reached.extend(tagged(seen, corpus.reached(seen)));
+        for counted_in in [CountedIn::Current, CountedIn::Base] {
+            self.reached
+                .extend(tagged(counted_in, corpus.reached(counted_in)));
         }
-        self.by_new_cases.extend(corpus.reached(Seen::NewCase));
+        self.by_new_cases.extend(corpus.reached(CountedIn::NewCase));
         // Only the self-checks call `save`, `restore` and the like.
-        if let Some(current) = &self.sight.current {
+        if let Some(current) = &self.guidance.current {
             let (cases, limits) = (|| news.iter().cloned(), &self.checker.limits);
             let is_check =
                 |mode| mode != Mode::Plain && plan.iter().any(|it| it.other.mode == mode);
             let plain = current.total(cases(), |mode| mode == Mode::Plain, limits)?;
             let checked = current.total(cases(), is_check, limits)?.into_keys();
             let only_checked = checked.filter(|count| !plain.contains_key(count));
-            self.reached.extend(tagged(Seen::Current, only_checked));
+            self.reached
+                .extend(tagged(CountedIn::Current, only_checked));
         }
         Ok(())
     }
 
     fn play_scenarios(&mut self, compared: &[Comparison], plan: &[Comparison]) -> Result<()> {
-        let (Some(current), limits) = (&self.sight.current, &self.checker.limits) else {
+        let (Some(current), limits) = (&self.guidance.current, &self.checker.limits) else {
             return Ok(());
         };
         for part in check::by_subject(compared) {
@@ -176,10 +180,10 @@ impl<'a> Reach<'a> {
                 .total(scenario.cases(), is_played, limits)?
                 .into_keys();
             if same().any(|it| it.other.revision.is_some()) {
-                self.reached.extend(tagged(Seen::Current, counts));
-                if let Some(base) = &self.sight.base {
+                self.reached.extend(tagged(CountedIn::Current, counts));
+                if let Some(base) = &self.guidance.base {
                     let counts = base.total(scenario.cases(), is_played, limits)?.into_keys();
-                    self.reached.extend(tagged(Seen::Base, counts));
+                    self.reached.extend(tagged(CountedIn::Base, counts));
                 }
             } else if plan.iter().any(is_searched) {
                 self.by_new_cases.extend(counts);
@@ -190,46 +194,53 @@ impl<'a> Reach<'a> {
         Ok(())
     }
 
-    fn map(&self, seen: Seen) -> Option<&Map> {
-        let build = match seen {
-            Seen::Base => &self.sight.base,
-            Seen::Current | Seen::NewCase => &self.sight.current,
+    fn map(&self, counted_in: CountedIn) -> Option<&Map> {
+        let build = match counted_in {
+            CountedIn::Base => &self.guidance.base,
+            CountedIn::Current | CountedIn::NewCase => &self.guidance.current,
         };
         build.as_ref().map(|it| &it.map)
     }
 
-    fn targets(&self) -> Vec<(Seen, Target<'a>)> {
-        let of = |seen, changed| tagged(seen, unreached::targets(changed, self.map(seen)));
-        let added = of(Seen::Current, &self.changes.added);
-        added.chain(of(Seen::Base, &self.changes.removed)).collect()
+    fn targets(&self) -> Vec<(CountedIn, Target<'a>)> {
+        let of = |counted_in, changed| {
+            tagged(
+                counted_in,
+                unreached::targets(changed, self.map(counted_in)),
+            )
+        };
+        let added = of(CountedIn::Current, &self.changes.added);
+        added
+            .chain(of(CountedIn::Base, &self.changes.removed))
+            .collect()
     }
 
-    fn is_reached(&self, seen: Seen, target: &Target<'_>) -> bool {
+    fn is_reached(&self, counted_in: CountedIn, target: &Target<'_>) -> bool {
         target
             .count
-            .is_some_and(|count| self.reached.contains(&(seen, count)))
+            .is_some_and(|count| self.reached.contains(&(counted_in, count)))
     }
 
     /// Only inserted code can be. What replaces a rule must be compared, whatever else runs it.
-    fn is_for_new_inputs(&self, seen: Seen, target: &Target<'_>) -> bool {
+    fn is_for_new_inputs(&self, counted_in: CountedIn, target: &Target<'_>) -> bool {
         let is_run = |count| self.by_new_cases.contains(&count);
-        seen == Seen::Current && target.is_inserted && target.count.is_some_and(is_run)
+        counted_in == CountedIn::Current && target.is_inserted && target.count.is_some_and(is_run)
     }
 
     /// Whether the code belongs to simulations whose rules are new or were raised: only they run
     /// its function, or failing that its file, or its package.
-    fn is_for_other_rules(&self, seen: Seen, target: &Target<'_>) -> bool {
-        let map = match self.map(Seen::Current) {
+    fn is_for_other_rules(&self, counted_in: CountedIn, target: &Target<'_>) -> bool {
+        let map = match self.map(CountedIn::Current) {
             Some(map) if !self.by_other_rules.is_empty() => map,
             _ => return false,
         };
-        let item = if seen == Seen::Base {
+        let item = if counted_in == CountedIn::Base {
             target.successor
         } else {
             Some(target.item)
         };
         let root = &self.checker.workspace.root;
-        let file = root.join(self.line(seen, target).file);
+        let file = root.join(self.line(counted_in, target).file);
         let package = file
             .ancestors()
             .find(|folder| folder.join("Cargo.toml").exists())
@@ -240,7 +251,7 @@ impl<'a> Reach<'a> {
             Vec::from_iter(regions.filter_map(|region| region.count))
         };
         let own = item.into_iter().flat_map(|item| map.counts(item)).collect();
-        let is_compared = |&count: &Count| self.reached.contains(&(Seen::Current, count));
+        let is_compared = |&count: &Count| self.reached.contains(&(CountedIn::Current, count));
         for counts in [own, under(&file), under(package)] {
             if counts.iter().any(is_compared) {
                 return false;
@@ -256,22 +267,25 @@ impl<'a> Reach<'a> {
     fn is_table_linked(&self, table: &Item) -> bool {
         let items = self.sources.new.source.items.iter();
         let users = Vec::from_iter(items.filter(|item| item.mentions(&table.name)));
-        let map = self.map(Seen::Current);
+        let map = self.map(CountedIn::Current);
         let is_linked = |item: &&Item| {
             !item.is_function() || map.is_none_or(|map| map.counts(item).next().is_some())
         };
         users.is_empty() || users.iter().any(is_linked)
     }
 
-    fn line(&self, seen: Seen, target: &Target<'_>) -> Unreached {
+    fn line(&self, counted_in: CountedIn, target: &Target<'_>) -> Unreached {
         let base = &self.sources.old.adapter;
-        match seen {
-            Seen::Base => target.unreached(&base.workspace.root, base.revision.as_deref()),
+        match counted_in {
+            CountedIn::Base => target.unreached(&base.workspace.root, base.revision.as_deref()),
             _ => target.unreached(&self.checker.workspace.root, None),
         }
     }
 }
 
-fn tagged<T>(seen: Seen, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = (Seen, T)> {
-    all.into_iter().map(move |each| (seen, each))
+fn tagged<T>(
+    counted_in: CountedIn,
+    all: impl IntoIterator<Item = T>,
+) -> impl Iterator<Item = (CountedIn, T)> {
+    all.into_iter().map(move |each| (counted_in, each))
 }

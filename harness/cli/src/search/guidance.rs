@@ -1,8 +1,8 @@
-//! What a search can see of the engine's code, and which of that it is after.
+//! What steers a search: instrumented builds, the source's literals, and the regions to aim for.
 
 use std::collections::BTreeSet;
 
-use super::corpus::Seen;
+use super::corpus::CountedIn;
 use super::literals::Literals;
 use crate::check::Checker;
 use crate::coverage::Instrumented;
@@ -14,21 +14,21 @@ use crate::model::results::Results;
 /// The default has no instrumented build, so a search with it is *blind*: it only makes fresh cases
 /// and varies the scenarios.
 #[derive(Default)]
-pub(crate) struct Sight {
+pub(crate) struct Guidance {
     pub(crate) current: Option<Instrumented>,
     /// The release, if it has branches that the working tree has lost.
     pub(crate) base: Option<Instrumented>,
     pub(crate) literals: Literals,
     pub(crate) changed_literals: Literals,
     /// The regions of the functions that have changed. Cases that run them are preferred.
-    pub(crate) near: BTreeSet<(Seen, Count)>,
+    pub(crate) near: BTreeSet<(CountedIn, Count)>,
     /// Changed regions that no case has run yet.
-    pub(crate) wanted: BTreeSet<(Seen, Count)>,
+    pub(crate) wanted: BTreeSet<(CountedIn, Count)>,
     /// Why the search is blind, if that was not by choice.
     failure: Option<Error>,
 }
 
-impl Sight {
+impl Guidance {
     /// Makes the instrumented build of `host`, whose source this is.
     pub(crate) fn new(checker: &Checker<'_>, source: &Source) -> Result<Self> {
         let host = &checker.platforms.built[0];
