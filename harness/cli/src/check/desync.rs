@@ -146,9 +146,8 @@ pub(crate) fn blame_setups(results: &mut Results, played: &Scenario, pinned: &[A
 fn declares_peers(pinned: &Scenario, played: &Scenario) -> bool {
     // A player's setup, with those fields overwritten by the first peer's values.
     let levelled = |player| {
-        let (_, own) = played.peers.member(player, &played.script);
-        let (_, levelled) = pinned.peers.member(0, &own);
-        levelled.setup.clone()
+        let own = played.peers.member(player, &played.script).script;
+        pinned.peers.member(0, &own).script.setup.clone()
     };
     pinned.simulation() == played.simulation()
         && (1..played.peers.members()).all(|player| levelled(player) == levelled(0))

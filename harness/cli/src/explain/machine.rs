@@ -96,7 +96,7 @@ impl Experiments<'_> {
                 let label = |index| {
                     peers
                         .member(index, &self.played.case.script)
-                        .0
+                        .label
                         .unwrap_or_default()
                 };
                 (What::Peer([0, *index].map(label)), Ok(Vec::new()))

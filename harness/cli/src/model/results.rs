@@ -131,9 +131,22 @@ pub struct RulesChange {
     pub base: String,
     pub from: u32,
     pub to: u32,
-    /// Each scenario's title, its first tick that differs, and the fields there.
-    pub changed: Vec<(String, u64, Vec<String>)>,
+    pub changed: Vec<ChangedScenario>,
     pub unchanged: Vec<String>,
+}
+
+/// Where a scenario first differs under the new rules. In JSON it is an array of the three.
+#[derive(Clone, Debug)]
+pub struct ChangedScenario {
+    pub title: String,
+    pub tick: u64,
+    pub fields: Vec<String>,
+}
+
+impl Serialize for ChangedScenario {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.title, self.tick, &self.fields).serialize(serializer)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

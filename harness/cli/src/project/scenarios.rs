@@ -123,7 +123,7 @@ impl Scenario {
         path: &[Step],
         message: &str,
     ) -> Error {
-        let label = self.sweep.member(member, &self.script).0;
+        let label = self.sweep.member(member, &self.script).label;
         let member = label.map_or(String::new(), |label| format!(" (member {label})"));
         if !path.is_empty() {
             return self.blame(root, path, &format!("{message}{member}"));

@@ -9,7 +9,7 @@ use crate::check::{self, Checker};
 use crate::error::Result;
 use crate::explain::Kind;
 use crate::model::comparison::{Conclusion, Subject};
-use crate::model::results::{Results, RulesChange};
+use crate::model::results::{ChangedScenario, Results, RulesChange};
 use crate::model::run::Run;
 use crate::model::scenario::Scenario;
 use crate::plan::{OldRevision, Planner, SelfChecks};
@@ -90,7 +90,11 @@ fn rules_change(
                     .iter()
                     .take(MAX_FIELDS)
                     .map(|each| each.path.to_string());
-                changed.push((title, fault.tick, fields.collect()));
+                changed.push(ChangedScenario {
+                    title,
+                    tick: fault.tick,
+                    fields: fields.collect(),
+                });
             }
             (None, Some(tally)) if tally.conclusion(&title) == Conclusion::Same => {
                 unchanged.push(title)

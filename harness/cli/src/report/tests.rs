@@ -10,7 +10,7 @@ use super::*;
 use crate::model::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
 use crate::model::finding::{Cause, Field, Finding, Plot, Role, Site, TrailEntry};
 use crate::model::mode::Mode;
-use crate::model::results::{PlatformEntry, RulesChange, Status};
+use crate::model::results::{ChangedScenario, PlatformEntry, RulesChange, Status};
 use crate::model::run::Run;
 use crate::model::scenario::{Scenario, parse};
 
@@ -109,7 +109,11 @@ fn hostile() -> Results {
         base: text(),
         from: 1,
         to: 2,
-        changed: vec![(text(), 4, vec![text()])],
+        changed: vec![ChangedScenario {
+            title: text(),
+            tick: 4,
+            fields: vec![text()],
+        }],
         unchanged: vec![text()],
     }];
     let gap = vec![Comparison::absent(Reason::gap(GapKind::NoGolden, text()))];
@@ -263,7 +267,11 @@ fn the_summary_drafts_release_notes() {
         base: "v1.0.0".into(),
         from: 1,
         to: 2,
-        changed: vec![("dungeon/boss".into(), 412, vec!["hero.hp".into()])],
+        changed: vec![ChangedScenario {
+            title: "dungeon/boss".into(),
+            tick: 412,
+            fields: vec!["hero.hp".into()],
+        }],
         unchanged: vec!["dungeon/away".into()],
     });
     let draft = "### Release notes: dungeon, from rules 1 in v1.0.0 to 2\n\n\

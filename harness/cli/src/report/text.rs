@@ -8,7 +8,7 @@ use super::scope::Group;
 use super::trail;
 use super::verdict::Verdict;
 use crate::model::finding::{Field, Finding};
-use crate::model::results::{GeneratedCases, RulesChange, Status};
+use crate::model::results::{ChangedScenario, GeneratedCases, RulesChange, Status};
 use crate::model::run::Run;
 use crate::model::scenario;
 
@@ -96,7 +96,12 @@ pub(super) fn raised(change: &RulesChange) -> String {
 
 /// What a raised rules version does to each scenario.
 pub(super) fn changes(change: &RulesChange) -> impl Iterator<Item = String> {
-    let changed = change.changed.iter().map(|(title, tick, fields)| {
+    let changed = change.changed.iter().map(|scenario| {
+        let ChangedScenario {
+            title,
+            tick,
+            fields,
+        } = scenario;
         let colon = if fields.is_empty() { "" } else { ": " };
         format!("{title} changes from tick {tick}{colon}{}", join(fields))
     });

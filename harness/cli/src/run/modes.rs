@@ -143,7 +143,7 @@ impl ModeSpec {
     /// The script that is played for a case's.
     pub fn script(&self, script: &Arc<Script>) -> Arc<Script> {
         match self {
-            Self::Peer(peers, index) => peers.member(*index, script).1,
+            Self::Peer(peers, index) => peers.member(*index, script).script,
             _ => Arc::clone(script),
         }
     }

@@ -367,7 +367,9 @@ fn existing(scenarios: &[Arc<Scenario>], simulation: &str) -> Vec<Arc<Script>> {
         // Odd, so that it does not keep to one value of the last axis.
         let stride = (sweep.members() / SWEEP_MODELS) | 1;
         for index in (0..sweep.members()).step_by(stride) {
-            scripts.push(start_of_session(sweep.member(index, &scenario.script).1));
+            scripts.push(start_of_session(
+                sweep.member(index, &scenario.script).script,
+            ));
         }
     }
     scripts

@@ -88,13 +88,13 @@ impl Scenario {
     pub fn cases(self: &Arc<Self>) -> impl Iterator<Item = Case> + use<> {
         let scenario = Arc::clone(self);
         (0..self.sweep.members()).map(move |index| {
-            let (member, script) = scenario.sweep.member(index, &scenario.script);
+            let member = scenario.sweep.member(index, &scenario.script);
             // The sweep may have replaced the whole setup.
-            let script = scenario.peers.member(0, &script).1;
+            let script = scenario.peers.member(0, &member.script).script;
             let scenario = Arc::clone(&scenario);
             Case {
                 scenario,
-                member,
+                member: member.label,
                 script,
             }
         })

@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
             save: keys.get("save").map(|raw| self.save(raw)).transpose()?,
             packed: Vec::new(),
         };
-        let (_, script) = peers.member(0, &Arc::new(script));
+        let script = peers.member(0, &Arc::new(script)).script;
         Ok(Scenario {
             long: self.optional(&keys, "long")?.unwrap_or(false),
             rules: self.optional(&keys, "rules")?,

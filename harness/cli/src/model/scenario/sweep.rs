@@ -12,6 +12,14 @@ const MAX_KEYS: usize = 16;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sweep(Vec<Axis>);
 
+/// One combination of a sweep's values.
+#[derive(Debug)]
+pub struct Member {
+    /// Such as `seed=5`. A scenario that is not a family has none.
+    pub label: Option<String>,
+    pub script: Arc<Script>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Axis {
     /// `seed`, or a dotted path that starts with `setup`.
@@ -75,8 +83,8 @@ impl Sweep {
         self.0.iter().any(|axis| axis.key == "seed")
     }
 
-    /// A member's label and script. The last key varies fastest.
-    pub fn member(&self, index: usize, family: &Arc<Script>) -> (Option<String>, Arc<Script>) {
+    /// The last key varies fastest.
+    pub fn member(&self, index: usize, family: &Arc<Script>) -> Member {
         let mut shared = Arc::clone(family);
         let mut labels = Vec::new();
         let mut stride = self.members();
@@ -95,7 +103,10 @@ impl Sweep {
             }
             labels.push(format!("{}={value}", key.trim_start_matches("setup.")));
         }
-        (self.is_family().then(|| labels.join(" ")), shared)
+        Member {
+            label: self.is_family().then(|| labels.join(" ")),
+            script: shared,
+        }
     }
 
     pub(super) fn to_value(&self) -> Json {
