@@ -73,7 +73,8 @@ impl Platforms {
         let adapters = Adapter::build(
             workspace,
             &recipes,
-            (BuildKind::Plain, None),
+            BuildKind::Plain,
+            None,
             &limits,
             progress,
             ready,

@@ -9,7 +9,7 @@ use super::tries::Effort;
 use super::{Checker, blocked, digests};
 use crate::compare;
 use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
+use crate::model::comparison::{Comparison, Conclusion, GapKind, Portion, Reason, Subject};
 use crate::model::mode::Mode;
 use crate::model::results::{GeneratedCases, PlayedScenario, Results};
 use crate::model::run::{End, Ended};
@@ -90,7 +90,11 @@ impl Checker<'_> {
         let Some(error) = rejection else {
             return Ok(results);
         };
-        if let Subject::Listed { is_shard: true, .. } = subject {
+        if let Subject::Listed {
+            portion: Portion::Shard,
+            ..
+        } = subject
+        {
             // A shard has only some of the cases, and the others may be accepted.
             for comparison in results.comparisons.iter_mut().filter(|it| it.is_pending()) {
                 comparison.conclusion = Conclusion::NotRun(Reason::Excused(error.to_string()));

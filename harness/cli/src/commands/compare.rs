@@ -6,7 +6,7 @@ use super::Invocation;
 use super::options::PlayArgs;
 use crate::check::Platforms;
 use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
+use crate::model::comparison::{Portion, Subject};
 use crate::model::results::Results;
 use crate::plan::{Planner, SelfChecks};
 use crate::project::generated;
@@ -38,7 +38,7 @@ impl Args {
         let (scenarios, left_out) = selection.playable(root, &offers);
         let cases = generated::cases(root, &bundles.manifest().generated, &offers)?;
         let mut subjects = Subject::scenarios(&scenarios);
-        subjects.extend(Subject::listed(&cases, false));
+        subjects.extend(Subject::listed(&cases, Portion::Whole));
 
         let platforms = Platforms::of_bundles(&bundles, &options.with_host(workspace)?, &subjects);
         if platforms.recorded.is_empty() {

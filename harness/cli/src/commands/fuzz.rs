@@ -77,13 +77,7 @@ impl Args {
         }
         let (scenarios, _) = selection.playable(root, checker.offers());
         let folder = root.join(scenario::FOLDER).join("kept");
-        let kept = select::keep(
-            &checker,
-            (&guidance, &source),
-            &explored,
-            &scenarios,
-            &folder,
-        );
+        let kept = select::keep(&checker, &guidance, &source, &explored, &scenarios, &folder);
         Ok(results.and(kept.unwrap_or_else(Results::from)))
     }
 

@@ -8,7 +8,7 @@ use super::options::{self, PlayArgs};
 use crate::check::{self, Checker};
 use crate::coverage::accepted;
 use crate::error::Result;
-use crate::model::comparison::Subject;
+use crate::model::comparison::{Portion, Subject};
 use crate::model::results::Results;
 use crate::project::generated;
 use crate::project::git::Repository;
@@ -79,7 +79,7 @@ impl Args {
 
         let (scenarios, left_out) = selection.playable(root, checker.offers());
         let planner = checker.platforms.planner(options.self_checks());
-        let generated = Subject::listed(&cases, false);
+        let generated = Subject::listed(&cases, Portion::Whole);
         let plan = gate.plan(&planner, &scenarios, &generated, self.long);
         let mut results = lineage.results.and(left_out).and(checker.carry_out(&plan)?);
         if let Some(bundles) = &bundles {

@@ -38,11 +38,12 @@ impl Args {
         let seeding = Seeding::new(self.seed, fastrand::u32(..).into());
         let guidance = Guidance::new(&checker, &Source::of(&checker.platforms.built[0])?)?;
         let time_each = self.time / checker.offers().len().max(1) as u32;
-        let budget = (self.cases as usize, time_each);
+        let count = self.cases as usize;
         let mut results = checker.platforms.results().and(guidance.results());
         let mut text = String::new();
         for offer in checker.offers() {
-            let (scripts, notes) = select::best(&checker, &guidance, &offer.name, budget, seeding)?;
+            let (scripts, notes) =
+                select::best(&checker, &guidance, &offer.name, count, time_each, seeding)?;
             let code = |script| {
                 code::encode(&Scenario::unsaved(String::new(), script), offer.rules) + "\n"
             };

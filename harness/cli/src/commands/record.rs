@@ -6,7 +6,7 @@ use super::Invocation;
 use super::options::PlayArgs;
 use crate::check::{Options, Platforms, Recorder};
 use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Subject};
+use crate::model::comparison::{Comparison, Portion, Subject};
 use crate::model::results::Results;
 use crate::plan::SelfChecks;
 use crate::project::selection::{Selection, Shard};
@@ -53,7 +53,8 @@ impl Args {
         let cases = generated::cases(root, &codes, checker.offers())?;
         let cases = Shard::of(self.shard, cases);
         let mut subjects = Subject::scenarios(&scenarios);
-        subjects.extend(Subject::listed(&cases, self.shard.is_some()));
+        let portion = self.shard.map_or(Portion::Whole, |_| Portion::Shard);
+        subjects.extend(Subject::listed(&cases, portion));
         if subjects.is_empty() && self.shard.is_none() {
             return Ok(left_out.and(Error::Unable(
                 "nothing was recorded, since there is no scenario to play".into(),

@@ -26,7 +26,10 @@ pub enum Subject {
     Scenario(Arc<Scenario>),
     /// Cases of one simulation that `generate` made earlier. There is at least one. A shard has
     /// only some of them, which may all happen to be rejected.
-    Listed { cases: Arc<[Case]>, is_shard: bool },
+    Listed {
+        cases: Arc<[Case]>,
+        portion: Portion,
+    },
     /// Cases that a search makes as it goes.
     Search { simulation: String },
     /// Cases that are not at hand: those of a missing scenario, or of another machine's
@@ -136,6 +139,13 @@ pub enum SubjectId {
     Absent,
 }
 
+/// Whether listed cases are all of the list, or only one shard's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Portion {
+    Whole,
+    Shard,
+}
+
 impl Subject {
     pub fn id(&self) -> SubjectId {
         match self {
@@ -181,12 +191,12 @@ impl Subject {
     }
 
     /// One subject for each stretch of consecutive cases of one simulation.
-    pub fn listed(cases: &[Case], is_shard: bool) -> Vec<Self> {
+    pub fn listed(cases: &[Case], portion: Portion) -> Vec<Self> {
         let groups = cases.chunk_by(|a, b| a.script.simulation == b.script.simulation);
         groups
             .map(|group| Self::Listed {
                 cases: group.into(),
-                is_shard,
+                portion,
             })
             .collect()
     }

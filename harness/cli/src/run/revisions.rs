@@ -82,11 +82,11 @@ impl<'a> Revisions<'a> {
                 return Err(Error::Unable("its host is another system".into()));
             }
         };
-        let what = (BuildKind::Plain, Some(label));
         Adapter::build(
             &workspace,
             &[recipe],
-            what,
+            BuildKind::Plain,
+            Some(label),
             &self.limits,
             self.progress,
             None,

@@ -37,7 +37,8 @@ pub(crate) fn best(
     checker: &Checker<'_>,
     guidance: &Guidance,
     simulation: &str,
-    (count, time): (usize, Duration),
+    count: usize,
+    time: Duration,
     seeding: Seeding,
 ) -> Result<(Vec<Arc<Script>>, Results)> {
     let mut guide = Guide::new(checker, guidance, simulation, seeding, None)?;
@@ -95,7 +96,8 @@ pub(crate) fn best(
 /// Saves few and short cases that between them run all that the search has and `scenarios` do not.
 pub(crate) fn keep(
     checker: &Checker<'_>,
-    (guidance, source): (&Guidance, &Source),
+    guidance: &Guidance,
+    source: &Source,
     explored: &[Explored],
     scenarios: &[Arc<Scenario>],
     folder: &Path,

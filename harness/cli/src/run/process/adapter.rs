@@ -47,7 +47,8 @@ impl Adapter {
     pub fn build(
         workspace: &Arc<Workspace>,
         recipes: &[Recipe],
-        (kind, revision): (BuildKind, Option<&str>),
+        kind: BuildKind,
+        revision: Option<&str>,
         limits: &Limits,
         progress: &dyn Progress,
         ready: Option<&Sender<Engine>>,
@@ -108,9 +109,17 @@ impl Adapter {
         progress: &dyn Progress,
     ) -> Result<Arc<Self>> {
         let build = || {
-            let recipes = self.recipe.as_slice();
-            let what = (kind, self.revision.as_deref());
-            let built = Self::build(&self.workspace, recipes, what, limits, progress, None).pop();
+            let (recipes, revision) = (self.recipe.as_slice(), self.revision.as_deref());
+            let built = Self::build(
+                &self.workspace,
+                recipes,
+                kind,
+                revision,
+                limits,
+                progress,
+                None,
+            )
+            .pop();
             built.unwrap_or_else(|| Err(Error::Unable("this adapter was built elsewhere".into())))
         };
         let mut slots = self.other_kinds.lock().expect("never held over a panic");
