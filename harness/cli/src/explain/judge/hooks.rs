@@ -2,7 +2,7 @@
 
 use driftless::protocol::{Blame, Choice};
 
-use super::{Diagnosis, because};
+use super::{Diagnosis, because, rule};
 use crate::explain::remarks::Insight;
 use crate::model::finding::Cause;
 
@@ -12,14 +12,19 @@ pub(super) fn choice(Choice { blame, what, help }: &Choice) -> Diagnosis {
         Blame::HiddenState => Cause::HiddenState,
         Blame::Presentation => Cause::Presentation,
     };
-    because("choice", &[cause], format!("it differs when {what}"), help)
+    because(
+        rule::CHOICE,
+        &[cause],
+        format!("it differs when {what}"),
+        help,
+    )
 }
 
 pub(super) fn add_stage(diagnosis: &mut Diagnosis, insight: &Insight) {
     if let Some(choice) = insight
         .choice
         .as_ref()
-        .filter(|_| diagnosis.rule != "choice")
+        .filter(|_| diagnosis.rule != rule::CHOICE)
     {
         diagnosis
             .evidence
@@ -29,7 +34,7 @@ pub(super) fn add_stage(diagnosis: &mut Diagnosis, insight: &Insight) {
     diagnosis
         .evidence
         .push(format!("the state first differs after {}", stage.name));
-    if diagnosis.rule == "rollback" {
+    if diagnosis.rule == rule::ROLLBACK {
         diagnosis.evidence.extend(stage.leftovers.iter().cloned());
         diagnosis.help.clone_from(&stage.help);
     }

@@ -7,6 +7,7 @@ mod modes;
 mod pattern;
 mod platforms;
 mod revisions;
+mod rule;
 mod seen;
 #[cfg(test)]
 mod tests;
@@ -124,7 +125,7 @@ pub(super) fn judge(evidence: &Evidence<'_>) -> Diagnosis {
         hooks::choice(choice)
     } else if has(Mode::Heap) || has(Mode::Memory) {
         let evidence = "it repeats, but not with another heap layout";
-        because("heap-layout", &[Ordering], evidence, ADDRESS_ORDER)
+        because(rule::HEAP_LAYOUT, &[Ordering], evidence, ADDRESS_ORDER)
     } else if has(Mode::Threads) {
         evidence.threads()
     } else if !evidence.side_repeats {

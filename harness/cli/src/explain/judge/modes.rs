@@ -2,7 +2,7 @@
 
 use driftless::protocol::Ambient;
 
-use super::{Diagnosis, Evidence, HASH_ORDER, LIBM, STATIC, THREAD_ORDER, VARIABLE, because};
+use super::{Diagnosis, Evidence, HASH_ORDER, LIBM, STATIC, THREAD_ORDER, VARIABLE, because, rule};
 use crate::explain::clues::Clue;
 use crate::explain::evidence::Unsteady;
 use crate::model::finding::Cause::{Environment, Float, HiddenState, Ordering, Portability};
@@ -176,7 +176,7 @@ impl Evidence<'_> {
         let has = |mode| self.differs_in(mode);
         let (rule, evidence, help) = if has(Mode::Reused) {
             (
-                "reused",
+                rule::REUSED,
                 "it differs only after an earlier run in the same process",
                 STATIC,
             )
@@ -205,7 +205,7 @@ impl Evidence<'_> {
             }
         } else if has(Mode::Rollback) {
             (
-                "rollback",
+                rule::ROLLBACK,
                 "it differs only after wrong inputs were rewound",
                 "`rewind` leaves something behind; put it in the checkpoint",
             )

@@ -1,7 +1,7 @@
 //! Judging platforms that each repeat, but disagree.
 
 use super::pattern::{Pattern, has_unsigned_char, is_x87};
-use super::{BYTE_ORDER, CHAR_SIGN, Diagnosis, Evidence, LIBM, SHRINK, USIZE_WRAPS, because};
+use super::{BYTE_ORDER, CHAR_SIGN, Diagnosis, Evidence, LIBM, SHRINK, USIZE_WRAPS, because, rule};
 use crate::build::Traits;
 use crate::explain::clues::Clue;
 use crate::explain::draws::DrawChange;
@@ -58,7 +58,7 @@ impl Evidence<'_> {
             is_at_home.then_some((run, cause))
         })?;
         Some(because(
-            "host-differs-too",
+            rule::HOST_DIFFERS_TOO,
             &[cause, Portability],
             format!("{run} differs too, so the platforms' traits may be a coincidence"),
             "fix that run first; look for memory that is read before it is written, and for statics",
@@ -85,7 +85,12 @@ impl Evidence<'_> {
             self.by_pattern(pattern)
         } else if !has_odd_bits && self.follows_integers(pattern) {
             let help = "look for system maths, and for usize or native byte order behind the float";
-            because("rounding-or-integers", &[Float, Portability], which, help)
+            because(
+                rule::ROUNDING_OR_INTEGERS,
+                &[Float, Portability],
+                which,
+                help,
+            )
         } else {
             because("rounding", &[Float], which, self.float_help())
         })
@@ -155,7 +160,7 @@ impl Evidence<'_> {
             && self.any(|traits| traits.target == self.baseline.target)
         {
             let help = "the order depends on the build; sort stably, by a key of your own that has no ties";
-            because("reordered-by-build", &[Ordering], which, help)
+            because(rule::REORDERED_BY_BUILD, &[Ordering], which, help)
         } else {
             self.by_pattern(pattern)
         }
@@ -189,26 +194,29 @@ impl Evidence<'_> {
                 because("x87", &[Float], which, self.float_help())
             }
             Pattern::PointerWidth if self.draws_by_width && self.may_have_drawn() => {
-                because("width-or-draws", &[Rng, Portability], which, WIDTH)
+                because(rule::WIDTH_OR_DRAWS, &[Rng, Portability], which, WIDTH)
             }
-            Pattern::PointerWidth if self.shows(&Clue::Reordered) => {
-                because("width-reordered", &[Ordering, Portability], which, WIDTH)
-            }
+            Pattern::PointerWidth if self.shows(&Clue::Reordered) => because(
+                rule::WIDTH_REORDERED,
+                &[Ordering, Portability],
+                which,
+                WIDTH,
+            ),
             Pattern::PointerWidth if self.follows_integers(pattern) => {
-                because("pointer-width", &[Portability], which, WIDTH)
+                because(rule::POINTER_WIDTH, &[Portability], which, WIDTH)
             }
             Pattern::ByteOrder if self.follows_integers(pattern) => {
-                because("byte-order", &[Portability], which, BYTE_ORDER)
+                because(rule::BYTE_ORDER, &[Portability], which, BYTE_ORDER)
             }
             Pattern::WidthOrByteOrder if self.follows_integers(pattern) => {
                 let help =
                     "the width and byte order of a number reach the state, as through std's Hash";
-                because("width-and-byte-order", &[Portability], which, help)
+                because(rule::WIDTH_AND_BYTE_ORDER, &[Portability], which, help)
             }
             _ if self.all(|traits| traits.target != self.baseline.target) => {
                 let help =
                     "look for the sign of a NaN or a zero, c_char, usize and native byte order";
-                because("other-target", &[Float, Portability], which, help)
+                because(rule::OTHER_TARGET, &[Float, Portability], which, help)
             }
             _ if self.follows_variables(pattern) => because(
                 "platform-variables",

@@ -6,7 +6,7 @@ use driftless::protocol::Ambient;
 use super::pattern::has_unsigned_char;
 use super::{
     ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, Diagnosis, Evidence, HASH_ORDER, SHRINK, STATIC,
-    THREAD_ORDER, USIZE_WRAPS, VARIABLE,
+    THREAD_ORDER, USIZE_WRAPS, VARIABLE, rule,
 };
 use crate::build::Traits;
 use crate::explain::clues::Clue;
@@ -15,20 +15,6 @@ use crate::model::finding::Cause::{
     self, Environment, Float, HiddenState, Ordering, Portability, Rng,
 };
 use crate::model::mode::Mode;
-
-/// The rules whose help names a suspect only because of which runs differ.
-const GUESSES: [&str; 10] = [
-    "reused",
-    "heap-layout",
-    "pointer-width",
-    "byte-order",
-    "width-and-byte-order",
-    "width-or-draws",
-    "width-reordered",
-    "other-target",
-    "reordered-by-build",
-    "rounding-or-integers",
-];
 
 impl Evidence<'_> {
     /// The suspects that could make just these runs differ, the most specific first.
@@ -110,7 +96,7 @@ impl Diagnosis {
     /// Lets what the trail shows settle an open cause, and replace help that was a guess.
     pub(in crate::explain) fn with_trail(mut self, trail: &Trail) -> Self {
         let Some((suspect, name)) = &trail.seen else {
-            if GUESSES.contains(&self.rule) {
+            if rule::GUESSES.contains(&self.rule) {
                 self.help = SHRINK.to_owned();
             }
             return self;
@@ -120,12 +106,12 @@ impl Diagnosis {
             return self;
         }
         let (cause, evidence, help) = meaning(*suspect);
-        let is_settled = self.causes.len() == 1 && !GUESSES.contains(&self.rule);
+        let is_settled = self.causes.len() == 1 && !rule::GUESSES.contains(&self.rule);
         if is_settled && self.causes != [cause] {
             return self;
         }
         // A suspect on one platform does not clear a baseline that differs by itself.
-        if self.rule != "host-differs-too" {
+        if self.rule != rule::HOST_DIFFERS_TOO {
             self.causes = vec![cause];
         }
         self.evidence.push(match name {
