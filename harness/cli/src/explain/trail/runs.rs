@@ -53,41 +53,8 @@ impl Experiments<'_> {
         kind: BuildKind,
         contrast: Contrast,
     ) -> Result<Option<Logged>> {
-        // An old library lacks the feature, which is better found out before the other build.
-        let theirs = self.instrumented(&sides[1], kind)?;
-        let adapters = [self.instrumented(&sides[0], kind)?, theirs];
-        let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
-        let ours = Rc::new(program(&adapters[0])?);
-        let programs = match is_one_binary {
-            true => [Rc::clone(&ours), ours],
-            false => [ours, Rc::new(program(&adapters[1])?)],
-        };
-
         let (mut values, is_large) = self.plain_values();
-        let wanted: Vec<_> = values.iter().flatten().map(|value| value.bits).collect();
-        let schedules = Cell::new(0);
-        let start = |index: usize, probe, with_state: bool| {
-            let focus = programs[index].focus(self.fault.tick, wanted.clone());
-            let watch = Watch {
-                focus: Some(&focus),
-                states: with_state.then_some((focus.tick, focus.tick)),
-                probe,
-                ..Watch::default()
-            };
-            let spec = match contrast {
-                Contrast::Schedule => ModeSpec::Scheduling(schedules.replace(schedules.get() + 1)),
-                _ => sides[index].spec.clone(),
-            };
-            self.start_logged(&Side::live(&adapters[index], spec), watch, focus.tick)
-        };
-        // Both are started before either is read, so that they run side by side.
-        let play = |[one, other]: [usize; 2], probe, with_state| {
-            let [one, other] = [
-                start(one, probe, with_state)?,
-                start(other, probe, with_state)?,
-            ];
-            Ok::<_, Error>([read(one, self.fault.tick)?, read(other, self.fault.tick)?])
-        };
+        let builds = Builds::new(self, sides, kind, contrast, &values)?;
         let (probe, tries) = match contrast {
             Contrast::Source(source) => (Some(Probe::PinAllBut(source)), TRIES),
             Contrast::Schedule => (None, 4 * TRIES),
@@ -98,7 +65,7 @@ impl Experiments<'_> {
         let differs_earlier = self.fault.is_revision()
             || !accepted::entries(&sides[1], &self.played.case, self.context.limits).is_empty();
         for _ in 0..tries {
-            let [ours, theirs] = play([0, 1], probe, !is_large)?;
+            let [ours, theirs] = builds.play([0, 1], probe, !is_large)?;
             if !self.diverge(&ours, &theirs, differs_earlier) {
                 continue;
             }
@@ -106,31 +73,12 @@ impl Experiments<'_> {
                 values = values::differing(&compare::differences(a, b));
             }
             let logs = [ours.log, theirs.log];
-            let pinned = |index| {
-                let [one, other] = play([index; 2], Some(Probe::PinAll), false)?;
-                Ok::<_, Error>(align::noise(&one.log, &other.log))
-            };
-            let noise = match contrast {
-                Contrast::Schedule | Contrast::Chance => [Noise::new(), Noise::new()],
-                Contrast::Source(_) => [pinned(0)?, pinned(1)?],
-                _ => {
-                    let again = play([0, 1], None, false)?;
-                    [0, 1].map(|index| align::noise(&logs[index], &again[index].log))
-                }
-            };
-            let kinship = match kind {
-                _ if is_one_binary && kind == BuildKind::Logged => Kinship::SameBinary,
-                BuildKind::Logged if self.fault.is_revision() => Kinship::OtherSource,
-                BuildKind::Logged => Kinship::SameSource,
-                _ => Kinship::Optimized,
-            };
-
             return Ok(Some(Logged {
+                noise: builds.noise(&logs)?,
+                kinship: builds.kinship,
+                programs: builds.programs,
                 logs,
-                programs,
-                noise,
                 values,
-                kinship,
             }));
         }
         Ok(None)
@@ -203,6 +151,102 @@ impl Experiments<'_> {
             ..self.context.limits.clone()
         };
         Stream::open(side, &[&case], watch, &limits)
+    }
+}
+
+/// The instrumented builds of a fault's two sides, ready to log its tick. The baseline is first.
+struct Builds<'a> {
+    experiments: &'a Experiments<'a>,
+    sides: &'a [Side; 2],
+    contrast: Contrast,
+    adapters: [Arc<Adapter>; 2],
+    programs: [Rc<Program>; 2],
+    kinship: Kinship,
+    /// The values to look out for.
+    values: Vec<u64>,
+    /// Under [`Contrast::Schedule`], each run takes another.
+    next_schedule: Cell<u64>,
+}
+
+impl<'a> Builds<'a> {
+    fn new(
+        experiments: &'a Experiments<'a>,
+        sides: &'a [Side; 2],
+        kind: BuildKind,
+        contrast: Contrast,
+        values: &[Vec<Value>; 2],
+    ) -> Result<Self> {
+        // An old library lacks the feature, which is better found out before the other build.
+        let theirs = experiments.instrumented(&sides[1], kind)?;
+        let adapters = [experiments.instrumented(&sides[0], kind)?, theirs];
+        let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
+        let ours = Rc::new(program(&adapters[0])?);
+        let programs = match is_one_binary {
+            true => [Rc::clone(&ours), ours],
+            false => [ours, Rc::new(program(&adapters[1])?)],
+        };
+        let kinship = match kind {
+            BuildKind::Logged if is_one_binary => Kinship::SameBinary,
+            BuildKind::Logged if experiments.fault.is_revision() => Kinship::OtherSource,
+            BuildKind::Logged => Kinship::SameSource,
+            _ => Kinship::Optimized,
+        };
+        Ok(Self {
+            experiments,
+            sides,
+            contrast,
+            adapters,
+            programs,
+            kinship,
+            values: values.iter().flatten().map(|value| value.bits).collect(),
+            next_schedule: Cell::new(0),
+        })
+    }
+
+    /// Plays the sides with these indices. Both start before either is read, to run side by side.
+    fn play(
+        &self,
+        indices: [usize; 2],
+        probe: Option<Probe>,
+        with_state: bool,
+    ) -> Result<[LoggedRun; 2]> {
+        let tick = self.experiments.fault.tick;
+        let one = self.start(indices[0], probe, with_state)?;
+        let other = self.start(indices[1], probe, with_state)?;
+        Ok([read(one, tick)?, read(other, tick)?])
+    }
+
+    fn start(&self, index: usize, probe: Option<Probe>, with_state: bool) -> Result<Stream> {
+        let focus = self.programs[index].focus(self.experiments.fault.tick, self.values.clone());
+        let watch = Watch {
+            focus: Some(&focus),
+            states: with_state.then_some((focus.tick, focus.tick)),
+            probe,
+            ..Watch::default()
+        };
+        let next = &self.next_schedule;
+        let spec = match self.contrast {
+            Contrast::Schedule => ModeSpec::Scheduling(next.replace(next.get() + 1)),
+            _ => self.sides[index].spec.clone(),
+        };
+        let side = Side::live(&self.adapters[index], spec);
+        self.experiments.start_logged(&side, watch, focus.tick)
+    }
+
+    /// What differs between two runs of one side, and so says nothing about the fault.
+    fn noise(&self, logs: &[Log; 2]) -> Result<[Noise; 2]> {
+        let pinned = |index| {
+            let [one, other] = self.play([index; 2], Some(Probe::PinAll), false)?;
+            Ok::<_, Error>(align::noise(&one.log, &other.log))
+        };
+        Ok(match self.contrast {
+            Contrast::Schedule | Contrast::Chance => [Noise::new(), Noise::new()],
+            Contrast::Source(_) => [pinned(0)?, pinned(1)?],
+            _ => {
+                let again = self.play([0, 1], None, false)?;
+                [0, 1].map(|index| align::noise(&logs[index], &again[index].log))
+            }
+        })
     }
 }
 
