@@ -13,7 +13,7 @@ use crate::model::results::Results;
 use crate::project::generated;
 use crate::project::git::Repository;
 use crate::project::selection::Selection;
-use crate::release::{ChangeCoverage, Gate, Lineage, Sources};
+use crate::release::{ChangeCoverage, Gate, Lineage, Sources, Unreleased};
 use crate::run::bundle::Bundles;
 use crate::search::{Budget, Guidance, Search, Seeding};
 
@@ -61,7 +61,11 @@ impl Args {
             ..Selection::load(root, &[])?
         };
         let accepted = accepted::read(root)?;
-        let lineage = Lineage::find(history, self.base.as_deref(), self.allow_unreleased)?;
+        let unreleased = match self.allow_unreleased {
+            true => Unreleased::Allow,
+            false => Unreleased::Refuse,
+        };
+        let lineage = Lineage::find(history, self.base.as_deref(), unreleased)?;
         let repository = history.repository()?;
         let bundles = (!self.bundles.is_empty())
             .then(|| Bundles::open(&self.bundles, workspace, Some(repository)))

@@ -40,12 +40,19 @@ pub(crate) enum Role {
     Tip,
 }
 
+/// What to do if there is no release to compare with.
+#[derive(Clone, Copy)]
+pub(crate) enum Unreleased {
+    Allow,
+    Refuse,
+}
+
 impl Lineage {
     /// Reads only git, so that a missing base is reported before anything is built.
     pub(crate) fn find(
         history: &History,
         named: Option<&str>,
-        allow_unreleased: bool,
+        unreleased: Unreleased,
     ) -> Result<Self> {
         let repository = history.repository()?;
         let named = history.resolve(named)?;
@@ -77,7 +84,7 @@ impl Lineage {
             }
             Some(named) => previous = vec![history.read(named)?],
             None if releases.is_empty() => {
-                let note = without_release(history, allow_unreleased)?;
+                let note = without_release(history, unreleased)?;
                 results.notes.push(note);
             }
             None => {}
@@ -217,7 +224,7 @@ fn refuse_moved_harness(
 }
 
 /// The note for a gate that has no release to compare with, if it may pass without.
-fn without_release(history: &History, is_allowed: bool) -> Result<String> {
+fn without_release(history: &History, unreleased: Unreleased) -> Result<String> {
     if let Some(tags) = history.passed_over()?.filter(|_| !history.has_pattern()) {
         return Err(Error::Unable(format!(
             "there is no release to compare with, but {tags}"
@@ -233,9 +240,9 @@ fn without_release(history: &History, is_allowed: bool) -> Result<String> {
         _ => "there is no earlier release tag, such as v1.0.0".to_owned(),
     };
     let way = "name a base with --base REV, or pass --allow-unreleased and tag this as the first";
-    match is_allowed {
-        true => Ok(format!("{why}, so no revision was compared")),
-        false => Err(Error::Unable(format!("{why}; {way}"))),
+    match unreleased {
+        Unreleased::Allow => Ok(format!("{why}, so no revision was compared")),
+        Unreleased::Refuse => Err(Error::Unable(format!("{why}; {way}"))),
     }
 }
 

@@ -9,7 +9,7 @@ mod notes;
 mod promises;
 mod recordings;
 
-pub(crate) use bases::Lineage;
+pub(crate) use bases::{Lineage, Unreleased};
 pub(crate) use bless::{protect, remove_unused};
 pub(crate) use change_coverage::{ChangeCoverage, Sources};
 pub(crate) use gate::Gate;

@@ -13,7 +13,7 @@ use crate::project::git::Revision;
 use crate::project::goldens;
 use crate::project::history::History;
 use crate::project::workspace::Workspace;
-use crate::release::Lineage;
+use crate::release::{Lineage, Unreleased};
 
 /// A release that fails here only gets a note, since `gate` decides whether that matters.
 pub(crate) fn install_releases(
@@ -42,7 +42,7 @@ pub(crate) fn install_releases(
         super::install(&workspace, host, progress)
     };
     let mut results = Results::default();
-    for candidate in Lineage::find(history, None, true)?.candidates(&offers) {
+    for candidate in Lineage::find(history, None, Unreleased::Allow)?.candidates(&offers) {
         let revision = &candidate.release.revision;
         match install(revision) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
