@@ -13,7 +13,7 @@ use crate::explain::{self, Context, Fault};
 use crate::model::finding::Finding;
 use crate::model::golden::Golden;
 use crate::model::mode::Mode;
-use crate::model::results::GeneratedCases;
+use crate::model::results::{GeneratedCases, Results};
 use crate::model::run::{End, Ended, Run};
 use crate::model::scenario::{Case, Scenario};
 use crate::model::trajectory::{Summary, Trajectory};
@@ -214,8 +214,17 @@ impl Batch {
     }
 
     pub(crate) fn findings(&self, context: Context<'_>) -> Result<Vec<Finding>> {
-        let finding = |(fault, played)| explain::finding(fault, played, context);
-        self.distinct().into_iter().map(finding).collect()
+        let mut results = Results::default();
+        for (fault, played) in self.distinct() {
+            let finding = explain::finding(fault, played, context)?;
+            // One static can reach other fields in each self-check, so only its line shows that it is one.
+            let is_self_check = finding.runs.iter().all(|run| run.mode.is_self_check());
+            match is_self_check && finding.site.is_some() {
+                true => results.add_finding(finding),
+                false => results.findings.push(finding),
+            }
+        }
+        Ok(results.findings)
     }
 }
 

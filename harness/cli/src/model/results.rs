@@ -232,7 +232,9 @@ impl Results {
         match self.findings.iter_mut().find(is_same) {
             Some(old) => {
                 let others = new.runs.iter().filter(|run| !old.runs.contains(run));
-                old.also.extend(others.map(|run| (run.clone(), new.tick)));
+                let others = others.map(|run| (run.clone(), new.tick)).chain(new.also);
+                let unlisted = Vec::from_iter(others.filter(|it| !old.also.contains(it)));
+                old.also.extend(unlisted);
             }
             None => self.findings.push(new),
         }

@@ -8,6 +8,7 @@ tests![
     a_finding_is_printed_before_its_diagnosis_and_then_with_its_source,
     only_the_difference_that_reaches_the_field_is_followed,
     a_long_loop_keeps_its_line,
+    a_static_that_two_self_checks_show_in_other_fields_is_one_finding,
     generic_code_that_the_library_uses_too_is_logged,
     a_changed_constant_is_named_where_it_is_used,
     maths_in_a_dependency_is_one_finding_at_the_users_call,
@@ -136,6 +137,26 @@ driftless::main!(Herd);
         .exits(1);
     assert!(trail(&ran)[0].ends_with("let id = IDS.get();"), "{ran:?}");
     ran.says("the trail uses a thread-local");
+}
+
+fn a_static_that_two_self_checks_show_in_other_fields_is_one_finding() {
+    let source = r#"
+static BORN: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+game!(Herd "herd" rules 1 { few: bool, many: bool } |game, inputs| {
+    if !inputs.is_empty() {
+        let born = BORN.fetch_add(game.tick as u32, std::sync::atomic::Ordering::Relaxed);
+        (game.few, game.many) = (born == 3, born > 3);
+    }
+});
+driftless::main!(Herd);
+"#;
+    let project = project(source, "herd");
+    let check = "check --no-goldens --platform host --mode reused,interleaved";
+    let undiagnosed = project.json(&format!("{check} --no-diagnosis")).exits(1);
+    assert_eq!(undiagnosed.findings().len(), 2);
+    let ran = project.json(check).exits(1);
+    assert!(trail(&ran)[0].contains("BORN.fetch_add"), "{ran:?}");
+    assert_eq!(ran.json()["findings"][0]["also"][0][1], 3);
 }
 
 fn a_long_loop_keeps_its_line() {
