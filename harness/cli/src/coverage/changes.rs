@@ -19,7 +19,7 @@ pub(crate) struct Changes<'a> {
     pub(crate) removed: Vec<Changed<'a>>,
     /// Tables with another element. Running a use is no evidence of reading that element.
     pub(crate) tables: Vec<Changed<'a>>,
-    /// Changed declarations, functions with other attributes, and changed definitions that nothing
+    /// Changed declarations, items with other attributes, and changed definitions that nothing
     /// in the source names.
     pub(crate) untraced: Vec<&'a Item>,
     /// The items on both sides that differ.
@@ -67,22 +67,17 @@ pub(crate) fn between<'a>(old: &'a Source, new: &'a Source) -> Changes<'a> {
                 came.insert(new.start.saturating_sub(1));
             }
         }
+        let mut is_untraced = edit.has_other_attributes() || item.kind == Kind::Declaration;
         if item.is_function() {
             functions.insert(ptr::from_ref(item), (came, inserted));
-            changes
-                .untraced
-                .extend(edit.has_other_attributes().then_some(item));
-        } else if item.kind == Kind::Declaration {
-            changes
-                .untraced
-                .extend((!item.name.is_empty()).then_some(item));
-        } else if edit.old.is_some() {
-            changes
-                .untraced
-                .extend((!is_used(new, item)).then_some(item));
-            changes
-                .tables
-                .extend((item.kind == Kind::Table).then(|| spread(item, came)));
+        } else if item.kind != Kind::Declaration && edit.has_other_tokens() {
+            is_untraced |= !is_used(new, item);
+            if item.kind == Kind::Table {
+                changes.tables.push(spread(item, came));
+            }
+        }
+        if is_untraced && !item.name.is_empty() {
+            changes.untraced.push(item);
         }
     }
 
@@ -109,7 +104,7 @@ fn is_used(source: &Source, definition: &Item) -> bool {
 fn changed_names<'a>(new: &'a Source, edits: &[Edit<'a>]) -> HashSet<&'a str> {
     let edited = edits
         .iter()
-        .filter(|edit| edit.old.is_some() && !edit.hunks.is_empty())
+        .filter(|edit| edit.has_other_tokens())
         .filter_map(|edit| edit.new);
     let mut changed: Vec<&Item> = edited
         .filter(|item| !matches!(item.kind, Kind::Function | Kind::Declaration))
@@ -301,6 +296,8 @@ impl Display for Game { fn fmt(&self) { write(1) } }
             "assert!(self.purses[0].spend(N));",
             "assert!(seen.insert(N), \"twice\");",
             "assert_eq!(3, pay(&mut gold, N));",
+            "assert!(self.purse.borrow_mut().spend(N));",
+            "assert!(self.gold.fetch_sub(N, Relaxed) > 0);",
         ] {
             assert!(counts(rule), "{rule}");
         }
@@ -316,22 +313,29 @@ impl Display for Game { fn fmt(&self) { write(1) } }
     }
 
     #[test]
-    fn a_function_with_other_attributes_is_listed_apart() {
-        let twin = |cfg, bonus| format!("#[cfg({cfg})] fn bonus() -> u32 {{ {bonus} }}\n");
-        let old = twin("unix", 1) + &twin("windows", 2);
-        let listed = |new: String| {
-            let [old, new] = [&old, &new].map(|text| source(text));
-            let changes = between(&old, &new);
-            assert!(changes.added.is_empty());
-            changes.untraced.len()
-        };
-        assert_eq!(listed(twin("windows", 1) + &twin("unix", 2)), 2);
-        assert_eq!(listed(format!("#[memoize] {old}")), 1);
-        assert_eq!(listed(twin("windows", 2) + &twin("unix", 1)), 0);
-        assert_eq!(
-            listed(format!("/// Why.\n#[inline] #[allow(unused)] {old}")),
-            0
-        );
+    fn an_item_under_other_attributes_is_listed_apart() {
+        for item in [
+            "fn bonus() -> u32 { # }",
+            "impl Game { fn bonus() -> u32 { # } }",
+            "mod rules { pub fn bonus() -> u32 { # } }",
+            "const BONUS: u32 = #;",
+            "static BONUSES: [u32; 2] = [#, 0];",
+            "macro_rules! bonus { () => { # } }",
+        ] {
+            let twin = |cfg, bonus| format!("#[cfg({cfg})] {}\n", item.replace('#', bonus));
+            let old = twin("unix", "1") + &twin("windows", "2");
+            let listed = |new: String| {
+                let [old, new] = [&old, &new].map(|text| source(&format!("{text} fn step() {{}}")));
+                let changes = between(&old, &new);
+                assert!(changes.added.is_empty() && changes.tables.is_empty());
+                changes.untraced.len()
+            };
+            let swapped = twin("windows", "1") + &twin("unix", "2");
+            assert_eq!(listed(swapped), 2, "{item}");
+            assert_eq!(listed(format!("#[memoize] {old}")), 1, "{item}");
+            assert_eq!(listed(twin("windows", "2") + &twin("unix", "1")), 0);
+            assert_eq!(listed(format!("/// Why.\n#[allow(unused)] {old}")), 0);
+        }
     }
 
     #[test]

@@ -178,6 +178,11 @@ impl<'a> Edit<'a> {
         self.old.is_none() || self.new.is_none()
     }
 
+    /// Whether both sides have the item, and its code differs.
+    pub(super) fn has_other_tokens(&self) -> bool {
+        !self.is_whole() && !self.hunks.is_empty()
+    }
+
     pub(super) fn has_other_attributes(&self) -> bool {
         let both = self.old.zip(self.new);
         both.is_some_and(|(old, new)| old.attributes != new.attributes)

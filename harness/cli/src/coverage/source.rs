@@ -49,7 +49,7 @@ pub(crate) struct Item {
     pub(crate) span: Range<Position>,
     /// Without its name.
     pub(crate) tokens: Vec<Token>,
-    /// The tokens of a function's attributes, such as `#[cfg]`, that may change what it does.
+    /// The tokens of the attributes on it and around it, such as `#[cfg]`, that may change it.
     pub(crate) attributes: Vec<String>,
     pub(crate) decisions: Vec<Decision>,
     pub(crate) bindings: Vec<Binding>,

@@ -6,7 +6,10 @@ use syn::visit::{self, Visit};
 use syn::{Expr, FnArg, Signature, Type};
 
 /// Methods of the standard library that change their receiver, and return something to assert.
-const STANDARD: [&str; 8] = [
+const STANDARD: [&str; 11] = [
+    "borrow_mut",
+    "fetch_add",
+    "fetch_sub",
     "insert",
     "pop",
     "pop_back",

@@ -22,7 +22,7 @@ const FORMATTING: [&str; 9] = [
     "Debug", "Display", "Binary", "Octal", "LowerHex", "UpperHex", "LowerExp", "UpperExp",
     "Pointer",
 ];
-/// Attributes that leave what a function computes alone, by the first word of their paths.
+/// Attributes that leave what an item computes alone, by the first word of their paths.
 const INERT: [&str; 13] = [
     "allow",
     "clippy",
@@ -56,6 +56,7 @@ pub(super) fn read(files: Vec<(PathBuf, Vec<u8>)>) -> Source {
             lines: &Lines(text.lines().collect()),
             methods: &methods,
             owner: String::new(),
+            attributes: Vec::new(),
             source: &mut source,
         }
         .visit_file(syntax);
@@ -101,6 +102,8 @@ struct Items<'a> {
     lines: &'a Lines<'a>,
     methods: &'a Methods,
     owner: String,
+    /// Those of the item that is being read, and of all that it is in.
+    attributes: Vec<String>,
     source: &'a mut Source,
 }
 
@@ -115,11 +118,24 @@ impl Items<'_> {
             kind,
             span,
             tokens,
-            attributes: Vec::new(),
+            attributes: self.attributes.clone(),
             decisions: Vec::new(),
             bindings: Vec::new(),
         });
         self.source.items.last_mut().expect("just pushed")
+    }
+
+    /// Reads what these attributes stand on, unless they make it a test.
+    fn under(&mut self, attributes: &[Attribute], read: impl FnOnce(&mut Self)) {
+        if is_test(attributes) {
+            return;
+        }
+        let outer = self.attributes.len();
+        let active = attributes.iter().filter(|it| !is_inert(it));
+        let tokens = self.lines.tokens(quote::quote!(#(#active)*));
+        self.attributes.extend(tokens.into_iter().map(|it| it.text));
+        read(self);
+        self.attributes.truncate(outer);
     }
 
     fn declaration(&mut self, name: &dyn ToString, code: &dyn ToTokens) {
@@ -136,10 +152,7 @@ impl Items<'_> {
         }
     }
 
-    fn function(&mut self, attributes: &[Attribute], signature: &Signature, block: &Block) {
-        if is_test(attributes) {
-            return;
-        }
+    fn function(&mut self, signature: &Signature, block: &Block) {
         let mut body = Body {
             lines: self.lines,
             methods: self.methods,
@@ -154,8 +167,6 @@ impl Items<'_> {
         } else {
             Kind::Function
         };
-        let active = attributes.iter().filter(|it| !is_inert(it));
-        let attributes = self.lines.tokens(quote::quote!(#(#active)*));
         let item = self.add(&signature.ident, kind, quote::quote!(#signature #block));
         // Its first region starts at any `pub` in front of it.
         item.span.start.column = 0;
@@ -164,16 +175,13 @@ impl Items<'_> {
         for token in &mut item.tokens {
             token.is_argument = body.arguments.iter().any(|span| span.contains(&token.at));
         }
-        item.attributes = attributes.into_iter().map(|token| token.text).collect();
         (item.decisions, item.bindings) = (body.decisions, body.bindings);
     }
 }
 
 impl Visit<'_> for Items<'_> {
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
-        if !is_test(&item.attrs) {
-            visit::visit_item_mod(self, item);
-        }
+        self.under(&item.attrs, |it| visit::visit_item_mod(it, item));
     }
 
     fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
@@ -182,43 +190,49 @@ impl Visit<'_> for Items<'_> {
             .as_ref()
             .map(|(_, path, _)| last_name(path))
             .unwrap_or_default();
-        if !is_test(&item.attrs) && !FORMATTING.contains(&name.as_str()) {
+        if !FORMATTING.contains(&name.as_str()) {
             self.owner = format!("{} {name}", item.self_ty.to_token_stream());
-            visit::visit_item_impl(self, item);
+            self.under(&item.attrs, |it| visit::visit_item_impl(it, item));
             self.owner.clear();
         }
     }
 
     fn visit_item_fn(&mut self, item: &syn::ItemFn) {
-        self.function(&item.attrs, &item.sig, &item.block);
+        self.under(&item.attrs, |it| it.function(&item.sig, &item.block));
     }
 
     fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
-        self.function(&item.attrs, &item.sig, &item.block);
+        self.under(&item.attrs, |it| it.function(&item.sig, &item.block));
     }
 
     fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
         if let Some(block) = &item.default {
-            self.function(&item.attrs, &item.sig, block);
+            self.under(&item.attrs, |it| it.function(&item.sig, block));
         }
     }
 
     fn visit_item_const(&mut self, item: &syn::ItemConst) {
-        self.constant(&item.ident, &item.ty, &item.expr);
+        self.under(&item.attrs, |it| {
+            it.constant(&item.ident, &item.ty, &item.expr)
+        });
     }
 
     fn visit_impl_item_const(&mut self, item: &syn::ImplItemConst) {
-        self.constant(&item.ident, &item.ty, &item.expr);
+        self.under(&item.attrs, |it| {
+            it.constant(&item.ident, &item.ty, &item.expr)
+        });
     }
 
     fn visit_trait_item_const(&mut self, item: &syn::TraitItemConst) {
         if let Some((_, value)) = &item.default {
-            self.constant(&item.ident, &item.ty, value);
+            self.under(&item.attrs, |it| it.constant(&item.ident, &item.ty, value));
         }
     }
 
     fn visit_item_static(&mut self, item: &syn::ItemStatic) {
-        self.constant(&item.ident, &item.ty, &item.expr);
+        self.under(&item.attrs, |it| {
+            it.constant(&item.ident, &item.ty, &item.expr)
+        });
     }
 
     fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
@@ -246,10 +260,9 @@ impl Visit<'_> for Items<'_> {
 
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
         let code = item.mac.tokens.clone();
-        match &item.ident {
-            _ if is_test(&item.attrs) => {}
-            Some(name) => drop(self.add(name, Kind::Definition, code)),
-            None => drop(self.add(&last_name(&item.mac.path), Kind::Declaration, code)),
-        }
+        self.under(&item.attrs, |it| match &item.ident {
+            Some(name) => drop(it.add(name, Kind::Definition, code)),
+            None => drop(it.add(&last_name(&item.mac.path), Kind::Declaration, code)),
+        });
     }
 }
