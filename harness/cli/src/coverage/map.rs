@@ -92,7 +92,8 @@ mod tests {
 
     #[test]
     fn an_argument_belongs_to_its_call_and_a_pattern_to_its_arm() {
-        let text = "fn step() { match id {\n1 => pay(10, !a || b),\n2 => purse.pay(20),\n3 => pay(30),\n} }";
+        let text =
+            "fn step() { match id {\n1 => pay(10, !a || b),\n2 => purse.pay(20),\n3 => rest,\n} }";
         let source = syntax::read(vec![("lib.rs".into(), text.into())]);
         // As the compiler has them: each arm's first word, without the arguments.
         let regions = [2, 3, 4].map(|line| Region {
@@ -100,9 +101,9 @@ mod tests {
             count: Some(line),
         });
         let count = |text| {
-            let token = source.items[0].tokens.iter().find(|it| it.text == text)?;
+            let token = source.items[0].tokens.iter().rfind(|it| it.text == text)?;
             region_of(&regions, token)?.count
         };
-        assert_eq!(["10", "2", "20"].map(count), [2, 3, 3].map(Some));
+        assert_eq!(["10", "2", "(", "20"].map(count), [2, 3, 3, 3].map(Some));
     }
 }

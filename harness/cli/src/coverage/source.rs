@@ -21,7 +21,7 @@ pub(crate) struct Position {
 pub(crate) struct Token {
     pub(crate) text: String,
     pub(crate) at: Position,
-    /// Whether it is in a call's argument, and nothing in that argument branches.
+    /// Whether it opens a call's arguments, or is in one in which nothing branches.
     pub(crate) is_argument: bool,
 }
 

@@ -26,7 +26,7 @@ pub(super) struct Body<'a> {
     /// Code that is no rule: assertions that change nothing, messages, and paths that only panic
     /// or never end.
     pub(super) left_out: Vec<Range<Position>>,
-    /// The arguments that run as a whole with their calls.
+    /// What runs as a whole with a call: its opening bracket, and its plain arguments.
     pub(super) arguments: Vec<Range<Position>>,
 }
 
@@ -39,13 +39,16 @@ impl Body<'_> {
         });
     }
 
-    fn call(&mut self, arguments: &Arguments) {
-        let may_branch = |argument: &Expr| {
-            let text = argument.to_token_stream().to_string();
-            ["{", "|", "&&", "?"].iter().any(|it| text.contains(it))
-        };
-        let plain = arguments.iter().filter(|it| !may_branch(it));
-        self.arguments.extend(plain.map(|it| self.lines.span(it)));
+    fn call(&mut self, brackets: syn::token::Paren, arguments: &Arguments) {
+        self.arguments.push(self.lines.span(&brackets.span.open()));
+        arguments.iter().for_each(|it| self.argument(it));
+    }
+
+    fn argument(&mut self, argument: &Expr) {
+        let text = argument.to_token_stream().to_string();
+        if !["{", "|", "&&", "?"].iter().any(|it| text.contains(it)) {
+            self.arguments.push(self.lines.span(argument));
+        }
     }
 
     /// Leaves out all of an assertion but what it tests, and that too unless it has an effect.
@@ -62,6 +65,7 @@ impl Body<'_> {
                 let kept = self.lines.span(argument);
                 self.left_out.push(rest.start..kept.start);
                 rest.start = kept.end;
+                self.argument(argument);
                 self.visit_expr(argument);
             }
         }
@@ -111,12 +115,12 @@ impl Visit<'_> for Body<'_> {
             self.left_out
                 .extend(call.args.iter().map(|message| self.lines.span(message)));
         }
-        self.call(&call.args);
+        self.call(call.paren_token, &call.args);
         visit::visit_expr_method_call(self, call);
     }
 
     fn visit_expr_call(&mut self, call: &syn::ExprCall) {
-        self.call(&call.args);
+        self.call(call.paren_token, &call.args);
         visit::visit_expr_call(self, call);
     }
 
