@@ -4,7 +4,7 @@ use crate::support::{Project, copy, repository};
 
 tests![the_example_conforms_and_each_planted_fault_is_named needs "web"];
 
-/// Each fault's first finding, and what that says.
+/// Each fault's one finding, and what that says.
 const FAULTS: [(&str, &[&str]); 11] = [
     (
         "ambiguous ordering@1 Pot varied",
@@ -47,7 +47,7 @@ const FAULTS: [(&str, &[&str]); 11] = [
         &["`golden::pay_first<false>`", "the local player is 1"],
     ),
     (
-        "query ordering@15 Pot rollback",
+        "query ordering@2 Pot varied",
         &[
             "`golden::mix_bullets<false>`",
             "queries meet the entities in another order",
@@ -125,6 +125,7 @@ fn the_example_conforms_and_each_planted_fault_is_named() {
     let ran = project.json("check faults --no-goldens").exits(1).says(
         "`golden::blow` changes `Wind`, which the state does not show; call `app.show::<Wind>()`", ).says("`Level` is rolled back, but the state does not show it");
     let (findings, report) = (ran.findings(), ran.json());
+    assert_eq!(findings.len(), FAULTS.len(), "{findings:#?}");
     for (summary, sentences) in FAULTS {
         let index = findings
             .iter()
