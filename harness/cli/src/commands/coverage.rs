@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::results::Results;
 use crate::os::files;
 use crate::project::selection::Selection;
-use crate::report::coverage;
+use crate::report::{Output, coverage};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,7 +21,7 @@ pub(super) struct Args {
     #[arg(long)]
     long: bool,
     /// Also write the lines in lcov's format
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = Output::Lcov.parser())]
     lcov: Option<PathBuf>,
     #[command(flatten)]
     limits: LimitArgs,

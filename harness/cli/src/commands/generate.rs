@@ -11,12 +11,13 @@ use crate::model::results::Results;
 use crate::model::scenario::{Scenario, code};
 use crate::os::files;
 use crate::project::selection::Selection;
+use crate::report::Output;
 use crate::search::{Guidance, Seeding, select};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The file to write: one share code a line
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = Output::ShareCodes.parser())]
     out: PathBuf,
     /// How many cases of each simulation
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]

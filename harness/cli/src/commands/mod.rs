@@ -31,11 +31,11 @@ use crate::error::{Error, Result};
 use crate::model::platform::Platform;
 use crate::model::results::Results;
 use crate::os::progress::Progress;
-use crate::os::{environment, process};
+use crate::os::{environment, files, process};
 use crate::project::history::History;
 use crate::project::selection::Selection;
 use crate::project::workspace::Workspace;
-use crate::report::{Console, Exit, Gaps, Reports, Task};
+use crate::report::{Console, Exit, Gaps, Output, Reports, Task};
 
 /// Checks that a simulation plays out bit for bit the same on every target, compiler and revision.
 ///
@@ -50,6 +50,7 @@ struct Cli {
     reports: Reports,
     /// Write each run, each piece of evidence and the rule that judged it to this file
     #[arg(long, global = true, value_name = "FILE", help_heading = "Reports")]
+    #[arg(value_parser = Output::Report.parser())]
     log: Option<PathBuf>,
 }
 
@@ -233,7 +234,11 @@ impl Invocation<'_> {
 }
 
 fn start_log(path: &Path) -> Result<()> {
-    let file = File::create(path).map_err(|error| Error::io("write", path, error))?;
+    let file = match files::is_stream(path) {
+        true => File::options().append(true).open(path),
+        false => File::create(path),
+    };
+    let file = file.map_err(|error| Error::io("write", path, error))?;
     tracing_subscriber::fmt()
         .with_max_level(tracing::Level::DEBUG)
         .with_writer(Arc::new(file))

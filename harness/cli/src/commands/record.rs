@@ -11,13 +11,14 @@ use crate::model::results::Results;
 use crate::plan::SelfChecks;
 use crate::project::selection::{Selection, Shard};
 use crate::project::{generated, identity};
-use crate::report::{self, Task};
+use crate::report::{self, Output, Task};
 use crate::run::bundle::{self, Manifest, Writer};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The bundle to write
     #[arg(long, value_name = "FILE", default_value = "driftless.bundle")]
+    #[arg(value_parser = Output::Bundle.parser())]
     out: PathBuf,
     /// Also play the scenarios that `generate` wrote to this file
     #[arg(long, value_name = "FILE")]

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -45,6 +45,12 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 /// As [`write()`], for contents that are produced piece by piece.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let attempt = || {
+        if is_stream(path) {
+            let mut whole = tempfile::tempfile()?;
+            fill(&mut whole)?;
+            whole.rewind()?;
+            return io::copy(&mut whole, &mut File::options().append(true).open(path)?).map(drop);
+        }
         let path = std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
@@ -55,6 +61,14 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -
         io::Result::Ok(())
     };
     attempt().map_err(|error| Error::io("write", path, error))
+}
+
+/// Whether `path` is a pipe, a device or an open descriptor such as `/dev/stdout`. Those are
+/// written to, and never replaced.
+pub fn is_stream(path: &Path) -> bool {
+    let is_descriptor =
+        path.is_symlink() && (path.starts_with("/dev") || path.starts_with("/proc"));
+    is_descriptor || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
 }
 
 /// As [`write()`], but a file that has these contents already keeps its timestamp.

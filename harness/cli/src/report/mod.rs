@@ -10,6 +10,7 @@ mod json;
 mod junit;
 mod markdown;
 mod outcome;
+mod output;
 mod plot;
 mod scope;
 mod terminal;
@@ -29,6 +30,7 @@ use crate::model::results::Results;
 use crate::os::files;
 
 pub(crate) use console::Console;
+pub(crate) use output::Output;
 pub use verdict::Exit;
 pub(crate) use verdict::{Gaps, Task, Verdict, errors, verdict};
 
@@ -48,12 +50,15 @@ pub(crate) struct Reports {
     format: Format,
     /// Also write the outcome as JUnit XML
     #[arg(long, global = true, value_name = "FILE", help_heading = HEADING)]
+    #[arg(value_parser = Output::Report.parser())]
     junit: Option<PathBuf>,
     /// Also write it as one self-contained web page
     #[arg(long, global = true, value_name = "FILE", help_heading = HEADING)]
+    #[arg(value_parser = Output::Report.parser())]
     html: Option<PathBuf>,
     /// Also write a summary in Markdown, with the gate's draft of release notes
     #[arg(long, global = true, value_name = "FILE", help_heading = HEADING)]
+    #[arg(value_parser = Output::Report.parser())]
     markdown: Option<PathBuf>,
 }
 
@@ -71,14 +76,16 @@ impl Reports {
             (apart.filter(|word| !word.as_encoded_bytes().starts_with(b"-")))
                 .or_else(|| arguments.iter().find_map(joined))
         };
+        let file =
+            |flag| (value(flag).map(PathBuf::from)).filter(|path| Output::Report.may_replace(path));
         let reports = Self {
             format: match value("--format") {
                 Some(format) if format == "json" => Format::Json,
                 _ => Format::Text,
             },
-            junit: value("--junit").map(PathBuf::from),
-            html: value("--html").map(PathBuf::from),
-            markdown: value("--markdown").map(PathBuf::from),
+            junit: file("--junit"),
+            html: file("--html"),
+            markdown: file("--markdown"),
         };
         (reports != Self::default()).then_some(reports)
     }

@@ -4,6 +4,8 @@ use crate::support::{Project, Ran, as_user, git};
 
 tests![
     every_report_is_replaced_on_every_exit_code,
+    no_output_replaces_a_file_of_another_kind,
+    a_report_goes_down_a_pipe needs "mkfifo",
     a_failure_is_annotated_at_its_line_beside_clean_json,
     a_browser_shows_hostile_values_as_text needs "chromium",
 ];
@@ -64,6 +66,44 @@ fn every_report_is_replaced_on_every_exit_code() {
             .read("out/r.xml")
             .contains("cannot write Cargo.toml/r.md")
     );
+}
+
+fn no_output_replaces_a_file_of_another_kind() {
+    let project = project();
+    project.write("ada.session", "the only copy");
+    for flag in [
+        "desync --html",
+        "desync --markdown",
+        "desync --log",
+        "check --junit",
+        "coverage --lcov",
+        "record --out",
+        "generate --out",
+    ] {
+        let ran = project.run(&format!("{flag} ada.session"));
+        ran.exits(2).says("it replaces only an earlier");
+        // The reports are written even when the rest of the line is wrong.
+        let wrong = format!("--no-such-flag {flag} ada.session");
+        project.run(&wrong).exits(2);
+        assert_eq!(project.read("ada.session"), "the only copy");
+    }
+    // Each kind of report, and the log, is known again by the next.
+    for flag in ["--log", "--html", "--junit", "--markdown", "--log"] {
+        let ran = project.run(&format!("check absent.json {flag} earlier"));
+        ran.exits(2).says("absent.json");
+        assert_ne!(project.read("earlier"), "");
+    }
+}
+
+fn a_report_goes_down_a_pipe() {
+    let project = project();
+    Ran::of(&mut as_user("mkfifo", &project.root, "pipe")).exits(0);
+    let pipe = project.root.join("pipe");
+    let reader = std::thread::spawn(|| std::fs::read_to_string(pipe).unwrap());
+    project.run("check absent.json --markdown pipe").exits(2);
+    assert!(!project.root.join("pipe").is_file());
+    let report = reader.join().unwrap();
+    assert!(report.starts_with("## driftless: incomplete"), "{report}");
 }
 
 fn a_failure_is_annotated_at_its_line_beside_clean_json() {
