@@ -4,7 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use cargo_driftless::internals::{files, known};
+use driftless_core::os::files;
+use driftless_languages::platform::known;
 
 const PLATFORMS: [(&str, &str); 4] = [
     ("host", "--target x86_64-unknown-linux-gnu"),

@@ -6,11 +6,14 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cargo_driftless::internals::{
-    Case, Limits, Options, Platforms, Quiet, Scenario, Side, Workspace, pair, truncated,
-};
 use driftless::json::parse;
 use driftless::protocol::Script;
+use driftless_core::check::{Options, Platforms};
+use driftless_core::model::scenario::{Case, Scenario, truncated};
+use driftless_core::passes::digests::pair;
+use driftless_core::progress::Quiet;
+use driftless_core::run::{Limits, Side};
+use driftless_languages::cargo::CargoWorkspace;
 
 const EIGHT: &str = "host,dev,native,no-fma,rust-1.85,arm64,i686,wasm";
 
@@ -25,11 +28,8 @@ fn nineteen_days(ticks: u64) -> Script {
 
 fn saved(name: &str, script: Script) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.json"));
-    cargo_driftless::internals::files::write(
-        &path,
-        Scenario::unsaved(String::new(), script).to_json(),
-    )
-    .unwrap();
+    driftless_core::os::files::write(&path, Scenario::unsaved(String::new(), script).to_json())
+        .unwrap();
     shlex::try_quote(path.to_str().unwrap())
         .unwrap()
         .into_owned()
@@ -77,7 +77,7 @@ fn host(folder: &Path) -> (Side, Limits) {
         memory_mib: 4096,
         diagnoses: true,
     };
-    let workspace = Arc::new(Workspace::find(folder).unwrap());
+    let workspace = Arc::new(CargoWorkspace::find(folder).unwrap().into());
     let platforms = Platforms::build(
         &workspace,
         &options.named(&workspace).unwrap(),
@@ -224,7 +224,7 @@ fn late_workspace() -> PathBuf {
             "rustflags = [\"-Cdebug-assertions\"]",
         ),
     ] {
-        cargo_driftless::internals::files::write(&folder.join(file), text).unwrap();
+        driftless_core::os::files::write(&folder.join(file), text).unwrap();
     }
     folder
 }

@@ -7,8 +7,9 @@ mod field;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use cargo_driftless::internals::files;
 use driftless::{Recorder, Simulation};
+use driftless_core::os::files;
+
 use field::{Field, Pad, Setup};
 
 const ENGINE: &str = include_str!("engines/field.rs");

@@ -3,10 +3,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cargo_driftless::internals::{Bundle, FORMAT, Recorded};
-use cargo_driftless::internals::{Case, parse};
 use driftless::protocol::{ENCODING, encode};
 use driftless::state::State;
+use driftless_core::model::scenario::{Case, parse};
+use driftless_core::run::bundle::{Bundle, FORMAT, Recorded};
 use driftless_fuzz::sow;
 use miniz_oxide::deflate::compress_to_vec;
 use serde_json::json;

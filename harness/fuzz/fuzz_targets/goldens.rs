@@ -1,9 +1,9 @@
 //! Any snapshot file can be read, through insta too, and compared.
 #![no_main]
 
-use cargo_driftless::internals::Golden;
-use cargo_driftless::internals::Summary;
-use cargo_driftless::internals::{checkpoints, members};
+use driftless_core::compare::{checkpoints, members};
+use driftless_core::model::golden::Golden;
+use driftless_core::model::trajectory::Summary;
 use driftless_fuzz::{scenarios, sow};
 
 fn seeds() -> impl Iterator<Item = String> {

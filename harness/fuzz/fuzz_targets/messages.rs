@@ -4,12 +4,12 @@
 
 use std::fmt::Debug;
 
-use cargo_driftless::internals::{Renames, differences, layout_differences, show, to_json};
 use driftless::Unordered;
 use driftless::protocol::{
     Ending, Hello, PlayMode, PlayOptions, Reply, Request, Version, Wire, decode, encode,
 };
 use driftless::state::State;
+use driftless_core::compare::{Renames, differences, layout_differences, show, to_json};
 use driftless_fuzz::{scenarios, sow};
 use dungeon::{Game, Setup};
 

@@ -1,7 +1,7 @@
 //! A scenario that parses can be written back unchanged, and its members can be made.
 #![no_main]
 
-use cargo_driftless::internals::parse;
+use driftless_core::model::scenario::parse;
 use driftless_fuzz::{scenarios, sow};
 
 libfuzzer_sys::fuzz_target!(

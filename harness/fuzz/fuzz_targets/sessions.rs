@@ -38,6 +38,6 @@ libfuzzer_sys::fuzz_target!(init: sow("sessions", [seed()]), |bytes: &[u8]| {
         session.states().for_each(|(_, state)| drop(driftless::session::decode_state(state)));
         let digests = driftless::session::Digests::of(&session);
         assert!(driftless::session::first_other_digest(&digests, &digests).is_err());
-        cargo_driftless::internals::session::read(bytes, String::new()).ok();
+        driftless_core::model::scenario::session::read(bytes, String::new()).ok();
     }
 });

@@ -3,7 +3,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use cargo_driftless::internals::code;
+use driftless_core::model::scenario::code;
 use driftless_fuzz::{scenarios, sow};
 use miniz_oxide::deflate::compress_to_vec;
 use sha2::{Digest, Sha256};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use cargo_driftless::internals::Scenario;
+use driftless_core::model::scenario::Scenario;
 
 /// The root of the repository, whose scenarios and goldens are seeds.
 pub fn root() -> &'static Path {

@@ -52,7 +52,7 @@ fn game(name: &str, kind: &str) -> Scratch {
     ] {
         scratch.copy(&path, &path);
     }
-    for scenario in cargo_driftless::internals::Scenario::load_all(&repository())
+    for scenario in driftless_core::model::scenario::Scenario::load_all(&repository())
         .unwrap()
         .iter()
         .filter(|it| it.long)

@@ -35,7 +35,7 @@ impl Scratch {
     }
 
     pub(crate) fn write(&self, file: &str, text: &str) {
-        cargo_driftless::internals::files::write(&self.0.join(file), text).unwrap();
+        driftless_core::os::files::write(&self.0.join(file), text).unwrap();
     }
 
     pub(crate) fn read(&self, file: &str) -> String {
@@ -56,7 +56,7 @@ impl Scratch {
                 .iter()
                 .chain(entry.path().strip_prefix(&from).unwrap())
                 .collect();
-            cargo_driftless::internals::files::write(&to, fs::read(entry.path()).unwrap()).unwrap();
+            driftless_core::os::files::write(&to, fs::read(entry.path()).unwrap()).unwrap();
         }
     }
 

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use driftless_core::check::Bisection;
+use driftless_core::error::{Error, Result};
+use driftless_core::model::golden::Golden;
+use driftless_core::model::scenario::Scenario;
+use driftless_core::project::goldens;
+use driftless_core::project::selection::Selection;
+use driftless_core::run::revisions::Revisions;
+use driftless_core::verdict::results::Results;
+
 use super::Invocation;
 use super::options::LimitArgs;
-use crate::error::{Error, Result};
-use crate::explain::Bisection;
-use crate::model::golden::Golden;
-use crate::model::results::Results;
-use crate::model::scenario::Scenario;
-use crate::project::goldens;
-use crate::project::selection::Selection;
-use crate::run::revisions::Revisions;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -49,7 +50,7 @@ impl Args {
             root,
             scenario,
             golden,
-            revisions: Revisions::new(history, limits.clone(), invocation.progress),
+            revisions: Revisions::new(workspace, history, limits.clone(), invocation.progress),
             limits: &limits,
             progress: invocation.progress,
             tried: HashMap::new(),

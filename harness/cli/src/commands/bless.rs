@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use driftless_core::error::{Error, Result};
+use driftless_core::model::scenario::{self, Origin, Scenario};
+use driftless_core::os::process;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::project::selection::Selection;
+use driftless_core::verdict::results::Results;
+use driftless_core::verdict::{self, Task, Verdict};
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
-use crate::model::results::Results;
-use crate::model::scenario::{self, Origin, Scenario};
-use crate::os::process;
-use crate::project::selection::Selection;
 use crate::release::{self, Destination, NewGolden};
-use crate::report::{self, Task, Verdict};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -44,7 +45,7 @@ impl Args {
                 scenario::FOLDER
             )));
         }
-        let verdict = |results: &Results| report::verdict(results, Task::Compare, invocation.gaps);
+        let verdict = |results: &Results| verdict::verdict(results, Task::Compare, invocation.gaps);
 
         let mut checker = invocation.build(&options, &selection)?;
         let (scenarios, left_out) = selection.playable(root, checker.offers());

@@ -1,13 +1,14 @@
 //! `cargo driftless check`.
 
+use driftless_core::check::Platforms;
+use driftless_core::error::Result;
+use driftless_core::plan::Planner;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::project::selection::{Selection, Shard};
+use driftless_core::verdict::results::Results;
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::Platforms;
-use crate::error::Result;
-use crate::model::comparison::Subject;
-use crate::model::results::Results;
-use crate::plan::Planner;
-use crate::project::selection::{Selection, Shard};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

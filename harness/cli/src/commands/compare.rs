@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use driftless_core::check::Platforms;
+use driftless_core::error::{Error, Result};
+use driftless_core::plan::comparison::{Portion, Subject};
+use driftless_core::plan::{Planner, SelfChecks};
+use driftless_core::project::generated;
+use driftless_core::project::selection::Selection;
+use driftless_core::run::bundle::Bundles;
+use driftless_core::verdict::results::Results;
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::Platforms;
-use crate::error::{Error, Result};
-use crate::model::comparison::{Portion, Subject};
-use crate::model::results::Results;
-use crate::plan::{Planner, SelfChecks};
-use crate::project::generated;
-use crate::project::selection::Selection;
-use crate::run::bundle::Bundles;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

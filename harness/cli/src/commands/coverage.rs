@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use driftless_core::error::Result;
+use driftless_core::os::files;
+use driftless_core::project::selection::Selection;
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::source::Source;
+use driftless_languages::cargo::coverage::{Instrumented, lines};
+
 use super::Invocation;
 use super::options::LimitArgs;
-use crate::coverage::source::Source;
-use crate::coverage::{Instrumented, lines};
-use crate::error::Result;
-use crate::model::results::Results;
-use crate::os::files;
-use crate::project::selection::Selection;
 use crate::report::{Output, coverage};
 
 #[derive(clap::Args)]

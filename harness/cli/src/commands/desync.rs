@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use driftless_core::check::{Options, Platforms};
+use driftless_core::error::{Error, Result};
+use driftless_core::model::scenario::Scenario;
+use driftless_core::plan::SelfChecks;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::project::selection::{self, Selection};
+use driftless_core::project::sessions;
+use driftless_core::verdict::results::Results;
+use driftless_explain::desync;
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::{Options, Platforms, desync};
-use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
-use crate::model::results::Results;
-use crate::model::scenario::Scenario;
-use crate::plan::SelfChecks;
-use crate::project::selection::{self, Selection};
-use crate::project::sessions;
 use crate::release;
 
 #[derive(clap::Args)]
@@ -29,7 +31,7 @@ impl Args {
         let (options, sessions) = (self.play.options(), sessions::read(&self.sessions)?);
         let (workspace, progress) = (&invocation.workspace, invocation.progress);
         let limits = options.limits(workspace)?;
-        let mut results = desync::between_players(&sessions, &workspace.root, &limits, progress)?;
+        let mut results = desync::between_players(&sessions, workspace, &limits, progress)?;
 
         // Only a difference that the sessions do not explain needs a build and a replay.
         if let Some(tick) = desync::last_open_tick(&results) {

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use driftless::protocol::Offer;
+use driftless_core::error::{Error, Result};
+use driftless_core::model::scenario;
+use driftless_core::plan::Planner;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::project::selection::Selection;
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::source::Source;
 
 use super::Invocation;
 use super::options::{self, PlayArgs};
-use crate::coverage::source::Source;
-use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
-use crate::model::results::Results;
-use crate::model::scenario;
-use crate::plan::Planner;
-use crate::project::selection::Selection;
 use crate::search::{Budget, Guidance, Search, Seeding, select};
 
 #[derive(clap::Args)]

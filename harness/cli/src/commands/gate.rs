@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use driftless_core::check::{self, Checker};
+use driftless_core::error::Result;
+use driftless_core::plan::comparison::{Portion, Subject};
+use driftless_core::project::generated;
+use driftless_core::project::git::Repository;
+use driftless_core::project::selection::Selection;
+use driftless_core::run::bundle::Bundles;
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::accepted;
+
 use super::Invocation;
 use super::options::{self, PlayArgs};
-use crate::check::{self, Checker};
-use crate::coverage::accepted;
-use crate::error::Result;
-use crate::model::comparison::{Portion, Subject};
-use crate::model::results::Results;
-use crate::project::generated;
-use crate::project::git::Repository;
-use crate::project::selection::Selection;
 use crate::release::{ChangeCoverage, Gate, Lineage, Sources, Unreleased};
-use crate::run::bundle::Bundles;
 use crate::search::{Budget, Guidance, Search, Seeding};
 
 #[derive(clap::Args)]

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use driftless_core::error::Result;
+use driftless_core::model::scenario::{Scenario, code};
+use driftless_core::os::files;
+use driftless_core::project::selection::Selection;
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::source::Source;
+
 use super::Invocation;
 use super::options::{self, LimitArgs};
-use crate::coverage::source::Source;
-use crate::error::Result;
-use crate::model::results::Results;
-use crate::model::scenario::{Scenario, code};
-use crate::os::files;
-use crate::project::selection::Selection;
 use crate::report::Output;
 use crate::search::{Guidance, Seeding, select};
 

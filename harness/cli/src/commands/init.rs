@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
-use crate::model::results::Results;
-use crate::setup::init::{self, LibraryOrigin, Project};
+use driftless_core::error::Result;
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::init::{self, LibraryOrigin, Project};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

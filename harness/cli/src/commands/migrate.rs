@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use driftless_core::check::Checker;
+use driftless_core::error::Result;
+use driftless_core::model::run::{End, Ended};
+use driftless_core::model::scenario::{self, Origin, Scenario, session};
+use driftless_core::os::files;
+use driftless_core::passes::digests;
+use driftless_core::project::selection::{self, Selection};
+use driftless_core::run::Side;
+use driftless_core::verdict::results::Results;
 use sha2::{Digest, Sha256};
 
 use super::Invocation;
 use super::options::LimitArgs;
-use crate::check::{Checker, digests};
-use crate::error::Result;
-use crate::model::results::Results;
-use crate::model::run::{End, Ended};
-use crate::model::scenario::{self, Origin, Scenario, session};
-use crate::os::files;
-use crate::project::selection::{self, Selection};
-use crate::run::Side;
 
 /// A session with more inputs stays a session.
 const MAX_LISTED_INPUTS: usize = 20_000;

@@ -25,17 +25,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
+use driftless_core::check::{Checker, Options, Platforms};
+use driftless_core::error::{Error, Result};
+use driftless_core::language::Workspace;
+use driftless_core::os::{environment, files, process};
+use driftless_core::program::PROGRAM;
+use driftless_core::progress::Progress;
+use driftless_core::project::history::History;
+use driftless_core::project::selection::Selection;
+use driftless_core::verdict::results::Results;
+use driftless_core::verdict::{Exit, Gaps, Task};
+use driftless_languages::cargo::CargoWorkspace;
 
-use crate::check::{Checker, Options, Platforms};
-use crate::error::{Error, Result};
-use crate::model::platform::Platform;
-use crate::model::results::Results;
-use crate::os::progress::Progress;
-use crate::os::{environment, files, process};
-use crate::project::history::History;
-use crate::project::selection::Selection;
-use crate::project::workspace::Workspace;
-use crate::report::{Console, Exit, Gaps, Output, Reports, Task};
+use crate::report::{Console, Output, Reports};
 
 /// Checks that a simulation plays out bit for bit the same on every target, compiler and revision.
 ///
@@ -102,6 +104,7 @@ struct Invocation<'a> {
 
 /// Runs the command in `arguments`, and reports on it.
 pub fn main(mut arguments: Vec<OsString>) -> Exit {
+    PROGRAM.set("cargo driftless");
     // Cargo passes the name of its subcommand on.
     if arguments.get(1).is_some_and(|word| word == "driftless") {
         arguments.remove(1);
@@ -143,7 +146,7 @@ impl Cli {
             std::env::current_dir().map_err(|error| Error::io("find", ".".as_ref(), error))?;
         let progress = &Console::default();
         let mut invocation = || {
-            let workspace = Arc::new(Workspace::find(&here)?);
+            let workspace = Arc::new(Workspace::from(CargoWorkspace::find(&here)?));
             *root = Some(workspace.root.clone());
             Ok::<_, Error>(Invocation {
                 history: History::new(&workspace),
@@ -206,7 +209,7 @@ impl Invocation<'_> {
 
     fn build_only(
         &self,
-        wanted: &[Platform],
+        wanted: &[String],
         options: &Options,
         selection: &Selection,
     ) -> Result<Checker<'_>> {
@@ -227,6 +230,7 @@ impl Invocation<'_> {
             platforms,
             limits,
             self.progress,
+            driftless_explain::finding,
         );
         checker.neighbours.clone_from(&selection.pinned);
         Ok(checker)

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::check::Options;
-use crate::model::mode::Mode;
-use crate::model::platform::HOST;
+use driftless_core::check::Options;
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::HOST;
 
 #[derive(clap::Args)]
 pub(super) struct LimitArgs {

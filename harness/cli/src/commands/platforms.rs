@@ -1,14 +1,16 @@
 //! `cargo driftless platforms`.
 
+use driftless_core::error::Result;
+use driftless_core::language::NoEngine;
+use driftless_core::verdict::Task;
+use driftless_core::verdict::results::{PlatformEntry, Results, Status};
+use driftless_languages::cargo::build::recipe::{self, Recipe};
+use driftless_languages::cargo::init::{self, Draft};
+use driftless_languages::cargo::{self, CargoWorkspace};
+use driftless_languages::platform::{self, Platform};
+
 use super::Invocation;
-use crate::build::recipe::{self, Availability};
-use crate::error::Result;
-use crate::model::platform::{self, Platform};
-use crate::model::results::{PlatformEntry, Results, Status};
-use crate::project::workspace::Workspace;
-use crate::report::Task;
-use crate::setup::init::{self, Draft};
-use crate::{check, setup};
+use crate::setup;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -54,21 +56,21 @@ impl Args {
     }
 
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let workspace = &invocation.workspace;
+        let workspace = CargoWorkspace::of(&invocation.workspace)?;
         let root = &workspace.root;
         let platforms = Platform::load_all(root)?;
         match &self.action {
             None => list(workspace, &platforms),
             Some(Action::Install { names, releases }) => {
-                let platforms = check::named(&platforms, names)?;
+                let platforms = Platform::load(root, names)?;
                 let say = |message: &str| invocation.progress.say(message);
-                setup::install(workspace, &platforms, &say)?;
+                cargo::install(workspace, &platforms, &say)?;
                 let about_releases = match releases {
                     true => setup::install_releases(&invocation.history, root, &say)?,
                     false => Results::default(),
                 };
                 // Its own toolchain may be among what was installed.
-                Ok(list(&Workspace::find(root)?, &platforms)?.and(about_releases))
+                Ok(list(&CargoWorkspace::find(root)?, &platforms)?.and(about_releases))
             }
             Some(Action::Add { names }) => {
                 let mut draft = Draft::default();
@@ -86,7 +88,7 @@ impl Args {
     }
 }
 
-fn list(workspace: &Workspace, platforms: &[Platform]) -> Result<Results> {
+fn list(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<Results> {
     let availabilities = recipe::availability(workspace, platforms)?;
     let all = platforms.iter().zip(availabilities);
     Ok(Results {
@@ -95,19 +97,20 @@ fn list(workspace: &Workspace, platforms: &[Platform]) -> Result<Results> {
     })
 }
 
-fn entry(name: &str, availability: Availability) -> PlatformEntry {
+fn entry(name: &str, availability: Result<Recipe, NoEngine>) -> PlatformEntry {
     match availability {
-        Availability::Ready(recipe) => PlatformEntry {
+        Ok(recipe) => PlatformEntry {
             target: Some(recipe.target),
             compiler: Some(recipe.toolchain.version),
             ..PlatformEntry::new(name, Status::Ready)
         },
-        Availability::Missing(what) => PlatformEntry {
+        Err(NoEngine::Missing(what)) => PlatformEntry {
             notes: vec![format!(
                 "lacks {what}; run `cargo driftless platforms install {name}`"
             )],
             ..PlatformEntry::new(name, Status::Missing)
         },
-        Availability::Elsewhere => PlatformEntry::new(name, Status::Elsewhere),
+        Err(NoEngine::Elsewhere) => PlatformEntry::new(name, Status::Elsewhere),
+        Err(NoEngine::Failed(_)) => PlatformEntry::new(name, Status::Failed),
     }
 }

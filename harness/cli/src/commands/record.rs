@@ -2,17 +2,19 @@
 
 use std::path::PathBuf;
 
+use driftless_core::check::{Options, Platforms, Recorder};
+use driftless_core::error::{Error, Result};
+use driftless_core::plan::SelfChecks;
+use driftless_core::plan::comparison::{Comparison, Portion, Subject};
+use driftless_core::project::selection::{Selection, Shard};
+use driftless_core::project::{generated, identity};
+use driftless_core::run::bundle::{self, Manifest, Writer};
+use driftless_core::verdict::results::Results;
+use driftless_core::verdict::{self, Task};
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::{Options, Platforms, Recorder};
-use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Portion, Subject};
-use crate::model::results::Results;
-use crate::plan::SelfChecks;
-use crate::project::selection::{Selection, Shard};
-use crate::project::{generated, identity};
-use crate::report::{self, Output, Task};
-use crate::run::bundle::{self, Manifest, Writer};
+use crate::report::Output;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -64,7 +66,7 @@ impl Args {
 
         let plan = plan(&checker.platforms, &subjects, &options);
         let results = left_out.and(checker.carry_out(&plan)?);
-        if !report::errors(&results, Task::Record).is_empty() {
+        if !verdict::errors(&results, Task::Record).is_empty() {
             return Ok(results);
         }
 

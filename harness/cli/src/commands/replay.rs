@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
+use driftless_core::check::follow::watch;
+use driftless_core::check::{Checker, Options, Platforms};
+use driftless_core::error::{Error, Result};
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::HOST;
+use driftless_core::model::scenario::{Case, Scenario, truncated};
+use driftless_core::passes::digests;
+use driftless_core::passes::tries::Effort;
+use driftless_core::plan::SelfChecks;
+use driftless_core::plan::comparison::{Comparison, Subject};
+use driftless_core::project::selection::{self, Selection};
+use driftless_core::run::{Adapter, Debugger, Side};
+use driftless_core::verdict::Task;
+use driftless_core::verdict::results::{Replay, Results};
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::check::follow::watch;
-use crate::check::tries::Effort;
-use crate::check::{Checker, Options, Platforms, digests};
-use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Subject};
-use crate::model::mode::Mode;
-use crate::model::platform::HOST;
-use crate::model::results::{Replay, Results};
-use crate::model::scenario::{Case, Scenario, truncated};
-use crate::plan::SelfChecks;
-use crate::project::selection::{self, Selection};
 use crate::release;
-use crate::report::Task;
-use crate::run::{Adapter, Debugger, Side};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

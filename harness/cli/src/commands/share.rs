@@ -1,11 +1,12 @@
 //! `cargo driftless share`.
 
+use driftless_core::error::{Error, Result};
+use driftless_core::model::scenario::{code, session};
+use driftless_core::project::selection::{self, Selection};
+use driftless_core::verdict::results::Results;
+
 use super::Invocation;
 use super::options::LimitArgs;
-use crate::error::{Error, Result};
-use crate::model::results::Results;
-use crate::model::scenario::{code, session};
-use crate::project::selection::{self, Selection};
 
 /// A session with more inputs gets no share code.
 const MAX_INPUTS: usize = 100_000;

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
+use driftless_core::error::{Error, Result};
+use driftless_core::model::mode::Mode;
+use driftless_core::model::scenario;
+use driftless_core::plan::Planner;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::project::selection::Selection;
+use driftless_core::verdict::results::Results;
+
 use super::Invocation;
 use super::options::PlayArgs;
-use crate::error::{Error, Result};
-use crate::model::comparison::Subject;
-use crate::model::mode::Mode;
-use crate::model::results::Results;
-use crate::model::scenario;
-use crate::plan::Planner;
-use crate::project::selection::Selection;
 use crate::search::Minimiser;
 
 #[derive(clap::Args)]

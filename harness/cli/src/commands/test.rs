@@ -5,19 +5,20 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use driftless_core::check::Batch;
+use driftless_core::error::{Error, Result};
+use driftless_core::model::golden::Golden;
+use driftless_core::model::scenario::Scenario;
+use driftless_core::project::goldens;
+use driftless_core::project::selection::{self, Selection};
+use driftless_core::run::{Adapter, Limits, Side};
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::build;
+use driftless_languages::platform::Platform;
 use libtest_mimic::{Arguments, Trial};
 
 use super::Invocation;
 use super::options::LimitArgs;
-use crate::build::Engine;
-use crate::check::Batch;
-use crate::error::{Error, Result};
-use crate::model::golden::Golden;
-use crate::model::results::Results;
-use crate::model::scenario::Scenario;
-use crate::project::goldens;
-use crate::project::selection::{self, Selection};
-use crate::run::{Adapter, Limits, Side};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -36,7 +37,7 @@ impl Args {
         let arguments = Arguments::from_iter(["goldens"].into_iter().chain(words));
         let options = self.limits.on_host();
         let limits = options.limits(workspace)?;
-        let host = options.with_host(workspace)?.remove(0);
+        let host = Platform::load_all(&workspace.root)?.remove(0);
         let hint = match &host.features[..] {
             [] => String::new(),
             features => format!(
@@ -44,8 +45,8 @@ impl Args {
                 features.join(",")
             ),
         };
-        let engine = Engine::of_binary(workspace, &self.adapter, host);
-        let adapter = Adapter::of_engine(workspace, engine, &limits)?;
+        let engine = build::of_binary(&workspace.root, &self.adapter, host);
+        let adapter = Adapter::greet(workspace, engine, None, &limits)?;
         let files = goldens::files(&workspace.root)?;
         let blessed: HashSet<_> = files
             .iter()

@@ -2,12 +2,11 @@
 //! its rules versions, whatever branch that is on.
 
 use driftless::protocol::Offer;
-
-use crate::error::{Error, Result};
-use crate::model::comparison::Reason;
-use crate::model::results::Results;
-use crate::project::git::{Repository, Revision};
-use crate::project::history::{History, Release};
+use driftless_core::error::{Error, Result};
+use driftless_core::plan::comparison::Reason;
+use driftless_core::project::git::{Repository, Revision};
+use driftless_core::project::history::{History, Release};
+use driftless_core::verdict::results::Results;
 
 /// The releases, and where each stands to the working tree.
 pub(crate) struct Lineage {

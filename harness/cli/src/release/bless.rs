@@ -2,18 +2,19 @@
 
 use std::collections::HashSet;
 
+use driftless_core::check::{Base, Checker};
+use driftless_core::error::{Error, Result};
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::Run;
+use driftless_core::plan::comparison::{Comparison, Reason};
+use driftless_core::plan::{OldRevision, Planner, SelfChecks};
+use driftless_core::project::history::{History, Release};
+use driftless_core::project::selection::Selection;
+use driftless_core::run::Side;
+use driftless_core::verdict::results::{FileChange, Results};
+
 use super::NewGolden;
 use super::bases::tag_notes;
-use crate::check::{Base, Checker};
-use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Reason};
-use crate::model::mode::Mode;
-use crate::model::results::{FileChange, Results};
-use crate::model::run::Run;
-use crate::plan::{OldRevision, Planner, SelfChecks};
-use crate::project::history::{History, Release};
-use crate::project::selection::Selection;
-use crate::run::Side;
 
 /// Compares the scenarios whose goldens would be written with the releases of their rules, and
 /// refuses each one that plays differently.

@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::check::{self, Checker};
-use crate::coverage::changes::{self, Changes};
-use crate::coverage::map::{Count, Map};
-use crate::coverage::source::{Compiled, Item};
-use crate::coverage::unreached::{self, Target};
-use crate::coverage::{Instrumented, unmeasured};
-use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Conclusion, Subject};
-use crate::model::mode::Mode;
-use crate::model::results::{Results, Unreached};
-use crate::run::Adapter;
+use driftless_core::check::{self, Checker};
+use driftless_core::error::{Error, Result};
+use driftless_core::model::mode::Mode;
+use driftless_core::plan::comparison::{Comparison, Conclusion, Subject};
+use driftless_core::run::Adapter;
+use driftless_core::verdict::results::{Results, Unreached};
+use driftless_languages::cargo::coverage::changes::{self, Changes};
+use driftless_languages::cargo::coverage::map::{Count, Map};
+use driftless_languages::cargo::coverage::source::{Compiled, Item};
+use driftless_languages::cargo::coverage::unreached::{self, Target};
+use driftless_languages::cargo::coverage::{Instrumented, unmeasured};
+
 use crate::search::{CountedIn, Explored, Guidance, Literals};
 
 /// The source of a release and of the working tree.

@@ -6,18 +6,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use driftless::protocol::Offer;
+use driftless_core::check::{self, Base, Checker, Platforms};
+use driftless_core::error::{Error, Result};
+use driftless_core::model::finding::Finding;
+use driftless_core::model::scenario::{Origin, Scenario};
+use driftless_core::plan::comparison::{Comparison, Reason, Subject};
+use driftless_core::plan::{OldRevision, Planner, Presence, SelfChecks};
+use driftless_core::run::{Adapter, Side};
+use driftless_core::verdict::results::Results;
 
 use super::bases::{Candidate, Role};
 use super::notes;
 use super::promises::{self, Inventory};
-use crate::check::{self, Base, Checker, Platforms};
-use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Reason, Subject};
-use crate::model::finding::Finding;
-use crate::model::results::Results;
-use crate::model::scenario::{Origin, Scenario};
-use crate::plan::{OldRevision, Planner, Presence, SelfChecks};
-use crate::run::{Adapter, Side};
 
 const OLD_SAVE: &str = "load the release's saves as it did, or raise `Save::SAVE_VERSION` and \
                         have `restore` return an error for them";

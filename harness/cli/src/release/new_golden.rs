@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::compare;
-use crate::error::Result;
-use crate::model::comparison::Subject;
-use crate::model::golden::Golden;
-use crate::model::results::{FileChange, PlayedScenario, Results};
-use crate::os::files;
-use crate::project::goldens;
+use driftless_core::compare;
+use driftless_core::error::Result;
+use driftless_core::model::golden::Golden;
+use driftless_core::os::files;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::project::goldens;
+use driftless_core::verdict::results::{FileChange, PlayedScenario, Results};
 
 /// A golden that is not what its file holds.
 pub(crate) struct NewGolden {

@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
+use driftless_core::check::{self, Checker};
+use driftless_core::error::Result;
+use driftless_core::faults::Kind;
+use driftless_core::model::run::Run;
+use driftless_core::model::scenario::Scenario;
+use driftless_core::passes::tries::Effort;
+use driftless_core::plan::comparison::{Conclusion, Subject};
+use driftless_core::plan::{OldRevision, Planner, SelfChecks};
+use driftless_core::run::Adapter;
+use driftless_core::verdict::results::{ChangedScenario, Results, RulesChange};
 use rayon::prelude::*;
-
-use crate::check::tries::Effort;
-use crate::check::{self, Checker};
-use crate::error::Result;
-use crate::explain::Kind;
-use crate::model::comparison::{Conclusion, Subject};
-use crate::model::results::{ChangedScenario, Results, RulesChange};
-use crate::model::run::Run;
-use crate::model::scenario::Scenario;
-use crate::plan::{OldRevision, Planner, SelfChecks};
-use crate::run::Adapter;
 
 const MAX_FIELDS: usize = 4;
 

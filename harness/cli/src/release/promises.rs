@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::model::golden::Golden;
-use crate::model::scenario::Scenario;
-use crate::project::goldens;
-use crate::run::Adapter;
+use driftless_core::error::Result;
+use driftless_core::model::golden::Golden;
+use driftless_core::model::scenario::Scenario;
+use driftless_core::project::goldens;
+use driftless_core::run::Adapter;
 
 #[derive(Clone, Default)]
 pub(super) struct Inventory {
@@ -81,8 +81,8 @@ pub(super) fn broken(label: &str, base: &Inventory, now: &Inventory) -> Vec<Stri
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::scenario::parse;
-    use crate::model::trajectory::Summary;
+    use driftless_core::model::scenario::parse;
+    use driftless_core::model::trajectory::Summary;
 
     fn recording(rules: u32, seed: u64) -> Arc<Scenario> {
         let text =

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::check::{Base, Checker};
-use crate::error::{Error, Result};
-use crate::project::git::Revision;
-use crate::project::history::Release;
-use crate::run::{Adapter, Side};
+use driftless_core::check::{Base, Checker};
+use driftless_core::error::{Error, Result};
+use driftless_core::project::git::Revision;
+use driftless_core::project::history::Release;
+use driftless_core::run::{Adapter, Side};
 
 /// Builds a revision so that it can be the baseline, with its own goldens.
 pub(crate) fn play_on(checker: &mut Checker<'_>, revision: Revision) -> Result<Arc<Adapter>> {

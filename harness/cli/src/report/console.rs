@@ -4,12 +4,12 @@ use std::io::{IsTerminal, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
+use driftless_core::model::finding::Finding;
+use driftless_core::progress::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::escape::{plain, plain_lines};
 use super::text;
-use crate::model::finding::Finding;
-use crate::os::progress::Progress;
 
 /// Without a terminal, a step that takes so long is named again.
 const QUIET: Duration = Duration::from_secs(30);

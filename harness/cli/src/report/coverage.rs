@@ -1,7 +1,8 @@
 //! Which lines the scenarios play, as a table and in lcov's format.
 
+use driftless_core::verdict::results::{FileCoverage, FunctionCoverage};
+
 use super::text;
-use crate::model::results::{FileCoverage, FunctionCoverage};
 
 /// Each file, and under it the functions that have lines left.
 pub(crate) fn table(files: &[FileCoverage]) -> String {

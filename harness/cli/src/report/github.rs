@@ -5,12 +5,13 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use driftless_core::error::{Error, Result};
+use driftless_core::os::files;
+
 use super::escape::{plain, plain_lines};
 use super::markdown;
 use super::outcome::Outcome;
 use super::text::{self, Problem};
-use crate::error::{Error, Result};
-use crate::os::files;
 
 /// GitHub drops the whole summary of a step if it is any larger.
 const SUMMARY_LIMIT_BYTES: u64 = 1 << 20;

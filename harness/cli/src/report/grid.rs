@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use driftless_core::model::finding::Finding;
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::Run;
+use driftless_core::plan::comparison::{Comparison, Conclusion, Reason, Subject};
+use driftless_core::verdict::Task;
+use driftless_core::verdict::results::{PlatformEntry, Status};
+
 use super::outcome::Outcome;
-use super::verdict::Task;
-use crate::model::comparison::{Comparison, Conclusion, Reason, Subject};
-use crate::model::finding::Finding;
-use crate::model::mode::Mode;
-use crate::model::results::{PlatformEntry, Status};
-use crate::model::run::Run;
 
 pub(super) struct Row {
     pub(super) simulation: String,

@@ -1,5 +1,7 @@
 //! The outcome as one web page, with no script and nothing to fetch.
 
+use driftless_core::model::finding::Finding;
+use driftless_core::verdict::results::RulesChange;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::escape::{plain, plain_lines};
@@ -7,8 +9,6 @@ use super::grid::{self, Cell};
 use super::outcome::Outcome;
 use super::plot;
 use super::text;
-use crate::model::finding::Finding;
-use crate::model::results::RulesChange;
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";

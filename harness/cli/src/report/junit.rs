@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use driftless_core::model::finding::Finding;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::escape::{plain, plain_lines};
 use super::grid::{self, Cell};
 use super::outcome::Outcome;
 use super::text::{self, Problem};
-use crate::model::finding::Finding;
 
 /// The suite of what belongs to no simulation.
 const GENERAL: &str = "driftless";

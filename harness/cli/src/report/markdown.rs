@@ -1,11 +1,12 @@
 //! The outcome as a summary in GitHub's Markdown.
 
+use driftless_core::model::finding::Finding;
+use driftless_core::verdict::results::RulesChange;
+
 use super::escape::{plain, plain_lines};
 use super::grid::{self, Cell};
 use super::outcome::Outcome;
 use super::text;
-use crate::model::finding::Finding;
-use crate::model::results::RulesChange;
 
 const CUT_SHORT: &str = "The rest does not fit here; `--html FILE` writes all of it.\n";
 

@@ -12,27 +12,24 @@ mod markdown;
 mod outcome;
 mod output;
 mod plot;
-mod scope;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
 mod trail;
-mod verdict;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use self::outcome::Outcome;
-use crate::error::Error;
-use crate::model::results::Results;
-use crate::os::files;
+use driftless_core::error::Error;
+use driftless_core::os::files;
+use driftless_core::verdict::results::Results;
+use driftless_core::verdict::{Exit, Gaps, Task};
 
+use self::outcome::Outcome;
 pub(crate) use console::Console;
 pub(crate) use output::Output;
-pub use verdict::Exit;
-pub(crate) use verdict::{Gaps, Task, Verdict, errors, verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {

@@ -3,19 +3,18 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use serde::Serialize;
-
-use super::scope::Scope;
-use super::verdict::{self, Exit, Gaps, Task, Verdict};
-use crate::error::Error;
-use crate::model::accept::Accept;
-use crate::model::comparison::{Comparison, Gap, Reason, Subject};
-use crate::model::finding::Finding;
-use crate::model::mode::Mode;
-use crate::model::results::{
+use driftless_core::error::Error;
+use driftless_core::model::accept::Accept;
+use driftless_core::model::finding::Finding;
+use driftless_core::model::mode::Mode;
+use driftless_core::plan::comparison::{Comparison, Gap, Reason, Subject};
+use driftless_core::verdict::results::{
     FileChange, FileCoverage, GeneratedCases, PlatformEntry, Replay, Results, RulesChange, Status,
     Unreached,
 };
+use driftless_core::verdict::scope::Scope;
+use driftless_core::verdict::{self, Exit, Gaps, Task, Verdict};
+use serde::Serialize;
 
 /// Made in one step by [`Outcome::of`], and never edited.
 #[derive(Debug, Serialize)]

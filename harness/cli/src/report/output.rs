@@ -6,10 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-
-use crate::model::scenario::code;
-use crate::os::files;
-use crate::run::bundle;
+use driftless_core::model::scenario::code;
+use driftless_core::os::files;
+use driftless_core::project::identity;
 
 /// Enough of a file's start to tell its kind.
 const HEAD_BYTES: u64 = 512;
@@ -54,7 +53,7 @@ impl Output {
                     || is_log(head)
             }
             Self::Lcov => head.starts_with("SF:"),
-            Self::Bundle => head.as_bytes().starts_with(bundle::MARK),
+            Self::Bundle => head.as_bytes().starts_with(identity::BUNDLE_MARK),
             Self::ShareCodes => code::looks_like(head),
         }
     }

@@ -1,10 +1,10 @@
 //! A numeric field around the first tick that differs, as inline SVG.
 
+use driftless_core::model::finding::{Finding, Plot};
 use maud::{Markup, html};
 
 use super::escape::plain;
 use super::text;
-use crate::model::finding::{Finding, Plot};
 
 /// Places on the drawing, each from the least value to the greatest.
 const TICKS: (f64, f64) = (90.0, 890.0);

@@ -1,14 +1,14 @@
 //! The outcome as a person reads it.
 
 use anstyle::{AnsiColor, Style};
+use driftless_core::error::Error;
+use driftless_core::model::finding::Finding;
+use driftless_core::verdict::results::{Replay, RulesChange};
+use driftless_core::verdict::{Task, Verdict};
 
 use super::escape::plain;
 use super::outcome::Outcome;
 use super::text;
-use super::verdict::{Task, Verdict};
-use crate::error::Error;
-use crate::model::finding::Finding;
-use crate::model::results::{Replay, RulesChange};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();

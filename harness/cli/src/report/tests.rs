@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use driftless_core::model::finding::{Cause, Field, Finding, Plot, Role, Site, TrailEntry};
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::Run;
+use driftless_core::model::scenario::{Scenario, parse};
+use driftless_core::plan::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
+use driftless_core::verdict::Verdict;
+use driftless_core::verdict::results::{ChangedScenario, PlatformEntry, RulesChange, Status};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::grid::Cell;
 use super::*;
-use crate::model::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
-use crate::model::finding::{Cause, Field, Finding, Plot, Role, Site, TrailEntry};
-use crate::model::mode::Mode;
-use crate::model::results::{ChangedScenario, PlatformEntry, RulesChange, Status};
-use crate::model::run::Run;
-use crate::model::scenario::{Scenario, parse};
 
 const HOSTILE: &str =
     "<img src=x>]]>|[a](b)\n```\n::add-mask::x\r##[group]\x1b[2J\u{9b}\u{202e}\u{ffff}";

@@ -1,16 +1,16 @@
 //! Sentences that every report shares.
 
+use driftless_core::model::finding::{Field, Finding};
+use driftless_core::model::run::Run;
+use driftless_core::model::scenario;
+use driftless_core::verdict::Verdict;
+use driftless_core::verdict::results::{ChangedScenario, GeneratedCases, RulesChange, Status};
+use driftless_core::verdict::scope::Group;
 use indicatif::HumanCount;
 
 use super::escape::plain;
 use super::outcome::Outcome;
-use super::scope::Group;
 use super::trail;
-use super::verdict::Verdict;
-use crate::model::finding::{Field, Finding};
-use crate::model::results::{ChangedScenario, GeneratedCases, RulesChange, Status};
-use crate::model::run::Run;
-use crate::model::scenario;
 
 /// What keeps a command from conforming, apart from a finding.
 #[derive(Clone, Copy, PartialEq, Eq)]

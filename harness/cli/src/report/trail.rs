@@ -1,7 +1,8 @@
 //! A finding's trail, with its source lines, in the manner of rustc.
 
+use driftless_core::model::finding::{Finding, Role, TrailEntry};
+
 use super::escape::plain;
-use crate::model::finding::{Finding, Role, TrailEntry};
 
 /// The lines of text. Entries in a row that share a source line share its excerpt.
 pub(super) fn lines(finding: &Finding) -> Vec<String> {

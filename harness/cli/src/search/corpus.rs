@@ -6,13 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use driftless::protocol::{Compare, Hits, Script};
-
-use crate::coverage::Measured;
-use crate::coverage::map::Count;
-use crate::error::Result;
-use crate::model::run::End;
-use crate::model::scenario::{self, Scenario, truncated};
-use crate::os::files;
+use driftless_core::error::Result;
+use driftless_core::model::run::End;
+use driftless_core::model::scenario::{self, Scenario, truncated};
+use driftless_core::os::files;
+use driftless_languages::cargo::coverage::Measured;
+use driftless_languages::cargo::coverage::map::Count;
 
 const MAX_SAVED: usize = 2048;
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use driftless::json::Json;
 use driftless::protocol::Script;
+use driftless_core::model::finding::Cause;
+use driftless_languages::cargo::coverage::Measured;
 
 use super::corpus::cost;
 use super::values::{is_small, kind};
-use crate::coverage::Measured;
-use crate::model::finding::Cause;
 
 /// A case is heavy if its ticks take this many times the work of those with only small numbers.
 const HEAVY: u64 = 16;

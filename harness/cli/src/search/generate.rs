@@ -172,7 +172,7 @@ fn clipped(mut script: Script, max_ticks: u64) -> Script {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::scenario::{Scenario, parse};
+    use driftless_core::model::scenario::{Scenario, parse};
 
     fn scripts(seed: u64) -> Vec<Script> {
         let text = r#"{ "simulation": "game", "seed": 1, "ticks": 30, "setup": 5,
@@ -207,7 +207,7 @@ mod tests {
         let any = |holds: &dyn Fn(&Script) -> bool| scripts.iter().any(holds);
         assert!(any(&|it| it.inputs.windows(2).any(b_then_a)));
         assert!(any(&|it| it.ticks < 30) && any(&|it| it.ticks > 60));
-        assert!(any(&|it| it.seed > u32::MAX.into()));
+        assert!(any(&|it| it.seed > u64::from(u32::MAX)));
         assert!(any(&|it| it.setup == Some(Json::integer(6_i128))));
     }
 }

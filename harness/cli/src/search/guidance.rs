@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use driftless_core::check::Checker;
+use driftless_core::error::{Error, Result};
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::Instrumented;
+use driftless_languages::cargo::coverage::map::Count;
+use driftless_languages::cargo::coverage::source::Source;
+
 use super::corpus::CountedIn;
 use super::literals::Literals;
-use crate::check::Checker;
-use crate::coverage::Instrumented;
-use crate::coverage::map::Count;
-use crate::coverage::source::Source;
-use crate::error::{Error, Result};
-use crate::model::results::Results;
 
 /// The default has no instrumented build, so a search with it is *blind*: it only makes fresh cases
 /// and varies the scenarios.

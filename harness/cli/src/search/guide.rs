@@ -7,19 +7,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{Capability, Compare, Request, Script};
+use driftless_core::check::Checker;
+use driftless_core::error::Result;
+use driftless_core::language::BuildKind;
+use driftless_core::model::run::End;
+use driftless_core::model::scenario::{Case, Scenario, session};
+use driftless_core::os::files;
+use driftless_core::run::{Adapter, Limits, ModeSpec, Side};
+use driftless_languages::cargo::CargoWorkspace;
+use driftless_languages::cargo::coverage::{Measured, measure};
 
 use super::budget::Seeding;
 use super::corpus::{Corpus, CountedIn, Entry, Gain, cost};
 use super::costs::{Costs, is_exhausted, large_kinds};
 use super::generate::Generator;
 use super::guidance::Guidance;
-use crate::build::BuildKind;
-use crate::check::Checker;
-use crate::coverage::{Measured, measure};
-use crate::error::Result;
-use crate::model::run::End;
-use crate::model::scenario::{Case, Scenario, session};
-use crate::run::{Adapter, Limits, ModeSpec, Side};
 
 const SAMPLES: u32 = 4096;
 /// How many members of a sweep a generator learns from.
@@ -71,7 +73,10 @@ impl<'a> Guide<'a> {
         generator.values.literals = guidance.literals.clone();
         generator.values.changed_literals = guidance.changed_literals.clone();
         // Workspaces may share a target folder.
-        let name = format!("corpus/{simulation}-{}.jsonl", checker.workspace.id());
+        let name = format!(
+            "corpus/{simulation}-{}.jsonl",
+            files::short_hash(&checker.workspace.root)
+        );
         let file = seeding.remembers.then(|| limits.scratch.join(name));
         let mut waiting: Vec<_> = generator.models.iter().cloned().map(Arc::new).collect();
         let saved = file.iter().flat_map(|file| Corpus::load(file));
@@ -113,7 +118,7 @@ impl<'a> Guide<'a> {
         seed: u64,
     ) -> Result<()> {
         let limits = &checker.limits;
-        if adapter.workspace.has_strategies() {
+        if CargoWorkspace::of(&adapter.workspace)?.has_strategies() {
             let sampler = adapter.built_as(BuildKind::Strategies, limits, checker.progress)?;
             let request = Request::Sample(simulation.to_owned(), seed, SAMPLES);
             let samples = sampler.samples(&request, limits)?;

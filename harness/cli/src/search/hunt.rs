@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use driftless_core::check::{self, Batch, Checker};
+use driftless_core::error::{Error, Result};
+use driftless_core::model::mode::Mode;
+use driftless_core::os::process;
+use driftless_core::plan::comparison::{Comparison, Conclusion, Reason};
+use driftless_core::run::Adapter;
+use driftless_core::verdict::results::Results;
+
 use super::budget::{Budget, Seeding};
 use super::guide::Guide;
 use super::rounds::{Explored, Rounds, Stop};
 use super::{Guidance, Minimiser};
-use crate::check::{self, Batch, Checker};
-use crate::error::{Error, Result};
-use crate::model::comparison::{Comparison, Conclusion, Reason};
-use crate::model::mode::Mode;
-use crate::model::results::Results;
-use crate::os::process;
-use crate::run::Adapter;
 
 /// A fault that has been found is worth this long to shrink, however short the search was.
 const LEAST_SHRINKING: Duration = Duration::from_secs(20);

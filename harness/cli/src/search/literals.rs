@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use driftless_languages::cargo::coverage::source::Item;
 use syn::Lit;
-
-use crate::coverage::source::Item;
 
 const MAX_WORD_BYTES: usize = 64;
 

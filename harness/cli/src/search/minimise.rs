@@ -4,19 +4,19 @@ use std::path::Path;
 use std::time::Instant;
 
 use driftless::protocol::Script;
+use driftless_core::check::{Batch, Checker};
+use driftless_core::error::Result;
+use driftless_core::faults::{self, Context, Fault, Kind};
+use driftless_core::model::finding::Finding;
+use driftless_core::model::scenario::{Case, Scenario, code, session, truncated};
+use driftless_core::os::process;
+use driftless_core::passes::digests::{self, Played};
+use driftless_core::passes::tries::Effort;
+use driftless_core::plan::comparison::Comparison;
+use driftless_core::verdict::results::Results;
 
 use super::reproduce::{SAMPLES, Target};
 use super::saving::{place, save};
-use crate::check::digests::{self, Played};
-use crate::check::tries::Effort;
-use crate::check::{Batch, Checker};
-use crate::error::Result;
-use crate::explain::{self, Context, Fault, Kind};
-use crate::model::comparison::Comparison;
-use crate::model::finding::Finding;
-use crate::model::results::Results;
-use crate::model::scenario::{Case, Scenario, code, session, truncated};
-use crate::os::process;
 
 /// Drift that shows only sometimes gets this many chances to show at all.
 const FIRST_TRIES: usize = 3;
@@ -82,7 +82,7 @@ impl Minimiser<'_> {
             Ok(original) => original,
             Err(why) => {
                 return Ok(Results {
-                    findings: vec![explain::finding(fault, played, context)?],
+                    findings: vec![driftless_explain::finding(fault, played, context)?],
                     ..Results::note(format!("it was not shrunk, since {why}"))
                 });
             }
@@ -166,7 +166,7 @@ impl Minimiser<'_> {
                 .iter()
                 .find(|(fault, _)| fault.runs().iter().any(|run| runs.contains(run)));
             if let Some((fault, played)) = same.or(on_its_run) {
-                return explain::finding(fault, played, context).map(Some);
+                return driftless_explain::finding(fault, played, context).map(Some);
             }
         }
         Ok(None)
@@ -191,7 +191,7 @@ fn shrinkable(fault: &Fault, script: &Script) -> std::result::Result<Script, Str
 /// What is known without a further run.
 fn unconfirmed(fault: &Fault, case: &Case, context: Context<'_>) -> Finding {
     let tick = fault.tick.min(case.script.ticks);
-    let mut finding = explain::blank(case, tick, fault.runs(), context);
+    let mut finding = faults::bare_finding(case, tick, fault.runs(), context);
     match &fault.kind {
         Kind::Failure(failure) => {
             (finding.cause, finding.site) = (failure.cause, failure.site.clone());

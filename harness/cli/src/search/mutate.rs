@@ -148,7 +148,7 @@ impl Generator {
             None => {
                 let ticks =
                     i128::from(script.ticks) + distance.abs() + i128::from(self.rng.u8(..3));
-                if ticks <= self.max_ticks.into() {
+                if ticks <= i128::from(self.max_ticks) {
                     script.ticks = ticks as u64;
                 }
             }

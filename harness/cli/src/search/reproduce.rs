@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
+use driftless_core::compare::{Divergence, How};
+use driftless_core::error::Result;
+use driftless_core::faults::{self, Fault, Kind};
+use driftless_core::model::scenario::Case;
+use driftless_core::passes::digests::{self, Played};
+use driftless_core::run::{Limits, ModeSpec, Side};
 
 use super::shrink::shrink;
-use crate::check::digests::{self, Played};
-use crate::compare::{Divergence, How};
-use crate::error::Result;
-use crate::explain::{self, Fault, Kind};
-use crate::model::scenario::Case;
-use crate::run::{Limits, ModeSpec, Side};
 
 /// How often a fault is played to measure how often it shows.
 pub(super) const SAMPLES: u32 = 10;
@@ -110,7 +110,7 @@ impl<'a> Target<'a> {
             (Some(_), Some(diverged)) if !ended.end.is_failure() => diverged,
             _ => return Ok(None),
         };
-        let found = explain::locate(self.baseline, side, divergence, &played, &self.limits)?;
+        let found = faults::locate(self.baseline, side, divergence, &played, &self.limits)?;
         let same = found
             .signature()
             .symptom

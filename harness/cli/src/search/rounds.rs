@@ -4,6 +4,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use driftless_core::check::{self, Batch};
+use driftless_core::error::Result;
+use driftless_core::model::run::{End, Ended};
+use driftless_core::model::scenario::Case;
+use driftless_core::passes::tries::Effort;
+use driftless_core::plan::comparison::Comparison;
+use driftless_core::run::Adapter;
+use driftless_core::verdict::results::{GeneratedCases, Results};
+use driftless_languages::cargo::coverage::Measured;
 use rayon::prelude::*;
 
 use super::budget::Budget;
@@ -11,15 +20,6 @@ use super::corpus::{Corpus, CountedIn};
 use super::guide::Guide;
 use super::hunt::Search;
 use super::pace::Pace;
-use crate::check::tries::Effort;
-use crate::check::{self, Batch};
-use crate::coverage::Measured;
-use crate::error::Result;
-use crate::model::comparison::Comparison;
-use crate::model::results::{GeneratedCases, Results};
-use crate::model::run::{End, Ended};
-use crate::model::scenario::Case;
-use crate::run::Adapter;
 
 /// How often cases grow from each other before some are played on every side.
 const GENERATIONS: usize = 4;

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::explain::Context;
-use crate::model::results::FileChange;
-use crate::model::scenario::{Case, Scenario};
-use crate::os::files;
+use driftless_core::error::Result;
+use driftless_core::faults::Context;
+use driftless_core::model::scenario::{Case, Scenario};
+use driftless_core::os::files;
+use driftless_core::verdict::results::FileChange;
 
 /// Gives it a path in `folder`, named after its contents so that it replaces no other scenario.
 pub(super) fn place(folder: &Path, mut scenario: Scenario, context: Context<'_>) -> Case {
@@ -16,10 +16,11 @@ pub(super) fn place(folder: &Path, mut scenario: Scenario, context: Context<'_>)
     let mut paths = names.map(|name| folder.join(format!("{name}.json")));
     let is_free = |path: &PathBuf| {
         !path.exists()
-            || Scenario::load(context.root, path).is_ok_and(|other| other.hash() == scenario.hash())
+            || Scenario::load(&context.workspace.root, path)
+                .is_ok_and(|other| other.hash() == scenario.hash())
     };
     let path = paths.find(is_free).expect("the names do not run out");
-    (scenario.name, scenario.origin) = Scenario::place(context.root, &path);
+    (scenario.name, scenario.origin) = Scenario::place(&context.workspace.root, &path);
     Arc::new(scenario)
         .cases()
         .next()
@@ -35,7 +36,7 @@ pub(super) fn save(scenario: &Scenario, context: Context<'_>) -> Result<Option<F
     let (ticks, inputs) = (scenario.script.ticks, scenario.script.inputs.len());
     let what = format!("saved: {ticks} ticks, {inputs} inputs");
     Ok(Some(FileChange {
-        file: files::relative(path, context.root),
+        file: files::relative(path, &context.workspace.root),
         what,
     }))
 }

@@ -7,6 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
+use driftless_core::check::Checker;
+use driftless_core::error::{Error, Result};
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::End;
+use driftless_core::model::scenario::{Case, Scenario};
+use driftless_core::run::{Limits, ModeSpec, Side};
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::Instrumented;
+use driftless_languages::cargo::coverage::map::Count;
+use driftless_languages::cargo::coverage::source::Source;
 
 use super::budget::Seeding;
 use super::corpus::{CountedIn, cost};
@@ -16,16 +26,6 @@ use super::pace::Pace;
 use super::rounds::Explored;
 use super::saving::{place, save};
 use super::shrink::shrink;
-use crate::check::Checker;
-use crate::coverage::Instrumented;
-use crate::coverage::map::Count;
-use crate::coverage::source::Source;
-use crate::error::{Error, Result};
-use crate::model::mode::Mode;
-use crate::model::results::Results;
-use crate::model::run::End;
-use crate::model::scenario::{Case, Scenario};
-use crate::run::{Limits, ModeSpec, Side};
 
 /// Exploring has nothing more to show after so many cases without news.
 const STALE_CASES: u64 = 4000;

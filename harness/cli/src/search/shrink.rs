@@ -2,9 +2,8 @@
 
 use driftless::json::Json;
 use driftless::protocol::Script;
-
-use crate::error::Result;
-use crate::model::scenario::truncated;
+use driftless_core::error::Result;
+use driftless_core::model::scenario::truncated;
 
 /// Says at which tick a script shows the fault, if it does.
 type Test<'a> = &'a mut dyn FnMut(&Script) -> Result<Option<u64>>;
@@ -208,7 +207,7 @@ mod tests {
     use driftless::protocol::Input;
 
     use super::*;
-    use crate::error::Error;
+    use driftless_core::error::Error;
 
     fn recording() -> Script {
         let input = |index: u64| Input {

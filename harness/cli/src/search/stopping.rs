@@ -1,8 +1,9 @@
 //! How far the search of one simulation has got, and when it is over.
 
+use driftless_core::check::MAX_TRIES_PER_CASE;
+
 use super::budget::Budget;
 use super::rounds::{Explored, Rounds};
-use crate::check::MAX_TRIES_PER_CASE;
 
 /// Exploring is over after so many cases without news, or as many as led to the last, if more.
 const STALE_CASES: u64 = 20_000;

@@ -1,9 +1,9 @@
 //! Which of GitHub's hosted machines runs each platform.
 
+use driftless_core::error::{Error, Result};
+use driftless_core::model::target::{System, Triple};
+use driftless_languages::platform::Platform;
 use serde_json::json;
-
-use crate::error::{Error, Result};
-use crate::model::platform::{Platform, System, Triple};
 
 /// Each label and its host. The first that will do is taken.
 const MACHINES: [(&str, Triple); 6] = [
@@ -50,7 +50,7 @@ fn label(platform: &Platform) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::platform::known;
+    use driftless_languages::platform::known;
 
     #[test]
     fn known_platforms_run_natively_where_they_can_and_else_on_linux() {

@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use driftless::protocol::Offer;
+use driftless_core::error::{Error, Result};
+use driftless_core::model::golden::Golden;
+use driftless_core::project::checkout::Checkout;
+use driftless_core::project::git::Revision;
+use driftless_core::project::goldens;
+use driftless_core::project::history::History;
+use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::{CargoWorkspace, install};
+use driftless_languages::platform::Platform;
 
-use crate::build::checkout::Checkout;
-use crate::error::{Error, Result};
-use crate::model::golden::Golden;
-use crate::model::platform::Platform;
-use crate::model::results::Results;
-use crate::project::git::Revision;
-use crate::project::goldens;
-use crate::project::history::History;
-use crate::project::workspace::Workspace;
 use crate::release::{Lineage, Unreleased};
 
 /// A release that fails here only gets a note, since `gate` decides whether that matters.
@@ -34,17 +34,18 @@ pub(crate) fn install_releases(
     offers.sort_by(|a, b| (&a.name, b.rules).cmp(&(&b.name, a.rules)));
     offers.dedup_by(|a, b| a.name == b.name);
 
-    let install = |revision: &Revision| {
+    let prepare = |revision: &Revision| {
         progress(&format!("checking out {}", revision.label));
         let checkout = Checkout::new(history.repository()?, revision)?;
-        let workspace = Workspace::checkout(&checkout.workspace_root, checkout.target_dir.clone())?;
+        let workspace =
+            CargoWorkspace::checkout(&checkout.workspace_root, checkout.target_dir.clone())?;
         let host = &Platform::load_all(&workspace.root)?[..1];
-        super::install(&workspace, host, progress)
+        install(&workspace, host, progress)
     };
     let mut results = Results::default();
     for candidate in Lineage::find(history, None, Unreleased::Allow)?.candidates(&offers) {
         let revision = &candidate.release.revision;
-        match install(revision) {
+        match prepare(revision) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => results.notes.push(format!("{}: {error}", revision.label)),
             Ok(()) => {}

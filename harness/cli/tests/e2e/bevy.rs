@@ -174,7 +174,8 @@ fn init_writes_an_adapter_that_conforms(project: &Project) {
         .says("on host, web");
     std::fs::remove_dir_all(project.root.join("platforms")).unwrap();
     project.run("check").exits(0).says("rollback");
-    let without_ggrs = include_str!("../../templates/init/bevy.rs").replace("@NAME@", "skirmish");
+    let without_ggrs =
+        include_str!("../../../languages/templates/init/bevy.rs").replace("@NAME@", "skirmish");
     project
         .write("golden/src/main.rs", &without_ggrs)
         .run("check")

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cargo_driftless::internals::files;
+use driftless_core::os::files;
 
 use crate::gate;
 use crate::support::{Project, repository};

@@ -9,6 +9,12 @@ use crate::support::{Project, Ran, as_user, git, repository};
 tests![an_installed_cli_adopts_a_new_crate_and_a_workspace];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const LIBRARIES: [&str; 4] = [
+    "driftless",
+    "driftless-core",
+    "driftless-explain",
+    "driftless-languages",
+];
 
 /// Kept between runs, so that dependencies compile once and cargo keeps one clone of the source.
 fn lasting(name: &str) -> PathBuf {
@@ -110,19 +116,26 @@ fn an_installed_cli_adopts_a_new_crate_and_a_workspace() {
     let commit = git(&source, "rev-parse HEAD");
     user.adopts_with(&format!("rev = \"{}\"", commit.trim()));
 
+    let libraries = LIBRARIES.join(" -p ");
     user.run(
         &source,
-        "package --no-verify -p driftless -p cargo-driftless",
+        &format!("package --no-verify -p {libraries} -p cargo-driftless"),
     );
-    for name in ["driftless", "cargo-driftless"] {
+    for name in LIBRARIES.into_iter().chain(["cargo-driftless"]) {
         let archive = lasting("target/package").join(format!("{name}-{VERSION}.crate"));
         Ran::of(as_user("tar", &home.root, "-xmzf").arg(archive)).exits(0);
     }
-    let patch = format!("[patch.crates-io]\ndriftless.path = 'driftless-{VERSION}'\n");
-    home.write(".cargo/config.toml", &patch);
-    // The packaged lock file has the library from the registry. All else in it stays.
+    let patches = LIBRARIES.map(|name| format!("{name}.path = '{name}-{VERSION}'\n"));
+    home.write(
+        ".cargo/config.toml",
+        &format!("[patch.crates-io]\n{}", patches.concat()),
+    );
+    // The packaged lock file has our libraries from the registry. All else in it stays.
     let unpacked = format!("cargo-driftless-{VERSION}");
-    user.run(&home.root.join(&unpacked), "update driftless");
+    user.run(
+        &home.root.join(&unpacked),
+        &format!("update {}", LIBRARIES.join(" ")),
+    );
     user.install(&format!("--path {unpacked}"));
     user.adopts_with(&format!("driftless = {{ version = \"={VERSION}\" }}"));
 }

@@ -5,9 +5,9 @@ mod node;
 
 use std::collections::{BTreeMap, HashMap};
 
-use cargo_driftless::internals::differences;
 use driftless::state::State;
 use driftless::{Digester, Ordered, Unordered};
+use driftless_core::compare::differences;
 use fastrand::Rng;
 use serde::Serialize;
 

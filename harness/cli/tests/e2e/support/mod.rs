@@ -5,8 +5,11 @@ mod ran;
 
 use std::path::{Path, PathBuf};
 
-use cargo_driftless::internals::{Availability, Platform, Workspace, availability, known};
+use driftless_languages::cargo::CargoWorkspace;
+use driftless_languages::cargo::build::recipe::availability;
+use driftless_languages::platform::{Platform, known};
 use libtest_mimic::{Arguments, Trial};
+
 pub(crate) use project::{Project, as_user, copy, driftless, git};
 pub(crate) use ran::Ran;
 
@@ -44,13 +47,13 @@ pub(crate) fn template(name: &str) -> Option<&'static str> {
 }
 
 fn is_at_hand(need: &str) -> bool {
-    static WORKSPACE: std::sync::OnceLock<Workspace> = std::sync::OnceLock::new();
+    static WORKSPACE: std::sync::OnceLock<CargoWorkspace> = std::sync::OnceLock::new();
     let Some(text) = template(need) else {
         return which::which(need).is_ok() || std::env::var_os(need).is_some();
     };
-    let workspace = WORKSPACE.get_or_init(|| Workspace::find(&repository()).unwrap());
+    let workspace = WORKSPACE.get_or_init(|| CargoWorkspace::find(&repository()).unwrap());
     let found = availability(workspace, &[Platform::parse(need, text).unwrap()]).unwrap();
-    matches!(found[0], Availability::Ready(_))
+    found[0].is_ok()
 }
 
 /// A test that lacks what it needs is shown as skipped, and fails in CI.

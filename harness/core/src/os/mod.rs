@@ -1,0 +1,10 @@
+//! The operating system: processes, files and locks.
+
+pub mod environment;
+pub mod files;
+pub mod lock;
+pub mod process;
+pub mod scratch;
+pub mod symbols;
+#[cfg(unix)]
+mod watchdog;

@@ -1,0 +1,300 @@
+//! The first pass: the baseline's digests are kept, and every other side is compared with them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use driftless::protocol::Uses;
+
+use super::runner::{Followed, Runner};
+use super::tally::Tally;
+use super::{exemptions, shared_runs};
+use crate::compare::{self, Divergence, How, Record};
+use crate::error::{Error, Result};
+use crate::model::accept::Accept;
+use crate::model::run::{End, Failure};
+use crate::model::scenario::Case;
+use crate::model::trajectory::Trajectory;
+use crate::os::scratch::ScratchFolder;
+use crate::run::{Event, Limits, ModeSpec, Side, Stream, Watch};
+
+/// Of a batch, every so many cases are continued on another platform from a save.
+const RESUME_EVERY: usize = 16;
+
+/// Once a release has hung, it gets this many times what the baseline took.
+const PATIENCE_FACTOR: u32 = 10;
+const MIN_PATIENCE: Duration = Duration::from_millis(250);
+
+/// A case as the baseline played it, and how the other sides compare.
+pub struct Played {
+    pub case: Case,
+    pub record: Record,
+    /// A self-check that can share a run is left out if it agrees.
+    pub sides: Vec<(Side, Compared)>,
+    pub uses: Uses,
+    /// Keeps the files that the run wrote.
+    pub folder: Option<Arc<ScratchFolder>>,
+    pub took: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Compared {
+    Same,
+    /// Another revision has other digests, but only because the state's layout changed.
+    Layout,
+    /// It differs only as these entries allow.
+    Accepted(Vec<Accept>),
+    /// A release, or a run with a varied clock, ended so where the baseline went on. Or a session has
+    /// the digests of another layout.
+    Unplayable(End),
+    Diverged(Divergence),
+}
+
+impl Played {
+    pub fn divergences(&self) -> impl Iterator<Item = (&Side, &Divergence)> {
+        self.sides
+            .iter()
+            .filter_map(|(side, compared)| Some((side, compared.divergence()?)))
+    }
+
+    /// The first divergence of the run that this side belongs to.
+    pub fn divergence_of(&self, side: &Side) -> Option<&Divergence> {
+        let found = self.divergences().find(|it| it.0.run() == side.run());
+        found.map(|it| it.1)
+    }
+}
+
+impl Compared {
+    /// Whether the side played as the baseline did, whatever its layout.
+    pub fn is_alike(&self) -> bool {
+        matches!(self, Self::Same | Self::Layout)
+    }
+
+    pub fn divergence(&self) -> Option<&Divergence> {
+        match self {
+            Self::Diverged(divergence) => Some(divergence),
+            _ => None,
+        }
+    }
+}
+
+impl Followed for Played {
+    fn failure(&self) -> Option<&Failure> {
+        self.record.ended.end.failure()
+    }
+
+    fn is_fault(&self) -> bool {
+        self.failure().is_some()
+    }
+
+    fn goes_on(&self) -> bool {
+        !self.is_fault()
+    }
+}
+
+impl Followed for Compared {
+    fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Unplayable(end)
+            | Self::Diverged(Divergence {
+                how: How::Ending(end),
+                ..
+            }) => end.failure(),
+            _ => None,
+        }
+    }
+
+    fn is_fault(&self) -> bool {
+        self.divergence().is_some()
+    }
+
+    fn goes_on(&self) -> bool {
+        *self == Self::Same
+    }
+}
+
+/// Plays a batch on every side, and counts for each side how that went. A side that cannot run has
+/// an error in its tally, and the others go on. There are fewer results than cases if the baseline
+/// fails again and again.
+pub fn play(
+    baseline: &Side,
+    sides: &[Side],
+    cases: &[Case],
+    limits: &Limits,
+) -> Result<(Vec<Played>, Vec<Tally>)> {
+    let mut played = self::baseline(baseline, cases, limits)?;
+    let tallies = others(baseline, &mut played, sides, cases.len(), limits)?;
+    Ok((played, tallies))
+}
+
+/// Plays a batch on the baseline alone, and keeps its digests.
+pub fn baseline(side: &Side, cases: &[Case], limits: &Limits) -> Result<Vec<Played>> {
+    let runner = Runner {
+        side,
+        watch: Watch::default(),
+        limits,
+        impatient: limits.clone(),
+    };
+    runner.each_case(&Vec::from_iter(cases), |index, stream| {
+        keep(&cases[index], stream, limits)
+    })
+}
+
+/// How one side compares in a batch. It has fewer results than cases `due` if it is at fault.
+#[derive(Clone)]
+pub(super) struct Comparisons {
+    pub(super) due: Vec<usize>,
+    pub(super) results: Result<Vec<Compared>>,
+}
+
+/// Compares each side with `played`, and gives its tally. `owed` is the size of the batch, of which
+/// the baseline may not have reached every case.
+pub fn others(
+    baseline: &Side,
+    played: &mut [Played],
+    sides: &[Side],
+    owed: usize,
+    limits: &Limits,
+) -> Result<Vec<Tally>> {
+    // A release's saves are loaded only for the cases that it has been seen to play.
+    let (loaders, others): (Vec<_>, Vec<_>) = sides
+        .iter()
+        .enumerate()
+        .partition(|(_, side)| side.run().saved_by.is_some());
+    let mut tallies = BTreeMap::new();
+    for stage in [others, loaders] {
+        let (indexes, sides): (Vec<_>, Vec<_>) = stage.into_iter().unzip();
+        let answers = shared_runs::compare(baseline, &sides, played, limits)?;
+        for (index, (side, Comparisons { due, results })) in indexes.into_iter().zip(answers) {
+            let mut tally = Tally::new(side.run(), due.len() + owed - played.len());
+            match results {
+                Ok(all) => {
+                    for (at, compared) in due.into_iter().zip(all) {
+                        tally.count(&compared, &played[at].record.ended.end);
+                        if !(side.spec.can_share() && compared == Compared::Same) {
+                            played[at].sides.push((side.clone(), compared));
+                        }
+                    }
+                }
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                Err(error) => tally.error = Some(error),
+            }
+            tallies.insert(index, tally);
+        }
+    }
+    Ok(tallies.into_values().collect())
+}
+
+/// Plays one case. It is an error if a side cannot run.
+pub fn pair(baseline: &Side, sides: &[Side], case: &Case, limits: &Limits) -> Result<Played> {
+    let (mut played, tallies) = play(baseline, sides, std::slice::from_ref(case), limits)?;
+    match tallies.into_iter().find_map(|tally| tally.error) {
+        Some(error) => Err(error),
+        None => Ok(played.remove(0)),
+    }
+}
+
+/// Plays a case once more, as far as tick `until`, and compares it with the first pass's baseline.
+pub fn again(
+    side: &Side,
+    played: &Played,
+    watch: Watch,
+    until: u64,
+    limits: &Limits,
+) -> Result<Option<Divergence>> {
+    let mut stream = Stream::open(side, &[&played.case], watch, limits)?;
+    let divergence = compare::runs(&played.record, stream.events(), until)?;
+    Ok(divergence.filter(|divergence| divergence.tick <= until))
+}
+
+/// Whether a side has to play the case at `index` of a batch.
+pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Side) -> bool {
+    match (&side.spec, &played.record.ended.end) {
+        // A session that this adapter cannot start is bad input, and no fault of the player's.
+        (_, End::Rejected(..)) if side.witness().is_some() => played.record.ended.tick > 0,
+        (ModeSpec::Plain, _) => true,
+        (_, End::Failed(_))
+        | (ModeSpec::Resumed(_) | ModeSpec::FastForward(_), End::Rejected(..)) => false,
+        (ModeSpec::Resumed(saver), _) if saver.revision.as_deref() != baseline.revision() => {
+            let mut own = played
+                .sides
+                .iter()
+                .filter(|(other, _)| other.revision() == saver.revision.as_deref());
+            own.all(|(_, compared)| compared.is_alike())
+        }
+        (ModeSpec::Resumed(saver), _) => {
+            let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
+            at_home || index.is_multiple_of(RESUME_EVERY)
+        }
+        _ => true,
+    }
+}
+
+/// Plays these cases on one side. There are fewer results than cases if the side is at fault.
+pub(super) fn compare_all(
+    baseline: &Side,
+    side: &Side,
+    all: &[&Played],
+    limits: &Limits,
+) -> Result<Vec<Compared>> {
+    let cases: Vec<&Case> = all.iter().map(|played| &played.case).collect();
+    // Where the baseline has failed, this side is likely to, and need not wait for it twice.
+    let flush_every_tick = matches!(all, [only] if only.is_fault());
+    let slowest = all
+        .iter()
+        .map(|played| played.took)
+        .max()
+        .unwrap_or_default();
+    let timeout = (slowest * PATIENCE_FACTOR)
+        .max(MIN_PATIENCE)
+        .min(limits.timeout);
+    let runner = Runner {
+        side,
+        watch: Watch {
+            flush_every_tick,
+            ..Watch::default()
+        },
+        limits,
+        impatient: Limits {
+            timeout,
+            ..limits.clone()
+        },
+    };
+    runner.each_case(&cases, |index, stream| {
+        match compare::runs(&all[index].record, stream.events(), u64::MAX)? {
+            None => Ok(Compared::Same),
+            Some(divergence) => exemptions::weigh(baseline, side, cases[index], divergence, limits),
+        }
+    })
+}
+
+/// Keeps one run of the baseline.
+fn keep(case: &Case, stream: &mut Stream, limits: &Limits) -> Result<Played> {
+    let began = Instant::now();
+    let mut trajectory = Trajectory::new(case.script.ticks, &limits.scratch);
+    let (mut checkpoints, mut uses, mut folder) = (None, Uses::default(), None);
+    let ended = loop {
+        match stream.event()? {
+            Event::Digests(_, digests) => (trajectory.extend(&digests))
+                .map_err(|error| Error::io("keep a trajectory in", &limits.scratch, error))?,
+            Event::Checkpoints(summary) => checkpoints = Some(summary),
+            Event::Uses(these, theirs) => (uses, folder) = (these, Some(theirs)),
+            Event::End(ended) => break ended,
+            _ => {}
+        }
+    };
+    let summary = checkpoints.clone().or_else(|| trajectory.summary());
+    let record = Record {
+        summary: summary.filter(|_| ended.end == End::Complete),
+        trajectory: checkpoints.is_none().then_some(trajectory),
+        ended,
+    };
+    Ok(Played {
+        case: case.clone(),
+        record,
+        sides: Vec::new(),
+        uses,
+        folder,
+        took: began.elapsed(),
+    })
+}

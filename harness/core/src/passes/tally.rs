@@ -1,0 +1,162 @@
+//! Counting how one side's cases compared, and concluding from the count.
+
+use std::collections::HashSet;
+
+use super::digests::Compared;
+use crate::error::Error;
+use crate::model::accept::Accept;
+use crate::model::finding::Cause;
+use crate::model::mode::Mode;
+use crate::model::run::{End, Run};
+use crate::plan::comparison::{Conclusion, Reason};
+
+/// How the cases of one run have compared so far.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub run: Run,
+    /// Cases that both sides played to the last tick, alike.
+    pub same: u64,
+    /// Cases that it should have played and did not reach.
+    pub unreached: u64,
+    pub changed_layout: bool,
+    /// The entries that have excused a difference.
+    pub accepted: HashSet<Accept>,
+    /// Whether no case used what the mode varies.
+    is_unused: bool,
+    /// The earliest tick at which a case diverged.
+    pub diverged: Option<u64>,
+    /// How each case ended that the baseline can play, and a release or a racing clock cannot.
+    pub unplayable: Vec<End>,
+    pub error: Option<Error>,
+}
+
+impl Tally {
+    /// Before any of the `due` cases has been played.
+    pub fn new(run: Run, due: usize) -> Self {
+        Self {
+            run,
+            same: 0,
+            unreached: due as u64,
+            changed_layout: false,
+            accepted: HashSet::new(),
+            is_unused: false,
+            diverged: None,
+            unplayable: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub fn failed(run: Run, error: Error) -> Self {
+        Self {
+            error: Some(error),
+            ..Self::new(run, 0)
+        }
+    }
+
+    pub fn unused(run: Run) -> Self {
+        Self {
+            is_unused: true,
+            ..Self::new(run, 0)
+        }
+    }
+
+    /// Counts one case, which the baseline ended so.
+    pub fn count(&mut self, compared: &Compared, baseline: &End) {
+        self.unreached -= 1;
+        match compared {
+            Compared::Same | Compared::Layout => {
+                self.same += u64::from(*baseline == End::Complete);
+                self.changed_layout |= *compared == Compared::Layout;
+            }
+            Compared::Accepted(entries) => {
+                self.same += u64::from(*baseline == End::Complete);
+                self.accepted.extend(entries.iter().cloned());
+            }
+            Compared::Unplayable(end) => self.unplayable.push(end.clone()),
+            Compared::Diverged(divergence) => self.diverge(Some(divergence.tick)),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.same += other.same;
+        self.unreached += other.unreached;
+        self.changed_layout |= other.changed_layout;
+        self.accepted.extend(other.accepted);
+        self.is_unused &= other.is_unused;
+        self.diverge(other.diverged);
+        self.unplayable.extend(other.unplayable);
+        self.error = self.error.take().or(other.error);
+    }
+
+    fn diverge(&mut self, tick: Option<u64>) {
+        self.diverged = self.diverged.into_iter().chain(tick).min();
+    }
+
+    /// A run is the same only if it reached every case, and finished at least one. `title` names
+    /// the cases.
+    pub fn conclusion(&self, title: &str) -> Conclusion {
+        if let Some(tick) = self.diverged {
+            return Conclusion::Diverged { tick };
+        }
+        Conclusion::NotRun(match &self.error {
+            Some(error) => Reason::Failed(error.clone()),
+            None if self.unreached > 0 => Reason::Unfinished,
+            None if self.same > 0 => return Conclusion::Same,
+            None if self.is_unused => Reason::Unused,
+            None => self
+                .excuse(title)
+                .map_or(Reason::Unfinished, Reason::Excused),
+        })
+    }
+
+    /// Why it is no fault that no case was compared.
+    fn excuse(&self, title: &str) -> Option<String> {
+        let run = &self.run;
+        Some(match (&run.saved_by, self.unplayable.is_empty()) {
+            (Some(label), true) => format!(
+                "{title} is not continued from a save of {label}, which does not play it alike"
+            ),
+            (Some(label), false) => {
+                format!("saves of {label} are refused, under a raised SAVE_VERSION")
+            }
+            (None, true) => return None,
+            (None, false) if run.mode == Mode::Session => format!(
+                "the state's layout has changed since {run} was played, so its digests were not compared"
+            ),
+            (None, false) => {
+                let label = run.revision.as_deref().unwrap_or_default();
+                format!("{title} is not compared with {label}, which cannot play it")
+            }
+        })
+    }
+
+    /// What a release did with the cases that only the baseline can play.
+    pub fn unplayable_notes(&self, title: &str) -> Vec<String> {
+        if self.run.mode == Mode::Clock && !self.unplayable.is_empty() {
+            return vec![format!(
+                "{title} stops or waits for ever with some of the varied clocks, so those were not compared"
+            )];
+        }
+        let verb = |end: &End| match end {
+            End::Rejected(..) => "rejects",
+            End::Failed(failure) if failure.cause == Cause::Timeout => "hangs on",
+            _ => "fails on",
+        };
+        let note = |wanted: &str| {
+            let mut ends = self.unplayable.iter().filter(|end| verb(end) == wanted);
+            let first = match ends.next()? {
+                End::Rejected(_, message) => message,
+                end => &end.failure()?.message,
+            };
+            let (label, count) = (self.run.revision.as_ref()?, ends.count() + 1);
+            Some(format!(
+                "{title}: {label} {wanted} {count} that this revision plays, so those were not compared (the first: {})",
+                first.lines().next().unwrap_or_default()
+            ))
+        };
+        ["rejects", "hangs on", "fails on"]
+            .into_iter()
+            .filter_map(note)
+            .collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! Which self-checks a subject gets.
+
+use super::{Other, Planner, Presence};
+use crate::error::Error;
+use crate::model::mode::Mode;
+use crate::model::run::Run;
+use crate::plan::comparison::{Reason, Subject};
+
+/// Every self-check but `repeated`, in the order that reports list them.
+const OPTIONAL: [Mode; 20] = [
+    Mode::Reused,
+    Mode::Interleaved,
+    Mode::Heap,
+    Mode::Memory,
+    Mode::Threads,
+    Mode::Scheduling,
+    Mode::Environment,
+    Mode::Clock,
+    Mode::Listing,
+    Mode::LineEndings,
+    Mode::Leftovers,
+    Mode::FloatControl,
+    Mode::Restored,
+    Mode::Resumed,
+    Mode::Rollback,
+    Mode::FastForward,
+    Mode::Presented,
+    Mode::Varied,
+    Mode::Peer,
+    Mode::Maths,
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SelfChecks {
+    /// Each one that the simulation has the ability for.
+    All,
+    /// `repeated`, the peers and these. The user has named them, so one that cannot be made is an error.
+    Only(Vec<Mode>),
+    None,
+}
+
+impl Planner {
+    /// `all` are the subjects of the whole plan.
+    pub(super) fn self_checks(&self, subject: &Subject, all: &[Subject]) -> Vec<Other> {
+        let is_wanted = |mode: &Mode| match &self.self_checks {
+            SelfChecks::All => {
+                self.obstacle(*mode, subject).is_none()
+                    && (*mode != Mode::Maths || self.calls_maths)
+            }
+            SelfChecks::Only(modes) => {
+                modes.contains(mode)
+                    || *mode == Mode::Peer && self.obstacle(*mode, subject).is_none()
+            }
+            SelfChecks::None => false,
+        };
+        let repeated = (self.self_checks != SelfChecks::None).then_some(Mode::Repeated);
+        let optional = OPTIONAL.into_iter().filter(is_wanted);
+        let mut checks = Vec::new();
+        for mode in repeated.into_iter().chain(optional) {
+            let run = self.baseline.in_mode(mode);
+            match self.obstacle(mode, subject) {
+                None if mode == Mode::Resumed => checks.extend(self.resumed().map(Other::pending)),
+                None => checks.push(Other::pending(run)),
+                Some(obstacle) => {
+                    let message = format!("--mode {mode} cannot run, since {obstacle}");
+                    let runs_on_some = all.iter().any(|it| self.obstacle(mode, it).is_none());
+                    let reason = match runs_on_some {
+                        true => Reason::Excused(message),
+                        false => Reason::Blocked(Error::Unable(message)),
+                    };
+                    checks.push(Other { run, reason });
+                }
+            }
+        }
+        if self.self_checks == SelfChecks::All {
+            checks.extend(self.unsupported.iter().map(|&mode| Other {
+                run: self.baseline.in_mode(mode),
+                reason: Reason::Unsupported,
+            }));
+        }
+        checks
+    }
+
+    /// What keeps a mode from running on a subject.
+    fn obstacle(&self, mode: Mode, subject: &Subject) -> Option<String> {
+        let name = subject.simulation()?;
+        let offer = self.offers.iter().find(|offer| offer.name == name)?;
+        let ability = match mode {
+            Mode::Restored | Mode::Resumed if !offer.save => "Save",
+            Mode::Rollback if !offer.rollback => "Rollback",
+            Mode::FastForward if !offer.fast_forward => "FastForward",
+            Mode::Presented if !offer.present => "Present",
+            Mode::Peer if !matches!(subject, Subject::Scenario(it) if it.peers.members() > 1) => {
+                return Some(format!("{} has no `peers`", subject.title()));
+            }
+            _ if self.unsupported.contains(&mode) => {
+                return Some(format!(
+                    "{} cannot vary that on this system, or its driftless library is too old",
+                    self.baseline
+                ));
+            }
+            _ => return None,
+        };
+        Some(format!("{name} does not implement `{ability}`"))
+    }
+
+    /// A save continues on the baseline, from it to each other platform, and back.
+    fn resumed(&self) -> impl Iterator<Item = Run> {
+        let home = &self.baseline.platform;
+        let built = self
+            .platforms
+            .iter()
+            .filter(|(_, presence)| matches!(presence, Presence::Built));
+        let trips = built.flat_map(move |(other, _)| [(home, other), (other, home)]);
+        [(home, home)]
+            .into_iter()
+            .chain(trips)
+            .map(|(from, to)| Run {
+                platform: to.clone(),
+                saved_on: Some(from.clone()),
+                ..self.baseline.in_mode(Mode::Resumed)
+            })
+    }
+}

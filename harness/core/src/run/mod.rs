@@ -1,0 +1,44 @@
+//! The run stage. A side is anything that yields a run's events: a process, a bundle, a golden or
+//! a session.
+
+pub mod bundle;
+pub mod environment;
+pub mod golden;
+mod modes;
+mod process;
+pub mod revisions;
+mod session;
+mod side;
+mod stream;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+pub use self::modes::{ModeSpec, Overlay};
+pub use self::process::sandbox::{copy_tree, sources};
+pub use self::process::{Adapter, Debugger, Prints};
+pub use self::side::Player;
+pub use self::side::Side;
+pub use self::stream::{Stream, Watch};
+use crate::model::accept::Accept;
+pub use crate::model::run::Event;
+
+/// What holds for every run of one command.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// How long a run may go without progress.
+    pub timeout: Duration,
+    /// How much a run may hold in memory. Enforced on Linux.
+    pub memory_mib: u64,
+    /// Where long trajectories are kept while they are compared.
+    pub scratch: PathBuf,
+    /// Whether a finding gets further builds and runs, for its cause and its line.
+    pub diagnoses: bool,
+    /// The differences that are no findings.
+    pub accepted: Arc<[Accept]>,
+    /// Set once a run has written a file. From then on, a process with no sandbox gets a copy of
+    /// the workspace.
+    pub has_written: Arc<AtomicBool>,
+}

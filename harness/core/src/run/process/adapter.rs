@@ -1,0 +1,222 @@
+//! A built adapter that has answered the handshake.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use clap::ValueEnum;
+use driftless::protocol::{
+    Capability, MATHS, Offer, PlayOptions, Reply, Request, Samples, Script, Version,
+};
+
+use super::guest::{Awaited, Guest, Launch};
+use crate::error::{Error, Result};
+use crate::language::{BuildKind, Engine, NoEngine, Watcher, Workspace};
+use crate::model::mode::Mode;
+use crate::model::scenario::session;
+use crate::os::symbols;
+use crate::program::PROGRAM;
+use crate::progress::Progress;
+use crate::run::Limits;
+
+/// The most inputs of a session that are sent as values, to a library that cannot unpack them.
+const MAX_UNPACKED_INPUTS: usize = 500_000;
+
+#[derive(Debug)]
+pub struct Adapter {
+    pub engine: Engine,
+    pub offers: Vec<Offer>,
+    /// None for the working tree.
+    pub revision: Option<String>,
+    pub workspace: Arc<Workspace>,
+    /// Whether its binary calls system maths, filled in when first needed.
+    calls_maths: OnceLock<bool>,
+    /// The protocol that its library speaks.
+    pub(super) version: Version,
+    capabilities: Vec<String>,
+    /// One for each [`BuildKind`], built when first asked for.
+    other_kinds: Mutex<HashMap<BuildKind, Arc<Slot>>>,
+}
+
+type Slot = OnceLock<Result<Arc<Adapter>>>;
+
+impl Adapter {
+    /// Builds an adapter for each platform and reads its handshake, and answers in their order.
+    pub fn build(
+        workspace: &Arc<Workspace>,
+        platforms: &[String],
+        kind: BuildKind,
+        revision: Option<&str>,
+        limits: &Limits,
+        progress: &dyn Progress,
+        ready: &(dyn Fn(&Engine) + Sync),
+    ) -> Result<Vec<Result<Arc<Self>, NoEngine>>> {
+        let suffix = describe(kind, revision);
+        let say = &|message: &str| progress.say(&format!("{message}{suffix}"));
+        let engines = (workspace.language).build(platforms, kind, Watcher { say, ready })?;
+        let greet = |engine: Result<Engine, NoEngine>| {
+            Self::greet(workspace, engine?, revision, limits).map_err(NoEngine::Failed)
+        };
+        Ok(std::thread::scope(|scope| {
+            let greetings = Vec::from_iter(engines.into_iter().map(|it| scope.spawn(|| greet(it))));
+            let joined = greetings.into_iter().map(|greeting| greeting.join());
+            Vec::from_iter(joined.map(|adapter| adapter.expect("greeting does not panic")))
+        }))
+    }
+
+    /// Builds one platform, which must be at hand.
+    pub fn build_one(
+        workspace: &Arc<Workspace>,
+        platform: &str,
+        kind: BuildKind,
+        revision: Option<&str>,
+        limits: &Limits,
+        progress: &dyn Progress,
+    ) -> Result<Arc<Self>> {
+        let names = [platform.to_owned()];
+        let mut built = Self::build(workspace, &names, kind, revision, limits, progress, &|_| ())?;
+        built.remove(0).map_err(|why| match why {
+            NoEngine::Failed(error) => error,
+            NoEngine::Elsewhere => Error::Unable(format!("its {platform} is another system")),
+            NoEngine::Missing(what) => Error::Unable(format!(
+                "it lacks {what}; run `{PROGRAM} platforms install --releases`, \
+                 or `platforms install {platform}` in {}",
+                workspace.root.display()
+            )),
+        })
+    }
+
+    /// Reads the handshake of an engine that has been built.
+    pub fn greet(
+        workspace: &Arc<Workspace>,
+        engine: Engine,
+        revision: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Arc<Self>> {
+        let (guest, hello) = Guest::start(&engine, Launch::plain(&engine, Vec::new()), limits)?;
+        check_names(&hello.simulations)?;
+        Ok(Arc::new(Self {
+            engine,
+            offers: hello.simulations,
+            revision: revision.map(str::to_owned),
+            workspace: Arc::clone(workspace),
+            version: guest.version,
+            capabilities: hello.capabilities,
+            calls_maths: OnceLock::new(),
+            other_kinds: Default::default(),
+        }))
+    }
+
+    /// The same revision and platform, as another kind of build, such as a traced one.
+    pub fn built_as(
+        &self,
+        kind: BuildKind,
+        limits: &Limits,
+        progress: &dyn Progress,
+    ) -> Result<Arc<Self>> {
+        let (platform, revision) = (&self.engine.platform, self.revision.as_deref());
+        let build = || Self::build_one(&self.workspace, platform, kind, revision, limits, progress);
+        let mut slots = self.other_kinds.lock().expect("never held over a panic");
+        let slot = Arc::clone(slots.entry(kind).or_default());
+        // Other kinds may be built meanwhile.
+        drop(slots);
+        slot.get_or_init(build).clone()
+    }
+
+    pub fn offer(&self, simulation: &str) -> Option<&Offer> {
+        self.offers.iter().find(|offer| offer.name == simulation)
+    }
+
+    /// Whether its handshake listed this capability. An adapter ignores a field that it does not
+    /// know and exits on a mode or a request that it does not know, so ask before sending one.
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities
+            .iter()
+            .any(|name| name == capability.name())
+    }
+
+    /// Whether it is linked with functions of system maths that can be wrapped.
+    pub fn calls_maths(&self) -> bool {
+        let has_imports = || !symbols::imports(&self.engine.binary, MATHS).is_empty();
+        self.can_probe() && *self.calls_maths.get_or_init(has_imports)
+    }
+
+    pub fn unsupported_modes(&self) -> Vec<Mode> {
+        let target = &self.engine.traits.target;
+        let is_supported = |mode| match mode {
+            Mode::Interleaved | Mode::FloatControl => self.has(Capability::Variations),
+            Mode::Memory => target.contains("linux-gnu") || target.contains("darwin"),
+            Mode::Scheduling | Mode::Clock | Mode::Listing | Mode::Leftovers => {
+                self.has(Capability::Interposes)
+            }
+            Mode::Maths => self.can_probe(),
+            _ => true,
+        };
+        let modes = Mode::value_variants().iter().copied();
+        modes.filter(|mode| !is_supported(*mode)).collect()
+    }
+
+    /// Whether its C library's functions can be wrapped.
+    pub fn can_probe(&self) -> bool {
+        self.engine.traits.target.contains("-linux-")
+    }
+
+    /// The request to play a script. An old library gets a session's inputs as values.
+    pub(super) fn request(&self, script: &Script, options: &PlayOptions) -> Result<Vec<u8>> {
+        if self.has(Capability::Sessions) || script.packed.is_empty() && script.save.is_none() {
+            return Ok(Request::play(script, options, self.version));
+        }
+        let name = self.revision.as_ref().unwrap_or(&self.engine.platform);
+        match session::unpacked(script, MAX_UNPACKED_INPUTS) {
+            Some(it) if it.save.is_none() => Ok(Request::play(&it, options, self.version)),
+            _ => Err(Error::Unable(format!(
+                "the driftless library of {name} is too old to start from a save, \
+                 or to play so long a session"
+            ))),
+        }
+    }
+
+    /// Asks for setups and inputs, with [`Request::Sample`] or [`Request::Invent`].
+    pub fn samples(&self, request: &Request, limits: &Limits) -> Result<Samples> {
+        let launch = Launch::plain(&self.engine, vec![self.version.encode(request)]);
+        let (mut guest, _) = Guest::start(&self.engine, launch, limits)?;
+        match guest.reply(Awaited::Progress)? {
+            Ok(Reply::Samples(samples)) => Ok(samples),
+            Ok(_) => Err(guest.unable("the adapter answered out of turn")),
+            Err(failure) => {
+                Err(guest.unable(&format!("making up setups and inputs: {}", failure.message)))
+            }
+        }
+    }
+}
+
+/// What follows the platform's name in the progress messages of a build.
+fn describe(kind: BuildKind, revision: Option<&str>) -> String {
+    let at = revision.map_or(String::new(), |revision| format!(" at {revision}"));
+    match kind {
+        BuildKind::Plain => at,
+        BuildKind::Coverage => at + " with coverage",
+        BuildKind::Logged | BuildKind::LoggedOptimized => at + " to find the line",
+        BuildKind::Strategies => " with strategies".to_owned(),
+        BuildKind::Probed => " with wrapped maths".to_owned(),
+        BuildKind::Traced | BuildKind::Unoptimized => " with tracing".to_owned(),
+        BuildKind::OtherLineEndings(_) => " with the other line endings".to_owned(),
+        BuildKind::Debuggable => " for a debugger".to_owned(),
+    }
+}
+
+/// Names become parts of file names and goldens, so they must be plain and distinct.
+fn check_names(offers: &[Offer]) -> Result<()> {
+    for (index, Offer { name, .. }) in offers.iter().enumerate() {
+        let plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+        if name.is_empty() || !name.chars().all(plain) || name.contains("---") {
+            let rule = "a simulation's NAME has only letters, digits, `-` and `_`";
+            return Err(Error::Input(format!("golden/: {rule}, unlike {name:?}")));
+        }
+        if offers[..index].iter().any(|other| other.name == *name) {
+            return Err(Error::Input(format!(
+                "golden/: two simulations are named `{name}`"
+            )));
+        }
+    }
+    Ok(())
+}

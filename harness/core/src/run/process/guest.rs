@@ -1,0 +1,341 @@
+//! One engine process. It may print, panic, abort, hang or eat memory.
+
+use std::cmp::Ordering;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::PathBuf;
+use std::process::{ChildStdout, Command};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use driftless::protocol::{BadHello, ENCODING, FrameReader, FrameWriter, Hello, Reply, Version};
+
+use super::prints::{self, Prints};
+use crate::error::{Error, Result};
+use crate::language::Engine;
+use crate::model::finding::{Cause, Site};
+use crate::model::run::Failure;
+use crate::os::files;
+use crate::os::process::{self, Group, Pipes};
+use crate::run::Limits;
+
+const POLL: Duration = Duration::from_millis(25);
+/// An emulator or Wine may need this long to start, whatever the time limit.
+const HANDSHAKE_TIME: Duration = Duration::from_secs(30);
+/// A simulation's `start` may load a whole game, so it gets this many times the time limit.
+const START_TIMEOUTS: u32 = 10;
+/// How long a pipe may stay open after its process has ended, or the reverse.
+const GRACE: Duration = Duration::from_secs(1);
+const KEPT_STDERR_BYTES: usize = 1024;
+
+type Messages = io::Result<Vec<Vec<u8>>>;
+
+/// What the CLI is waiting for, which decides how long it waits.
+#[derive(Clone, Copy)]
+pub(super) enum Awaited {
+    Handshake,
+    /// The first reply of a run.
+    Start,
+    Progress,
+}
+
+impl Awaited {
+    fn limit(self, timeout: Duration) -> Duration {
+        match self {
+            Self::Handshake => timeout.max(HANDSHAKE_TIME),
+            Self::Start => timeout.saturating_mul(START_TIMEOUTS),
+            Self::Progress => timeout,
+        }
+    }
+
+    fn overdue(self, limit: Duration) -> String {
+        let seconds = limit.as_secs_f64();
+        match self {
+            Self::Start => format!("it did not start within {seconds} s"),
+            Self::Handshake | Self::Progress => format!("it made no progress for {seconds} s"),
+        }
+    }
+}
+
+/// How to start a process, and all that it is asked.
+pub(super) struct Launch<'a> {
+    pub command: Command,
+    pub requests: Vec<Vec<u8>>,
+    pub is_on_one_core: bool,
+    pub prints: Option<&'a Prints>,
+}
+
+impl Launch<'_> {
+    pub(super) fn plain(engine: &Engine, requests: Vec<Vec<u8>>) -> Self {
+        Self {
+            command: engine.command(),
+            requests,
+            is_on_one_core: false,
+            prints: None,
+        }
+    }
+}
+
+pub(super) struct Guest {
+    group: Group,
+    /// The protocol that it speaks, which its handshake says.
+    pub(super) version: Version,
+    frames: Receiver<Messages>,
+    messages: std::vec::IntoIter<Vec<u8>>,
+    stderr: Arc<Mutex<Vec<u8>>>,
+    stderr_reader: thread::JoinHandle<()>,
+    /// The first panic since the last progress.
+    panic: Option<(String, Site)>,
+    limits: Limits,
+    memory_checked_at: Instant,
+    platform: String,
+    root: PathBuf,
+}
+
+impl Guest {
+    /// Starts the process, checks that it is what was built, and gives it all its requests.
+    pub(super) fn start(engine: &Engine, launch: Launch, limits: &Limits) -> Result<(Self, Hello)> {
+        let (group, pipes) = match launch.is_on_one_core {
+            true => spawn_on_one_core(launch.command)?,
+            false => Group::spawn(launch.command)?,
+        };
+        thread::spawn(move || write_requests(pipes.stdin, &launch.requests));
+        let (sender, frames) = sync_channel(1);
+        let reader = FrameReader::passing_on(pipes.stdout, prints::writer(launch.prints));
+        thread::spawn(move || read_replies(reader, &sender));
+        let copy = prints::writer(launch.prints);
+        let tail = Arc::new(Mutex::new(Vec::new()));
+        let mut guest = Self {
+            group,
+            version: Version::LATEST,
+            frames,
+            messages: Vec::new().into_iter(),
+            stderr: Arc::clone(&tail),
+            stderr_reader: thread::spawn(move || keep_tail(pipes.stderr, &tail, copy)),
+            panic: None,
+            limits: limits.clone(),
+            memory_checked_at: Instant::now(),
+            platform: engine.platform.clone(),
+            root: engine.root.clone(),
+        };
+        let hello = guest.handshake()?;
+        engine.verify(&hello.build)?;
+        Ok((guest, hello))
+    }
+
+    fn handshake(&mut self) -> Result<Hello> {
+        let message = self.message(Awaited::Handshake, &mut Duration::default())?;
+        let message = message.map_err(|failure| {
+            self.unable(&format!("the adapter did not answer: {}", failure.message))
+        })?;
+        let upgrade = "the driftless library is newer than this program; install the CLI from where the library came";
+        let (version, hello) = Hello::from_message(&message).map_err(|error| match error {
+            BadHello::Newer => self.unable(upgrade),
+            BadHello::Malformed => self.unable("the adapter's first message is no handshake"),
+        })?;
+        self.version = version;
+        match hello.encoding.cmp(&ENCODING) {
+            Ordering::Equal => Ok(hello),
+            Ordering::Greater => Err(self.unable(upgrade)),
+            Ordering::Less => Err(self.unable("its driftless library has an unknown encoding")),
+        }
+    }
+
+    /// Its process id, which ties the lines of the debug log together.
+    pub(super) fn id(&self) -> u32 {
+        self.group.id()
+    }
+
+    pub(super) fn unable(&self, cause: &str) -> Error {
+        Error::Unable(format!("{}: {cause}", self.platform))
+    }
+
+    /// The next reply, or why there will be none.
+    pub(super) fn reply(&mut self, awaited: Awaited) -> Result<Result<Reply, Failure>> {
+        let mut waited = Duration::ZERO;
+        loop {
+            let message = match self.message(awaited, &mut waited)? {
+                Ok(message) => message,
+                Err(failure) => return Ok(Err(failure)),
+            };
+            match self.version.decode(&message) {
+                Ok(Reply::Panic(message, file, line)) => {
+                    let file = files::relative(file.as_ref(), &self.root).replace('\\', "/");
+                    let site = Site {
+                        file,
+                        line,
+                        function: None,
+                    };
+                    // Keep the first panic: later ones are usually its consequences.
+                    self.panic.get_or_insert((message, site));
+                }
+                Ok(reply) => {
+                    self.panic = None;
+                    return Ok(Ok(reply));
+                }
+                Err(_) if Reply::is_state(&message) => return Ok(Ok(Reply::State(None))),
+                Err(error) => return Err(self.unable(&error.to_string())),
+            }
+        }
+    }
+
+    /// `waited` runs on from one call to the next, so that a panic that is caught is no progress.
+    fn message(
+        &mut self,
+        awaited: Awaited,
+        waited: &mut Duration,
+    ) -> Result<Result<Vec<u8>, Failure>> {
+        let limit = awaited.limit(self.limits.timeout);
+        let mut ended_at = None;
+        loop {
+            if let Some(message) = self.messages.next() {
+                return Ok(Ok(message));
+            }
+            let began = Instant::now();
+            if let Some(failure) = self.check_memory(began) {
+                return Ok(Err(failure));
+            }
+            let received = self.frames.recv_timeout(POLL);
+            // Capped, so that time spent suspended does not count.
+            *waited += began.elapsed().min(2 * POLL);
+            process::check_interrupt()?;
+            match received {
+                Ok(Ok(messages)) if *waited <= limit => self.messages = messages.into_iter(),
+                Ok(Err(error)) if error.kind() != ErrorKind::UnexpectedEof => {
+                    return Err(
+                        self.unable(&format!("the adapter's output is unreadable: {error}"))
+                    );
+                }
+                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return self.crash().map(Err),
+                _ if *waited > limit => {
+                    return Ok(Err(self.failure(Cause::Timeout, awaited.overdue(limit))));
+                }
+                // It has ended, but a child of its own may hold the pipe open.
+                _ if self.group.status().is_some() => {
+                    self.group.kill();
+                    if ended_at.get_or_insert(began).elapsed() > GRACE {
+                        return self.crash().map(Err);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn check_memory(&mut self, now: Instant) -> Option<Failure> {
+        if now - self.memory_checked_at < POLL {
+            return None;
+        }
+        self.memory_checked_at = now;
+        let limit = self.limits.memory_mib;
+        (self.group.resident_mib()? > limit).then(|| {
+            self.failure(
+                Cause::Crash,
+                format!("it took more than {limit} MiB of memory"),
+            )
+        })
+    }
+
+    /// Describes a process that ended in the middle of a run.
+    fn crash(&mut self) -> Result<Failure> {
+        let wait = |done: &dyn Fn() -> bool| {
+            let began = Instant::now();
+            while !done() && began.elapsed() < GRACE {
+                thread::sleep(Duration::from_millis(1));
+            }
+        };
+        wait(&|| self.group.status().is_some());
+        let status = self.group.status();
+        self.group.kill();
+        wait(&|| self.stderr_reader.is_finished());
+        process::check_interrupt()?;
+        if let Some((message, site)) = self.panic.take() {
+            let failure = self.failure(Cause::Crash, format!("it panicked: {message}"));
+            return Ok(Failure {
+                site: Some(site),
+                ..failure
+            });
+        }
+        let what = status.map_or("it closed its output".into(), |status| {
+            format!("it ended early ({status})")
+        });
+        let stderr = self.stderr.lock().expect("never held over a panic");
+        let message = match String::from_utf8_lossy(&stderr).trim() {
+            "" => what,
+            printed => format!("{what} after printing:\n{printed}"),
+        };
+        Ok(self.failure(Cause::Crash, message))
+    }
+
+    /// Ends the process. The tick is not exact, since digests may have died in its buffer.
+    fn failure(&self, cause: Cause, message: String) -> Failure {
+        self.group.kill();
+        Failure {
+            exact: false,
+            ..Failure::new(cause, message)
+        }
+    }
+}
+
+/// An error here means that the process has died, which reading finds out.
+pub(super) fn write_requests(stdin: impl Write, requests: &[Vec<u8>]) -> io::Result<()> {
+    let mut writer = FrameWriter::new(stdin);
+    requests
+        .iter()
+        .try_for_each(|request| writer.send(request))?;
+    writer.flush()
+}
+
+/// Passes on the messages that have arrived together, since waking a thread is slow.
+fn read_replies(mut reader: FrameReader<ChildStdout>, sender: &SyncSender<Messages>) {
+    const BATCH_BYTES: usize = 32 << 10;
+    let (mut messages, mut bytes) = (Vec::new(), 0);
+    let error = loop {
+        match reader.receive() {
+            Ok(message) => {
+                bytes += message.len() + 4;
+                messages.push(message);
+            }
+            Err(error) => break error,
+        }
+        if reader.is_drained() || bytes >= BATCH_BYTES {
+            bytes = 0;
+            if sender.send(Ok(std::mem::take(&mut messages))).is_err() {
+                return;
+            }
+        }
+    };
+    sender
+        .send(Ok(messages))
+        .and_then(|()| sender.send(Err(error)))
+        .ok();
+}
+
+fn keep_tail(mut stderr: impl Read, tail: &Mutex<Vec<u8>>, mut copy: impl Write) {
+    let mut buffer = [0; 8192];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer) {
+        copy.write_all(&buffer[..count]).ok();
+        let mut tail = tail.lock().expect("never held over a panic");
+        tail.extend_from_slice(&buffer[..count]);
+        let excess = tail.len().saturating_sub(KEPT_STDERR_BYTES);
+        tail.drain(..excess);
+    }
+}
+
+/// A child inherits the cores of the thread that starts it.
+fn spawn_on_one_core(command: Command) -> Result<(Group, Pipes)> {
+    let spawn = || {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+            let mut cores = CpuSet::new();
+            cores.set(sched_getcpu());
+            sched_setaffinity(None, &cores).map_err(|error| {
+                Error::Unable(format!("cannot confine a run to one core: {error}"))
+            })?;
+        }
+        Group::spawn(command)
+    };
+    thread::scope(|scope| scope.spawn(spawn).join()).expect("spawning does not panic")
+}

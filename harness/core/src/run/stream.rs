@@ -1,0 +1,85 @@
+//! The events of one side, for some cases in turn.
+
+use std::time::Duration;
+
+use driftless::protocol::{Focus, Meter, Probe};
+
+use super::process::Live;
+use super::{Event, Limits, Player, Prints, Side, session};
+use crate::error::Result;
+use crate::model::scenario::Case;
+
+/// What is wanted of each run besides its digests.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Watch<'a> {
+    /// For an instrumented build: what to count in each run.
+    pub meter: Option<&'a Meter>,
+    /// The first and the last tick whose states are wanted.
+    pub states: Option<(u64, u64)>,
+    pub calls: Option<u64>,
+    pub remarks: Option<u64>,
+    /// For an instrumented build: the tick to log.
+    pub focus: Option<&'a Focus>,
+    /// Where to pass on what the engine prints.
+    pub prints: Option<&'a Prints>,
+    pub probe: Option<Probe>,
+    /// How many uses of the clock, listings or choices are varied, if not all.
+    pub limit: Option<u64>,
+    pub flush_every_tick: bool,
+}
+
+/// Each case's events end with [`Event::End`]. After a failure the process may be gone, so the
+/// remaining cases need a new stream.
+pub enum Stream {
+    Live(Box<Live>),
+    Stored(Box<dyn Iterator<Item = Result<Event>>>),
+}
+
+impl Stream {
+    pub fn open(side: &Side, cases: &[&Case], watch: Watch, limits: &Limits) -> Result<Self> {
+        tracing::debug!(run = %side.run(), cases = cases.len(), states = ?watch.states, "playing");
+        match &side.player {
+            Player::Live(adapter) | Player::Release { adapter, .. } => {
+                let live = Live::open(adapter, &side.spec, cases, watch, limits)?;
+                Ok(Self::Live(Box::new(live)))
+            }
+            Player::Session(witness, _) => {
+                let events = |case: &&Case| {
+                    session::events(witness.clone(), case.script.ticks, watch.states)
+                };
+                let runs = Vec::from_iter(cases.iter().map(events));
+                Ok(Self::Stored(Box::new(runs.into_iter().flatten().map(Ok))))
+            }
+            Player::Bundle(recorded) => {
+                let recorded = recorded.clone();
+                let cases: Vec<Case> = cases.iter().copied().cloned().collect();
+                let runs = cases.into_iter().flat_map(move |case| {
+                    (recorded.events(&case, watch.states))
+                        .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+                });
+                Ok(Self::Stored(Box::new(runs)))
+            }
+        }
+    }
+
+    pub fn event(&mut self) -> Result<Event> {
+        match self {
+            Self::Live(live) => live.event(),
+            Self::Stored(events) => events.next().expect("asked only during a run"),
+        }
+    }
+
+    /// For a reader that stops at the end of a run.
+    pub fn events(&mut self) -> impl Iterator<Item = Result<Event>> {
+        std::iter::repeat_with(|| self.event())
+    }
+
+    /// The longest that the ticks of one batch of digests could have taken. Known only when every
+    /// tick is flushed.
+    pub fn slowest_batch(&self) -> Duration {
+        match self {
+            Self::Live(live) => live.slowest(),
+            Self::Stored(_) => Duration::ZERO,
+        }
+    }
+}

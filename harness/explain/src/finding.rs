@@ -1,0 +1,206 @@
+//! From a fault to its finding: the fields, the cause, the trail and the help.
+
+use driftless::state::State;
+use driftless_core::compare::{self, Difference};
+use driftless_core::error::{Error, Result};
+use driftless_core::faults::{Context, Fault, Kind, bare_finding};
+use driftless_core::model::finding::{Cause, Field, Finding, Role, TrailEntry};
+use driftless_core::model::run::Failure;
+use driftless_core::passes::digests::Played;
+use driftless_core::passes::states::{NoFields, Pair};
+use driftless_core::run::ModeSpec;
+use driftless_core::run::bundle::MAX_DIGEST_TICKS;
+
+use super::clues::{self, Clue};
+use super::experiments::Experiments;
+use super::{judge, players};
+
+const MAX_FIELDS: usize = 12;
+const MAX_TRAIL: usize = 5;
+const MAX_SOURCE_CHARS: usize = 200;
+
+/// Diagnoses a fault, which may take more runs and a traced build.
+pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<Finding> {
+    let mut finding = bare_finding(&played.case, fault.tick, fault.runs(), context);
+    finding.also = fault.also.clone();
+    finding.baseline = Some(context.baseline.run());
+    let mut clues = Vec::new();
+    match &fault.kind {
+        Kind::Failure(failure) => {
+            describe_failure(&mut finding, failure, context);
+            finding
+                .baseline
+                .take_if(|_| played.record.ended.end.is_failure());
+            finding.help = judge::failure_help(failure, &fault.sides).map(str::to_owned);
+            return Ok(finding);
+        }
+        Kind::Interval { earliest } => {
+            finding.earliest_tick = Some(*earliest);
+            finding.evidence.push(format!(
+                "a bundle keeps only checkpoints of a run past {MAX_DIGEST_TICKS} ticks; rerun it for the tick and the fields"
+            ));
+            return Ok(finding);
+        }
+        Kind::Rejection(field) => finding.fields.push(field.clone()),
+        Kind::Drift(Err(why)) => finding.evidence.push(why_no_fields(*why).into()),
+        Kind::Drift(Ok(pair)) => {
+            clues = clues::of(pair);
+            list_fields(&mut finding, pair, &clues);
+        }
+    }
+    if fault.is_revision() {
+        // What the old revision did is what is expected. Any further ones agree with it.
+        let mut old =
+            std::mem::replace(&mut finding.runs, vec![context.baseline.run()]).into_iter();
+        finding.baseline = old.next();
+        finding.also.extend(old.map(|run| (run, fault.tick)));
+    }
+    players::describe(&mut finding, fault, played, context);
+    if fault.sides[0].witness().is_some() {
+        return Ok(finding);
+    }
+    if !context.limits.diagnoses {
+        finding.evidence.push("the diagnosis was skipped".into());
+        return Ok(finding);
+    }
+    context.progress.found(&finding);
+    let experiments = Experiments {
+        fault,
+        played,
+        context,
+    };
+    diagnose(finding, &experiments, &clues)
+}
+
+fn describe_failure(finding: &mut Finding, failure: &Failure, context: Context<'_>) {
+    finding.cause = failure.cause;
+    let panic = failure
+        .site
+        .clone()
+        .map(|site| TrailEntry::new(site, Role::Panic));
+    set_trail(finding, Vec::from_iter(panic), context);
+    finding.evidence.push(failure.message.clone());
+    if !failure.exact {
+        let note =
+            "it did not happen again in a run of its own, so it may have been a few ticks later";
+        finding.evidence.push(note.to_owned());
+    }
+}
+
+pub(super) fn why_no_fields(why: NoFields) -> &'static str {
+    match why {
+        NoFields::DidNotRecur => "it did not come back in further runs, so there are no fields",
+        NoFields::NotKept => {
+            "there are no fields, since no state was kept from that tick on; call `witness_whole` when a desync is noticed"
+        }
+        NoFields::NoStates => {
+            "there are no fields, since this tick's state is past the size that is kept or streamed"
+        }
+    }
+}
+
+/// Adds the cause, the trail and the help.
+fn diagnose(
+    mut finding: Finding,
+    experiments: &Experiments<'_>,
+    clues: &[Clue],
+) -> Result<Finding> {
+    let evidence = experiments.gather(clues)?;
+    let mut diagnosis = judge::judge(&evidence);
+    let mut entries = Vec::from_iter(diagnosis.entry());
+    entries.extend(evidence.change.iter().flat_map(|it| it.trail.clone()));
+    let trail = experiments.trail(&evidence);
+    if trail.is_err() && evidence.races {
+        entries.extend(experiments.thread_start()?);
+    }
+    let stage = evidence
+        .insight
+        .stage
+        .as_ref()
+        .and_then(|it| experiments.definition(it));
+    match trail {
+        Ok(trail) => {
+            diagnosis = diagnosis.with_trail(&trail);
+            let is_suspect = |it: &TrailEntry| !evidence.insight.clears(&it.site);
+            entries.extend(trail.entries.into_iter().filter(is_suspect));
+        }
+        Err(Error::Interrupted) => return Err(Error::Interrupted),
+        Err(why) if entries.is_empty() && stage.is_none() => diagnosis
+            .evidence
+            .push(format!("there is no line, since {why}")),
+        Err(why) => tracing::debug!(%why, "no trail"),
+    }
+    entries.extend(stage);
+    if let ModeSpec::Together(parts) = &experiments.fault.sides[0].spec {
+        let modes = Vec::from_iter(parts.iter().map(|it| it.mode().to_string()));
+        diagnosis.evidence.push(format!(
+            "it takes these changes together: {}",
+            modes.join(", ")
+        ));
+    }
+    set_trail(&mut finding, entries, experiments.context);
+    finding.evidence.extend(diagnosis.evidence);
+    (finding.cause, finding.candidates) = match diagnosis.causes[..] {
+        [only] => (only, Vec::new()),
+        _ => (Cause::Unknown, diagnosis.causes),
+    };
+    finding.help = Some(diagnosis.help);
+    Ok(finding)
+}
+
+/// Keeps the first few entries, each with its source line. Only a write may repeat a line.
+fn set_trail(finding: &mut Finding, entries: Vec<TrailEntry>, context: Context<'_>) {
+    // The baseline may be an old revision, with a checkout of its own.
+    let root = context
+        .baseline
+        .adapter()
+        .map_or(&context.workspace.root, |it| &it.engine.root);
+    for mut entry in entries {
+        let is_told =
+            entry.role != Role::Write && finding.trail.iter().any(|it| it.is_on(&entry.site));
+        if !is_told && finding.trail.len() < MAX_TRAIL {
+            let text = std::fs::read_to_string(root.join(&entry.site.file)).unwrap_or_default();
+            let line = (1..).zip(text.lines()).find(|it| it.0 == entry.site.line);
+            entry.source = line.map(|it| it.1.trim().chars().take(MAX_SOURCE_CHARS).collect());
+            finding.trail.push(entry);
+        }
+    }
+    finding.site = finding.trail.first().map(|entry| entry.site.clone());
+}
+
+/// Fields with a clue come first, since the others are likely to follow from them.
+pub(super) fn list_fields(finding: &mut Finding, pair: &Pair, clues: &[Clue]) {
+    let mut order: Vec<usize> = (0..pair.differences.len()).collect();
+    order.sort_by_key(|&index| clues[index].rank());
+    let fields = order
+        .iter()
+        .map(|&index| field(&pair.differences[index], &clues[index]));
+    finding.fields = fields.take(MAX_FIELDS).collect();
+    finding.fields.dedup();
+    finding.more_fields = order.len().saturating_sub(MAX_FIELDS) + pair.unlisted;
+    finding.plot = pair.plot.clone();
+    if let Some(tick) = pair.shown_at {
+        let note = format!("the fields are those of tick {tick}, the next whose state was kept");
+        finding.evidence.push(note);
+    }
+    if let Some(remark) = order.first().and_then(|&index| clues[index].remark()) {
+        let path = &finding.fields[0].path;
+        finding.evidence.push(format!("{path} {remark}"));
+    }
+}
+
+fn field(difference: &Difference, clue: &Clue) -> Field {
+    if let Clue::Generator(draws) = clue {
+        return draws.field();
+    }
+    let show = |state: &Option<State>| state.as_ref().map_or("absent".to_owned(), compare::show);
+    let [expected, actual] = match (&difference.expected, &difference.actual) {
+        (Some(expected), Some(actual)) => compare::show_apart(expected, actual),
+        (expected, actual) => [expected, actual].map(show),
+    };
+    Field {
+        path: difference.path.to_string(),
+        expected,
+        actual,
+    }
+}

@@ -1,0 +1,143 @@
+//! What the platforms that differ have in common.
+
+use driftless_core::language::Traits;
+use driftless_core::model::mode::Mode;
+
+use super::Evidence;
+
+/// What sets the platforms that differ apart from those that agree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pattern {
+    X87,
+    PointerWidth,
+    ByteOrder,
+    WidthOrByteOrder,
+    Target,
+    Assertions,
+    Features,
+    Compiler,
+    Variables,
+    None,
+}
+
+impl Pattern {
+    pub(super) fn sentence(self) -> &'static str {
+        match self {
+            Self::X87 => "only x87 targets differ",
+            Self::PointerWidth => "only the targets of another pointer width differ",
+            Self::ByteOrder => "only the targets of another byte order differ",
+            Self::WidthOrByteOrder => {
+                "only the targets of another pointer width or byte order differ"
+            }
+            Self::Target => "only other targets differ",
+            Self::Assertions => "only the builds with other debug assertions differ",
+            Self::Features => "only the builds with other features differ",
+            Self::Compiler => "only other compilers differ",
+            Self::Variables => "the same binary differs with the platform's variables",
+            Self::None => "each platform repeats, but they disagree",
+        }
+    }
+}
+
+impl Evidence<'_> {
+    fn platform_traits(&self) -> impl Iterator<Item = &Traits> {
+        let plain = self
+            .differing
+            .iter()
+            .chain(&self.related)
+            .filter(|(run, _)| run.mode == Mode::Plain);
+        plain.map(|(_, traits)| *traits)
+    }
+
+    /// Whether every platform that differs has a trait.
+    pub(super) fn all(&self, has: impl Fn(&Traits) -> bool) -> bool {
+        self.platform_traits().all(has)
+    }
+
+    pub(super) fn any(&self, has: impl Fn(&Traits) -> bool) -> bool {
+        self.platform_traits().any(has)
+    }
+
+    /// Whether the platforms that differ are exactly those with a trait that the baseline lacks.
+    pub(super) fn exactly(&self, has: impl Fn(&Traits) -> bool) -> bool {
+        !has(self.baseline) && self.all(&has) && !self.agreeing.iter().any(|traits| has(traits))
+    }
+
+    /// Whether just the other families of CPU differ, as they do in the sign of a NaN or a zero.
+    pub(super) fn follows_cpu(&self) -> bool {
+        let agrees = |family| {
+            self.agreeing
+                .iter()
+                .any(|traits| cpu_family(traits) == family)
+        };
+        self.platform_traits()
+            .map(cpu_family)
+            .all(|family| family != cpu_family(self.baseline) && !agrees(family))
+    }
+
+    pub(super) fn is_same_binary(&self, traits: &Traits) -> bool {
+        *traits
+            == Traits {
+                env: traits.env.clone(),
+                ..self.baseline.clone()
+            }
+    }
+
+    pub(super) fn pattern(&self) -> Pattern {
+        let base = self.baseline;
+        let width = |traits: &Traits| traits.pointer_bits != base.pointer_bits;
+        let order = |traits: &Traits| traits.big_endian != base.big_endian;
+        let patterns = [
+            (Pattern::X87, self.exactly(is_x87)),
+            (Pattern::PointerWidth, self.exactly(width)),
+            (Pattern::ByteOrder, self.exactly(order)),
+            (
+                Pattern::WidthOrByteOrder,
+                self.exactly(|traits| width(traits) || order(traits)),
+            ),
+            (
+                Pattern::Target,
+                self.all(|traits| traits.target != base.target),
+            ),
+            (
+                Pattern::Assertions,
+                self.exactly(|traits| traits.debug_assertions != base.debug_assertions),
+            ),
+            (
+                Pattern::Features,
+                self.exactly(|traits| traits.features != base.features),
+            ),
+            (
+                Pattern::Compiler,
+                self.all(|traits| traits.compiler != base.compiler),
+            ),
+            (
+                Pattern::Variables,
+                self.all(|traits| self.is_same_binary(traits)),
+            ),
+        ];
+        patterns
+            .into_iter()
+            .find(|each| each.1)
+            .map_or(Pattern::None, |each| each.0)
+    }
+}
+
+pub(super) fn is_x87(traits: &Traits) -> bool {
+    traits.target.starts_with("i586")
+}
+
+pub(super) fn has_unsigned_char(traits: &Traits) -> bool {
+    let architectures = ["aarch64", "arm", "powerpc", "s390x", "riscv"];
+    traits.target.contains("linux")
+        && architectures
+            .iter()
+            .any(|name| traits.target.starts_with(name))
+}
+
+fn cpu_family(traits: &Traits) -> &str {
+    match traits.target.split('-').next().unwrap_or_default() {
+        "i586" | "i686" | "x86_64" => "x86",
+        other => other,
+    }
+}

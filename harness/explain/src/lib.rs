@@ -1,0 +1,24 @@
+//! From a fault to a finding with its cause and its line. Any release may change this crate.
+//!
+//! `experiments` gathers `evidence`, `judge` names the cause, `trail` finds the line, and `finding`
+//! puts these together.
+
+mod backtrace;
+mod clues;
+pub mod desync;
+mod draws;
+mod evidence;
+mod experiments;
+mod finding;
+mod generator;
+mod judge;
+mod machine;
+pub mod players;
+mod random_crates;
+mod remarks;
+mod repetition;
+mod resolver;
+mod traced;
+mod trail;
+
+pub use self::finding::finding;

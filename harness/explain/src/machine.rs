@@ -1,0 +1,238 @@
+//! Experiments on a run with a varied machine: which one use of the clock, a folder, a file or a
+//! variable matters, and on which line.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use driftless::protocol::{Ambient, Callee, Clock};
+use driftless_core::error::Result;
+use driftless_core::language::BuildKind;
+use driftless_core::model::finding::{Role, Site, TrailEntry};
+use driftless_core::model::mode::Mode;
+use driftless_core::os::files;
+use driftless_core::run::{ModeSpec, Overlay, Side, Watch};
+
+use super::backtrace::UserCode;
+use super::experiments::{Experiments, least, optional};
+
+/// The modes that name one change, the most telling first.
+const MODES: [Mode; 7] = [
+    Mode::FloatControl,
+    Mode::Listing,
+    Mode::LineEndings,
+    Mode::Leftovers,
+    Mode::Clock,
+    Mode::Peer,
+    Mode::Presented,
+];
+
+/// The one change that makes a run differ, and the lines that use it.
+#[derive(Clone, Debug)]
+pub(super) struct Change {
+    pub(super) what: What,
+    pub(super) trail: Vec<TrailEntry>,
+}
+
+/// Files are named as reports spell them.
+#[derive(Clone, Debug)]
+pub(super) enum What {
+    Clock(Clock),
+    Listing,
+    LineEndings(String),
+    Leftover {
+        file: String,
+        is_there: bool,
+    },
+    FloatControl {
+        tick: u64,
+        word: u64,
+    },
+    /// The values of the first peer, and of the one that differs.
+    Peer([String; 2]),
+    Presented,
+}
+
+impl Experiments<'_> {
+    pub(super) fn change(&self) -> Result<Option<Change>> {
+        let of_mode = |mode| {
+            self.fault.sides.iter().find_map(|side| {
+                let spec = side.spec.parts().iter().find(|it| it.mode() == mode)?;
+                Some((side, spec))
+            })
+        };
+        let Some((side, spec)) = MODES.into_iter().find_map(of_mode) else {
+            return Ok(None);
+        };
+        let named = |files: &mut dyn Iterator<Item = &Path>| {
+            Vec::from_iter(files.map(|it| files::relative(it, &self.context.workspace.root)))
+                .join(", ")
+        };
+        let (what, trail) = match spec {
+            ModeSpec::Clock(clock) => (What::Clock(*clock), self.first_use(side)),
+            ModeSpec::Listing(_) => (What::Listing, self.first_use(side)),
+            ModeSpec::LineEndings(overlay) | ModeSpec::Leftovers(overlay) => {
+                let (side, least) = self.fewest_files(side, overlay)?;
+                let file = named(&mut least.files.iter().map(|it| Path::new(&it.0)));
+                let what = match spec.mode() {
+                    Mode::LineEndings => What::LineEndings(file),
+                    _ => What::Leftover {
+                        file,
+                        is_there: least.files[0].1.is_some(),
+                    },
+                };
+                (what, self.last_call(&side, None))
+            }
+            ModeSpec::Converted(..) => {
+                (What::LineEndings("the text assets".into()), Ok(Vec::new()))
+            }
+            ModeSpec::Embedded(files) => (
+                What::LineEndings(named(&mut files.iter().map(PathBuf::as_path))),
+                Ok(self.inclusions(files)),
+            ),
+            &ModeSpec::FloatControl { tick, word } => (
+                What::FloatControl { tick, word },
+                self.float_control_change(tick),
+            ),
+            ModeSpec::Peer(peers, index) => {
+                let label = |index| {
+                    peers
+                        .member(index, &self.played.case.script)
+                        .label
+                        .unwrap_or_default()
+                };
+                (What::Peer([0, *index].map(label)), Ok(Vec::new()))
+            }
+            _ => (What::Presented, Ok(Vec::new())),
+        };
+        Ok(Some(Change {
+            what,
+            trail: optional(trail)?,
+        }))
+    }
+
+    /// Where the tick starts a thread, for a race that the trail does not show.
+    pub(super) fn thread_start(&self) -> Result<Vec<TrailEntry>> {
+        let side = self.context.baseline.with(ModeSpec::Scheduling(0));
+        optional(self.last_call(&side, None))
+    }
+
+    fn diverges(&self, side: &Side, limit: Option<u64>) -> Result<bool> {
+        let watch = Watch {
+            limit,
+            ..Watch::default()
+        };
+        Ok(self.again(side, watch, self.fault.tick)?.is_some())
+    }
+
+    /// Bisects for a variable that alone makes the run differ. Its value may be a secret, so only
+    /// its name is given.
+    pub(super) fn variable(&self, side: &Side) -> Result<Option<String>> {
+        let ModeSpec::Environment(all) = &side.spec else {
+            return Ok(None);
+        };
+        let diverges = |variables: &[_]| {
+            self.diverges(
+                &side.with(ModeSpec::Environment(Arc::from(variables))),
+                None,
+            )
+        };
+        let mut suspects = &all[..];
+        while suspects.len() > 1 {
+            let (left, right) = suspects.split_at(suspects.len() / 2);
+            suspects = if diverges(left)? { left } else { right };
+        }
+        Ok(diverges(suspects)?.then(|| suspects[0].0.to_string_lossy().into_owned()))
+    }
+
+    /// Finds the least `n` such that varying the first `n` uses changes the run, and reports use `n`.
+    fn first_use(&self, side: &Side) -> Result<Vec<TrailEntry>> {
+        match least(|limit| self.diverges(side, Some(limit)))? {
+            Some(limit) => self.last_call(side, Some(limit)),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn last_call(&self, side: &Side, limit: Option<u64>) -> Result<Vec<TrailEntry>> {
+        let watch = Watch {
+            limit,
+            ..Watch::default()
+        };
+        let traced = self.play(BuildKind::Logged, side, watch, self.fault.tick)?;
+        let code = UserCode::of(&traced.adapter)?;
+        let is_use = |callee: &Callee| {
+            matches!(
+                callee,
+                Callee::Ambient(
+                    Ambient::Clock | Ambient::Listing | Ambient::File | Ambient::Threads
+                )
+            )
+        };
+        let calls = traced.sites(|frames| code.caller(frames));
+        let last = calls
+            .into_iter()
+            .rev()
+            .find_map(|(callee, site)| site.filter(|_| is_use(callee)));
+        Ok(Vec::from_iter(
+            last.map(|site| TrailEntry::new(site, Role::Source)),
+        ))
+    }
+
+    /// Halves the overlay for as long as one half is enough.
+    fn fewest_files(&self, side: &Side, overlay: &Overlay) -> Result<(Side, Overlay)> {
+        let with = |files: &[_]| {
+            let overlay = Overlay {
+                files: files.to_vec(),
+                folder: overlay.folder.clone(),
+            };
+            (side.with(ModeSpec::Leftovers(overlay.clone())), overlay)
+        };
+        let mut suspects = &overlay.files[..];
+        while suspects.len() > 1 {
+            // A file comes after its folder, and says more.
+            let (left, right) = suspects.split_at(suspects.len() / 2);
+            suspects = if self.diverges(&with(right).0, None)? {
+                right
+            } else if self.diverges(&with(left).0, None)? {
+                left
+            } else {
+                break;
+            };
+        }
+        Ok(with(suspects))
+    }
+
+    /// The lines that name an embedded file.
+    fn inclusions(&self, embedded: &[PathBuf]) -> Vec<TrailEntry> {
+        let names = Vec::from_iter(
+            embedded
+                .iter()
+                .filter_map(|it| Some(format!("{}\"", it.file_name()?.display()))),
+        );
+        let entry = |site| TrailEntry::new(site, Role::Source);
+        self.lines_with(&names).into_iter().map(entry).collect()
+    }
+
+    /// The lines of the engine's source that hold one of these texts.
+    pub(super) fn lines_with(&self, texts: &[String]) -> Vec<Site> {
+        let sources = self
+            .context
+            .baseline
+            .adapter()
+            .into_iter()
+            .flat_map(|it| &it.engine.files);
+        let mut sites = Vec::new();
+        for source in sources.filter(|it| files::has_extension(it, "rs")) {
+            let text = std::fs::read_to_string(source).unwrap_or_default();
+            for (line, code) in (1..).zip(text.lines()) {
+                if texts.iter().any(|it| code.contains(it)) {
+                    sites.push(Site {
+                        file: files::relative(source, &self.context.workspace.root),
+                        line,
+                        function: None,
+                    });
+                }
+            }
+        }
+        sites
+    }
+}

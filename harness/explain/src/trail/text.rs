@@ -1,0 +1,160 @@
+//! The user's source text. Values pass between lines in registers, which no log sees, so the names
+//! in two lines say whether one can feed the other.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use driftless_core::model::finding::Site;
+
+const MAX_STATEMENT_LINES: usize = 12;
+const KEYWORDS: [&str; 9] = [
+    "let", "mut", "ref", "for", "if", "while", "self", "Some", "Ok",
+];
+
+/// The files of one revision, by their paths from its root.
+#[derive(Default)]
+pub(super) struct Text {
+    root: PathBuf,
+    files: HashMap<String, Vec<String>>,
+}
+
+impl Text {
+    pub(super) fn new(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn load(&mut self, file: &str) {
+        if !self.files.contains_key(file) {
+            let text = std::fs::read_to_string(self.root.join(file)).unwrap_or_default();
+            self.insert(file, &text);
+        }
+    }
+
+    fn insert(&mut self, file: &str, text: &str) {
+        self.files
+            .insert(file.to_owned(), text.lines().map(str::to_owned).collect());
+    }
+
+    pub(super) fn lines(&self, file: &str) -> &[String] {
+        self.files.get(file).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn line(&self, site: &Site) -> &str {
+        let line = self.lines(&site.file).get(site.line as usize - 1);
+        line.map_or("", |line| line.trim())
+    }
+
+    /// The line, and then each line that opens something around it, as their indentation shows.
+    pub(super) fn enclosing(&self, site: &Site) -> impl Iterator<Item = &str> {
+        let mut indent = usize::MAX;
+        let upwards = self.lines(&site.file).iter().take(site.line as usize).rev();
+        upwards.filter_map(move |line| {
+            let text = line.trim_start();
+            let own = line.len() - text.len();
+            let opens = own < indent
+                && !text.is_empty()
+                && (indent == usize::MAX || !text.starts_with('}'));
+            opens.then(|| {
+                indent = own;
+                text
+            })
+        })
+    }
+
+    /// The names that the statement around this line gives a value to.
+    fn assigned(&self, site: &Site) -> BTreeSet<&str> {
+        let mut names = BTreeSet::new();
+        for (depth, line) in self.enclosing(site).enumerate() {
+            let is_header = words(line).any(|word| word == "fn");
+            if is_header || depth > 0 && line.starts_with("for ") {
+                break;
+            }
+            let target = line.split_once(" in ").filter(|_| line.starts_with("for "));
+            names.extend(
+                target
+                    .or(line.split_once("= "))
+                    .into_iter()
+                    .flat_map(|it| words(it.0)),
+            );
+            names.extend(
+                line.split("&mut ")
+                    .skip(1)
+                    .filter_map(|rest| words(rest).next()),
+            );
+            if depth == 0 && line.ends_with(';') && names.is_empty() {
+                // A call for its effect changes its receiver.
+                let callee = line.split('(').next().unwrap_or_default();
+                names.extend(words(callee.rsplit_once('.').unwrap_or_default().0));
+            }
+        }
+        names.retain(|name| !KEYWORDS.contains(name));
+        names
+    }
+
+    /// Whether the statement at `to` uses what the one at `from` makes, or holds that line.
+    pub(super) fn feeds(&self, from: &Site, to: &Site) -> bool {
+        if from.file != to.file {
+            return false;
+        }
+        let assigned = self.assigned(from);
+        let rest = self.lines(&to.file).iter().skip(to.line as usize - 1);
+        for (number, line) in (to.line..).zip(rest).take(MAX_STATEMENT_LINES) {
+            if number == from.line || words(line).any(|word| assigned.contains(word)) {
+                return true;
+            }
+            if line.contains(';') {
+                break;
+            }
+        }
+        // The earlier links of a chain of calls.
+        let is_link = self.line(to).starts_with('.');
+        is_link && from.line < to.line && {
+            let between = &self.lines(&to.file)[from.line as usize - 1..to.line as usize - 1];
+            !between.iter().any(|line| line.contains(';'))
+        }
+    }
+
+    /// Whether both lines name one field, as `queue` in `self.queue.pop()`.
+    pub(super) fn share_a_field(&self, one: &Site, other: &Site) -> bool {
+        let parts = self.line(one).split('.').skip(1);
+        let fields: Vec<_> = parts
+            .filter(|part| !part.contains('('))
+            .flat_map(words)
+            .collect();
+        self.mentions(other, &fields)
+    }
+
+    pub(super) fn mentions(&self, site: &Site, names: &[&str]) -> bool {
+        words(self.line(site)).any(|word| names.contains(&word))
+    }
+}
+
+pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
+    let code = line.split("//").next().unwrap_or_default();
+    (code.split(|c: char| !c.is_alphanumeric() && c != '_'))
+        .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_feeds_only_statements_that_use_what_it_assigns() {
+        let mut text = Text::default();
+        let source = "fn step() {\n  let began = now();\n  let rate = if a {\n    1\n  } else {\n    b.powi(3)\n  };\n  self.sum += rate; // began\n}";
+        text.insert("a.rs", source);
+        let site = |line| Site {
+            file: "a.rs".into(),
+            line,
+            function: None,
+        };
+        assert_eq!(
+            [2, 6].map(|line| text.feeds(&site(line), &site(8))),
+            [false, true]
+        );
+    }
+}

@@ -1,0 +1,77 @@
+//! Instrumenting only the user's own packages, so that their dependencies are not compiled again.
+//!
+//! Stable cargo has no flags for single packages, but it has profiles for them. Each package gets
+//! a number of codegen units that nobody would choose, which makes cargo keep that build apart.
+//! This program then stands in front of rustc, and adds the flags where it sees the number.
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use driftless_core::error::{Error, Result};
+use sha2::{Digest, Sha256};
+
+use super::mirror;
+use crate::cargo::workspace::CargoWorkspace;
+
+/// The marker and then the flags, separated as in `CARGO_ENCODED_RUSTFLAGS`.
+const VARIABLE: &str = "DRIFTLESS_INSTRUMENT";
+
+/// Makes a cargo command compile the golden package and its path dependencies with these flags.
+pub(super) fn local_packages(
+    cargo: &mut Command,
+    workspace: &CargoWorkspace,
+    profile: &str,
+    flags: &[String],
+) -> Result<()> {
+    let flags = flags.join("\x1f");
+    // Cargo does not see the flags, so other flags must have another number.
+    let hash = Sha256::digest(&flags);
+    let units = 1000 + u32::from(u16::from_le_bytes([hash[0], hash[1]]));
+    for package in workspace.local_packages()? {
+        set(
+            cargo,
+            profile,
+            &package.spec,
+            &format!("codegen-units={units}"),
+        );
+    }
+    let program = std::env::current_exe()
+        .map_err(|error| Error::Unable(format!("cannot find this program: {error}")))?;
+    cargo
+        .env("RUSTC_WRAPPER", program)
+        .env(VARIABLE, format!("codegen-units={units}\x1f{flags}"));
+    Ok(())
+}
+
+/// Overrides one setting for one package. It goes by the bare name, as a manifest's own override
+/// would, since cargo refuses two spellings of one package.
+pub(super) fn set(cargo: &mut Command, profile: &str, spec: &str, setting: &str) {
+    let name = spec.split_once('@').map_or(spec, |(name, _)| name);
+    cargo.arg(format!(
+        "--config=profile.'{profile}'.package.'{name}'.{setting}"
+    ));
+}
+
+/// Runs rustc if cargo has started this program in front of it, and else does nothing.
+pub fn wrap_rustc(arguments: &[OsString]) -> Option<ExitCode> {
+    let setting = std::env::var(VARIABLE).ok()?;
+    let (marker, flags) = setting.split_once('\x1f')?;
+    let [_, rustc, arguments @ ..] = arguments else {
+        return None;
+    };
+    // Build scripts and macros are compiled without `--target`, and do not link the callbacks.
+    let is_marked = [marker, "--target"]
+        .iter()
+        .all(|word| arguments.iter().any(|it| it == word));
+    let flags = flags.split('\x1f').filter(|_| is_marked);
+    let mut rustc = Command::new(rustc);
+    match std::env::var_os(mirror::VARIABLE).filter(|_| is_marked) {
+        Some(folder) => mirror::compile_in(folder.as_ref(), &mut rustc, arguments),
+        None => drop(rustc.args(arguments)),
+    }
+    let status = rustc.args(flags).status();
+    Some(match status.is_ok_and(|status| status.success()) {
+        true => ExitCode::SUCCESS,
+        false => ExitCode::FAILURE,
+    })
+}

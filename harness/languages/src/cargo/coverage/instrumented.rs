@@ -1,0 +1,167 @@
+//! Playing cases on the instrumented build.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use driftless::protocol::{Capability, Hits, Meter};
+use driftless_core::check;
+use driftless_core::error::{Error, Result};
+use driftless_core::language::BuildKind;
+use driftless_core::model::finding::Cause;
+use driftless_core::model::mode::Mode;
+use driftless_core::model::run::Ended;
+use driftless_core::model::scenario::Case;
+use driftless_core::model::target::{System, Triple};
+use driftless_core::progress::Progress;
+use driftless_core::run::{Adapter, Event, Limits, ModeSpec, Side, Stream, Watch};
+use rayon::prelude::*;
+
+use super::map::{Count, Map};
+
+/// After so many failures in one process's share, or one hang, the rest of it is not played.
+const MAX_FAILURES: usize = 32;
+
+pub struct Instrumented {
+    pub adapter: Arc<Adapter>,
+    pub map: Map,
+    /// For a search, which wants only what is new.
+    pub news: Meter,
+    everything: Meter,
+}
+
+/// How a case ended, and what it ran.
+pub struct Measured {
+    pub case: Case,
+    pub ended: Ended,
+    pub hits: Hits,
+}
+
+impl Instrumented {
+    pub fn build(plain: &Adapter, limits: &Limits, progress: &dyn Progress) -> Result<Self> {
+        if !plain.has(Capability::Search) {
+            return Err(Error::Unable(
+                "its driftless library is too old to be instrumented".to_owned(),
+            ));
+        }
+        if Triple(&plain.engine.traits.target).system() == System::Windows {
+            return Err(Error::Unable(
+                "the counters of a Windows program cannot be read".to_owned(),
+            ));
+        }
+        let adapter = plain.built_as(BuildKind::Coverage, limits, progress)?;
+        let map = Map::of(&adapter.engine.binary)?;
+        let meter = |only_new| Meter {
+            sums: map.sums.clone(),
+            only_new,
+        };
+        Ok(Self {
+            news: meter(true),
+            everything: meter(false),
+            adapter,
+            map,
+        })
+    }
+
+    /// All that each case runs in this mode.
+    pub fn each(&self, spec: ModeSpec, cases: &[Case], limits: &Limits) -> Result<Vec<Measured>> {
+        let side = Side::live(&self.adapter, spec);
+        measure(&side, Some(&self.everything), cases, limits, None)
+    }
+
+    /// How often the cases together run each region: as they are, and in each mode that calls the
+    /// simulation's abilities, if `is_played` says that it counts.
+    pub fn total(
+        &self,
+        cases: impl IntoIterator<Item = Case>,
+        is_played: impl Fn(Mode) -> bool,
+        limits: &Limits,
+    ) -> Result<BTreeMap<Count, u64>> {
+        let mut total = BTreeMap::new();
+        for cases in check::batches(cases) {
+            for cases in cases.chunk_by(|a, b| a.script.simulation == b.script.simulation) {
+                let Some(offer) = self.adapter.offer(&cases[0].script.simulation) else {
+                    continue;
+                };
+                let specs = [
+                    (ModeSpec::Sparse, true),
+                    (ModeSpec::Restored, offer.save),
+                    (ModeSpec::Rollback, offer.rollback),
+                    (ModeSpec::FastForward(u64::MAX), offer.fast_forward),
+                    (ModeSpec::FastForward(1), offer.fast_forward),
+                ];
+                for (spec, is_able) in specs {
+                    if !is_able || !is_played(spec.mode()) {
+                        continue;
+                    }
+                    let measured = self.each(spec, cases, limits)?.into_iter();
+                    let sound = measured.filter(|it| !it.ended.end.is_failure());
+                    for (count, times) in sound.flat_map(|it| it.hits.sums) {
+                        *total.entry(count).or_default() += times;
+                    }
+                }
+            }
+        }
+        Ok(total)
+    }
+}
+
+/// Plays the cases until the deadline. With no meter, it tells only how each ended.
+///
+/// There are always two processes, so that what counts as new does not depend on the machine.
+pub fn measure(
+    side: &Side,
+    meter: Option<&Meter>,
+    cases: &[Case],
+    limits: &Limits,
+    deadline: Option<Instant>,
+) -> Result<Vec<Measured>> {
+    let share = |cases: &[Case]| {
+        let (mut all, mut failures) = (Vec::new(), 0);
+        while all.len() < cases.len() && failures < MAX_FAILURES {
+            let rest = Vec::from_iter(&cases[all.len()..]);
+            let watch = Watch {
+                meter,
+                ..Watch::default()
+            };
+            let mut stream = Stream::open(side, &rest, watch, limits)?;
+            for case in rest {
+                let Some(measured) = next(case, &mut stream, deadline)? else {
+                    return Ok(all);
+                };
+                let cause = measured.ended.end.failure().map(|failure| failure.cause);
+                all.push(measured);
+                match cause {
+                    Some(Cause::Timeout) => return Ok(all),
+                    Some(_) => {
+                        failures += 1;
+                        break;
+                    }
+                    None => {}
+                }
+            }
+        }
+        Ok(all)
+    };
+    let shares = cases.par_chunks(cases.len().div_ceil(2).max(1)).map(share);
+    let shares = shares.collect::<Result<Vec<_>>>()?;
+    Ok(shares.into_iter().flatten().collect())
+}
+
+fn next(case: &Case, stream: &mut Stream, deadline: Option<Instant>) -> Result<Option<Measured>> {
+    let mut hits = Hits::default();
+    while deadline.is_none_or(|end| Instant::now() < end) {
+        match stream.event()? {
+            Event::Hits(these) => hits = these,
+            Event::End(ended) => {
+                return Ok(Some(Measured {
+                    case: case.clone(),
+                    ended,
+                    hits,
+                }));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}

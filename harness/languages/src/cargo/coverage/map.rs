@@ -1,0 +1,110 @@
+//! The regions of a build's source: stretches that run as a whole, such as one arm of a `match`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use driftless_core::error::{Error, Result};
+
+use super::records::{self, Sum};
+use super::source::{Item, Position, Token};
+
+/// The index of a sum of counters. Regions that always run together share one.
+pub type Count = u32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub span: Range<Position>,
+    /// There is none if it can never run, as when the adapter does not link it.
+    pub count: Option<Count>,
+}
+
+#[derive(Debug, Default)]
+pub struct Map {
+    /// Each file's regions are in the order of their starts.
+    pub files: BTreeMap<PathBuf, Vec<Region>>,
+    pub(super) sums: Vec<Vec<(u32, u64)>>,
+}
+
+impl Map {
+    pub(super) fn of(binary: &Path) -> Result<Self> {
+        let bytes = std::fs::read(binary).map_err(|error| Error::io("read", binary, error))?;
+        let records = records::read(&bytes)
+            .ok_or_else(|| Error::io("read", binary, "it has no coverage map of a known format"))?;
+        // A generic function is compiled many times, and a region has run if any copy has.
+        let mut merged = BTreeMap::<_, Sum>::new();
+        for record in records {
+            let sum = merged
+                .entry((record.file, record.start, record.end))
+                .or_default();
+            for (counter, factor) in record.sum {
+                let own = sum.entry(counter).or_default();
+                *own = own.wrapping_add(factor);
+            }
+        }
+        let (mut map, mut counts) = (Self::default(), HashMap::new());
+        let mut by_name = BTreeMap::<PathBuf, Vec<Region>>::new();
+        for ((file, start, end), sum) in merged {
+            let count = (!sum.is_empty()).then(|| {
+                *counts.entry(sum).or_insert_with_key(|sum| {
+                    map.sums.push(sum.clone().into_iter().collect());
+                    map.sums.len() as Count - 1
+                })
+            });
+            by_name.entry(file).or_default().push(Region {
+                span: start..end,
+                count,
+            });
+        }
+        let real = |(file, regions): (PathBuf, _)| Some((dunce::canonicalize(file).ok()?, regions));
+        map.files = by_name.into_iter().filter_map(real).collect();
+        Ok(map)
+    }
+
+    /// The regions that start within an item.
+    pub(super) fn within(&self, item: &Item) -> &[Region] {
+        let regions = self.files.get(&item.file).map_or(&[][..], Vec::as_slice);
+        let index = |position| regions.partition_point(|region| region.span.start < position);
+        &regions[index(item.span.start)..index(item.span.end)]
+    }
+
+    /// The counts of all the regions of an item. It has none if the adapter does not link it.
+    pub fn counts<'a>(&'a self, item: &Item) -> impl Iterator<Item = Count> + use<'a> {
+        self.within(item).iter().filter_map(|region| region.count)
+    }
+}
+
+/// The innermost region around a token. One between regions, such as a pattern, leads into the
+/// next, unless it ends a statement or is an argument: a call's region may hold only its name.
+pub(super) fn region_of<'a>(regions: &'a [Region], token: &Token) -> Option<&'a Region> {
+    let (before, after) =
+        regions.split_at(regions.partition_point(|region| region.span.start <= token.at));
+    let around = before.iter().rfind(|it| it.span.contains(&token.at));
+    match token.is_argument || [";", ",", ")", "]", "}"].contains(&token.text.as_str()) {
+        true => around.or(before.last()),
+        false => around.or(after.first()).or(before.last()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cargo::coverage::syntax;
+
+    #[test]
+    fn an_argument_belongs_to_its_call_and_a_pattern_to_its_arm() {
+        let text =
+            "fn step() { match id {\n1 => pay(10, !a || b),\n2 => purse.pay(20),\n3 => rest,\n} }";
+        let source = syntax::read(vec![("lib.rs".into(), text.into())]);
+        // As the compiler has them: each arm's first word, without the arguments.
+        let regions = [2, 3, 4].map(|line| Region {
+            span: Position { line, column: 6 }..Position { line, column: 9 },
+            count: Some(line),
+        });
+        let count = |text| {
+            let token = source.items[0].tokens.iter().rfind(|it| it.text == text)?;
+            region_of(&regions, token)?.count
+        };
+        assert_eq!(["10", "2", "(", "20"].map(count), [2, 3, 3, 3].map(Some));
+    }
+}

@@ -1,0 +1,105 @@
+//! A Cargo workspace behind the core's seam.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use driftless_core::error::{Error, Result};
+use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Watcher, Workspace};
+
+use super::build::{self, mirror, recipe};
+use super::{CargoWorkspace, lockfile};
+use crate::platform::Platform;
+
+impl From<CargoWorkspace> for Workspace {
+    fn from(cargo: CargoWorkspace) -> Self {
+        Self {
+            root: cargo.root.clone(),
+            target_dir: cargo.target_dir.clone(),
+            settings: cargo.settings.clone(),
+            manifest: "golden/Cargo.toml",
+            source_extensions: &["rs", "toml", "lock"],
+            language: Box::new(cargo),
+        }
+    }
+}
+
+impl CargoWorkspace {
+    /// For the work that only this language has, such as reading its source.
+    pub fn of(workspace: &Workspace) -> Result<&Self> {
+        let language: &dyn Any = &*workspace.language;
+        let other = || Error::Unable("this needs a Cargo workspace".to_owned());
+        language.downcast_ref().ok_or_else(other)
+    }
+}
+
+impl Language for CargoWorkspace {
+    fn platforms(&self) -> Result<Vec<String>> {
+        let all = Platform::load_all(&self.root)?.into_iter();
+        Ok(all.map(|it| it.name).collect())
+    }
+
+    fn build(
+        &self,
+        platforms: &[String],
+        kind: BuildKind,
+        watcher: Watcher<'_>,
+    ) -> Result<Vec<Result<Engine, NoEngine>>> {
+        let platforms = Platform::load(&self.root, platforms)?;
+        let is_shipped = kind == BuildKind::Plain && self.checkout.is_none();
+        let (features, recipes) = rayon::join(
+            || is_shipped.then(|| build::check_features(self)).transpose(),
+            || recipe::availability(self, &platforms),
+        );
+        let recipes = features.and(recipes)?;
+        let ready = Vec::from_iter(recipes.iter().flatten().cloned());
+        let mut engines = build::build(self, &ready, kind, watcher).into_iter();
+        let mut next = |_| {
+            let engine = engines.next().expect("one for each recipe");
+            engine.map_err(NoEngine::Failed)
+        };
+        Ok(recipes
+            .into_iter()
+            .map(|it| it.and_then(&mut next))
+            .collect())
+    }
+
+    fn revision(&self, root: &Path, target_dir: PathBuf) -> Result<Workspace> {
+        let is_configured = |top: &Path| top.join(".git").exists() && top.join(".cargo").exists();
+        if (self.root.ancestors()).any(|top| root.starts_with(top) && is_configured(top)) {
+            return Err(Error::Unable(
+                "the cache folder is inside the repository, whose .cargo an old revision would \
+                 inherit; set XDG_CACHE_HOME to a folder outside it"
+                    .to_owned(),
+            ));
+        }
+        Self::checkout(root, target_dir).map(Workspace::from)
+    }
+
+    fn pin_dependencies(&self) -> Result<()> {
+        lockfile::ensure(self)
+    }
+
+    fn pinned(&self) -> Result<Vec<(String, String)>> {
+        Ok(lockfile::read(self)?.names_and_versions())
+    }
+
+    fn linked(&self) -> Result<Linked> {
+        let own = self.local_packages()?;
+        let mut dependencies = self.dependencies()?;
+        dependencies
+            .retain(|(name, version)| own.iter().all(|it| it.spec != format!("{name}@{version}")));
+        Ok(Linked {
+            folders: own.into_iter().map(|it| it.folder).collect(),
+            dependencies,
+        })
+    }
+
+    fn embedded_files(&self, engine: &Engine) -> BTreeSet<PathBuf> {
+        mirror::embedded_files(engine)
+    }
+
+    fn with_contents(&self, engine: &Engine, files: &[(PathBuf, Vec<u8>)]) -> Result<BuildKind> {
+        mirror::make(self, engine, files)
+    }
+}

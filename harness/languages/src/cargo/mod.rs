@@ -1,0 +1,14 @@
+//! Rust engines, in a Cargo workspace.
+
+pub mod build;
+mod command;
+pub mod coverage;
+pub mod init;
+mod install;
+mod language;
+mod locked_packages;
+mod lockfile;
+mod workspace;
+
+pub use self::install::install;
+pub use self::workspace::CargoWorkspace;

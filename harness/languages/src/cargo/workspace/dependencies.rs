@@ -1,0 +1,136 @@
+//! Asking cargo what a package links.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use cargo_metadata::{DependencyKind, Metadata, NodeDep, Package, PackageId};
+use driftless_core::error::Result;
+
+use super::{CargoWorkspace, LIBRARY, canonical, golden_package, metadata};
+use crate::cargo::{command, lockfile};
+
+const BEVY_LIBRARY: &str = "driftless-bevy";
+
+/// The golden package, or one of its path dependencies.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LocalPackage {
+    pub folder: PathBuf,
+    /// What cargo calls it.
+    pub spec: String,
+}
+
+/// A package as one build resolves it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Resolved {
+    pub name: String,
+    pub version: String,
+    pub features: BTreeSet<String>,
+}
+
+impl CargoWorkspace {
+    /// Name and version of everything that the golden package links on this host.
+    pub fn dependencies(&self) -> Result<Vec<(String, String)>> {
+        let all = self.resolve(&self.package)?.into_iter();
+        let others = all.filter(|package| package.name != self.package);
+        let pairs = BTreeSet::from_iter(others.map(|package| (package.name, package.version)));
+        Ok(pairs.into_iter().collect())
+    }
+
+    /// The folders of the golden package and its path dependencies, without the driftless library.
+    pub fn local_sources(&self) -> Result<Vec<PathBuf>> {
+        let packages = self.local_packages()?.into_iter();
+        Ok(packages.map(|package| package.folder).collect())
+    }
+
+    /// Whether the driftless library that the golden package links declares this feature.
+    pub fn library_has_feature(&self, feature: &str) -> Result<bool> {
+        let metadata = self.graph()?;
+        let golden = golden_package(&metadata, &self.root)?;
+        let mut linked = linked_by(&metadata, &golden.id).map(|id| &metadata[id]);
+        Ok(linked.any(|it| it.name == LIBRARY && it.features.contains_key(feature)))
+    }
+
+    fn graph(&self) -> Result<Metadata> {
+        lockfile::ensure(self)?;
+        let options = ["--locked", "--filter-platform", &self.toolchain.host];
+        metadata(self.cargo(), &options).map_err(|error| lockfile::explain(error, self))
+    }
+
+    pub fn local_packages(&self) -> Result<Vec<LocalPackage>> {
+        let metadata = self.graph()?;
+        let mut pending = vec![&golden_package(&metadata, &self.root)?.id];
+        let mut packages = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            let package = &metadata[id];
+            let is_library = [LIBRARY, BEVY_LIBRARY].contains(&package.name.as_str());
+            if package.source.is_none()
+                && !is_library
+                && packages.insert(LocalPackage::of(package)?)
+            {
+                pending.extend(linked_by(&metadata, id));
+            }
+        }
+        Ok(packages.into_iter().collect())
+    }
+
+    /// What a build of `package` alone links. `cargo metadata` cannot tell: it unifies the features
+    /// of the whole workspace.
+    pub fn resolve(&self, package: &str) -> Result<BTreeSet<Resolved>> {
+        self.resolve_for(package, &self.toolchain.host, &[])
+    }
+
+    pub fn resolve_for(
+        &self,
+        package: &str,
+        target: &str,
+        features: &[String],
+    ) -> Result<BTreeSet<Resolved>> {
+        lockfile::ensure(self)?;
+        let mut command = self.cargo();
+        command.args([
+            "tree",
+            "--locked",
+            "--edges=normal,no-proc-macro",
+            "--prefix=none",
+        ]);
+        command.args(["--format={f}|{p}", "--target", target]);
+        command.args(features.iter().map(|it| format!("--features={it}")));
+        command.arg(format!("--package={package}"));
+        let tree = command::text(command).map_err(|error| lockfile::explain(error, self))?;
+        Ok(tree.lines().filter_map(Resolved::parse).collect())
+    }
+}
+
+impl LocalPackage {
+    fn of(package: &Package) -> Result<Self> {
+        let manifest = package.manifest_path.as_std_path();
+        Ok(Self {
+            folder: canonical(manifest.parent().unwrap_or(manifest))?,
+            spec: format!("{}@{}", package.name, package.version),
+        })
+    }
+}
+
+impl Resolved {
+    /// Reads a line such as `alloc,std|serde v1.0.200 (*)`.
+    pub fn parse(line: &str) -> Option<Self> {
+        let (features, package) = line.split_once('|')?;
+        let mut words = package.split(' ');
+        Some(Self {
+            name: words.next()?.to_owned(),
+            version: words.next()?.strip_prefix('v')?.to_owned(),
+            features: features.split_terminator(',').map(str::to_owned).collect(),
+        })
+    }
+}
+
+/// A package's direct dependencies, without those of its build script and its tests.
+fn linked_by<'a>(metadata: &'a Metadata, id: &PackageId) -> impl Iterator<Item = &'a PackageId> {
+    let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
+    let edges = nodes.filter(move |it| it.id == *id).flat_map(|it| &it.deps);
+    let is_linked = |edge: &&NodeDep| {
+        let mut kinds = edge.dep_kinds.iter();
+        kinds.any(|it| it.kind == DependencyKind::Normal)
+    };
+    edges.filter(is_linked).map(|edge| &edge.pkg)
+}

@@ -1,0 +1,4 @@
+//! The languages that the driftless CLI can build engines in. Any release may change this crate.
+
+pub mod cargo;
+pub mod platform;
