@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
-use driftless::session::{decode_state, first_other_digest, of_inputs, Digests, Ticks};
+use driftless::session::{decode_state, first_other_digest, of_inputs, Digests, Guesses, Ticks};
 use driftless::state::State;
 use driftless::{Recorder, Refusal, Session, SessionLimits, Simulation};
 use proptest::prelude::*;
@@ -210,8 +210,49 @@ fn a_short_rollback_needs_no_confirming() {
     }
     let bytes = recorder.to_session().unwrap();
     assert_eq!(ticks_played(&bytes), 500);
-    assert_eq!(Session::open(&bytes, LIMITS).unwrap().guesses(), 32);
-    assert_eq!(Session::open(&session(500), LIMITS).unwrap().guesses(), 0);
+    let guesses = |bytes| Session::open(bytes, LIMITS).unwrap().guesses();
+    let Guesses {
+        possible_after,
+        likely_after,
+    } = guesses(&bytes).unwrap();
+    assert_eq!((possible_after, likely_after), (500 - 32, 500 - 14));
+    assert_eq!(guesses(&session(500)), None);
+}
+
+#[test]
+fn a_first_rollback_replaces_predictions_that_were_flushed() {
+    for (flushed, depth) in [(1, 1), (20, 20), (60, 1), (60, 9), (2000, 32)] {
+        let disk = Disk::of(usize::MAX);
+        let mut recorder = recorder().stream_into(disk.clone()).unwrap();
+        play(&mut recorder, 1..=flushed - depth);
+        for tick in flushed - depth + 1..=flushed {
+            recorder.record(tick, &[Input::Wait]).unwrap();
+            recorder.flush().unwrap();
+            recorder.witness_whole(tick, &"a guess").unwrap();
+        }
+        recorder.flush().unwrap();
+        assert_eq!(validate(&disk.bytes()).unwrap().0.len() as u64, flushed);
+        play(&mut recorder, flushed - depth + 1..=flushed + 200);
+        recorder.finish().unwrap();
+
+        let bytes = disk.bytes();
+        assert_eq!(ticks_played(&bytes), flushed + 200);
+        for (tick, state) in Session::open(&bytes, LIMITS).unwrap().states() {
+            assert_eq!(decode_state(state), State::capture(&[tick; 30]).ok());
+        }
+        let mut resumed = self::recorder().resume_in_memory(&bytes, flushed).unwrap();
+        play(&mut resumed, flushed + 1..=flushed + 5);
+        assert_eq!(ticks_played(&resumed.to_session().unwrap()), flushed + 5);
+    }
+}
+
+#[test]
+fn a_first_confirmation_withdraws_what_was_flushed_past_it() {
+    let mut recorder = recorder().in_memory().unwrap();
+    play(&mut recorder, 1..=50);
+    recorder.flush().unwrap();
+    recorder.confirm(45);
+    assert_eq!(ticks_played(&recorder.to_session().unwrap()), 45);
 }
 
 #[test]

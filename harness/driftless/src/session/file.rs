@@ -22,6 +22,7 @@ pub(super) mod kind {
     pub(in crate::session) const STATE: u8 = 5;
     pub(in crate::session) const END: u8 = 6;
     pub(in crate::session) const GUESSES: u8 = 7;
+    pub(in crate::session) const TAKEN_BACK: u8 = 8;
 }
 
 /// What every player of one game has in common, but for their seat in the setup.
@@ -85,6 +86,12 @@ pub(super) fn put_block(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
     out.extend(check(&out[start..]));
     out.extend_from_slice(payload);
     out.extend(check(payload));
+}
+
+pub(super) fn put_numbers(out: &mut Vec<u8>, kind: u8, numbers: &[u64]) {
+    let mut payload = Vec::new();
+    numbers.iter().for_each(|it| varint::put(&mut payload, *it));
+    put_block(out, kind, &payload);
 }
 
 /// What follows the mark.

@@ -41,6 +41,15 @@ pub struct SessionLimits {
     pub bytes: usize,
 }
 
+/// The end of a session whose game rolls back and never called `confirm`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guesses {
+    /// The inputs after this tick were never confirmed.
+    pub possible_after: u64,
+    /// Those after this one are within reach of the rollbacks that the game made.
+    pub likely_after: u64,
+}
+
 /// A session that a player has uploaded. Nothing in it is trusted.
 ///
 /// ```
@@ -72,8 +81,7 @@ pub struct Session<'a> {
     /// Each with its offset.
     blocks: Vec<(usize, Ticks<'a>)>,
     states: BTreeMap<u64, &'a [u8]>,
-    /// The last tick when that was written, and how many ticks before it were not confirmed.
-    guesses: (u64, u64),
+    guesses: Option<Guesses>,
     /// Where the last whole block ends.
     intact: usize,
     is_finished: bool,
@@ -107,7 +115,7 @@ impl<'a> Session<'a> {
             build: None,
             blocks: Vec::new(),
             states: BTreeMap::new(),
-            guesses: (0, 0),
+            guesses: None,
             intact,
             is_finished: false,
         };
@@ -140,12 +148,29 @@ impl<'a> Session<'a> {
             kind::HEADER => return None,
             kind::SAVE => self.save = Some(self.blocks.is_empty().then_some(payload)?),
             kind::BUILD => self.build = Some(file::decode_small(payload)?),
-            kind::TICKS => self.blocks.push((
-                offset,
-                Ticks::take(payload).filter(|it| it.after == self.ticks())?,
-            )),
+            kind::TICKS => {
+                let block = Ticks::take(payload).filter(|it| it.after == self.ticks())?;
+                self.guesses = self.guesses.filter(|_| block.last == block.after);
+                self.blocks.push((offset, block));
+            }
             kind::STATE => drop(self.states.insert(varint::take(&mut payload)?, payload)),
-            kind::GUESSES => self.guesses = (self.ticks(), varint::take(&mut payload)?),
+            kind::GUESSES => {
+                let unconfirmed = varint::take(&mut payload)?;
+                // Earlier recorders wrote only the first, which was four times the deepest rollback or more.
+                let within_reach = varint::take(&mut payload).unwrap_or(unconfirmed / 4);
+                self.guesses = Some(Guesses {
+                    possible_after: self.ticks().saturating_sub(unconfirmed),
+                    likely_after: self.ticks().saturating_sub(within_reach),
+                });
+            }
+            kind::TAKEN_BACK => {
+                let last = varint::take(&mut payload).filter(|it| *it < self.ticks())?;
+                // The block that holds `last` stays, since tick 0 too may have a digest.
+                let kept = self.blocks.partition_point(|(_, it)| it.after <= last);
+                self.blocks.truncate(kept);
+                self.blocks.last_mut()?.1.last = last;
+                self.states.split_off(&(last + 1));
+            }
             _ => {}
         }
         Some(())
@@ -176,13 +201,10 @@ impl<'a> Session<'a> {
         &self.header
     }
 
-    /// How many of its last ticks may have inputs that were only predicted.
+    /// Which of its last ticks may have inputs that were only predicted.
     #[doc(hidden)]
-    pub fn guesses(&self) -> u64 {
-        match self.guesses {
-            (last, count) if last == self.ticks() => count.min(last),
-            _ => 0,
-        }
+    pub fn guesses(&self) -> Option<Guesses> {
+        self.guesses
     }
 
     /// Of the machine that played its end.

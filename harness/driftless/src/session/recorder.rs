@@ -44,6 +44,8 @@ pub struct Recorder {
     /// The ticks that have something and are not final, in order.
     pub(super) pending: VecDeque<Tick>,
     pub(super) stream: Option<Stream>,
+    /// No tick up to this one can be recorded again. A flush may have written later ones.
+    pub(super) settled: u64,
     confirmed: Option<u64>,
     deepest_rollback: u64,
     digester: Digester,
@@ -63,6 +65,8 @@ pub(super) struct Tick {
     pub(super) state: Option<Vec<u8>>,
     /// The game has asked for its state, which holds when it is played again too.
     pub(super) needs_state: bool,
+    /// A flush has written it as it is now.
+    is_flushed: bool,
 }
 
 impl Recorder {
@@ -89,6 +93,7 @@ impl Recorder {
             ticks: 0,
             pending: VecDeque::new(),
             stream: None,
+            settled: 0,
             confirmed: None,
             deepest_rollback: 0,
             digester: Digester::default(),
@@ -130,6 +135,7 @@ impl Recorder {
             .and_then(|()| self.shape(inputs));
         let shaped =
             shaped.map_err(|error| Error::msg(format!("cannot record tick {tick}: {error}")))?;
+        self.take_back(tick - 1);
         let is_new = tick > self.ticks;
         if is_new && inputs.is_empty() {
             self.spare.push(shaped);
@@ -144,7 +150,7 @@ impl Recorder {
         }
         if is_new {
             self.ticks = tick;
-            self.settle(self.confirmed.unwrap_or(tick.saturating_sub(self.held())));
+            self.settle(self.certain());
         }
         Ok(())
     }
@@ -201,9 +207,11 @@ impl Recorder {
             .and_then(|()| self.digester.digest(state));
         let digest =
             digest.map_err(|error| Error::msg(format!("cannot witness tick {tick}: {error}")))?;
+        self.take_back(tick);
         let is_due = self.state_bytes < STATES.0 || tick % STATES.1 == 0;
         let entry = self.entry(tick);
         entry.needs_state |= needs_state;
+        entry.is_flushed = false;
         // A state that nests too deep has only its digest.
         let whole = (is_due || entry.needs_state)
             .then(|| State::capture(state).ok())
@@ -218,19 +226,27 @@ impl Recorder {
     /// For a game that rolls back: the ticks up to this one will not be recorded again. From the
     /// first call on, no later tick is written.
     pub fn confirm(&mut self, tick: u64) {
+        if self.confirmed.is_none() {
+            self.take_back(tick.max(self.settled));
+        }
         self.confirmed = self.confirmed.max(Some(tick));
     }
 
     fn require_open(&self, tick: u64) -> Result<()> {
-        match self
-            .stream
-            .as_ref()
-            .is_some_and(|stream| tick < stream.settled)
-        {
+        match tick < self.settled {
             true => Err(Error::msg(
                 "it has been streamed; in a game that rolls back so far, call `confirm`",
             )),
             false => Ok(()),
+        }
+    }
+
+    /// Withdraws the ticks after `last` that a flush has written, since they were predictions.
+    fn take_back(&mut self, last: u64) {
+        if let Some(stream) = self.stream.as_mut().filter(|it| last < it.last) {
+            stream.take_back(last);
+            let later = self.pending.iter_mut().filter(|it| it.number > last);
+            later.for_each(|it| it.is_flushed = false);
         }
     }
 
@@ -262,6 +278,11 @@ impl Recorder {
         HELD_TICKS.max(self.deepest_rollback.saturating_mul(4))
     }
 
+    /// The last tick that no rollback is expected to reach.
+    fn certain(&self) -> u64 {
+        (self.confirmed).unwrap_or(self.ticks.saturating_sub(self.held()))
+    }
+
     /// Whether the game rolls back without saying which ticks are certain.
     fn may_guess(&self) -> bool {
         self.confirmed.is_none() && self.deepest_rollback > 0
@@ -281,26 +302,36 @@ impl Recorder {
             return;
         };
         while self.pending.front().is_some_and(|it| it.number <= last) {
-            let mut tick = self.pending.pop_front().expect("it has just been seen");
-            stream.add(&mut tick);
+            let tick = self.pending.pop_front().expect("it has just been seen");
+            if !tick.is_flushed {
+                stream.add(&tick);
+            }
             self.spare
                 .extend((tick.is_recorded && self.spare.len() < 2).then_some(tick.inputs));
         }
-        stream.settled = stream.settled.max(last);
+        stream.last = stream.last.max(last);
+        self.settled = self.settled.max(last);
     }
 
     /// Writes all that is final now, so that a crash cannot lose it. In a game that has not rolled
-    /// back, that is every tick.
+    /// back, that is every tick, and a first rollback may still replace the latest.
     ///
     /// # Errors
     /// If the writer has failed, now or earlier.
     pub fn flush(&mut self) -> Result<()> {
-        self.settle(if self.may_guess() {
-            self.ticks.saturating_sub(self.held())
-        } else {
-            u64::MAX
-        });
-        self.stream.iter_mut().for_each(Stream::write_block);
+        self.settle(self.certain());
+        let (last, may_guess) = (self.last(), self.may_guess());
+        if let Some(stream) = &mut self.stream {
+            if !may_guess {
+                let ticks = self.pending.iter_mut();
+                for tick in ticks.filter(|it| it.number <= last && !it.is_flushed) {
+                    stream.add(tick);
+                    tick.is_flushed = true;
+                }
+                stream.last = stream.last.max(last);
+            }
+            stream.write_block();
+        }
         match &self.stream {
             Some(Stream {
                 sink: Sink::Failed(error),
@@ -348,7 +379,7 @@ impl Recorder {
         let mut stream = self.stream.take()?;
         stream.write_block();
         if self.may_guess() {
-            stream.write_guesses(self.held());
+            stream.write_guesses(self.held(), self.deepest_rollback.saturating_mul(2));
         }
         stream.write_end(true);
         Some(stream.sink)

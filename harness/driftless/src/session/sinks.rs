@@ -105,7 +105,7 @@ impl Recorder {
                 session.ticks()
             )));
         }
-        self.ticks = tick;
+        (self.ticks, self.settled) = (tick, tick);
         let mut rest = Vec::new();
         let Some((offset, block)) = session.blocks.iter().find(|(_, block)| block.last > tick)
         else {

@@ -66,9 +66,11 @@ impl fmt::Debug for Sink {
 #[derive(Clone, Debug)]
 pub(super) struct Stream {
     pub(super) sink: Sink,
-    /// The last tick of the last block, and the last that is final.
+    /// The last tick of the last block, and the last that it has been given.
     written: u64,
-    pub(super) settled: u64,
+    pub(super) last: u64,
+    /// The sink has ticks after `written`, which the next block must withdraw.
+    is_taken_back: bool,
     block: Block,
     block_ticks: usize,
     state_bytes: u64,
@@ -97,7 +99,8 @@ impl Stream {
         Self {
             sink,
             written,
-            settled: written,
+            last: written,
+            is_taken_back: false,
             block: Block::default(),
             block_ticks: BLOCK_TICKS.0,
             state_bytes: written,
@@ -105,16 +108,19 @@ impl Stream {
         }
     }
 
-    pub(super) fn add(&mut self, tick: &mut Tick) {
+    pub(super) fn add(&mut self, tick: &Tick) {
         let Block {
             ticks,
             inputs,
             digests,
             states,
         } = &mut self.block;
-        self.settled = tick.number;
+        // A tick that is witnessed after a flush has had its inputs written.
+        if tick.number > self.last {
+            inputs.add(tick.number - self.written, &tick.inputs);
+        }
+        self.last = tick.number;
         *ticks += 1;
-        inputs.add(tick.number - self.written, &tick.inputs);
         match (tick.digest.map(u64::to_le_bytes), digests.last_mut()) {
             (Some(digest), Some((first, run))) if tick.number - *first == run.len() as u64 / 8 => {
                 run.extend(digest)
@@ -122,10 +128,10 @@ impl Stream {
             (Some(digest), _) => digests.push((tick.number, digest.into())),
             (None, _) => {}
         }
-        if let Some(state) = tick.state.take() {
+        if let Some(state) = &tick.state {
             let mut payload = Vec::new();
             varint::put(&mut payload, tick.number);
-            payload.extend(state);
+            payload.extend_from_slice(state);
             if tick.needs_state || self.state_bytes <= STATE_ALLOWANCE.saturating_add(tick.number) {
                 self.state_bytes += payload.len() as u64;
                 states.push(payload);
@@ -146,12 +152,22 @@ impl Stream {
         }
     }
 
+    /// Withdraws the ticks after `last`. They must all be written, as after a flush.
+    pub(super) fn take_back(&mut self, last: u64) {
+        (self.written, self.last, self.is_taken_back) = (last, last, true);
+        self.latest_states
+            .retain(|payload| varint::take(&mut &payload[..]) <= Some(last));
+    }
+
     pub(super) fn write_block(&mut self) {
         let block = std::mem::take(&mut self.block);
-        if block.ticks == 0 && self.settled == self.written {
+        if block.ticks == 0 && self.last == self.written && !self.is_taken_back {
             return;
         }
         let (mut digests, mut inputs, mut out) = (Vec::new(), Vec::new(), Vec::new());
+        if std::mem::take(&mut self.is_taken_back) {
+            file::put_numbers(&mut out, kind::TAKEN_BACK, &[self.written]);
+        }
         for (first, run) in block.digests {
             varint::put(&mut digests, first - self.written);
             varint::put_sized(&mut digests, &run);
@@ -159,7 +175,7 @@ impl Stream {
         block.inputs.finish(&mut inputs);
         Ticks {
             after: self.written,
-            last: self.settled,
+            last: self.last,
             digests: &digests,
             inputs: &inputs,
         }
@@ -169,14 +185,14 @@ impl Stream {
             .iter()
             .for_each(|state| file::put_block(&mut out, kind::STATE, state));
         self.sink.write(&out);
-        self.written = self.settled;
+        self.written = self.last;
     }
 
-    /// Says that so many of the ticks that were written last were never confirmed.
-    pub(super) fn write_guesses(&mut self, count: u64) {
-        let (mut payload, mut out) = (Vec::new(), Vec::new());
-        varint::put(&mut payload, count);
-        file::put_block(&mut out, kind::GUESSES, &payload);
+    /// Says that so many of the ticks that were written last were never confirmed, and how many of
+    /// those are within reach of the game's rollbacks.
+    pub(super) fn write_guesses(&mut self, unconfirmed: u64, within_reach: u64) {
+        let mut out = Vec::new();
+        file::put_numbers(&mut out, kind::GUESSES, &[unconfirmed, within_reach]);
         self.sink.write(&out);
     }
 

@@ -126,7 +126,7 @@ pub fn read(bytes: &[u8], name: String) -> Result<Scenario, String> {
             .map(|(tick, state)| (tick, state.to_vec()))
             .collect(),
         is_finished: session.is_finished(),
-        guesses_after: (session.guesses() > 0).then(|| session.ticks() - session.guesses()),
+        guesses_after: session.guesses().map(|it| it.possible_after),
     };
     Ok(Scenario {
         rules,
