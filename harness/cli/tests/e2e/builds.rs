@@ -16,6 +16,7 @@ tests![
     rustflags_come_from_wherever_cargo_finds_them,
     source_saved_between_two_platforms_is_built_again,
     data_saved_under_a_build_script_is_built_again,
+    native_code_is_never_stale needs "cc" "ar",
     source_that_keeps_changing_is_refused,
     runs_begin_while_another_platform_builds,
     source_saved_before_a_later_build_is_refused,
@@ -169,6 +170,27 @@ fn data_saved_under_a_build_script_is_built_again() {
     );
     project.run(CHECK).exits(0).says("conforms");
     assert_eq!(project.read("golden/amount.txt"), "2");
+}
+
+fn native_code_is_never_stale() {
+    let project = earning(r#"{ extern "C" { fn wage() -> u32; } u64::from(unsafe { wage() }) }"#);
+    let compile = r#"let out = env::var("OUT_DIR").unwrap();
+        let run = |line: &[&str]| assert!(std::process::Command::new(line[0]).args(&line[1..]).status().unwrap().success());
+        run(&["cc", "-c", "wage.c", "-o", &format!("{out}/wage.o")]);
+        run(&["ar", "rcs", &format!("{out}/libwage.a"), &format!("{out}/wage.o")]);
+        println!("cargo:rustc-link-search={out}\ncargo:rustc-link-lib=static=wage");
+        println!("cargo:rerun-if-env-changed=CC\ncargo:rerun-if-changed=build.rs");"#;
+    with_script(&project, compile);
+    let gold = || project.json("replay game").exits(0).json()["replay"]["state"]["gold"].clone();
+
+    project.write("golden/wage.c", "int misspelt;");
+    project.run("replay game").exits(3).says("wage");
+    let source = "#include \"../wage.h\"\nunsigned wage(void) { return WAGE; }";
+    project.write("golden/wage.c", source);
+    project.write("wage.h", "#define WAGE 3");
+    assert_eq!(gold(), 3);
+    project.write("wage.h", "#define WAGE 4");
+    assert_eq!(gold(), 4);
 }
 
 /// The build of `dev` waits for the log to show that `host` has played.

@@ -1,6 +1,6 @@
 //! One run of cargo.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -50,18 +50,17 @@ pub(super) fn compile(
     // Workspaces can share a target directory, and cargo would take one's files for the other's.
     let store = Store::open(&workspace.target_dir, (&workspace.root, compiler))?;
     let mut compiled = CompiledFiles::load(&store.digests_file()).unwrap_or_default();
+    let mut stale = compiled.find_stale_scripts(workspace);
     if compiled.find_hidden_edits(store.last_build()) || reuse == Reuse::Dependencies {
-        clean(workspace, compiler, &store, &compiled)?;
+        stale.extend(compiled.packages.iter().cloned());
+    }
+    if !stale.is_empty() || reuse == Reuse::Dependencies {
+        clean(workspace, compiler, &store, &stale)?;
     }
     compiled.save(&store.digests_file())?;
     shared::take(settings, &store);
 
     let output = command::output(build(workspace, settings, &store)?)?;
-    if !output.status.success() {
-        let message = without_progress(&String::from_utf8_lossy(&output.stderr));
-        let error = Error::Unable(format!("cannot build {names}:\n{message}"));
-        return Err(lockfile::explain(error, workspace));
-    }
     let is_users = |path: &Path| !path.starts_with(compiler.toolchain.sysroot.join("lib/rustlib"));
     let (mut local, mut scripts, mut foreign, mut outputs) =
         (Vec::new(), Vec::new(), HashSet::new(), Vec::new());
@@ -84,6 +83,25 @@ pub(super) fn compile(
             Message::BuildScriptExecuted(script) => scripts.push(script),
             _ => {}
         }
+    }
+    // Also after a failure, which stale native code can cause by lacking a function.
+    let mut is_current = true;
+    for program in local.iter().filter(|it| it.target.is_custom_build()) {
+        for run in scripts
+            .iter()
+            .filter(|it| it.package_id == program.package_id)
+        {
+            is_current &= compiled.add_script(workspace, program, run);
+        }
+    }
+    compiled.save(&store.digests_file())?;
+    if !is_current {
+        drop(store);
+        return compile(workspace, settings, names, reuse);
+    } else if !output.status.success() {
+        let message = without_progress(&String::from_utf8_lossy(&output.stderr));
+        let error = Error::Unable(format!("cannot build {names}:\n{message}"));
+        return Err(lockfile::explain(error, workspace));
     }
     outputs.extend(
         scripts
@@ -113,6 +131,7 @@ pub(super) fn compile(
         .iter()
         .map(|artifact| artifact.package_id.repr.clone());
     compiled.packages.extend(ids);
+    compiled.keep_scripts(&local);
     compiled.save(&store.digests_file())?;
     let inputs = Inputs::of(workspace, listed, &local, &scripts);
     if let Some(checkout) = &workspace.checkout {
@@ -137,15 +156,15 @@ pub(super) fn compile(
     })
 }
 
-/// Makes cargo forget what it built from local sources, or failing that everything.
+/// Makes cargo forget what it built of these packages, or failing that everything.
 fn clean(
     workspace: &CargoWorkspace,
     compiler: &Compiler,
     store: &Store,
-    compiled: &CompiledFiles,
+    packages: &BTreeSet<String>,
 ) -> Result<()> {
     let mut cargo = command("clean", workspace, compiler, store);
-    cargo.args(compiled.packages.iter().map(|id| format!("--package={id}")));
+    cargo.args(packages.iter().map(|id| format!("--package={id}")));
     let folder = store.target_dir();
     if command::output(cargo)?.status.success() || !folder.exists() {
         return Ok(());

@@ -1,15 +1,21 @@
 //! Edits that cargo would miss. It goes by timestamps, so it overlooks a file that was moved back
-//! from a backup, or saved within the same tick of a coarse clock as the last build.
+//! from a backup, or saved within the same tick of a coarse clock as the last build. And
+//! it runs a build script again only for the files that the script names, which for `cc` are none.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use cargo_metadata::{Artifact, BuildScript};
 use driftless_core::error::{Error, Result};
 use driftless_core::os::files;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use super::inputs::{is_package, package_name, walk};
+use super::source_state::last_change;
+use crate::cargo::workspace::CargoWorkspace;
 
 /// The digest of each local file that was compiled into one target directory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +23,41 @@ pub(super) struct CompiledFiles {
     /// Cargo's ids of the packages that they belong to.
     pub(super) packages: BTreeSet<String>,
     digests: BTreeMap<PathBuf, String>,
+    /// The packages that have a build script, by name.
+    #[serde(default)]
+    scripts: BTreeMap<String, ScriptInputs>,
+}
+
+/// The files that a build script may have read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct ScriptInputs {
+    package: PathBuf,
+    /// Native code often lies outside its package, so then the whole workspace counts.
+    links_native_code: bool,
+    /// Stands for the files as they were when it ran, if that is known.
+    stamp: Option<String>,
+}
+
+impl ScriptInputs {
+    /// By sizes and times of change, since assets are too large to read for each build. Rust is left
+    /// to cargo, so that an ordinary edit costs no more.
+    fn current_stamp(&self, workspace: &CargoWorkspace) -> String {
+        let is_wanted = |path: &Path| {
+            !files::has_extension(path, "rs") && (self.links_native_code || !is_package(path))
+        };
+        let mut folders = vec![&self.package];
+        if self.links_native_code {
+            folders.retain(|it| !it.starts_with(&workspace.root));
+            folders.push(&workspace.root);
+        }
+        let mut hasher = Sha256::new();
+        for path in folders.iter().flat_map(|it| walk(workspace, it, is_wanted)) {
+            if let Some(file) = path.metadata().ok().filter(|it| it.is_file()) {
+                hasher.update(format!("{:?}", (path, file.len(), last_change(&file))));
+            }
+        }
+        hex::encode(hasher.finalize())
+    }
 }
 
 impl CompiledFiles {
@@ -42,6 +83,53 @@ impl CompiledFiles {
             *known = now;
         }
         hidden
+    }
+
+    /// Updates every stamp, and returns the packages whose build scripts must run again.
+    pub(super) fn find_stale_scripts(&mut self, workspace: &CargoWorkspace) -> BTreeSet<String> {
+        let mut stale = BTreeSet::new();
+        self.scripts.retain(|_, it| is_package(&it.package));
+        for (name, script) in &mut self.scripts {
+            let now = Some(script.current_stamp(workspace));
+            if std::mem::replace(&mut script.stamp, now.clone()) != now {
+                stale.insert(name.clone());
+            }
+        }
+        stale
+    }
+
+    /// Notes the build script of a local package. False if it is left from a build that noted
+    /// nothing, such as one that was interrupted, and may be stale.
+    pub(super) fn add_script(
+        &mut self,
+        workspace: &CargoWorkspace,
+        program: &Artifact,
+        run: &BuildScript,
+    ) -> bool {
+        let mut script = ScriptInputs {
+            package: program.manifest_path.with_file_name("").into(),
+            links_native_code: !run.linked_libs.is_empty(),
+            stamp: None,
+        };
+        let name = package_name(&program.package_id.repr);
+        let known = self.scripts.get(name);
+        if known.is_some_and(|it| it.links_native_code >= script.links_native_code) {
+            return true;
+        }
+        // A package from outside the workspace may have been handed on by a build of this command.
+        let is_current =
+            known.is_some() || !program.fresh || !script.package.starts_with(&workspace.root);
+        script.stamp = is_current.then(|| script.current_stamp(workspace));
+        self.scripts.insert(name.to_owned(), script);
+        is_current
+    }
+
+    /// Forgets the scripts of packages that are no longer built, which cargo could not clean.
+    pub(super) fn keep_scripts(&mut self, built: &[Artifact]) {
+        let programs = built.iter().filter(|it| it.target.is_custom_build());
+        let names = Vec::from_iter(programs.map(|it| package_name(&it.package_id.repr)));
+        self.scripts
+            .retain(|name, _| names.contains(&name.as_str()));
     }
 
     /// Adds files that are new. The others keep their digest from before the build, so that an

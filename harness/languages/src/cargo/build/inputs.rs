@@ -1,7 +1,6 @@
 //! The local files that a binary was built from.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Artifact, BuildScript};
@@ -45,10 +44,11 @@ impl Inputs {
         (inputs.folders, inputs.files) = listed.partition(|path| path.is_dir());
         for artifact in local {
             let folder = PathBuf::from(artifact.manifest_path.with_file_name(""));
-            let mut own = scripts
+            // A script that names some of its inputs may still read others.
+            if scripts
                 .iter()
-                .filter(|it| it.package_id == artifact.package_id);
-            if own.any(|script| !names_its_inputs(script)) {
+                .any(|it| it.package_id == artifact.package_id)
+            {
                 inputs.folders.insert(folder.clone());
             }
             inputs.files.insert(artifact.manifest_path.clone().into());
@@ -89,31 +89,15 @@ impl Inputs {
         self.packages.extend(other.packages.iter().cloned());
     }
 
-    /// What lies in `folders`, without other packages, litter, and what commands write.
+    /// What lies in `folders`, without other packages.
     pub(super) fn in_folders(&self, workspace: &CargoWorkspace) -> BTreeSet<PathBuf> {
-        let root = &workspace.root;
-        let written = [
-            workspace.target_dir.clone(),
-            root.join(scenario::FOLDER),
-            root.join(goldens::FOLDER),
-        ];
-        let may_be_read = |entry: &DirEntry| {
-            let path = entry.path();
-            let is_other = match entry.file_type().is_dir() {
-                true => ["Cargo.toml", "CACHEDIR.TAG"]
-                    .iter()
-                    .any(|it| path.join(it).exists()),
-                // Reports and logs land at the top, even while a build runs.
-                false => path.parent() == Some(root),
-            };
-            entry.depth() == 0
-                || !(is_other || files::is_litter(path) || written.iter().any(|it| it == path))
+        // Reports and logs land at the top, even while a build runs.
+        let is_wanted = |path: &Path| match path.is_dir() {
+            true => !is_package(path),
+            false => path.parent() != Some(&workspace.root),
         };
-        let walks = self.folders.iter().flat_map(|folder| {
-            let walk = WalkDir::new(folder).follow_links(true).into_iter();
-            walk.filter_entry(may_be_read).flatten()
-        });
-        walks.map(DirEntry::into_path).collect()
+        let walks = self.folders.iter().map(|it| walk(workspace, it, is_wanted));
+        walks.flatten().collect()
     }
 
     /// Fails if an old revision was built from anything outside its checkout but the driftless
@@ -156,14 +140,34 @@ pub(super) fn in_rule(rule: &str) -> Vec<PathBuf> {
     words.map(|word| word.replace('\0', " ").into()).collect()
 }
 
-/// Cargo takes a build script that prints no `rerun-if` line to depend on its whole package.
-fn names_its_inputs(script: &BuildScript) -> bool {
-    let printed = fs::read_to_string(script.out_dir.with_file_name("output"));
-    printed.is_ok_and(|printed| printed.contains(":rerun-if-"))
+pub(super) fn is_package(path: &Path) -> bool {
+    path.join("Cargo.toml").exists()
+}
+
+/// `folder` and what is wanted under it, in order, without litter and what commands write.
+pub(super) fn walk(
+    workspace: &CargoWorkspace,
+    folder: &Path,
+    is_wanted: impl Fn(&Path) -> bool,
+) -> Vec<PathBuf> {
+    let written = [
+        workspace.target_dir.clone(),
+        workspace.root.join(scenario::FOLDER),
+        workspace.root.join(goldens::FOLDER),
+    ];
+    let may_be_read = |entry: &DirEntry| {
+        let path = entry.path();
+        let is_cache = entry.file_type().is_dir() && path.join("CACHEDIR.TAG").exists();
+        let is_output = is_cache || written.iter().any(|it| it == path);
+        entry.depth() == 0 || !is_output && !files::is_litter(path) && is_wanted(path)
+    };
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let entries = walk.into_iter().filter_entry(may_be_read).flatten();
+    entries.map(DirEntry::into_path).collect()
 }
 
 /// Reads `path+file:///folder#name@1.0.0`, where the name is left out if it is the folder's.
-fn package_name(id: &str) -> &str {
+pub(super) fn package_name(id: &str) -> &str {
     let (url, fragment) = id.rsplit_once('#').unwrap_or((id, ""));
     match fragment.split_once('@') {
         Some((name, _)) => name,

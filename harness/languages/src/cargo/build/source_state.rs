@@ -77,13 +77,13 @@ fn saved_since(path: &Path, moment: SystemTime) -> bool {
 
 /// The inode's change time, which also moves when a file is put back with its old timestamp.
 #[cfg(unix)]
-fn last_change(file: &Metadata) -> Option<SystemTime> {
+pub(super) fn last_change(file: &Metadata) -> Option<SystemTime> {
     use std::os::unix::fs::MetadataExt;
     let (seconds, nanoseconds) = (file.ctime().try_into(), file.ctime_nsec().try_into());
     SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds.ok()?, nanoseconds.ok()?))
 }
 
 #[cfg(not(unix))]
-fn last_change(file: &Metadata) -> Option<SystemTime> {
+pub(super) fn last_change(file: &Metadata) -> Option<SystemTime> {
     file.modified().ok()
 }
