@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-/// Hands a test run over to the CLI, which alone can read scenarios. A contributor who has not
-/// installed it gets one test that is ignored.
+/// Hands a test run over to the CLI, which alone can read scenarios.
 #[inline]
 pub fn test(package: &str, adapter: &str) -> ExitCode {
     let mut cli = Command::new("cargo-driftless");
@@ -14,12 +13,30 @@ pub fn test(package: &str, adapter: &str) -> ExitCode {
         .args(["test", adapter, "--"])
         .args(std::env::args_os().skip(1));
     match cli.status() {
-        Ok(status) if status.success() => return ExitCode::SUCCESS,
-        Ok(_) => return ExitCode::FAILURE,
-        Err(_) if std::env::args().any(|it| it == "--list") => {
-            println!("goldens_need_cargo_driftless: test")
+        Ok(status) if status.success() => ExitCode::SUCCESS,
+        Ok(_) => ExitCode::FAILURE,
+        Err(error) => without_cli(&error),
+    }
+}
+
+/// Stands for the goldens as one test. It fails in CI, and is ignored for a contributor who has not
+/// installed the CLI.
+#[inline]
+fn without_cli(error: &io::Error) -> ExitCode {
+    const TEST: &str = "goldens_need_cargo_driftless";
+    let has = |flag: &str| std::env::args_os().any(|it| it == flag);
+    let ci = std::env::var("CI").unwrap_or_default();
+    let is_ignored = ["", "0", "false"].contains(&ci.trim().to_lowercase().as_str());
+    let why = format!("cannot start cargo-driftless: {error}");
+    if has("--list") {
+        if is_ignored || !has("--ignored") {
+            println!("{TEST}: test");
         }
-        Err(error) => println!("test goldens ... ignored, cannot start cargo-driftless: {error}"),
+    } else if is_ignored && !has("--ignored") {
+        println!("test {TEST} ... ignored, {why}");
+    } else {
+        println!("test {TEST} ... FAILED, {why}; install it, or no golden is checked");
+        return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
 }

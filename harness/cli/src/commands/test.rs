@@ -5,14 +5,20 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use driftless_core::check::Batch;
-use driftless_core::error::{Error, Result};
-use driftless_core::model::golden::Golden;
+use driftless_core::check::{Checker, Platforms};
+use driftless_core::error::Result;
+use driftless_core::model::mode::Mode;
 use driftless_core::model::scenario::Scenario;
+use driftless_core::plan::comparison::Subject;
+use driftless_core::plan::{Planner, SelfChecks};
+use driftless_core::program::PROGRAM;
+use driftless_core::progress::Quiet;
 use driftless_core::project::goldens;
-use driftless_core::project::selection::{self, Selection};
-use driftless_core::run::{Adapter, Limits, Side};
+use driftless_core::project::history::History;
+use driftless_core::project::selection::Selection;
+use driftless_core::run::{Adapter, Limits};
 use driftless_core::verdict::results::Results;
+use driftless_core::verdict::{self, Gaps, Task, Verdict};
 use driftless_languages::cargo::build;
 use driftless_languages::platform::Platform;
 use libtest_mimic::{Arguments, Trial};
@@ -32,12 +38,14 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let workspace = &invocation.workspace;
+        let (workspace, root) = (&invocation.workspace, &invocation.workspace.root);
         let words = self.arguments.iter().map(String::as_str);
         let arguments = Arguments::from_iter(["goldens"].into_iter().chain(words));
-        let options = self.limits.on_host();
-        let limits = options.limits(workspace)?;
-        let host = Platform::load_all(&workspace.root)?.remove(0);
+        let limits = Limits {
+            diagnoses: false,
+            ..self.limits.on_host().limits(workspace)?
+        };
+        let host = Platform::load_all(root)?.remove(0);
         let hint = match &host.features[..] {
             [] => String::new(),
             features => format!(
@@ -45,35 +53,48 @@ impl Args {
                 features.join(",")
             ),
         };
-        let engine = build::of_binary(&workspace.root, &self.adapter, host);
+        let engine = build::of_binary(root, &self.adapter, host);
         let adapter = Adapter::greet(workspace, engine, None, &limits)?;
-        let files = goldens::files(&workspace.root)?;
-        let blessed: HashSet<_> = files
-            .iter()
-            .filter_map(|file| Some(goldens::name_and_rules(file)?.0))
-            .collect();
-        let selection = Selection::load(&workspace.root, &[])?;
-
-        let unread = |(index, error): (usize, Error)| {
-            Trial::test(
-                format!("unread_scenario_{index}"),
-                move || Err(error.into()),
-            )
+        let selection = Selection {
+            long: true,
+            ..Selection::load(root, &[])?
         };
-        let mut trials = Vec::from_iter((1..).zip(selection.too_long).map(unread));
-        for scenario in selection.pinned {
-            if !blessed.contains(&*scenario.name) {
-                continue;
+        let (scenarios, left_out) = selection.playable(root, &adapter.offers);
+        let left_out = left_out.and(selection.golden_gaps(root, &adapter.offers)?);
+
+        // What is not checked fails in CI, and elsewhere is ignored with its reason.
+        let unchecked = |name: String, why: String, is_gap: bool| {
+            let is_ignored = is_gap && invocation.gaps == Gaps::AreListed;
+            if is_ignored && !arguments.list {
+                invocation
+                    .progress
+                    .relay(&format!("{name} is ignored: {why}"));
             }
-            let rules = selection::offer(&workspace.root, &scenario, &adapter.offers)?.rules;
-            if scenario.rules.is_some_and(|recorded| recorded != rules) {
-                continue;
-            }
+            let message = why + &hint;
+            Trial::test(name, || Err(message.into())).with_ignored_flag(is_ignored)
+        };
+        let mut trials = Vec::new();
+        for (number, error) in (1..).zip(&left_out.errors) {
+            let name = format!("unread_scenario_{number}");
+            trials.push(unchecked(name, error.to_string(), false));
+        }
+        for (number, gap) in (1..).zip(verdict::gaps(&left_out)) {
+            trials.push(unchecked(format!("gap_{number}"), gap.message, true));
+        }
+        let files = goldens::files(root)?;
+        let names = files.iter().filter_map(|it| goldens::name_and_rules(it));
+        let blessed: HashSet<_> = names.map(|(name, _)| name).collect();
+        for scenario in scenarios {
             let (name, is_long) = (scenario.name.clone(), scenario.long);
+            if !blessed.contains(&*name) {
+                let why = format!("it has no golden; run `{PROGRAM} bless --long`");
+                trials.push(unchecked(name, why, true));
+                continue;
+            }
             let (adapter, limits, hint) = (Arc::clone(&adapter), limits.clone(), hint.clone());
-            let test = move || {
-                check_golden(&adapter, &scenario, rules, &limits)
-                    .map_err(|error| format!("{error}{hint}").into())
+            let test = move || match failure(&compare(&adapter, &scenario, limits)?) {
+                Some(why) => Err(format!("{why}{hint}").into()),
+                None => Ok(()),
             };
             trials.push(Trial::test(name, test).with_ignored_flag(is_long));
         }
@@ -81,27 +102,38 @@ impl Args {
     }
 }
 
-fn check_golden(
-    adapter: &Arc<Adapter>,
-    scenario: &Arc<Scenario>,
-    rules: u32,
-    limits: &Limits,
-) -> Result<()> {
-    let (name, root) = (&scenario.name, &adapter.workspace.root);
-    let golden = Golden::read(root, &goldens::file(name, rules))?
-        .filter(|it| it.scenario == scenario.hash());
-    let golden = golden.ok_or_else(|| {
-        Error::Unable(format!(
-            "{name} or its rules have changed since its golden; run `cargo driftless bless`"
-        ))
-    })?;
-    let cases = Vec::from_iter(scenario.cases());
-    let batch = Batch::play(&Side::plain(adapter), &[], &cases, limits)?;
-    match batch.golden(scenario, rules) {
-        Some(played) if played.is_comparable(&golden) && !played.contradicts(&golden) => Ok(()),
-        _ => Err(Error::Unable(format!(
-            "{name} does not play as its golden has it; \
-             run `cargo driftless check {name}` for the tick and the cause"
-        ))),
+/// Plays the scenario once, beside its golden.
+fn compare(adapter: &Arc<Adapter>, scenario: &Arc<Scenario>, limits: Limits) -> Result<Results> {
+    let platforms = Platforms {
+        built: vec![Arc::clone(adapter)],
+        offers: adapter.offers.clone(),
+        ..Platforms::default()
+    };
+    let planner = Planner {
+        goldens: true,
+        ..platforms.planner(SelfChecks::None)
+    };
+    let mut plan = planner.plan(&[Subject::Scenario(Arc::clone(scenario))]);
+    plan.retain(|it| it.other.mode == Mode::Golden);
+    let (workspace, diagnose) = (&adapter.workspace, driftless_explain::finding);
+    let history = History::closed(workspace, "a test builds no other revision");
+    Checker::new(workspace, &history, platforms, limits, &Quiet, diagnose).carry_out(&plan)
+}
+
+/// Why a test fails, unless the verdict is that it conforms.
+fn failure(results: &Results) -> Option<String> {
+    if verdict::verdict(results, Task::Compare, Gaps::Fail) == Verdict::Conforms {
+        return None;
     }
+    let findings = results.findings.iter().map(|it| {
+        let check = PROGRAM.line(["check", &it.name]);
+        format!(
+            "{}; run `{check}` for the fields and the cause",
+            it.headline()
+        )
+    });
+    let errors = verdict::errors(results, Task::Compare);
+    let errors = errors.iter().map(ToString::to_string);
+    let gaps = verdict::gaps(results).into_iter().map(|it| it.message);
+    Some(Vec::from_iter(findings.chain(errors).chain(gaps)).join("\n"))
 }

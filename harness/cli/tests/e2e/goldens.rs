@@ -26,13 +26,12 @@ fn cargo_test_has_a_test_for_each_golden() {
             &format!(r#""simulation": "game", "seed": 1, "ticks": {ticks}"#),
         );
     }
-    project.run("bless").exits(0);
     let cli = Path::new(env!("CARGO_BIN_EXE_cargo-driftless")).with_file_name("");
     let others = Vec::from_iter(
         std::env::split_paths(&std::env::var_os("PATH").unwrap())
             .filter(|it| which::which_in("cargo-driftless", Some(it), it).is_err()),
     );
-    let cargo = |has_cli: bool, arguments| {
+    let command = |has_cli: bool, arguments| {
         let path = std::env::join_paths(others.iter().chain(has_cli.then_some(&cli))).unwrap();
         let mut cargo = as_user("cargo", &project.root, arguments);
         std::env::vars()
@@ -40,8 +39,23 @@ fn cargo_test_has_a_test_for_each_golden() {
             .for_each(|it| {
                 cargo.env_remove(it.0);
             });
-        Ran::of(cargo.env("PATH", path))
+        cargo.env("PATH", path);
+        cargo
     };
+    let cargo = |has_cli, arguments| Ran::of(&mut command(has_cli, arguments));
+    let in_ci = |has_cli, arguments| Ran::of(command(has_cli, arguments).env("CI", "true"));
+    cargo(true, "test --test goldens")
+        .exits(0)
+        .says("short is ignored: it has no golden")
+        .says("0 passed; 0 failed; 2 ignored");
+    in_ci(true, "test --test goldens")
+        .exits(1)
+        .says("0 passed; 2 failed");
+    project.run("bless").exits(0);
+    in_ci(true, "test --test goldens").exits(0);
+    in_ci(false, "nextest run --test goldens")
+        .exits(100)
+        .says("cannot start cargo-driftless");
     cargo(true, "test --test goldens")
         .exits(0)
         .says("deep/longer")

@@ -37,6 +37,14 @@ impl History {
         }
     }
 
+    /// One that answers every question with this reason, so that no old revision is built.
+    pub fn closed(workspace: &Workspace, why: &str) -> Self {
+        Self {
+            repository: Err(Error::Unable(why.to_owned())).into(),
+            ..Self::new(workspace)
+        }
+    }
+
     pub fn optional_repository(&self) -> Result<Option<&Repository>> {
         let found = self
             .repository
