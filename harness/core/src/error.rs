@@ -3,8 +3,10 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 /// Each kind has its own exit code. A message says what failed, where, and what to do next.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
 pub enum Error {
     /// Bad usage or bad input.
     #[error("{0}")]

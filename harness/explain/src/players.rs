@@ -3,12 +3,14 @@
 use driftless::json::Json;
 use driftless::protocol::Script;
 use driftless::session::{first_other_digest, first_other_inputs};
+use driftless_core::compare::{self, Match, Reader};
 use driftless_core::error::{Error, Result};
 use driftless_core::faults::{Context, Fault, bare_finding};
 use driftless_core::model::finding::{Cause, Field, Finding};
+use driftless_core::model::run::{Ended, Event};
 use driftless_core::model::scenario::session::{self, Witness};
 use driftless_core::model::scenario::{Case, Scenario};
-use driftless_core::passes::digests::{Compared, Played};
+use driftless_core::passes::digests::Played;
 use driftless_core::passes::session::fields;
 use driftless_core::plan::comparison::{Conclusion, Reason};
 use driftless_core::run::Side;
@@ -45,8 +47,8 @@ pub(super) fn describe(
         if here().next().is_some() {
             continue;
         }
-        let is_accepted = |(side, compared): &&(Side, Compared)| {
-            matches!(compared, Compared::Accepted(_)) && side.traits().target == build.target
+        let is_accepted = |(side, compared): &&(Side, Match)| {
+            matches!(compared, Match::Accepted(_)) && side.traits().target == build.target
         };
         if let Some((accepted, _)) = played.sides.iter().find(is_accepted) {
             finding.evidence.push(format!(
@@ -152,7 +154,23 @@ fn unless_blind([ours, theirs]: [&Witness; 2], last: u64) -> Conclusion {
         other.peek() == Some(tick)
     };
     let Some(tick) = session::blind_from(ours.digests.ticks().filter(is_shared), last) else {
-        return Conclusion::Same;
+        let run = |witness: &Witness| {
+            let cut = |(first, all): &(u64, Vec<u64>)| {
+                let count = (last + 1).saturating_sub(*first) as usize;
+                Event::Digests(*first, all[..count.min(all.len())].to_vec())
+            };
+            let events = Vec::from_iter(witness.digests.0.iter().map(cut));
+            Reader::new(
+                events
+                    .into_iter()
+                    .chain([Event::End(Ended::complete(last))])
+                    .map(Ok),
+            )
+        };
+        return match compare::runs(&mut run(ours), &mut run(theirs), u64::MAX) {
+            Ok(Match::Same(agreement)) => Conclusion::Same(agreement),
+            _ => Conclusion::NotRun(Reason::Unfinished),
+        };
     };
     Conclusion::NotRun(Reason::Blocked(Error::Unable(format!(
         "from tick {tick} on, no tick has a digest in both {} and {}; call `witness` on every tick",

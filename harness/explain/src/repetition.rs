@@ -2,6 +2,7 @@
 
 use driftless_core::error::Result;
 use driftless_core::model::mode::Mode;
+use driftless_core::passes::retry::Retry;
 use driftless_core::passes::tries::FILLS;
 use driftless_core::run::{ModeSpec, Side, Watch};
 
@@ -42,9 +43,9 @@ impl Experiments<'_> {
 
     /// A race has a few outcomes. A process id or an address gives a new one every time.
     pub(super) fn has_few_outcomes(&self) -> Result<bool> {
-        let again = |_| self.again(self.context.baseline, Watch::default(), self.fault.tick);
-        let outcomes = (0..TRIES).map(again).collect::<Result<Vec<_>>>()?;
-        Ok((1..TRIES).any(|at| outcomes[..at].contains(&outcomes[at])))
+        let again = || self.again(self.context.baseline, Watch::default(), self.fault.tick);
+        let outcomes = Retry::FEW.all(again)?;
+        Ok((1..outcomes.len()).any(|at| outcomes[..at].contains(&outcomes[at])))
     }
 
     /// Whether the side diverges in the same way every time.
@@ -52,13 +53,12 @@ impl Experiments<'_> {
         let Some(first) = self.played.divergence_of(side) else {
             return Ok(false);
         };
-        let tries = match side.mode() {
-            _ if self.fault.is_revision() => 0,
-            Mode::Threads => TRIES,
-            _ => 2,
+        let retry = match side.mode() {
+            _ if self.fault.is_revision() => return Ok(true),
+            Mode::Threads => Retry::FEW,
+            _ => Retry::times(2),
         };
-        let again = |_| self.again(side, Watch::default(), first.tick);
-        let divergences = (0..tries).map(again).collect::<Result<Vec<_>>>()?;
+        let divergences = retry.all(|| self.again(side, Watch::default(), first.tick))?;
         Ok(divergences
             .windows(2)
             .all(|both| both[0] == both[1] && both[0].is_some()))

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use driftless_core::check::{self, Checker};
+use driftless_core::check::Checker;
 use driftless_core::error::Result;
+use driftless_core::plan;
 use driftless_core::plan::comparison::{Portion, Subject};
 use driftless_core::project::generated;
 use driftless_core::project::git::Repository;
@@ -26,9 +27,9 @@ pub(super) struct Args {
     /// Pass if no release has the harness yet, and all else conforms
     #[arg(long)]
     allow_unreleased: bool,
-    /// How many generated cases of each simulation every side must play
-    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1..))]
-    cases: u64,
+    /// How many generated cases of each simulation every side must play [default: 1000, or as many as there is time for]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
+    cases: Option<u64>,
     /// Search for no longer than this, shared among the simulations [default: 30s, and up to 5m for --cases]
     #[arg(long, value_parser = options::duration)]
     time: Option<Duration>,
@@ -48,6 +49,7 @@ pub(super) struct Args {
     play: PlayArgs,
 }
 
+const CASES: u64 = 1000;
 const EXPLORING: Duration = Duration::from_secs(30);
 const MOST_TIME: Duration = Duration::from_secs(300);
 const ELSEWHERE: &str = "pass what `cargo driftless record` wrote there with --bundle, \
@@ -100,7 +102,7 @@ impl Args {
             let (searched, explored) = search.carry_out(&plan);
             results = results.and(searched);
             // A search that stopped early says nothing of what it could have reached.
-            if results.findings.is_empty() && explored.len() == check::by_subject(&plan).count() {
+            if results.findings.is_empty() && explored.len() == plan::by_subject(&plan).count() {
                 let reached = coverage.finish(&explored, &plan)?;
                 let unreached = accepted::apply(root, &accepted, reached, self.accept_unreached)?;
                 results = results.and(unreached);
@@ -123,7 +125,8 @@ impl Args {
             checker,
             guidance,
             budget: Budget::Compare {
-                cases: self.cases,
+                cases: self.cases.unwrap_or(CASES),
+                at_least: self.cases.unwrap_or(1),
                 exploring: self.time.unwrap_or(EXPLORING),
                 time: self.time.unwrap_or(MOST_TIME),
             },

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use driftless_core::check::{self, Checker};
+use driftless_core::check::Checker;
 use driftless_core::error::{Error, Result};
 use driftless_core::model::mode::Mode;
-use driftless_core::plan::comparison::{Comparison, Conclusion, Subject};
+use driftless_core::plan;
+use driftless_core::plan::comparison::{Comparison, Subject};
 use driftless_core::run::Adapter;
 use driftless_core::verdict::results::{Results, Unreached};
 use driftless_languages::cargo::coverage::changes::{self, Changes};
@@ -169,11 +170,11 @@ impl<'a> ChangeCoverage<'a> {
         let (Some(current), limits) = (&self.guidance.current, &self.checker.limits) else {
             return Ok(());
         };
-        for part in check::by_subject(compared) {
+        for part in plan::by_subject(compared) {
             let Subject::Scenario(scenario) = &part[0].subject else {
                 continue;
             };
-            let same = || part.iter().filter(|it| it.conclusion == Conclusion::Same);
+            let same = || part.iter().filter(|it| it.agreement().is_some());
             let is_played = |mode| mode == Mode::Plain || same().any(|it| it.other.mode == mode);
             let is_searched =
                 |it: &Comparison| it.subject.simulation() == Some(scenario.simulation());

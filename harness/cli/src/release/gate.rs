@@ -240,10 +240,11 @@ impl Gate {
         if candidate.role != Role::Previous {
             return Ok(Results::default());
         }
-        Ok(Results {
-            refusals: promises::broken(label, &theirs, ours),
-            ..notes::since(checker, &old, label, &ours.scenarios)?
-        })
+        let mut results = notes::since(checker, &old, label, &ours.scenarios)?;
+        results
+            .refusals
+            .extend(promises::broken(label, &theirs, ours));
+        Ok(results)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use driftless_core::check::{self, Checker};
+use driftless_core::check::Checker;
 use driftless_core::error::Result;
 use driftless_core::faults::Kind;
 use driftless_core::model::run::Run;
 use driftless_core::model::scenario::Scenario;
 use driftless_core::passes::tries::Effort;
 use driftless_core::plan::comparison::{Conclusion, Subject};
-use driftless_core::plan::{OldRevision, Planner, SelfChecks};
+use driftless_core::plan::{self, OldRevision, Planner, SelfChecks};
 use driftless_core::run::Adapter;
 use driftless_core::verdict::results::{ChangedScenario, Results, RulesChange};
 use rayon::prelude::*;
@@ -30,10 +30,14 @@ pub(super) fn since(
             results.notes.push(format!("{name} is new since {label}"));
             continue;
         };
-        if then.save && (then.rules != now.rules || !now.save) {
+        if then.save && then.rules != now.rules {
             results.notes.push(format!(
-                "the saves of {name} from {label} were not loaded, since its rules were raised \
-                 or it no longer has `Save`"
+                "the saves of {name} from {label} were not loaded, since its rules were raised"
+            ));
+        } else if then.save && !now.save {
+            results.refusals.push(format!(
+                "{name} no longer has `Save`, so the saves from {label} cannot be checked; put it \
+                 back, and to give them up raise `SAVE_VERSION` and refuse them in `restore`"
             ));
         }
         if then.rules < now.rules {
@@ -66,7 +70,7 @@ fn rules_change(
         ..checker.platforms.planner(SelfChecks::None).alone()
     };
     let plan = planner.plan(&subjects);
-    let parts: Vec<_> = check::by_subject(&plan).collect();
+    let parts: Vec<_> = plan::by_subject(&plan).collect();
     let batches = parts
         .par_iter()
         .with_max_len(1)
@@ -95,7 +99,7 @@ fn rules_change(
                     fields: fields.collect(),
                 });
             }
-            (None, Some(tally)) if tally.conclusion(&title) == Conclusion::Same => {
+            (None, Some(tally)) if matches!(tally.conclusion(&title), Conclusion::Same(_)) => {
                 unchanged.push(title)
             }
             _ => {}

@@ -23,6 +23,8 @@ pub(super) struct Row {
 pub(super) enum Cell {
     /// Compared with the baseline at every tick, and equal. Only this is ever green.
     Same,
+    /// It differs only as the settings accept.
+    Accepted,
     /// What the other platforms were compared with.
     Baseline,
     /// Compared with no other platform yet.
@@ -41,6 +43,7 @@ impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Same => f.write_str("same"),
+            Self::Accepted => f.write_str("accepted"),
             Self::Baseline => f.write_str("baseline"),
             Self::Recorded => f.write_str("recorded"),
             Self::Diverged { tick, .. } => write!(f, "tick {tick}"),
@@ -94,7 +97,7 @@ fn cell(outcome: &Outcome<'_>, all: &[&Comparison], platform: &PlatformEntry) ->
     }
     let mut as_baseline = all
         .iter()
-        .filter(|it| it.baseline.platform == platform.name)
+        .filter(|it| it.baseline.platform == platform.name && !it.is_recorded)
         .peekable();
     if as_baseline.peek().is_some() {
         return match (as_baseline.any(|it| it.has_run()), outcome.task) {
@@ -111,12 +114,13 @@ fn cell(outcome: &Outcome<'_>, all: &[&Comparison], platform: &PlatformEntry) ->
                 .any(|&mode| it.other == it.baseline.in_mode(mode))
     });
     let plain: Vec<_> = own()
-        .filter(|it| it.other == Run::plain(&platform.name))
+        .filter(|it| it.other == Run::plain(&platform.name) && !it.is_recorded)
         .collect();
     match plain.iter().find_map(|it| it.reason()) {
         Some(Reason::Failed(_)) => Cell::NotPlayed(Status::Failed),
         Some(Reason::Unfinished) => Cell::Undecided,
         None if !plain.is_empty() && is_shaky => Cell::Undecided,
+        None if plain.iter().any(|it| it.agreement().is_none()) => Cell::Accepted,
         None if !plain.is_empty() => Cell::Same,
         _ => Cell::NotPlayed(platform.status),
     }

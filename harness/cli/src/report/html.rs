@@ -63,7 +63,7 @@ fn scenarios(outcome: &Outcome) -> Markup {
                                 },
                                 Cell::Same => td.same { (cell) },
                                 Cell::Baseline | Cell::Recorded => td.played { (cell) },
-                                Cell::Undecided | Cell::NotPlayed(_) => td.unknown { (cell) },
+                                Cell::Accepted | Cell::Undecided | Cell::NotPlayed(_) => td.unknown { (cell) },
                             }
                         }
                     }

@@ -53,7 +53,9 @@ pub(super) fn report(outcome: &Outcome) -> String {
                     failure(&outcome.findings[index])
                 }
                 Cell::Diverged { .. } => described(failed(), &cell.to_string()),
-                Cell::Same | Cell::Baseline | Cell::Recorded => TestCaseStatus::success(),
+                Cell::Same | Cell::Accepted | Cell::Baseline | Cell::Recorded => {
+                    TestCaseStatus::success()
+                }
                 _ => described(TestCaseStatus::skipped(), &cell.to_string()),
             };
             let name = format!("{} on {}", row.title, platform.name);

@@ -28,7 +28,7 @@ pub(super) struct Outcome<'a> {
     #[serde(serialize_with = "messages")]
     pub(super) errors: Vec<Error>,
     /// The self-checks that ran.
-    pub(super) modes: Vec<Mode>,
+    pub(super) modes: BTreeSet<Mode>,
     /// The self-checks that this system cannot make.
     pub(super) unvaried: BTreeSet<Mode>,
     pub(super) accepted: Vec<Accept>,
@@ -77,21 +77,16 @@ impl<'a> Outcome<'a> {
         let mut seen = HashSet::new();
         Self {
             verdict: verdict::verdict(results, task, gaps),
-            platforms: platforms(results, &scope),
+            platforms: platforms(results),
             scenarios: scenarios(results, &scope),
             findings: &results.findings,
             refusals: &results.refusals,
             gaps: verdict::gaps(results),
             errors: verdict::errors(results, task),
             modes: scope.modes.clone(),
-            unvaried: results
-                .comparisons
-                .iter()
-                .filter(|it| it.reason() == Some(&Reason::Unsupported))
-                .map(|it| it.other.mode)
-                .collect(),
+            unvaried: scope.unvaried.clone(),
             accepted: verdict::accepted(results),
-            revisions: scope.revisions.clone(),
+            revisions: scope.revisions.iter().map(|it| it.0.clone()).collect(),
             generated: results
                 .generated
                 .iter()
@@ -118,7 +113,7 @@ impl<'a> Outcome<'a> {
 }
 
 /// Each once, with the status that its comparisons give it.
-fn platforms(results: &Results, scope: &Scope) -> Vec<PlatformEntry> {
+fn platforms(results: &Results) -> Vec<PlatformEntry> {
     let has_failed = |name: &String| {
         let is_own = |it: &&Comparison| it.other.platform == *name && it.other.revision.is_none();
         results
@@ -126,6 +121,10 @@ fn platforms(results: &Results, scope: &Scope) -> Vec<PlatformEntry> {
             .iter()
             .filter(is_own)
             .any(|it| matches!(it.reason(), Some(Reason::Failed(_))))
+    };
+    let has_run = |name: &String| {
+        let mut ran = results.comparisons.iter().filter(|it| it.has_run());
+        ran.any(|it| it.baseline.platform == *name || it.other.platform == *name)
     };
     let mut seen = HashSet::new();
     let entries = results
@@ -135,7 +134,7 @@ fn platforms(results: &Results, scope: &Scope) -> Vec<PlatformEntry> {
     let with_status = |entry: &PlatformEntry| {
         let status = match entry.status {
             Status::Ready if has_failed(&entry.name) => Status::Failed,
-            Status::Ready if scope.has_platform(&entry.name) => Status::Ran,
+            Status::Ready if has_run(&entry.name) => Status::Ran,
             status => status,
         };
         PlatformEntry {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use driftless_core::compare::{self, Match, Reader};
 use driftless_core::model::finding::{Cause, Field, Finding, Plot, Role, Site, TrailEntry};
 use driftless_core::model::mode::Mode;
-use driftless_core::model::run::Run;
+use driftless_core::model::run::{Ended, Event, Run};
 use driftless_core::model::scenario::{Scenario, parse};
 use driftless_core::plan::comparison::{Comparison, Conclusion, GapKind, Reason, Subject};
 use driftless_core::verdict::Verdict;
@@ -76,6 +77,24 @@ fn subject(name: &str) -> Subject {
     }))
 }
 
+/// Of two runs of nine ticks.
+fn same() -> Conclusion {
+    let run = || {
+        Reader::new(
+            [
+                Event::Digests(0, vec![0; 10]),
+                Event::End(Ended::complete(9)),
+            ]
+            .into_iter()
+            .map(Ok),
+        )
+    };
+    match compare::runs(&mut run(), &mut run(), u64::MAX) {
+        Ok(Match::Same(agreement)) => Conclusion::Same(agreement),
+        other => panic!("{other:?}"),
+    }
+}
+
 /// One scenario, which `host`, `dev` and `wasm` have played, and `arm64` has not.
 fn played(name: &str) -> Results {
     let (subject, host) = (subject(name), Run::plain("host"));
@@ -89,7 +108,7 @@ fn played(name: &str) -> Results {
             .map(|name| PlatformEntry::new(name, Status::Ready))
             .into(),
         comparisons: others
-            .map(|other| Comparison::new(&subject, &host, other).ended(Conclusion::Same))
+            .map(|other| Comparison::new(&subject, &host, other).ended(same()))
             .into(),
         ..Results::default()
     }
@@ -323,7 +342,7 @@ fn junit_fails_for_every_finding_even_when_two_share_a_platform() {
 #[test]
 fn the_scope_tells_apart_what_fewer_platforms_played() {
     let (long, host) = (subject("long"), Run::plain("host"));
-    let alone = Comparison::new(&long, &host, run("host", Mode::Repeated)).ended(Conclusion::Same);
+    let alone = Comparison::new(&long, &host, run("host", Mode::Repeated)).ended(same());
     let results = played("a").and(vec![alone]);
     assert_eq!(
         text::scope(&outcome(&results))[..2],
@@ -348,7 +367,7 @@ fn any_results() -> impl Strategy<Value = Results> {
         Reason::Elsewhere,
     ];
     let conclusion = prop_oneof![
-        12 => Just(Conclusion::Same),
+        12 => Just(same()),
         1 => Just(Conclusion::Diverged { tick: 1 }),
         4 => prop::sample::select(reasons.map(Conclusion::NotRun).to_vec()),
     ];
@@ -385,12 +404,12 @@ proptest! {
     #[test]
     fn exit_0_takes_a_comparison_and_every_required_one(results in any_results(), gaps_fail: bool) {
         let is_met = |comparison: &Comparison| match &comparison.conclusion {
-            Conclusion::Same | Conclusion::NotRun(Reason::Excused(_) | Reason::Elsewhere) => true,
+            Conclusion::Same(_) | Conclusion::NotRun(Reason::Excused(_) | Reason::Elsewhere) => true,
             Conclusion::NotRun(Reason::Gap(_)) => !gaps_fail,
             _ => false,
         };
         let all = &results.comparisons;
-        let has_same = all.iter().any(|it| it.conclusion == Conclusion::Same);
+        let has_same = all.iter().any(|it| it.agreement().is_some());
         let is_earned = has_same && all.iter().all(is_met);
         let gaps = if gaps_fail { Gaps::Fail } else { Gaps::AreListed };
         let outcome = Outcome::of(&results, Task::Compare, gaps);

@@ -177,10 +177,24 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
             each.settled_at?, each.ticks
         ))
     });
+    let scope = &outcome.scope;
+    let revisions = scope.revisions.iter().map(|(label, simulations)| {
+        match *simulations == scope.simulations {
+            true => label.clone(),
+            false => format!("{label} (only {})", join(simulations)),
+        }
+    });
     let lists = [
-        ("against", join(&outcome.revisions)),
+        ("against", join(revisions)),
         ("players:", join(&outcome.scope.players)),
-        ("self-checks:", join(&outcome.modes)),
+        (
+            "self-checks:",
+            join(scope.modes.difference(&scope.partial_modes)),
+        ),
+        (
+            "self-checks of only some scenarios:",
+            join(&scope.partial_modes),
+        ),
         ("cannot vary here:", join(&outcome.unvaried)),
         ("stopped changing:", join(settled)),
         ("failed:", named(Status::Failed)),

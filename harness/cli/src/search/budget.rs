@@ -32,6 +32,8 @@ pub(crate) enum Budget {
     /// more to show or has had its time. At the latest after `time`.
     Compare {
         cases: u64,
+        /// How many are enough once the time is up.
+        at_least: u64,
         exploring: Duration,
         time: Duration,
     },
@@ -55,10 +57,12 @@ impl Budget {
             },
             Self::Compare {
                 cases,
+                at_least,
                 exploring,
                 time,
             } => Self::Compare {
                 cases,
+                at_least,
                 exploring: share(exploring),
                 time: share(time),
             },

@@ -8,6 +8,7 @@ use driftless_core::check::{self, Batch, Checker};
 use driftless_core::error::{Error, Result};
 use driftless_core::model::mode::Mode;
 use driftless_core::os::process;
+use driftless_core::plan;
 use driftless_core::plan::comparison::{Comparison, Conclusion, Reason};
 use driftless_core::run::Adapter;
 use driftless_core::verdict::results::Results;
@@ -39,7 +40,7 @@ impl Search<'_> {
             .platforms
             .results()
             .and(self.guidance.results());
-        let parts = Vec::from_iter(check::by_subject(plan));
+        let parts = Vec::from_iter(plan::by_subject(plan));
         let mut all = Vec::<Explored>::new();
         for (index, planned) in parts.iter().enumerate() {
             let spent = all.iter().map(|it| it.took).sum();
@@ -49,7 +50,7 @@ impl Search<'_> {
                     results = results.and(more);
                     all.push(explored);
                 }
-                Err(error) => results = results.and(check::blocked(planned, &error)),
+                Err(error) => results = results.and(plan::blocked(planned, &error)),
             }
         }
         (results, all)
@@ -82,15 +83,17 @@ impl Search<'_> {
             };
             results = results.and(minimiser.minimise_all(batch));
         } else if let Some(error) = check::too_few_accepted(generated, rejection) {
-            results.comparisons = check::blocked(planned, &error);
+            results.comparisons = plan::blocked(planned, &error);
         } else {
             let compared = rounds.compared();
             let wanted = match budget {
-                Budget::Compare { cases, .. } if stop == Stop::OutOfTime && compared < cases => {
+                Budget::Compare {
+                    cases, at_least, ..
+                } if stop == Stop::OutOfTime && compared < cases => {
                     results.notes.push(format!(
                         "{simulation}: time ran out after {compared} of {cases} generated cases"
                     ));
-                    1
+                    at_least
                 }
                 Budget::Compare { cases, .. } => cases,
                 Budget::Spend { .. } => 0,
@@ -123,14 +126,14 @@ fn shortfall(comparison: &Comparison, batch: &Batch, wanted: u64, made: u64) -> 
         .tally(other)
         .filter(|tally| tally.error.is_none() && tally.unreached == 0)?;
     match &other.revision {
-        Some(label) if tally.same < wanted => Some(Reason::Blocked(Error::Unable(format!(
+        Some(label) if tally.same() < wanted => Some(Reason::Blocked(Error::Unable(format!(
             "{}: only {} of {made} could be played by both {label} and this revision, and {wanted} must be; \
-             give it strategies for what both accept, or a scenario to learn from",
+             give it more --time, strategies for what both accept, or a scenario to learn from",
             subject.title(),
-            tally.same
+            tally.same()
         )))),
         // Only a sample of the cases is resumed on another platform.
-        _ if other.mode == Mode::Resumed && other.saved_by.is_none() && tally.same == 0 => {
+        _ if other.mode == Mode::Resumed && other.saved_by.is_none() && tally.same() == 0 => {
             Some(Reason::Excused(format!(
                 "{}: too few for {other} to play one",
                 subject.title()

@@ -11,6 +11,7 @@ use driftless_core::model::finding::Finding;
 use driftless_core::model::scenario::{Case, Scenario, code, session, truncated};
 use driftless_core::os::process;
 use driftless_core::passes::digests::{self, Played};
+use driftless_core::passes::retry::Retry;
 use driftless_core::passes::tries::Effort;
 use driftless_core::plan::comparison::Comparison;
 use driftless_core::verdict::results::Results;
@@ -19,7 +20,7 @@ use super::reproduce::{SAMPLES, Target};
 use super::saving::{place, save};
 
 /// Drift that shows only sometimes gets this many chances to show at all.
-const FIRST_TRIES: usize = 3;
+const FIRST_TRIES: u64 = 3;
 /// A session with more inputs is not shrunk, since shrinking holds a few unpacked copies.
 const MAX_SESSION_INPUTS: usize = 1_000_000;
 
@@ -37,12 +38,11 @@ impl Minimiser<'_> {
     /// Plays the planned scenario, and shrinks each fault that it shows.
     pub(crate) fn scenario(&self) -> Result<Results> {
         self.checker.prepare(self.planned);
-        let mut batch = self.checker.play(self.planned, Effort::among(1))?;
-        for _ in 1..FIRST_TRIES {
-            if batch.suspects.is_empty() {
-                batch = self.checker.play(self.planned, Effort::among(1))?;
-            }
-        }
+        let mut batch = Batch::default();
+        Retry::times(FIRST_TRIES).until_shown(|_| {
+            batch = self.checker.play(self.planned, Effort::among(1))?;
+            Ok(batch.suspects.first().map(drop))
+        })?;
         if batch.suspects.is_empty() {
             let results = self.checker.explain(self.planned, &batch)?;
             let note = if results.findings.is_empty() {
@@ -156,7 +156,7 @@ impl Minimiser<'_> {
             SAMPLES
         };
         let (signature, runs) = (target.fault.signature(), target.fault.runs());
-        for _ in 0..tries {
+        Retry::times(tries).until_shown(|_| {
             let batch = Batch::play(target.baseline, &sides, cases, context.limits)?;
             let faults = batch.distinct();
             let same = faults
@@ -165,11 +165,10 @@ impl Minimiser<'_> {
             let on_its_run = faults
                 .iter()
                 .find(|(fault, _)| fault.runs().iter().any(|run| runs.contains(run)));
-            if let Some((fault, played)) = same.or(on_its_run) {
-                return driftless_explain::finding(fault, played, context).map(Some);
-            }
-        }
-        Ok(None)
+            let finding =
+                |&(fault, played): &(_, _)| driftless_explain::finding(fault, played, context);
+            same.or(on_its_run).map(finding).transpose()
+        })
     }
 }
 

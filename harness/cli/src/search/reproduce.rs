@@ -8,12 +8,13 @@ use driftless_core::error::Result;
 use driftless_core::faults::{self, Fault, Kind};
 use driftless_core::model::scenario::Case;
 use driftless_core::passes::digests::{self, Played};
+use driftless_core::passes::retry::Retry;
 use driftless_core::run::{Limits, ModeSpec, Side};
 
 use super::shrink::shrink;
 
 /// How often a fault is played to measure how often it shows.
-pub(super) const SAMPLES: u32 = 10;
+pub(super) const SAMPLES: u64 = 10;
 /// A hang is confirmed with the full time limit, but sought with this one.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -68,7 +69,7 @@ impl<'a> Target<'a> {
         &self,
         best: &mut Script,
         deadline: Option<Instant>,
-    ) -> Result<Option<u32>> {
+    ) -> Result<Option<u64>> {
         let repeats = self.fault.baseline_repeats;
         let samples = if self.fault.is_hang() || best.ticks > 10_000 && repeats {
             1
@@ -83,10 +84,9 @@ impl<'a> Target<'a> {
             (3 * samples / shown.max(1)).min(12)
         };
         shrink(best, &mut |script| {
-            (0..tries)
-                .take_while(|_| deadline.is_none_or(|end| Instant::now() < end))
-                .find_map(|_| self.shows(script).transpose())
-                .transpose()
+            Retry::times(tries)
+                .until(deadline)
+                .until_shown(|_| self.shows(script))
         })?;
         (!is_steady)
             .then(|| self.rate(best, 2 * SAMPLES))
@@ -118,10 +118,9 @@ impl<'a> Target<'a> {
         Ok(same.then_some(found.tick))
     }
 
-    fn rate(&self, script: &Script, samples: u32) -> Result<u32> {
-        (0..samples).try_fold(0, |shown, _| {
-            Ok(shown + u32::from(self.shows(script)?.is_some()))
-        })
+    fn rate(&self, script: &Script, samples: u64) -> Result<u64> {
+        let ticks = Retry::times(samples).all(|| self.shows(script))?;
+        Ok(ticks.iter().flatten().count() as u64)
     }
 }
 

@@ -278,7 +278,10 @@ impl<'a> Rounds<'a> {
                 batch.count(cases, &mut self.generated);
             }
             // Only what every side has played counts as compared.
-            batch.tallies.iter_mut().for_each(|tally| tally.same = 0);
+            batch
+                .tallies
+                .iter_mut()
+                .for_each(|tally| tally.agreed = None);
             batch.cases.clear();
             self.batch.absorb(batch);
         }

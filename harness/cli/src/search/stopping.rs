@@ -13,7 +13,7 @@ impl Rounds<'_> {
     pub(super) fn compared(&self) -> u64 {
         let tallies = self.batch.tallies.iter();
         let revisions = tallies.filter(|it| it.run.revision.is_some() && it.error.is_none());
-        let fewest = revisions.map(|tally| tally.same).min();
+        let fewest = revisions.map(|tally| tally.same()).min();
         fewest.unwrap_or(self.generated.cases)
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::compare::{self, Match, Record};
 use crate::error::Result;
 use crate::faults::{self, Context, Diagnose, Fault};
 use crate::model::finding::Finding;
@@ -12,7 +13,7 @@ use crate::model::mode::Mode;
 use crate::model::run::{End, Ended, Run};
 use crate::model::scenario::{Case, Scenario};
 use crate::model::trajectory::{Summary, Trajectory};
-use crate::passes::digests::{self, Compared, Played};
+use crate::passes::digests::{self, Played};
 use crate::passes::runner::Followed;
 use crate::passes::tally::Tally;
 use crate::passes::untracked;
@@ -113,7 +114,7 @@ impl Batch {
                 tally = Tally::failed(tally.run, error);
             }
             sound.extend(tally.error.is_none().then(|| side.clone()));
-            batch.add_tally(tally);
+            batch.add_tally(tally, Tally::add_try);
         }
         let replay = |case: &[Case]| Ok(digests::play(baseline, &sound, case, limits)?.0.remove(0));
         for (index, played) in all.into_iter().enumerate() {
@@ -138,13 +139,13 @@ impl Batch {
         self.suspects.extend(other.suspects);
         self.unshown.extend(other.unshown);
         for tally in other.tallies {
-            self.add_tally(tally);
+            self.add_tally(tally, Tally::add);
         }
     }
 
-    fn add_tally(&mut self, new: Tally) {
+    fn add_tally(&mut self, new: Tally, add: fn(&mut Tally, Tally)) {
         match self.tallies.iter_mut().find(|tally| tally.run == new.run) {
-            Some(tally) => tally.add(new),
+            Some(tally) => add(tally, new),
             None => self.tallies.push(new),
         }
     }
@@ -172,6 +173,27 @@ impl Batch {
             .collect();
         (summaries.len() == scenario.sweep.members())
             .then(|| Golden::new(scenario, rules, &summaries))
+    }
+
+    /// Compares the baseline's runs of a scenario with a golden. Each stands as one run that has only
+    /// checkpoints, and a sweep's cover every member.
+    pub fn beside_golden(&self, scenario: &Scenario, expected: &Golden) -> Result<Match> {
+        let record = |summary, ended| Record {
+            trajectory: None,
+            summary,
+            ended,
+        };
+        let complete = |it: &Golden| record(Some(it.summary.clone()), Ended::complete(it.ticks));
+        let played = match (
+            self.golden(scenario, expected.rules),
+            self.first_rejection(),
+        ) {
+            (Some(golden), _) => complete(&golden),
+            (None, Some((_, ended))) => record(None, ended.clone()),
+            (None, None) => return Ok(Match::Unfinished),
+        };
+        let ours = &mut played.reader().of_members(self.cases.len() as u64);
+        compare::runs(ours, &mut complete(expected).reader(), u64::MAX)
     }
 
     /// Adds these cases, which are the batch's, to a count of generated ones.
@@ -235,7 +257,7 @@ impl CaseResult {
             settled_at,
             never_changed: settled_at == Some(0) || played.case.script.ticks == 0,
             is_new: revisions().next().is_some()
-                && revisions().all(|(_, it)| matches!(it, Compared::Unplayable(_))),
+                && revisions().all(|(_, it)| matches!(it, Match::Unplayable(_))),
         }
     }
 }
@@ -243,7 +265,7 @@ impl CaseResult {
 /// The first case that another revision did not play as the baseline did, unless it hung there.
 fn first_unlike<'a>(side: &Side, baseline: &Side, all: &'a [Played]) -> Option<&'a Case> {
     let revision = side.revision().filter(|_| baseline.revision().is_none())?;
-    let is_unlike = |(other, compared): &(Side, Compared)| {
+    let is_unlike = |(other, compared): &(Side, Match)| {
         other.revision() == Some(revision) && !compared.is_hang() && !compared.is_alike()
     };
     let sound = |played: &&Played| !played.record.ended.end.is_failure();

@@ -167,8 +167,7 @@ impl Bisection<'_> {
     fn play(&self, side: &Side) -> Result<Trial> {
         let again = [side.with(ModeSpec::Repeated)];
         let all = Batch::play_scenario(side, &again, self.scenario, self.limits)?;
-        let played = all.golden(self.scenario, self.golden.rules);
-        let matches = played.is_some_and(|played| !played.contradicts(&self.golden));
+        let matches = all.beside_golden(self.scenario, &self.golden)?.is_alike();
         Ok(match matches && all.faults().next().is_none() {
             true => Trial::Reproduces,
             false => Trial::Breaks,

@@ -4,11 +4,10 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use super::Checker;
-use crate::compare::{self, Path};
+use crate::compare::{self, Path, Reader};
 use crate::error::{Error, Result};
 use crate::model::scenario::Case;
-use crate::passes::ticks::Points;
-use crate::run::Side;
+use crate::run::{Side, Stream, Watch};
 use crate::verdict::results::Replay;
 
 const MAX_FOLLOWED: usize = 100_000;
@@ -33,41 +32,39 @@ pub fn watch(
                 .iter()
                 .for_each(|it| progress.relay(&String::from_utf8_lossy(&it)))
         });
-        let points = Points::printing(
-            side,
-            case,
-            (first, replay.tick),
-            Some(&prints),
-            &checker.limits,
-        );
+        let window = (first, replay.tick);
+        let watch = Watch {
+            states: Some(window),
+            prints: Some(&prints),
+            ..Watch::default()
+        };
+        let run = Stream::open(side, &[case], watch, &checker.limits);
         drop(prints);
-        read(points?, first, follow, replay)
+        read(
+            Reader::new(run?).with_states(window, 0),
+            first,
+            follow,
+            replay,
+        )
     })
 }
 
 fn read(
-    mut points: Points,
+    mut run: Reader,
     first: u64,
     follow: &[String],
     mut replay: Replay,
 ) -> Result<Option<Replay>> {
     let mut latest = vec![None; follow.len()];
-    while let Some(point) = points.read()? {
-        let state = match point.state {
-            Some(state) => state,
-            None if point.tick < first => continue,
-            None => {
-                return Err(Error::Unable(format!(
-                    "the state at tick {} is past the limits",
-                    point.tick
-                )));
-            }
-        };
+    while let Some(tick) = run.seek(first)? {
+        let past = || Error::Unable(format!("the state at tick {tick} is past the limits"));
+        let state = run.take_state().ok_or_else(past)?;
+        run.pass(tick);
         for (path, latest) in follow.iter().zip(&mut latest) {
             let value = Path::find_text(path, &state);
             if value != latest.as_ref() {
                 replay.followed.push((
-                    point.tick,
+                    tick,
                     path.clone(),
                     value.map_or("absent".into(), compare::show),
                 ));
@@ -78,10 +75,10 @@ fn read(
             let limit = format!("the followed fields change more than {MAX_FOLLOWED} times");
             return Err(Error::Input(format!(
                 "{limit}; stop sooner with --tick {}",
-                point.tick - 1
+                tick - 1
             )));
         }
-        if point.tick == replay.tick {
+        if tick == replay.tick {
             let unseen = follow
                 .iter()
                 .find(|path| !replay.followed.iter().any(|change| change.1 == **path));

@@ -7,20 +7,21 @@ use driftless::protocol::ENCODING;
 
 use super::Checker;
 use super::batch::Batch;
-use crate::compare::{self, Divergence, How, Record};
+use crate::compare::{self, Agreement, Divergence, How, Match};
 use crate::error::{Error, Result};
 use crate::faults::{self, Context};
 use crate::model::finding::{Field, Finding};
 use crate::model::golden::Golden;
 use crate::model::mode::Mode;
 use crate::model::run::{End, Ended, Run};
-use crate::model::scenario::Scenario;
+use crate::model::scenario::{self, Scenario};
+use crate::os::files;
 use crate::passes::tally::Tally;
 use crate::plan::comparison::{Conclusion, GapKind, Reason};
 use crate::program::PROGRAM;
 use crate::project::git::Revision;
 use crate::project::goldens;
-use crate::run::{self, Side};
+use crate::run::Side;
 use crate::verdict::results::Results;
 
 /// A scenario that the baseline has played, and a golden that it must match.
@@ -36,7 +37,7 @@ struct GoldenCheck<'a> {
 /// What a revision that reproduces the golden shows, when it plays beside the baseline.
 enum Replayed {
     /// Every field that it has still has the same values.
-    Layout,
+    Layout(Agreement),
     Behaviour(Vec<Finding>),
     /// No revision reproduces the golden, for this reason.
     Unexplained(String),
@@ -59,6 +60,9 @@ impl Checker<'_> {
             let context = self.context(&baseline, scenario.simulation());
             let name = &comparison.other;
             let (conclusion, findings) = match self.golden(scenario, name, context.rules) {
+                Ok(golden) if golden.scenario != scenario.hash() => {
+                    self.compare_stale(scenario, golden, name, context)?
+                }
                 Ok(golden) => self.compare_golden(&GoldenCheck {
                     scenario,
                     batch,
@@ -84,10 +88,13 @@ impl Checker<'_> {
     pub fn has_golden(&self, scenario: &Scenario, name: &Run) -> bool {
         let rules = |side: Side| self.context(&side, scenario.simulation()).rules;
         let rules = self.baseline(&name.in_mode(Mode::Plain)).map(rules);
-        rules.is_ok_and(|rules| !matches!(self.golden(scenario, name, rules), Err(Reason::Gap(_))))
+        rules.is_ok_and(|rules| match self.golden(scenario, name, rules) {
+            Ok(golden) => golden.scenario == scenario.hash(),
+            Err(reason) => !matches!(reason, Reason::Gap(_)),
+        })
     }
 
-    /// The golden that `name` stands for, or why there is none to compare with.
+    /// The golden that `name` stands for, or why there is none. The working tree's may be stale.
     fn golden(&self, scenario: &Scenario, name: &Run, rules: u32) -> Result<Golden, Reason> {
         let hash = scenario.hash();
         let fits = |golden: &Golden| {
@@ -98,51 +105,102 @@ impl Checker<'_> {
             None => Golden::read(&self.workspace.root, &goldens::file(&scenario.name, rules))
                 .map_err(Reason::Blocked)?,
         };
-        match found {
-            Some(golden) if fits(&golden) => Ok(golden),
-            Some(_) => Err(gap(
-                GapKind::StaleGolden,
-                scenario,
-                "was edited after its golden was written",
-            )),
-            None => Err(gap(
+        let missing = || {
+            gap(
                 GapKind::NoGolden,
                 scenario,
                 &format!("has no golden for rules {rules}"),
-            )),
+            )
+        };
+        found
+            .filter(|it| (it.rules, it.encoding) == (rules, ENCODING))
+            .ok_or_else(missing)
+    }
+
+    /// The rules may have changed along with the scenario, so it is played as it was when blessed.
+    fn compare_stale(
+        &self,
+        edited: &Scenario,
+        golden: Golden,
+        name: &Run,
+        context: Context<'_>,
+    ) -> Result<(Conclusion, Vec<Finding>)> {
+        let what = "was edited after its golden was written";
+        let mut conclusion = Conclusion::NotRun(Reason::Blocked(Error::Unable(format!(
+            "{} {what}, and cannot be played as it was, so a change of the rules would not show; {}",
+            edited.title(),
+            bless(edited)
+        ))));
+        let Some(scenario) = self
+            .as_blessed(edited, &golden)
+            .filter(|_| context.baseline.adapter().is_some())
+        else {
+            return Ok((conclusion, Vec::new()));
+        };
+        let batch = &Batch::play_scenario(context.baseline, &[], &scenario, &self.limits)?;
+        // The edit may well be for an input that the engine no longer takes.
+        if batch.golden(&scenario, golden.rules).is_some() {
+            let scenario = &scenario;
+            match self.compare_golden(&GoldenCheck {
+                scenario,
+                batch,
+                golden,
+                name,
+                context,
+            })? {
+                diverged @ (Conclusion::Diverged { .. }, _) => return Ok(diverged),
+                (Conclusion::Same(_) | Conclusion::NotRun(Reason::Gap(_)), _) => {
+                    conclusion = Conclusion::NotRun(gap(GapKind::StaleGolden, edited, what));
+                }
+                _ => {}
+            }
         }
+        Ok((conclusion, Vec::new()))
+    }
+
+    /// The version of a scenario that has this golden, if git holds it.
+    fn as_blessed(&self, edited: &Scenario, golden: &Golden) -> Option<Arc<Scenario>> {
+        let file = files::relative(edited.path()?, &self.workspace.root);
+        let repository = self.history.repository().ok()?;
+        let writers = self
+            .history
+            .writers(&goldens::file(&edited.name, golden.rules));
+        let texts = writers
+            .ok()?
+            .into_iter()
+            .flat_map(|it| repository.read_all(&it, &file));
+        let mut versions = texts.flatten().flat_map(|(_, text)| scenario::parse(&text));
+        Some(Arc::new(Scenario {
+            name: edited.name.clone(),
+            ..versions.find(|it| it.hash() == golden.scenario)?
+        }))
     }
 
     fn compare_golden(&self, check: &GoldenCheck<'_>) -> Result<(Conclusion, Vec<Finding>)> {
         let unfinished = (Conclusion::NotRun(Reason::Unfinished), Vec::new());
         // A baseline that does not repeat has a finding already, and matches a golden only by luck.
         let repeats = check.batch.faults().all(|fault| fault.baseline_repeats);
-        let Some(record) =
-            record(check.scenario, check.batch, check.golden.rules).filter(|_| repeats)
-        else {
+        if !repeats {
             return Ok(unfinished);
-        };
-        let findings = match compare::runs(&record, run::golden::events(&check.golden), u64::MAX)? {
-            None => return Ok((Conclusion::Same, Vec::new())),
-            Some(Divergence {
+        }
+        let findings = match check.batch.beside_golden(check.scenario, &check.golden)? {
+            Match::Same(agreement) => return Ok((Conclusion::Same(agreement), Vec::new())),
+            Match::Diverged(Divergence {
                 tick,
                 how: How::Checkpoints { earliest },
             }) => match self.replay_in_history(check)? {
                 Replayed::Behaviour(findings) => findings,
                 Replayed::Unexplained(why) => vec![check.by_checkpoints((earliest, tick), why)],
-                Replayed::Layout if check.name.revision.is_some() => {
-                    return Ok((Conclusion::Same, Vec::new()));
+                Replayed::Layout(agreement) if check.name.revision.is_some() => {
+                    return Ok((Conclusion::Same(agreement), Vec::new()));
                 }
-                Replayed::Layout => {
-                    let reason = gap(
-                        GapKind::StaleGolden,
-                        check.scenario,
-                        "changed only in layout since its golden",
-                    );
+                Replayed::Layout(_) => {
+                    let what = "changed only in layout since its golden";
+                    let reason = gap(GapKind::StaleGolden, check.scenario, what);
                     return Ok((Conclusion::NotRun(reason), Vec::new()));
                 }
             },
-            Some(_) => Vec::from_iter(check.newly_rejected()),
+            _ => Vec::from_iter(check.newly_rejected()),
         };
         Ok(match findings.iter().map(|finding| finding.tick).min() {
             Some(tick) => (Conclusion::Diverged { tick }, findings),
@@ -213,51 +271,33 @@ impl Checker<'_> {
         } = check;
         let old = Side::plain(&self.revisions.adapter(revision)?);
         let alone = Batch::play_scenario(&old, &[], scenario, &self.limits)?;
-        let reproduces = match record(scenario, &alone, golden.rules) {
-            Some(record) => {
-                compare::runs(&record, run::golden::events(golden), u64::MAX)?.is_none()
-            }
-            None => false,
-        };
-        if !reproduces {
+        if !alone.beside_golden(scenario, golden)?.is_alike() {
             return Ok(Replayed::Unexplained("plays it differently too".into()));
         }
         let beside = Batch::play_scenario(context.baseline, &[old], scenario, &self.limits)?;
         let findings = beside.findings(self.diagnose, *context)?;
-        let is_layout =
-            |tally: &Tally| tally.changed_layout && tally.conclusion("") == Conclusion::Same;
-        Ok(match findings.is_empty() {
-            false => Replayed::Behaviour(findings),
-            true if beside.tallies.iter().any(is_layout) => Replayed::Layout,
-            true => Replayed::Unexplained("shows no difference".into()),
+        let layout = |tally: &Tally| match tally.conclusion("") {
+            Conclusion::Same(agreement) if tally.changed_layout => Some(agreement),
+            _ => None,
+        };
+        Ok(match beside.tallies.iter().find_map(layout) {
+            _ if !findings.is_empty() => Replayed::Behaviour(findings),
+            Some(agreement) => Replayed::Layout(agreement),
+            None => Replayed::Unexplained("shows no difference".into()),
         })
     }
 }
 
 fn gap(kind: GapKind, scenario: &Scenario, what: &str) -> Reason {
-    let flag = if scenario.long { " with --long" } else { "" };
     Reason::gap(
         kind,
-        format!("{} {what}; run `{PROGRAM} bless`{flag}", scenario.title()),
+        format!("{} {what}; {}", scenario.title(), bless(scenario)),
     )
 }
 
-/// A whole scenario as one run, as its golden has it. There is none if a failure cut it short.
-fn record(scenario: &Scenario, batch: &Batch, rules: u32) -> Option<Record> {
-    let summary = batch.golden(scenario, rules).map(|golden| golden.summary);
-    let complete = Ended {
-        tick: scenario.script.ticks,
-        end: End::Complete,
-    };
-    let ended = match summary {
-        Some(_) => complete,
-        None => batch.first_rejection()?.1.clone(),
-    };
-    Some(Record {
-        trajectory: None,
-        summary,
-        ended,
-    })
+fn bless(scenario: &Scenario) -> String {
+    let flag = if scenario.long { " with --long" } else { "" };
+    format!("run `{PROGRAM} bless`{flag}")
 }
 
 impl GoldenCheck<'_> {

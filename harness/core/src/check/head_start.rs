@@ -15,7 +15,7 @@ use crate::language::Engine;
 use crate::model::mode::Mode;
 use crate::model::run::HOST;
 use crate::passes::tries::Effort;
-use crate::plan::comparison::{Comparison, Conclusion, Subject, SubjectId};
+use crate::plan::comparison::{Comparison, Conclusion, Reason, Subject, SubjectId};
 use crate::project::selection::Selection;
 use crate::run::Adapter;
 
@@ -174,7 +174,7 @@ impl Checker<'_> {
 /// The comparisons, with those that have been made no longer pending.
 fn without(planned: &[Comparison], made: &Batch) -> Vec<Comparison> {
     let end = |comparison: &Comparison| match made.tally(&comparison.other) {
-        Some(_) => comparison.clone().ended(Conclusion::Same),
+        Some(_) => comparison.clone().ended(Conclusion::NotRun(Reason::Unused)),
         None => comparison.clone(),
     };
     planned.iter().map(end).collect()

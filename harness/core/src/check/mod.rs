@@ -36,7 +36,8 @@ use crate::model::mode::Mode;
 use crate::model::scenario::Scenario;
 use crate::passes::tries::Effort;
 pub use crate::passes::untracked::{file_list, lacking_files};
-use crate::plan::comparison::{Comparison, Conclusion, Reason};
+use crate::plan::comparison::Comparison;
+use crate::plan::{blocked, by_subject};
 use crate::progress::Progress;
 use crate::project::git::Revision;
 use crate::project::history::History;
@@ -169,20 +170,4 @@ fn efforts<'a>(subjects: &[&'a [Comparison]]) -> impl Fn(&'a [Comparison]) -> Ef
         *counts.entry(planned[0].subject.simulation()).or_default() += 1;
     }
     move |planned| Effort::among(counts[&planned[0].subject.simulation()])
-}
-
-/// The parts of a plan that share a subject and a baseline.
-pub fn by_subject(plan: &[Comparison]) -> impl Iterator<Item = &[Comparison]> {
-    plan.chunk_by(|a, b| a.subject.id() == b.subject.id() && a.baseline == b.baseline)
-}
-
-/// The comparisons, with this error as the reason of those that are still pending.
-pub fn blocked(planned: &[Comparison], error: &Error) -> Vec<Comparison> {
-    let end = |comparison: &Comparison| match comparison.is_pending() {
-        true => comparison
-            .clone()
-            .ended(Conclusion::NotRun(Reason::Blocked(error.clone()))),
-        false => comparison.clone(),
-    };
-    planned.iter().map(end).collect()
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::batches;
+use crate::compare::{self, Reader};
 use crate::error::Result;
 use crate::model::scenario::Case;
 use crate::passes::digests::{self, Played};
@@ -78,22 +79,17 @@ impl Recorder<'_> {
             }
         };
         let mut packer = self.writer.packer();
-        while packer.has_room() {
-            match stream.event()? {
-                Event::Digests(tick, _) if tick > MAX_STATE_TICKS => break,
-                Event::Digests(tick, digests)
-                    if played.record.digests(tick, digests.len())? != digests =>
-                {
-                    break;
-                }
-                Event::State(state) => packer.push(&state)?,
-                Event::End(ended) => {
-                    *open = (!ended.end.is_failure()).then_some(stream);
-                    break;
-                }
-                _ => {}
-            }
-        }
+        // A state is read only once the digest before it has been compared.
+        let events = std::iter::from_fn(|| {
+            let event = packer.has_room().then(|| stream.event())?;
+            Some(match &event {
+                Ok(Event::State(state)) => packer.push(state).and(event),
+                _ => event,
+            })
+        });
+        let ours = &mut played.record.reader();
+        let found = compare::runs(ours, &mut Reader::new(events), MAX_STATE_TICKS)?;
+        *open = found.is_alike().then_some(stream);
         packer.finish()
     }
 }

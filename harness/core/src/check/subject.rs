@@ -10,8 +10,8 @@ use crate::model::mode::Mode;
 use crate::model::run::{End, Ended};
 use crate::model::scenario::{Case, Scenario};
 use crate::passes::digests;
+use crate::passes::states;
 use crate::passes::tally::Tally;
-use crate::passes::ticks::Points;
 use crate::passes::tries::Effort;
 use crate::plan::comparison::{Comparison, Conclusion, GapKind, Portion, Reason, Subject};
 use crate::run::Side;
@@ -103,7 +103,7 @@ impl Checker<'_> {
         } else if batch.suspects.is_empty() {
             // Sides that agree only in rejecting the cases have shown nothing.
             for comparison in &mut results.comparisons {
-                if comparison.conclusion == Conclusion::Same {
+                if comparison.agreement().is_some() {
                     comparison.conclusion = Conclusion::NotRun(Reason::Unfinished);
                 }
             }
@@ -146,8 +146,7 @@ impl Checker<'_> {
 
     /// Refuses a state that holds no value. Any two runs agree on a state such as `()`.
     fn require_values(&self, baseline: &Side, case: &Case) -> Result<()> {
-        let first = Points::open(baseline, case, (0, 0), &self.limits)?.read()?;
-        match first.and_then(|point| point.state) {
+        match states::at(baseline, case, 0, &self.limits)? {
             Some(state) if !compare::has_values(&state) => Err(Error::Unable(format!(
                 "the state of {} holds no value, so there is nothing to compare; return the game's state from `state`",
                 case.script.simulation
@@ -196,14 +195,9 @@ fn conclusions(planned: &[Comparison], batch: &Batch) -> Results {
             let name = subject.simulation().unwrap_or_default();
             format!("the state of {name} has changed its layout, with every old field kept")
         });
-    let partly_played = batch.tallies.iter().filter(|tally| tally.same > 0);
+    let partly_played = batch.tallies.iter().filter(|tally| tally.same() > 0);
     let unplayable = partly_played.flat_map(|tally| tally.unplayable_notes(&title));
     Results {
-        accepted: batch
-            .tallies
-            .iter()
-            .flat_map(|it| it.accepted.clone())
-            .collect(),
         notes: layout.into_iter().chain(unplayable).collect(),
         ..comparisons.into()
     }

@@ -12,7 +12,10 @@ impl Checker<'_> {
     pub fn with_unused_accepts(&self, results: Results, options: &Options) -> Result<Results> {
         let platforms = self.workspace.language.platforms()?;
         let is_unused = |accept: &&Accept| {
-            !results.accepted.contains(accept)
+            results
+                .comparisons
+                .iter()
+                .all(|it| !it.accepted().contains(accept))
                 && self.was_played_in_full(&accept.simulation, &results)
                 && accept
                     .mode
@@ -30,7 +33,20 @@ impl Checker<'_> {
             Comparison::absent(Reason::gap(GapKind::UnusedAccept, message))
         };
         let gaps = Vec::from_iter(self.limits.accepted.iter().filter(is_unused).map(gap));
-        Ok(results.and(gaps))
+        let is_unused = |mode: &&Mode| {
+            let mut own = results
+                .comparisons
+                .iter()
+                .filter(|it| it.other.mode == **mode);
+            mode.is_self_check() && own.all(|it| it.reason() == Some(&Reason::Unused))
+        };
+        let unmade = options.modes.iter().filter(is_unused).map(|mode| {
+            Results::note(format!(
+                "--mode {mode} was not made, since no run was seen to use what it varies"
+            ))
+        });
+        let notes = Results::from_iter(unmade);
+        Ok(results.and(gaps).and(notes))
     }
 
     /// Whether every scenario of the simulation was played, with no finding to cut one short.

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::passes::digests::{self, Played};
+use crate::passes::retry::Retry;
 use crate::run::{Limits, ModeSpec, Side, Watch};
 
 /// How often the baseline is played again to see whether it repeats, if the ticks allow.
@@ -49,19 +50,23 @@ pub fn of(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault
 /// Plays the baseline a few more times, and gives its own drifts. One repeat can agree by luck, and
 /// the blame would then fall on a platform or a mode.
 fn repeat(baseline: &Side, played: &Played, until: u64, limits: &Limits) -> Result<Vec<Drift>> {
-    let mut drifts = Vec::new();
     if baseline.adapter().is_none() || played.record.ended.end.is_failure() {
-        return Ok(drifts);
+        return Ok(Vec::new());
     }
-    for _ in 0..REPEATS.min(REPEATED_TICKS / until.max(1)) {
-        let side = baseline.with(ModeSpec::Repeated);
-        if let Some(divergence) = digests::again(&side, played, Watch::default(), until, limits)?
-            && !matches!(divergence.how, How::Ending(End::Failed(_)))
-        {
-            drifts.push(Drift { side, divergence });
-        }
-    }
-    Ok(drifts)
+    let side = baseline.with(ModeSpec::Repeated);
+    let again = || digests::again(&side, played, Watch::default(), until, limits);
+    let all = Retry::times(REPEATS.min(REPEATED_TICKS / until.max(1))).all(again)?;
+    let is_drift = |it: &Divergence| !matches!(it.how, How::Ending(End::Failed(_)));
+    let drift = |divergence| Drift {
+        side: side.clone(),
+        divergence,
+    };
+    Ok(all
+        .into_iter()
+        .flatten()
+        .filter(is_drift)
+        .map(drift)
+        .collect())
 }
 
 /// A drift that only follows from another gets no fault, and is listed under the other's.

@@ -7,8 +7,7 @@ use crate::model::finding::Field;
 use crate::model::run::{End, Ended};
 use crate::model::scenario::truncated;
 use crate::passes::digests::{self, Played};
-use crate::passes::states::{self, NoFields, Pair};
-use crate::passes::tries;
+use crate::passes::states;
 use crate::run::{Limits, ModeSpec, Side};
 
 /// Up to this tick, every length of a fast-forward is tried.
@@ -65,31 +64,9 @@ fn drift(
     let case = &played.case;
     let shortened = (tick < seen_at).then(|| case.with(truncated(&case.script, tick)));
     let case = shortened.as_ref().unwrap_or(case);
-    let pair = match states::fields(baseline, side, case, tick, limits)? {
-        Err(NoFields::DidNotRecur) if played.uses.threads && side.spec.can_share() => {
-            chase_race(baseline, played, tick, limits)?
-        }
-        pair => pair,
-    };
+    let pair = states::fields(baseline, side, (case, played), tick, limits)?;
     let tick = pair.as_ref().map_or(tick, |pair| pair.tick);
     Ok(Fault::new(side, tick, Kind::Drift(pair.map(Box::new))))
-}
-
-/// Tries other schedules of the threads, until the drift comes back.
-fn chase_race(
-    baseline: &Side,
-    played: &Played,
-    tick: u64,
-    limits: &Limits,
-) -> Result<Result<Pair, NoFields>> {
-    for seed in tries::of_race() {
-        let side = baseline.with(ModeSpec::Scheduling(seed));
-        match states::fields(baseline, &side, &played.case, tick, limits)? {
-            Err(NoFields::DidNotRecur) => {}
-            pair => return Ok(pair),
-        }
-    }
-    Ok(Err(NoFields::DidNotRecur))
 }
 
 /// The least tick at which a fast-forward that ends there is wrong.

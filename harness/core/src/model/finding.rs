@@ -186,6 +186,10 @@ impl Finding {
         }
     }
 
+    pub fn shows_in(&self, mode: Mode) -> bool {
+        self.runs.iter().any(|run| run.mode == mode)
+    }
+
     /// As in `drift[rng]`.
     pub fn label(&self) -> String {
         let kind = if self.cause.is_failure() {

@@ -9,9 +9,8 @@ use driftless::protocol::Uses;
 use super::runner::{Followed, Runner};
 use super::tally::Tally;
 use super::{exemptions, shared_runs};
-use crate::compare::{self, Divergence, How, Record};
+use crate::compare::{self, Divergence, How, Match, Reader, Record};
 use crate::error::{Error, Result};
-use crate::model::accept::Accept;
 use crate::model::run::{End, Failure};
 use crate::model::scenario::Case;
 use crate::model::trajectory::Trajectory;
@@ -30,24 +29,11 @@ pub struct Played {
     pub case: Case,
     pub record: Record,
     /// A self-check that can share a run is left out if it agrees.
-    pub sides: Vec<(Side, Compared)>,
+    pub sides: Vec<(Side, Match)>,
     pub uses: Uses,
     /// Keeps the files that the run wrote.
     pub folder: Option<Arc<ScratchFolder>>,
     pub took: Duration,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Compared {
-    Same,
-    /// Another revision has other digests, but only because the state's layout changed.
-    Layout,
-    /// It differs only as these entries allow.
-    Accepted(Vec<Accept>),
-    /// A release, or a run with a varied clock, ended so where the baseline went on. Or a session has
-    /// the digests of another layout.
-    Unplayable(End),
-    Diverged(Divergence),
 }
 
 impl Played {
@@ -61,20 +47,6 @@ impl Played {
     pub fn divergence_of(&self, side: &Side) -> Option<&Divergence> {
         let found = self.divergences().find(|it| it.0.run() == side.run());
         found.map(|it| it.1)
-    }
-}
-
-impl Compared {
-    /// Whether the side played as the baseline did, whatever its layout.
-    pub fn is_alike(&self) -> bool {
-        matches!(self, Self::Same | Self::Layout)
-    }
-
-    pub fn divergence(&self) -> Option<&Divergence> {
-        match self {
-            Self::Diverged(divergence) => Some(divergence),
-            _ => None,
-        }
     }
 }
 
@@ -92,7 +64,7 @@ impl Followed for Played {
     }
 }
 
-impl Followed for Compared {
+impl Followed for Match {
     fn failure(&self) -> Option<&Failure> {
         match self {
             Self::Unplayable(end)
@@ -109,7 +81,7 @@ impl Followed for Compared {
     }
 
     fn goes_on(&self) -> bool {
-        *self == Self::Same
+        matches!(self, Self::Same(_) | Self::Rejected)
     }
 }
 
@@ -142,9 +114,9 @@ pub fn baseline(side: &Side, cases: &[Case], limits: &Limits) -> Result<Vec<Play
 
 /// How one side compares in a batch. It has fewer results than cases `due` if it is at fault.
 #[derive(Clone)]
-pub(super) struct Comparisons {
+pub(super) struct SideResults {
     pub(super) due: Vec<usize>,
-    pub(super) results: Result<Vec<Compared>>,
+    pub(super) results: Result<Vec<Match>>,
 }
 
 /// Compares each side with `played`, and gives its tally. `owed` is the size of the batch, of which
@@ -165,13 +137,13 @@ pub fn others(
     for stage in [others, loaders] {
         let (indexes, sides): (Vec<_>, Vec<_>) = stage.into_iter().unzip();
         let answers = shared_runs::compare(baseline, &sides, played, limits)?;
-        for (index, (side, Comparisons { due, results })) in indexes.into_iter().zip(answers) {
+        for (index, (side, SideResults { due, results })) in indexes.into_iter().zip(answers) {
             let mut tally = Tally::new(side.run(), due.len() + owed - played.len());
             match results {
                 Ok(all) => {
                     for (at, compared) in due.into_iter().zip(all) {
-                        tally.count(&compared, &played[at].record.ended.end);
-                        if !(side.spec.can_share() && compared == Compared::Same) {
+                        tally.count(&compared);
+                        if !(side.spec.can_share() && compared.goes_on()) {
                             played[at].sides.push((side.clone(), compared));
                         }
                     }
@@ -202,9 +174,9 @@ pub fn again(
     until: u64,
     limits: &Limits,
 ) -> Result<Option<Divergence>> {
-    let mut stream = Stream::open(side, &[&played.case], watch, limits)?;
-    let divergence = compare::runs(&played.record, stream.events(), until)?;
-    Ok(divergence.filter(|divergence| divergence.tick <= until))
+    let mut theirs = Reader::new(Stream::open(side, &[&played.case], watch, limits)?);
+    let found = compare::runs(&mut played.record.reader(), &mut theirs, until)?;
+    Ok(found.divergence().cloned())
 }
 
 /// Whether a side has to play the case at `index` of a batch.
@@ -236,7 +208,7 @@ pub(super) fn compare_all(
     side: &Side,
     all: &[&Played],
     limits: &Limits,
-) -> Result<Vec<Compared>> {
+) -> Result<Vec<Match>> {
     let cases: Vec<&Case> = all.iter().map(|played| &played.case).collect();
     // Where the baseline has failed, this side is likely to, and need not wait for it twice.
     let flush_every_tick = matches!(all, [only] if only.is_fault());
@@ -261,9 +233,18 @@ pub(super) fn compare_all(
         },
     };
     runner.each_case(&cases, |index, stream| {
-        match compare::runs(&all[index].record, stream.events(), u64::MAX)? {
-            None => Ok(Compared::Same),
-            Some(divergence) => exemptions::weigh(baseline, side, cases[index], divergence, limits),
+        let case = cases[index];
+        // A session is at hand, and has gaps that a trajectory cannot.
+        let mut ours = match baseline.witness() {
+            Some(_) => Reader::new(Stream::open(baseline, &[case], Watch::default(), limits)?),
+            None => all[index].record.reader(),
+        };
+        let found = compare::runs(&mut ours, &mut Reader::new(stream), u64::MAX)?;
+        match found {
+            Match::Diverged(divergence) => {
+                exemptions::weigh(baseline, side, case, divergence, limits)
+            }
+            found => Ok(found),
         }
     })
 }

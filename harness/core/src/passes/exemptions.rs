@@ -3,10 +3,9 @@
 
 use driftless::protocol::Clock;
 
-use super::digests::Compared;
-use super::states::{self, Recheck};
+use super::states;
 use super::{accepted, session};
-use crate::compare::{Divergence, How};
+use crate::compare::{Divergence, How, Match};
 use crate::error::Result;
 use crate::model::finding::Cause;
 use crate::model::mode::Mode;
@@ -21,7 +20,7 @@ pub(super) fn weigh(
     case: &Case,
     divergence: Divergence,
     limits: &Limits,
-) -> Result<Compared> {
+) -> Result<Match> {
     if side.mode() == Mode::Plain && side.revision() != baseline.revision() {
         return other_revision(baseline, side, case, divergence, limits);
     }
@@ -30,12 +29,12 @@ pub(super) fn weigh(
     }
     match (&divergence.how, side.witness()) {
         (How::Ending(end), _) if is_excused_by_clock(&side.spec, end) => {
-            Ok(Compared::Unplayable(end.clone()))
+            Ok(Match::Unplayable(end.clone()))
         }
         (How::Digest(_), Some(witness))
             if session::has_other_layout(baseline, witness, case, divergence.tick, limits)? =>
         {
-            Ok(Compared::Unplayable(End::Complete))
+            Ok(Match::Unplayable(End::Complete))
         }
         _ => accepted::judge(baseline, side, case, divergence, limits),
     }
@@ -47,13 +46,13 @@ fn other_revision(
     case: &Case,
     mut divergence: Divergence,
     limits: &Limits,
-) -> Result<Compared> {
+) -> Result<Match> {
     if let How::Digest(_) = divergence.how {
         match states::recheck(baseline, side, case, divergence.tick, limits)? {
-            Recheck::Diverged(later) => divergence = later,
-            Recheck::Excused(_) => return Ok(Compared::Layout),
+            Match::Diverged(later) => divergence = later,
+            found @ (Match::Layout(_) | Match::Rejected) => return Ok(found),
             // No layout explains the first pass, so its drift stands.
-            Recheck::Agreed => {}
+            _ => {}
         }
     }
     // A release may fail, or be unable to read the scenario. But if one of its rules refused an
@@ -65,9 +64,9 @@ fn other_revision(
     };
     Ok(match (&divergence.how, &side.player) {
         (How::Ending(end), Player::Release { .. }) if cannot_play(end) => {
-            Compared::Unplayable(end.clone())
+            Match::Unplayable(end.clone())
         }
-        _ => Compared::Diverged(divergence),
+        _ => Match::Diverged(divergence),
     })
 }
 
@@ -82,9 +81,9 @@ fn is_excused_by_clock(spec: &ModeSpec, end: &End) -> bool {
 
 /// Judges a run from a release's save that differs from the unbroken run. It may refuse the save
 /// under a raised version, and it may lack what the release did not save either.
-fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -> Result<Compared> {
+fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -> Result<Match> {
     let (Some(loader), Some(saver)) = (side.adapter(), side.saver()) else {
-        return Ok(Compared::Diverged(divergence));
+        return Ok(Match::Diverged(divergence));
     };
     let [now, then] = [loader, saver].map(|it| {
         it.offer(&case.script.simulation)
@@ -92,15 +91,15 @@ fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -
     });
     Ok(match &divergence.how {
         How::Ending(end) if now > then && end.failure().is_some_and(|it| it.is_refused_save) => {
-            Compared::Unplayable(end.clone())
+            Match::Unplayable(end.clone())
         }
         How::Digest(_) => {
             let release = Side::live(saver, side.spec.clone());
             match states::recheck(side, &release, case, divergence.tick, limits)? {
-                Recheck::Diverged(_) => Compared::Diverged(divergence),
-                Recheck::Excused(_) | Recheck::Agreed => Compared::Layout,
+                Match::Same(agreement) | Match::Layout(agreement) => Match::Layout(agreement),
+                _ => Match::Diverged(divergence),
             }
         }
-        _ => Compared::Diverged(divergence),
+        _ => Match::Diverged(divergence),
     })
 }

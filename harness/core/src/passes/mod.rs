@@ -6,11 +6,11 @@
 pub mod accepted;
 pub mod digests;
 mod exemptions;
+pub mod retry;
 pub mod runner;
 pub mod session;
 mod shared_runs;
 pub mod states;
 pub mod tally;
-pub mod ticks;
 pub mod tries;
 pub mod untracked;

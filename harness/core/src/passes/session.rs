@@ -3,7 +3,6 @@
 use driftless::state::State;
 
 use super::states::{self, NoFields, Pair};
-use super::ticks::Points;
 use crate::compare;
 use crate::error::Result;
 use crate::model::scenario::Case;
@@ -17,13 +16,7 @@ fn state(side: &Side, case: &Case, tick: u64, limits: &Limits) -> Result<Option<
     if let Some(witness) = side.witness() {
         return Ok(witness.state(tick));
     }
-    let mut points = Points::open(side, case, (tick, tick), limits)?;
-    while let Some(point) = points.read()? {
-        if point.tick == tick {
-            return Ok(point.state);
-        }
-    }
-    Ok(None)
+    states::at(side, case, tick, limits)
 }
 
 /// The fields of the first state that the player kept from `tick` on.

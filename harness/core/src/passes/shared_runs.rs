@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::accepted;
-use super::digests::{Compared, Comparisons, Played, applies, compare_all};
+use super::digests::{Played, SideResults, applies, compare_all};
+use super::runner::Followed;
+use crate::compare::Match;
 use crate::error::Result;
 use crate::run::{Limits, ModeSpec, Side};
 
@@ -27,7 +29,7 @@ pub(super) fn compare(
     sides: &[&Side],
     played: &[Played],
     limits: &Limits,
-) -> Result<Vec<(Side, Comparisons)>> {
+) -> Result<Vec<(Side, SideResults)>> {
     let together = Together {
         baseline,
         played,
@@ -57,13 +59,13 @@ pub(super) fn compare(
     }
     let unplayed = |side: &Side| {
         let (due, results) = (together.due(side), Ok(Vec::new()));
-        (side.clone(), Comparisons { due, results })
+        (side.clone(), SideResults { due, results })
     };
     let answer = |(index, &side)| answers.remove(&index).unwrap_or_else(|| unplayed(side));
     Ok(sides.iter().enumerate().map(answer).collect())
 }
 
-impl Comparisons {
+impl SideResults {
     fn has_diverged(&self) -> bool {
         self.results
             .iter()
@@ -99,16 +101,16 @@ impl Together<'_> {
             .collect()
     }
 
-    fn play(&self, side: &Side, due: Vec<usize>) -> Comparisons {
+    fn play(&self, side: &Side, due: Vec<usize>) -> SideResults {
         let cases = Vec::from_iter(due.iter().map(|&at| &self.played[at]));
-        Comparisons {
+        SideResults {
             results: compare_all(self.baseline, side, &cases, self.limits),
             due,
         }
     }
 
     /// Plays the sides in one run, and each alone if that run differs.
-    fn run(&self, sides: &[&Side]) -> Result<Vec<(Side, Comparisons)>> {
+    fn run(&self, sides: &[&Side]) -> Result<Vec<(Side, SideResults)>> {
         let alone = |side: &&Side| ((*side).clone(), self.play(side, self.due(side)));
         if sides.len() == 1 {
             return Ok(sides.iter().map(alone).collect());
@@ -116,7 +118,7 @@ impl Together<'_> {
         let parts = sides.iter().map(|side| side.spec.clone());
         let shared = sides[0].with(ModeSpec::Together(parts.collect()));
         let all = self.play(&shared, self.due(&shared));
-        let differs = |it: &Compared| *it != Compared::Same;
+        let differs = |it: &Match| !it.goes_on();
         let Some(first) = all.results.iter().flatten().position(differs) else {
             return Ok(sides
                 .iter()
@@ -144,7 +146,7 @@ impl Together<'_> {
         let differs = |parts: &[ModeSpec]| {
             self.play(&side(parts), vec![case])
                 .results
-                .map(|it| it != [Compared::Same])
+                .map(|all| !all.iter().all(Match::goes_on))
         };
         let mut parts = shared.spec.parts().to_vec();
         if !differs(&parts)? {

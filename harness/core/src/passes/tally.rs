@@ -1,8 +1,6 @@
 //! Counting how one side's cases compared, and concluding from the count.
 
-use std::collections::HashSet;
-
-use super::digests::Compared;
+use crate::compare::{Agreement, Match};
 use crate::error::Error;
 use crate::model::accept::Accept;
 use crate::model::finding::Cause;
@@ -14,13 +12,13 @@ use crate::plan::comparison::{Conclusion, Reason};
 #[derive(Clone, Debug)]
 pub struct Tally {
     pub run: Run,
-    /// Cases that both sides played to the last tick, alike.
-    pub same: u64,
+    /// Of the cases that both sides played to the last tick, alike.
+    pub agreed: Option<Agreement>,
     /// Cases that it should have played and did not reach.
     pub unreached: u64,
     pub changed_layout: bool,
     /// The entries that have excused a difference.
-    pub accepted: HashSet<Accept>,
+    accepted: Vec<Accept>,
     /// Whether no case used what the mode varies.
     is_unused: bool,
     /// The earliest tick at which a case diverged.
@@ -35,10 +33,10 @@ impl Tally {
     pub fn new(run: Run, due: usize) -> Self {
         Self {
             run,
-            same: 0,
+            agreed: None,
             unreached: due as u64,
             changed_layout: false,
-            accepted: HashSet::new(),
+            accepted: Vec::new(),
             is_unused: false,
             diverged: None,
             unplayable: Vec::new(),
@@ -60,32 +58,55 @@ impl Tally {
         }
     }
 
-    /// Counts one case, which the baseline ended so.
-    pub fn count(&mut self, compared: &Compared, baseline: &End) {
-        self.unreached -= 1;
-        match compared {
-            Compared::Same | Compared::Layout => {
-                self.same += u64::from(*baseline == End::Complete);
-                self.changed_layout |= *compared == Compared::Layout;
+    pub fn count(&mut self, found: &Match) {
+        match found {
+            Match::Unfinished => return,
+            Match::Rejected => {}
+            Match::Same(agreement) | Match::Layout(agreement) => {
+                self.agree(Some(*agreement));
+                self.changed_layout |= matches!(found, Match::Layout(_));
             }
-            Compared::Accepted(entries) => {
-                self.same += u64::from(*baseline == End::Complete);
-                self.accepted.extend(entries.iter().cloned());
-            }
-            Compared::Unplayable(end) => self.unplayable.push(end.clone()),
-            Compared::Diverged(divergence) => self.diverge(Some(divergence.tick)),
+            Match::Accepted(entries) => self.accept(entries),
+            Match::Unplayable(end) => self.unplayable.push(end.clone()),
+            Match::Diverged(divergence) => self.diverge(Some(divergence.tick)),
         }
+        self.unreached -= 1;
     }
 
+    /// How many cases both sides played to the last tick, alike.
+    pub fn same(&self) -> u64 {
+        self.agreed.map_or(0, Agreement::cases)
+    }
+
+    /// Adds the tally of other cases.
     pub fn add(&mut self, other: Self) {
-        self.same += other.same;
+        self.agree(other.agreed);
         self.unreached += other.unreached;
         self.changed_layout |= other.changed_layout;
-        self.accepted.extend(other.accepted);
+        self.accept(&other.accepted);
         self.is_unused &= other.is_unused;
         self.diverge(other.diverged);
         self.unplayable.extend(other.unplayable);
         self.error = self.error.take().or(other.error);
+    }
+
+    /// Adds the tally of another try of the same cases, which count only once.
+    pub fn add_try(&mut self, other: Self) {
+        let widest = self.agreed.max(other.agreed);
+        self.add(other);
+        self.agreed = widest;
+    }
+
+    fn agree(&mut self, more: Option<Agreement>) {
+        self.agreed = self.agreed.into_iter().chain(more).reduce(Agreement::and);
+    }
+
+    fn accept(&mut self, entries: &[Accept]) {
+        for entry in entries {
+            if !self.accepted.contains(entry) {
+                self.accepted.push(entry.clone());
+            }
+        }
     }
 
     fn diverge(&mut self, tick: Option<u64>) {
@@ -98,14 +119,13 @@ impl Tally {
         if let Some(tick) = self.diverged {
             return Conclusion::Diverged { tick };
         }
-        Conclusion::NotRun(match &self.error {
-            Some(error) => Reason::Failed(error.clone()),
-            None if self.unreached > 0 => Reason::Unfinished,
-            None if self.same > 0 => return Conclusion::Same,
-            None if self.is_unused => Reason::Unused,
-            None => self
-                .excuse(title)
-                .map_or(Reason::Unfinished, Reason::Excused),
+        Conclusion::NotRun(match (&self.error, self.agreed) {
+            (Some(error), _) => Reason::Failed(error.clone()),
+            _ if self.unreached > 0 => Reason::Unfinished,
+            _ if !self.accepted.is_empty() => return Conclusion::Accepted(self.accepted.clone()),
+            (_, Some(agreement)) => return Conclusion::Same(agreement),
+            _ if self.is_unused => Reason::Unused,
+            _ => (self.excuse(title)).map_or(Reason::Unfinished, Reason::Excused),
         })
     }
 

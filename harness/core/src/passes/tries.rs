@@ -1,7 +1,7 @@
 //! The runs that make up each self-check. Only what the baseline was seen to use is varied.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use driftless::protocol::{Clock, Listing, Script, Uses};
 
@@ -22,10 +22,6 @@ const MAX_TRIES: usize = 366;
 const MAX_VARIED: usize = 12;
 /// What a try costs beside its ticks.
 const PROCESS: Duration = Duration::from_millis(4);
-
-/// How often a race is played to make it show again, and for how long.
-pub const RACE_TRIES: u64 = 100;
-const RACE_TIME: Duration = Duration::from_secs(20);
 
 const DAY: u64 = 86_400;
 /// Over a day, so that readings go through the dates and the hours.
@@ -148,17 +144,6 @@ pub fn of(
     }
 }
 
-/// The numbers of the tries at making a race show again. They end early if they are slow.
-pub fn of_race() -> impl Iterator<Item = u64> {
-    within(RACE_TIME, RACE_TRIES)
-}
-
-/// Counts from 0 until the time is up, but always gives the first.
-fn within(time: Duration, count: u64) -> impl Iterator<Item = u64> {
-    let began = Instant::now();
-    (0..count).take_while(move |&nth| nth == 0 || began.elapsed() < time)
-}
-
 /// The special days come first. The steps are coprime to their ranges, so that a few tries are
 /// spread over the year and the hours, and enough of them leave none out.
 fn date(number: u64) -> Clock {
@@ -194,12 +179,6 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-
-    #[test]
-    fn tries_end_at_their_count_or_their_time_but_not_before_the_first() {
-        assert_eq!(within(Duration::MAX, 5).count(), 5);
-        assert_eq!(within(Duration::ZERO, 5).count(), 1);
-    }
 
     #[test]
     fn the_dates_leave_out_no_day_and_no_hour() {

@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::compare::Agreement;
 use crate::error::Error;
+use crate::model::accept::Accept;
 use crate::model::run::{HOST, Run};
 use crate::model::scenario::{Case, Scenario};
 
-/// Two sides that must play the same cases alike. It starts as not run, and only carrying it out
-/// makes it [`Conclusion::Same`].
+/// Two sides that must play the same cases alike. It starts as not run.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub subject: Subject,
     pub baseline: Run,
     pub other: Run,
     pub conclusion: Conclusion,
+    /// Whether another machine made it, and a bundle tells of it.
+    pub is_recorded: bool,
 }
 
 /// The cases that a comparison is about.
@@ -31,20 +34,23 @@ pub enum Subject {
     },
     /// Cases that a search makes as it goes.
     Search { simulation: String },
-    /// Cases that are not at hand: those of a missing scenario, or of another machine's
-    /// self-checks.
+    /// Cases that are not at hand: those of a missing scenario, for one.
     Absent,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Conclusion {
-    Same,
-    Diverged { tick: u64 },
+    Same(Agreement),
+    /// The sides differ, but only as these entries allow.
+    Accepted(Vec<Accept>),
+    Diverged {
+        tick: u64,
+    },
     NotRun(Reason),
 }
 
 /// Why a comparison was not made. The first three always fail the command.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     /// It has not been carried out, or a fault elsewhere cut it short.
     Unfinished,
@@ -58,20 +64,20 @@ pub enum Reason {
     Excused(String),
     /// The platform is for other machines, and this command does not require it.
     Elsewhere,
-    /// The engine was not seen to use what the mode varies.
+    /// The engine lacks the ability that the mode needs, or was not seen to use what it varies.
     Unused,
     /// This system cannot make the mode, and the user did not name it.
     Unsupported,
 }
 
 /// Something unchecked that a contributor may live with, and a release may not.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Gap {
     pub kind: GapKind,
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GapKind {
     MissingPlatform,
@@ -90,6 +96,7 @@ impl Comparison {
             baseline: baseline.clone(),
             other,
             conclusion: Conclusion::NotRun(Reason::Unfinished),
+            is_recorded: false,
         }
     }
 
@@ -111,6 +118,21 @@ impl Comparison {
         self.reason().is_none()
     }
 
+    pub fn agreement(&self) -> Option<Agreement> {
+        match self.conclusion {
+            Conclusion::Same(agreement) => Some(agreement),
+            _ => None,
+        }
+    }
+
+    /// The entries of `accept` that it has needed.
+    pub fn accepted(&self) -> &[Accept] {
+        match &self.conclusion {
+            Conclusion::Accepted(entries) => entries,
+            _ => &[],
+        }
+    }
+
     pub fn has_diverged(&self) -> bool {
         matches!(self.conclusion, Conclusion::Diverged { .. })
     }
@@ -118,7 +140,7 @@ impl Comparison {
     pub fn reason(&self) -> Option<&Reason> {
         match &self.conclusion {
             Conclusion::NotRun(reason) => Some(reason),
-            Conclusion::Same | Conclusion::Diverged { .. } => None,
+            _ => None,
         }
     }
 }

@@ -190,3 +190,19 @@ impl Presence {
         (!titles.is_empty()).then_some(Reason::Blocked(Error::Unable(message)))
     }
 }
+
+/// The parts of a plan that share a subject and a baseline.
+pub fn by_subject(plan: &[Comparison]) -> impl Iterator<Item = &[Comparison]> {
+    plan.chunk_by(|a, b| a.subject.id() == b.subject.id() && a.baseline == b.baseline)
+}
+
+/// The comparisons, with this error as the reason of those that are still pending.
+pub fn blocked(planned: &[Comparison], error: &Error) -> Vec<Comparison> {
+    let end = |comparison: &Comparison| match comparison.is_pending() {
+        true => comparison
+            .clone()
+            .ended(Conclusion::NotRun(Reason::Blocked(error.clone()))),
+        false => comparison.clone(),
+    };
+    planned.iter().map(end).collect()
+}

@@ -42,41 +42,33 @@ pub enum SelfChecks {
 impl Planner {
     /// `all` are the subjects of the whole plan.
     pub(super) fn self_checks(&self, subject: &Subject, all: &[Subject]) -> Vec<Other> {
-        let is_wanted = |mode: &Mode| match &self.self_checks {
-            SelfChecks::All => {
-                self.obstacle(*mode, subject).is_none()
-                    && (*mode != Mode::Maths || self.calls_maths)
-            }
-            SelfChecks::Only(modes) => {
-                modes.contains(mode)
-                    || *mode == Mode::Peer && self.obstacle(*mode, subject).is_none()
-            }
-            SelfChecks::None => false,
-        };
-        let repeated = (self.self_checks != SelfChecks::None).then_some(Mode::Repeated);
-        let optional = OPTIONAL.into_iter().filter(is_wanted);
         let mut checks = Vec::new();
-        for mode in repeated.into_iter().chain(optional) {
-            let run = self.baseline.in_mode(mode);
-            match self.obstacle(mode, subject) {
-                None if mode == Mode::Resumed => checks.extend(self.resumed().map(Other::pending)),
-                None => checks.push(Other::pending(run)),
-                Some(obstacle) => {
+        for mode in [Mode::Repeated].into_iter().chain(OPTIONAL) {
+            let is_named = match &self.self_checks {
+                SelfChecks::All => false,
+                SelfChecks::Only(modes) if modes.contains(&mode) => true,
+                SelfChecks::Only(_) if [Mode::Repeated, Mode::Peer].contains(&mode) => false,
+                _ => continue,
+            };
+            let reason = match self.obstacle(mode, subject) {
+                Some(obstacle) if is_named => {
                     let message = format!("--mode {mode} cannot run, since {obstacle}");
-                    let runs_on_some = all.iter().any(|it| self.obstacle(mode, it).is_none());
-                    let reason = match runs_on_some {
+                    match all.iter().any(|it| self.obstacle(mode, it).is_none()) {
                         true => Reason::Excused(message),
                         false => Reason::Blocked(Error::Unable(message)),
-                    };
-                    checks.push(Other { run, reason });
+                    }
                 }
-            }
-        }
-        if self.self_checks == SelfChecks::All {
-            checks.extend(self.unsupported.iter().map(|&mode| Other {
-                run: self.baseline.in_mode(mode),
-                reason: Reason::Unsupported,
-            }));
+                Some(_) if self.unsupported.contains(&mode) => Reason::Unsupported,
+                Some(_) => Reason::Unused,
+                None if mode == Mode::Maths && !self.calls_maths && !is_named => Reason::Unused,
+                None if mode == Mode::Resumed => {
+                    checks.extend(self.resumed().map(Other::pending));
+                    continue;
+                }
+                None => Reason::Unfinished,
+            };
+            let run = self.baseline.in_mode(mode);
+            checks.push(Other { run, reason });
         }
         checks
     }

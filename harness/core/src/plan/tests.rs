@@ -31,7 +31,7 @@ fn planner(self_checks: SelfChecks) -> Planner {
     }
 }
 
-/// Each other side, marked unless it waits to be run.
+/// Each other side that applies, marked unless it waits to be run.
 fn sides(planner: &Planner, subjects: &[Subject]) -> String {
     let side = |comparison: &Comparison| {
         let mark = match comparison.reason().expect("planning runs nothing") {
@@ -42,7 +42,13 @@ fn sides(planner: &Planner, subjects: &[Subject]) -> String {
         };
         format!("{}{mark}", comparison.other)
     };
-    Vec::from_iter(planner.plan(subjects).iter().map(side)).join(", ")
+    let plan = planner.plan(subjects);
+    Vec::from_iter(
+        plan.iter()
+            .filter(|it| it.reason() != Some(&Reason::Unused))
+            .map(side),
+    )
+    .join(", ")
 }
 
 #[test]

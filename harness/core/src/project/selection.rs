@@ -123,17 +123,39 @@ impl Selection {
     pub fn playable(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
         let (mut playable, mut left_out) = self.on_current_rules(root, offers);
         if self.is_everything() {
-            left_out
-                .comparisons
-                .extend(scenario_gaps(&playable, offers));
             let long = playable.extract_if(.., |scenario| scenario.long && !self.long);
             let titles = Vec::from_iter(long.map(|scenario| scenario.title())).join(", ");
             if !titles.is_empty() {
                 let note = format!("left out without --long: {titles}");
                 left_out.notes.push(note);
             }
+            left_out
+                .comparisons
+                .extend(self.scenario_gaps(&playable, offers));
         }
         (Shard::of(self.shard, playable), left_out)
+    }
+
+    /// A gap for each simulation that none of `played` is of.
+    fn scenario_gaps(&self, played: &[Arc<Scenario>], offers: &[Offer]) -> Vec<Comparison> {
+        let is_unplayed = |offer: &&Offer| played.iter().all(|it| it.simulation() != offer.name);
+        let gap = |Offer { name, .. }: &Offer| {
+            let has_long = self
+                .pinned
+                .iter()
+                .any(|it| it.long && it.simulation() == name);
+            let which = if has_long && !self.long {
+                " but long ones"
+            } else {
+                ""
+            };
+            let message = format!(
+                "{name} has no scenario{which}; add one under {}",
+                scenario::FOLDER
+            );
+            Comparison::absent(Reason::gap(GapKind::NoScenario, message))
+        };
+        offers.iter().filter(is_unplayed).map(gap).collect()
     }
 
     fn on_current_rules(&self, root: &Path, offers: &[Offer]) -> (Vec<Arc<Scenario>>, Results) {
@@ -199,16 +221,6 @@ impl Selection {
         };
         Ok(Vec::from_iter(self.unused_goldens(root, offers)?.into_iter().map(gap)).into())
     }
-}
-
-/// A gap for each simulation that none of `scenarios` plays.
-fn scenario_gaps(scenarios: &[Arc<Scenario>], offers: &[Offer]) -> Vec<Comparison> {
-    let is_unplayed = |offer: &&Offer| scenarios.iter().all(|it| it.simulation() != offer.name);
-    let gap = |Offer { name, .. }: &Offer| {
-        let message = format!("{name} has no scenario; add one under {}", scenario::FOLDER);
-        Comparison::absent(Reason::gap(GapKind::NoScenario, message))
-    };
-    offers.iter().filter(is_unplayed).map(gap).collect()
 }
 
 /// The simulation that a scenario names.

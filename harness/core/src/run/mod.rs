@@ -3,7 +3,6 @@
 
 pub mod bundle;
 pub mod environment;
-pub mod golden;
 mod modes;
 mod process;
 pub mod revisions;

@@ -69,11 +69,6 @@ impl Stream {
         }
     }
 
-    /// For a reader that stops at the end of a run.
-    pub fn events(&mut self) -> impl Iterator<Item = Result<Event>> {
-        std::iter::repeat_with(|| self.event())
-    }
-
     /// The longest that the ticks of one batch of digests could have taken. Known only when every
     /// tick is flushed.
     pub fn slowest_batch(&self) -> Duration {
@@ -81,5 +76,14 @@ impl Stream {
             Self::Live(live) => live.slowest(),
             Self::Stored(_) => Duration::ZERO,
         }
+    }
+}
+
+/// It has no end of its own, so stop at the end of the last run.
+impl Iterator for Stream {
+    type Item = Result<Event>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.event())
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::model::accept::Accept;
 use crate::model::display_as_json;
-use crate::plan::comparison::{Comparison, Conclusion, Gap, Reason, Subject};
+use crate::plan::comparison::{Comparison, Conclusion, Gap, Reason};
 use crate::program::PROGRAM;
 use crate::verdict::results::{Results, Unreached};
 
@@ -173,7 +173,7 @@ pub fn notes(results: &Results) -> Vec<String> {
 }
 
 pub fn accepted(results: &Results) -> Vec<Accept> {
-    let mut all = distinct(results.accepted.iter());
+    let mut all = distinct(results.comparisons.iter().flat_map(Comparison::accepted));
     all.sort_by_key(Accept::to_string);
     all
 }
@@ -191,7 +191,7 @@ fn has_compared(results: &Results) -> bool {
     results
         .comparisons
         .iter()
-        .any(|it| it.has_run() && !matches!(it.subject, Subject::Absent))
+        .any(|it| it.agreement().is_some() && !it.is_recorded)
 }
 
 fn distinct<'a, T: Clone + Eq + Hash + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {

@@ -8,7 +8,6 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::error::Error;
-use crate::model::accept::Accept;
 use crate::model::display_as_json;
 use crate::model::finding::Finding;
 use crate::model::golden::Golden;
@@ -24,8 +23,6 @@ pub struct Results {
     /// Errors that belong to no one comparison.
     pub errors: Vec<Error>,
     pub notes: Vec<String>,
-    /// The `accept` entries that excused a difference.
-    pub accepted: Vec<Accept>,
     pub platforms: Vec<PlatformEntry>,
     pub scenarios: Vec<PlayedScenario>,
     pub generated: Vec<GeneratedCases>,
@@ -197,7 +194,7 @@ impl Results {
         self.refusals.extend(later.refusals);
         self.errors.extend(later.errors);
         self.notes.extend(later.notes);
-        self.accepted.extend(later.accepted);
+
         self.platforms.extend(later.platforms);
         self.scenarios.extend(later.scenarios);
         self.generated.extend(later.generated);

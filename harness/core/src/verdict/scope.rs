@@ -1,18 +1,27 @@
-//! What a verdict covers: only what took part in a comparison that ran.
+//! What a verdict covers. It claims a platform for a subject only with an agreement, and only as
+//! many ticks and cases as each of those platforms was compared on.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::results::Results;
+use crate::compare::Agreement;
 use crate::model::mode::Mode;
-use crate::plan::comparison::{Subject, SubjectId};
-use crate::verdict::results::Results;
+use crate::plan::comparison::{Comparison, Reason, Subject, SubjectId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     /// The one with the most platforms is first.
     pub groups: Vec<Group>,
-    pub modes: Vec<Mode>,
-    pub revisions: Vec<String>,
+    /// The self-checks that ran.
+    pub modes: BTreeSet<Mode>,
+    /// Those of them that were left out for some scenario.
+    pub partial_modes: BTreeSet<Mode>,
+    /// The self-checks that no system could make.
+    pub unvaried: BTreeSet<Mode>,
+    /// Each other revision, with the simulations that were compared with it.
+    pub revisions: Vec<(String, BTreeSet<String>)>,
+    pub simulations: BTreeSet<String>,
     pub players: Vec<String>,
     /// For each subject, its platforms in the order that reports list them.
     platforms: HashMap<SubjectId, Vec<String>>,
@@ -30,80 +39,107 @@ pub struct Group {
 impl Scope {
     pub fn of(results: &Results) -> Self {
         let mut scope = Self::default();
-        let (mut subjects, mut modes) = (Vec::new(), BTreeSet::new());
-        for comparison in results.comparisons.iter().filter(|it| it.has_run()) {
-            let subject = &comparison.subject;
-            let platforms = scope.platforms.entry(subject.id()).or_insert_with(|| {
-                subjects.push(subject);
-                Vec::new()
-            });
-            for run in [&comparison.baseline, &comparison.other] {
-                if run.mode.is_self_check() && run.saved_by.is_none() {
-                    modes.insert(run.mode);
-                }
-                match run.mode {
-                    Mode::Golden => {}
-                    Mode::Session => add(&mut scope.players, &run.platform),
-                    _ => add(platforms, &run.platform),
-                }
-                if let Some(label) = &run.revision {
-                    add(&mut scope.revisions, label);
-                }
-            }
+        let all = &results.comparisons;
+        let mut subjects = Vec::<Vec<&Comparison>>::new();
+        let mut places = HashMap::new();
+        for comparison in all.iter().filter(|it| it.subject.simulation().is_some()) {
+            let place = *places
+                .entry(comparison.subject.id())
+                .or_insert(subjects.len());
+            subjects.resize(subjects.len().max(place + 1), Vec::new());
+            subjects[place].push(comparison);
         }
-        for change in &results.release_notes {
-            add(&mut scope.revisions, &change.base);
+        for comparison in all.iter().filter(|it| it.has_run()) {
+            scope.name(comparison);
         }
-        scope.modes = modes.into_iter().collect();
-        for platforms in scope.platforms.values_mut() {
-            platforms.sort_by_key(|name| results.platforms.iter().position(|it| it.name == *name));
-        }
-        subjects.retain(|it| !matches!(it, Subject::Absent));
-        for subject in subjects {
-            scope.count(subject, results);
+        let unsupported = all
+            .iter()
+            .filter(|it| it.reason() == Some(&Reason::Unsupported));
+        scope.unvaried = &unsupported.map(|it| it.other.mode).collect() - &scope.modes;
+        for own in subjects {
+            scope.count(&own, results);
         }
         scope.groups.sort_by_key(|it| Reverse(it.platforms.len()));
         scope
     }
 
-    fn count(&mut self, subject: &Subject, results: &Results) {
-        let platforms = self.platforms_of(subject).to_vec();
-        let index = self
-            .groups
-            .iter()
-            .position(|group| group.platforms == platforms);
-        let index = index.unwrap_or_else(|| {
+    /// Adds the modes, players and revisions of a comparison that has run.
+    fn name(&mut self, comparison: &Comparison) {
+        let simulation = comparison.subject.simulation().map(str::to_owned);
+        for run in [&comparison.baseline, &comparison.other] {
+            if run.mode.is_self_check() && run.saved_by.is_none() {
+                self.modes.insert(run.mode);
+            } else if run.mode == Mode::Session && !self.players.contains(&run.platform) {
+                self.players.push(run.platform.clone());
+            }
+            if let Some(label) = &run.revision {
+                if self.revisions.iter().all(|it| it.0 != *label) {
+                    self.revisions.push((label.clone(), BTreeSet::new()));
+                }
+                let own = self.revisions.iter_mut().filter(|it| it.0 == *label);
+                own.for_each(|it| it.1.extend(simulation.clone()));
+            }
+        }
+        self.simulations.extend(simulation);
+    }
+
+    /// Adds one subject, given all its comparisons.
+    fn count(&mut self, all: &[&Comparison], results: &Results) {
+        let subject = &all[0].subject;
+        // The most that each platform or player was compared on. After drift it is what was played.
+        let mut covered = BTreeMap::<_, Option<Agreement>>::new();
+        let is_claimed =
+            |it: &&&Comparison| !it.is_recorded && (it.agreement().is_some() || it.has_diverged());
+        for comparison in all.iter().filter(is_claimed) {
+            let runs = [&comparison.baseline, &comparison.other].into_iter();
+            for run in runs.filter(|run| run.mode != Mode::Golden) {
+                let most = covered.entry((run.mode == Mode::Session, &run.platform));
+                let most = most.or_default();
+                *most = comparison.agreement().max(*most);
+            }
+        }
+        if covered.is_empty() {
+            return;
+        }
+        if covered.keys().any(|(is_player, _)| !is_player) {
+            covered.retain(|(is_player, _), _| !is_player);
+        }
+        let platforms = covered.keys().filter(|(is_player, _)| !is_player);
+        let mut platforms = Vec::from_iter(platforms.map(|(_, name)| name.to_string()));
+        platforms.sort_by_key(|name| results.platforms.iter().position(|it| it.name == *name));
+        self.platforms.insert(subject.id(), platforms.clone());
+        let agreed = || covered.values().flatten();
+        if let Subject::Scenario(scenario) = subject {
+            let is_left_out = |mode: &&Mode| all.iter().all(|it| it.other.mode != **mode);
+            self.partial_modes
+                .extend(self.modes.iter().filter(is_left_out));
+            let played = scenario.script.ticks * scenario.sweep.members() as u64;
+            let group = self.group(platforms);
+            group.scenarios += 1;
+            group.ticks += agreed().map(|it| it.ticks()).min().unwrap_or(played);
+        } else {
+            let made = results
+                .generated
+                .iter()
+                .find(|it| it.subject.id() == subject.id());
+            let played = made.map_or(0, |it| it.cases - it.rejected);
+            self.group(platforms).generated += agreed().map(|it| it.cases()).fold(played, u64::min);
+        }
+    }
+
+    fn group(&mut self, platforms: Vec<String>) -> &mut Group {
+        let known = self.groups.iter().position(|it| it.platforms == platforms);
+        let index = known.unwrap_or_else(|| {
             self.groups.push(Group {
                 platforms,
                 ..Group::default()
             });
             self.groups.len() - 1
         });
-        let group = &mut self.groups[index];
-        if let Subject::Scenario(scenario) = subject {
-            group.scenarios += 1;
-            group.ticks += scenario.script.ticks * scenario.sweep.members() as u64;
-        }
-        let generated = results
-            .generated
-            .iter()
-            .find(|it| it.subject.id() == subject.id());
-        group.generated += generated.map_or(0, |it| it.cases - it.rejected);
+        &mut self.groups[index]
     }
 
     pub fn platforms_of(&self, subject: &Subject) -> &[String] {
         self.platforms.get(&subject.id()).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn has_platform(&self, name: &String) -> bool {
-        self.groups
-            .iter()
-            .any(|group| group.platforms.contains(name))
-    }
-}
-
-fn add(names: &mut Vec<String>, name: &String) {
-    if !names.contains(name) {
-        names.push(name.clone());
     }
 }

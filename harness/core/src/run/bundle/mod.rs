@@ -3,15 +3,17 @@
 //! A bundle is a mark, blobs, a JSON manifest, the manifest's length, and the SHA-256 of
 //! all that. Each run has a blob of digests and a deflated blob of states.
 
+mod comparisons;
 mod read;
 mod set;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use driftless::protocol::{ENCODING, Offer};
 use serde::{Deserialize, Serialize};
 
+use self::comparisons::Checked;
 pub use self::read::{Bundle, Recorded};
 pub use self::set::Bundles;
 pub use self::write::{MAX_STATE_TICKS, Writer, write};
@@ -46,14 +48,15 @@ pub struct Manifest {
     pub platforms: Vec<PlatformRuns>,
     /// What the platforms' self-checks found.
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub checked: Vec<Checked>,
+    /// What earlier releases wrote in place of `checked`.
     pub modes: Vec<Mode>,
 }
 
 impl Manifest {
     /// With what the self-checks in `results` showed, and no runs yet.
     pub fn new(source: &SourceListing, offers: &[Offer], results: &Results) -> Self {
-        let ran = results.comparisons.iter().filter(|it| it.has_run());
-        let modes = BTreeSet::from_iter(ran.map(|it| it.other.mode));
         let simulation = |offer: &Offer| (offer.name.clone(), offer.rules);
         Self {
             format: FORMAT,
@@ -65,7 +68,8 @@ impl Manifest {
             long: false,
             platforms: Vec::new(),
             findings: results.findings.clone(),
-            modes: modes.into_iter().filter(|it| it.is_self_check()).collect(),
+            checked: Checked::all(&results.comparisons),
+            modes: Vec::new(),
         }
     }
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use driftless::protocol::Offer;
 use walkdir::WalkDir;
 
-use super::{Bundle, Manifest, Recorded};
+use super::{Bundle, Manifest, Recorded, comparisons};
 use crate::error::{Error, Result};
 use crate::language::Workspace;
 use crate::model::finding::{Cause, Finding};
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 use crate::os::files;
-use crate::plan::comparison::{Comparison, Conclusion, Reason, Subject};
+use crate::plan::by_subject;
 use crate::project::git::Repository;
 use crate::project::identity::{self, SourceListing};
 use crate::verdict::results::Results;
@@ -68,39 +68,20 @@ impl Bundles {
         self.manifest().simulations.iter().map(offer).collect()
     }
 
-    /// Adds each machine's own self-checks to what comparing the machines has shown. Some machine
-    /// must have made each one that is `required`.
+    /// Adds each machine's own self-checks to what comparing the machines has shown. Each one that is
+    /// `required` must have been made for every subject.
     pub fn with_self_checks(&self, mut results: Results, required: &[Mode]) -> Results {
         let manifests = || self.bundles.iter().map(|bundle| &bundle.manifest);
-        for mode in required.iter().filter(|mode| mode.is_self_check()) {
-            if manifests().all(|manifest| !manifest.modes.contains(mode)) {
-                let message = format!(
-                    "no bundle was recorded with --mode {mode}, and `compare` plays nothing"
-                );
-                let reason = Reason::Blocked(Error::Unable(message));
-                results.comparisons.push(Comparison::absent(reason));
-            }
+        let subjects = by_subject(&results.comparisons).map(|part| &part[0].subject);
+        let subjects = Vec::from_iter(subjects.filter(|it| it.simulation().is_some()));
+        let checked = Vec::from_iter(manifests().flat_map(|it| it.checked(&subjects)));
+        let recorded = comparisons::of(&checked, &subjects, required);
+        for own in manifests().flat_map(|it| &it.findings) {
+            reconsider(&mut results.findings, own);
+            // A failure is usually in the recorded run too, but one that comes and goes is not.
+            results.add_finding(own.clone());
         }
-        for manifest in manifests() {
-            let Some(platform) = manifest.platforms.first() else {
-                continue;
-            };
-            let (baseline, findings) = (Run::plain(&platform.name), &manifest.findings);
-            for &mode in &manifest.modes {
-                let conclusion = match findings.iter().find(|it| shows_in(it, mode)) {
-                    Some(finding) => Conclusion::Diverged { tick: finding.tick },
-                    None => Conclusion::Same,
-                };
-                let made = Comparison::new(&Subject::Absent, &baseline, baseline.in_mode(mode));
-                results.comparisons.push(made.ended(conclusion));
-            }
-            for own in findings {
-                reconsider(&mut results.findings, own);
-                // A failure is usually in the recorded run too, but one that comes and goes is not.
-                results.add_finding(own.clone());
-            }
-        }
-        results
+        results.and(recorded)
     }
 }
 
@@ -132,10 +113,6 @@ fn mismatch(manifest: &Manifest, first: &Bundle, source: &SourceListing) -> Opti
     (!is_alike).then(|| format!("has other simulations, generated or long scenarios than {path}"))
 }
 
-fn shows_in(finding: &Finding, mode: Mode) -> bool {
-    finding.runs.iter().any(|run| run.mode == mode)
-}
-
 /// Corrects the findings between machines with `own`, which one machine found by itself.
 fn reconsider(findings: &mut Vec<Finding>, own: &Finding) {
     let is_plain = |run: &Run| run.mode == Mode::Plain && run.revision.is_none();
@@ -143,11 +120,11 @@ fn reconsider(findings: &mut Vec<Finding>, own: &Finding) {
         other.title() == own.title() && other.runs.iter().all(is_plain) && !other.cause.is_failure()
     };
     // A run that does not repeat on one machine differs from any other.
-    if !own.cause.is_failure() && (shows_in(own, Mode::Repeated) || shows_in(own, Mode::Heap)) {
+    if !own.cause.is_failure() && (own.shows_in(Mode::Repeated) || own.shows_in(Mode::Heap)) {
         findings.retain(|other| !is_between_machines(other));
     }
     // If the state depends on system maths by then, that may be the cause instead.
-    if shows_in(own, Mode::Maths) {
+    if own.shows_in(Mode::Maths) {
         for other in findings.iter_mut().filter(|it| is_between_machines(it)) {
             if own.tick <= other.tick && !matches!(other.cause, Cause::Float | Cause::Unknown) {
                 other.candidates = vec![Cause::Float, other.cause];
