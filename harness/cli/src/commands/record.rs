@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use driftless_core::check::{Options, Platforms, Recorder};
+use driftless_core::check::Recorder;
 use driftless_core::error::{Error, Result};
-use driftless_core::plan::SelfChecks;
-use driftless_core::plan::comparison::{Comparison, Portion, Subject};
+use driftless_core::plan::comparison::{Portion, Subject};
 use driftless_core::project::selection::{Selection, Shard};
 use driftless_core::project::{generated, identity};
 use driftless_core::run::bundle::{self, Manifest, Writer};
@@ -64,7 +63,7 @@ impl Args {
             )));
         }
 
-        let plan = plan(&checker.platforms, &subjects, &options);
+        let plan = checker.platforms.plan_each_alone(&subjects, &options);
         let results = left_out.and(checker.carry_out(&plan)?);
         if !verdict::errors(&results, Task::Record).is_empty() {
             return Ok(results);
@@ -96,21 +95,4 @@ impl Args {
             "written; `cargo driftless compare` compares it with other machines and the goldens";
         Ok(results.and(Results::change(self.out.display(), what)))
     }
-}
-
-/// Each platform is compared only with itself here, in its self-checks.
-fn plan(platforms: &Platforms, subjects: &[Subject], options: &Options) -> Vec<Comparison> {
-    let mut plan = platforms.absent_only().plan(subjects);
-    for adapter in &platforms.built {
-        let traits = &adapter.engine.traits;
-        // The optional ones cost too much under an emulator or in a debug build.
-        let self_checks = match options.self_checks() {
-            SelfChecks::All if !traits.runner.is_empty() || traits.debug_assertions => {
-                SelfChecks::Only(Vec::new())
-            }
-            self_checks => self_checks,
-        };
-        plan.extend(Platforms::planner_for(adapter, self_checks).plan(subjects));
-    }
-    plan
 }

@@ -4,9 +4,7 @@ use crate::support::Project;
 
 tests![
     an_accepted_field_is_listed_and_one_that_spreads_is_a_finding,
-    a_whole_mode_or_a_platform_can_be_accepted,
     an_accepted_race_is_no_finding_although_it_does_not_always_show,
-    an_entry_that_matches_nothing_is_a_gap,
 ];
 
 const MANIFEST: &str = "golden/Cargo.toml";
@@ -50,6 +48,14 @@ fn an_accepted_field_is_listed_and_one_that_spreads_is_a_finding() {
         project.json("check").exits(0).json()["accepted"][0]["field"],
         "filter"
     );
+    project.platforms(&["host", "dev"]);
+    accept(&project, "platform = 'dev'");
+    project
+        .run("check --mode repeated")
+        .exits(0)
+        .says("20 ticks on host\n")
+        .says("any difference on dev");
+
     let spread = "game.filter.len() as u64 * u64::from(game.tick == 15)";
     project.edit(
         "golden/src/main.rs",
@@ -57,22 +63,16 @@ fn an_accepted_field_is_listed_and_one_that_spreads_is_a_finding() {
         spread,
     );
     let ran = project
-        .json("check --no-goldens --no-diagnosis --mode restored")
+        .json("check --no-goldens --no-diagnosis --mode restored --platform host")
         .exits(1);
     assert_eq!(ran.findings(), ["nes unknown@15 volume restored"]);
-}
 
-fn a_whole_mode_or_a_platform_can_be_accepted() {
-    let project = project("mode = 'restored'");
-    let check = "check --no-goldens --no-diagnosis";
-    project.platforms(&["host", "dev"]);
-    assert_eq!(project.json(check).findings(), ["nes unknown@1 volume dev"]);
-    accept(&project, "field = 'volume'\nplatform = 'dev'");
+    accept(&project, "field = 'volume'");
     project
-        .run(check)
-        .exits(0)
-        .says("any difference in mode restored")
-        .says("volume on dev");
+        .run("check")
+        .exits(2)
+        .says("golden/Cargo.toml")
+        .says("needs a `mode` or a `platform`");
 }
 
 /// A real race could show in the baseline too. This one shows by chance, and only where the mode
@@ -99,20 +99,4 @@ driftless::main!(Nes);"#,
         .run("check --no-goldens --no-diagnosis --mode scheduling")
         .exits(0)
         .says("accepted: nes: filter in mode scheduling");
-}
-
-fn an_entry_that_matches_nothing_is_a_gap() {
-    let project = project(FILTER);
-    accept(&project, "field = 'volume'\nmode = 'restored'");
-    let gaps = |arguments| project.json(arguments).exits(0).json()["gaps"].to_string();
-    assert!(
-        gaps("check --no-goldens").contains("what no run shows (nes: volume in mode restored)")
-    );
-    assert_eq!(gaps("check --no-goldens --mode heap"), "[]");
-    accept(&project, "field = 'volume'");
-    project
-        .run("check")
-        .exits(2)
-        .says("golden/Cargo.toml")
-        .says("needs a `mode` or a `platform`");
 }

@@ -12,6 +12,8 @@ mod platforms;
 mod record;
 mod sides;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod unused_accepts;
 
 use std::collections::HashMap;

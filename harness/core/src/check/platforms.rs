@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::language::{BuildKind, Engine, NoEngine, Traits, Workspace};
 use crate::model::run::Run;
 use crate::os::process;
-use crate::plan::comparison::{GapKind, Reason, Subject};
+use crate::plan::comparison::{Comparison, GapKind, Reason, Subject};
 use crate::plan::{Planner, Presence, SelfChecks};
 use crate::program::PROGRAM;
 use crate::progress::Progress;
@@ -168,13 +168,25 @@ impl Platforms {
         }
     }
 
-    /// Plans only the comparisons that cannot be made, for a command that plays each platform alone.
-    pub fn absent_only(&self) -> Planner {
-        let mut planner = self.planner(SelfChecks::None);
-        planner
+    /// For `record`: each platform is compared only with itself, in its self-checks.
+    pub fn plan_each_alone(&self, subjects: &[Subject], options: &Options) -> Vec<Comparison> {
+        let mut absent = self.planner(SelfChecks::None);
+        absent
             .platforms
-            .retain(|(_, presence)| matches!(presence, Presence::Absent(_)));
-        planner
+            .retain(|(_, it)| matches!(it, Presence::Absent(_)));
+        let mut plan = absent.plan(subjects);
+        for adapter in &self.built {
+            let traits = &adapter.engine.traits;
+            // The optional ones cost too much under an emulator or in a debug build.
+            let self_checks = match options.self_checks() {
+                SelfChecks::All if !traits.runner.is_empty() || traits.debug_assertions => {
+                    SelfChecks::Only(Vec::new())
+                }
+                self_checks => self_checks,
+            };
+            plan.extend(Self::planner_for(adapter, self_checks).plan(subjects));
+        }
+        plan
     }
 
     /// Compares one adapter, of any revision, with nothing but itself.

@@ -6,6 +6,8 @@ pub mod environment;
 mod modes;
 mod process;
 pub mod revisions;
+#[cfg(test)]
+pub(crate) mod scripted;
 mod session;
 mod side;
 mod stream;

@@ -38,6 +38,15 @@ pub enum Stream {
 impl Stream {
     pub fn open(side: &Side, cases: &[&Case], watch: Watch, limits: &Limits) -> Result<Self> {
         tracing::debug!(run = %side.run(), cases = cases.len(), states = ?watch.states, "playing");
+        #[cfg(test)]
+        if let Some(it) = side
+            .adapter()
+            .and_then(|it| super::scripted::Scripted::of(&it.workspace))
+        {
+            return Ok(Self::Stored(Box::new(
+                it.events(side, cases, watch).into_iter(),
+            )));
+        }
         match &side.player {
             Player::Live(adapter) | Player::Release { adapter, .. } => {
                 let live = Live::open(adapter, &side.spec, cases, watch, limits)?;

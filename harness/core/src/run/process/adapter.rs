@@ -17,6 +17,8 @@ use crate::os::symbols;
 use crate::program::PROGRAM;
 use crate::progress::Progress;
 use crate::run::Limits;
+#[cfg(test)]
+use crate::run::scripted::Scripted;
 
 /// The most inputs of a session that are sent as values, to a library that cannot unpack them.
 const MAX_UNPACKED_INPUTS: usize = 500_000;
@@ -92,14 +94,22 @@ impl Adapter {
         revision: Option<&str>,
         limits: &Limits,
     ) -> Result<Arc<Self>> {
-        let (guest, hello) = Guest::start(&engine, Launch::plain(&engine, Vec::new()), limits)?;
+        let (version, hello) = match () {
+            #[cfg(test)]
+            () if Scripted::of(workspace).is_some() => (Version::LATEST, Scripted::hello()),
+            () => {
+                let (guest, hello) =
+                    Guest::start(&engine, Launch::plain(&engine, Vec::new()), limits)?;
+                (guest.version, hello)
+            }
+        };
         check_names(&hello.simulations)?;
         Ok(Arc::new(Self {
             engine,
             offers: hello.simulations,
             revision: revision.map(str::to_owned),
             workspace: Arc::clone(workspace),
-            version: guest.version,
+            version,
             capabilities: hello.capabilities,
             calls_maths: OnceLock::new(),
             other_kinds: Default::default(),
