@@ -32,6 +32,17 @@ fn the_named_example_replays_to_its_ending_and_encodes_to_the_same_text() {
     assert_eq!(run.play().run().code(), example());
 }
 
+/// Both releases wrote this code. Never change it.
+#[test]
+fn a_code_of_the_releases_is_read_for_their_rules() {
+    let code = "v3.1.20260921.public_university.technology.balance.0120120120.e4da048e";
+    let Ok(Shared::Replay(run)) = decode_for_rules(code, 1) else {
+        panic!("not a replay");
+    };
+    assert_eq!((run.seed, run.setup.goal), (20260921, Goal::Balance));
+    assert_eq!(run.choices().len(), 10);
+}
+
 #[test]
 fn white_space_line_breaks_and_a_byte_order_mark_do_no_harm() {
     let code = example();

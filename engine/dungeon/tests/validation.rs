@@ -181,3 +181,16 @@ fn a_log_and_a_save_of_the_first_release_open_whole() {
     let save = include_bytes!("first-release/ada.save");
     assert_eq!(Game::load(save).unwrap().save(), save);
 }
+
+/// The second release wrote both files, after ten minutes in the crypt. Never write them again.
+#[test]
+fn a_log_and_a_save_of_the_second_release_are_validated_and_resumed() {
+    let log = include_bytes!("second-release/ada.log");
+    let save = include_bytes!("second-release/ada.save");
+    assert_eq!(validate_after(log, 600_000).unwrap().save_at(600_000), save);
+
+    let (player, report) = LoggedGame::resume(save, log, HOUR_MS).unwrap();
+    assert_eq!(report.ticks, 60_000);
+    let validated = validate_after(&player.log(), HOUR_MS as u64);
+    assert_eq!(validated.as_ref(), Ok(player.game()));
+}

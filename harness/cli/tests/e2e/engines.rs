@@ -152,7 +152,7 @@ fn rollback_finds_a_button_that_is_not_rewound_from_one_tap() {
 }
 
 fn a_hung_engine_dies_when_the_cli_is_killed() {
-    let project = compatibility::old_project();
+    let project = compatibility::FIRST.project();
     // The engine and its child hold a named pipe open, and write to it only if they live on.
     let hang = r#"if self.dice == 666 {
             let mut pipe = std::fs::File::create("../alive")?;
