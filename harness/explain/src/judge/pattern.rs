@@ -3,7 +3,9 @@
 use driftless_core::language::Traits;
 use driftless_core::model::mode::Mode;
 
-use super::Evidence;
+use crate::clues::Clue;
+use crate::draws::DrawChange;
+use crate::evidence::Evidence;
 
 /// What sets the platforms that differ apart from those that agree.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +83,59 @@ impl Evidence<'_> {
                 env: traits.env.clone(),
                 ..self.baseline.clone()
             }
+    }
+
+    /// Whether the state follows system maths, and each platform that differs may have another
+    /// maths library.
+    pub(super) fn has_other_maths(&self) -> bool {
+        let base = self.baseline;
+        let library = |traits: &Traits| {
+            (
+                traits.target.clone(),
+                traits.env.clone(),
+                traits.compiler.clone(),
+            )
+        };
+        self.follows_maths && self.all(|traits| library(traits) != library(base))
+    }
+
+    /// Whether pointer width or byte order sets the platforms apart, and their floats do not.
+    pub(super) fn follows_integers(&self) -> bool {
+        // i686 computes floats as x86-64 does, which wasm and x87 need not.
+        let same_floats_differ = self.any(|traits| traits.target.starts_with("i686"));
+        // Another CPU that agrees rules out the signs of NaNs and zeros.
+        let other_cpu_agrees = self.agreeing.iter().any(|traits| has_unsigned_char(traits));
+        match self.pattern() {
+            Pattern::PointerWidth => same_floats_differ,
+            Pattern::ByteOrder => other_cpu_agrees,
+            Pattern::WidthOrByteOrder => same_floats_differ || other_cpu_agrees,
+            _ => false,
+        }
+    }
+
+    /// Whether only variables set the platforms apart, other than those that pick maths routines.
+    pub(super) fn follows_variables(&self) -> bool {
+        let picks_maths = |name: &String| name == "GLIBC_TUNABLES" || name.starts_with("LD_");
+        self.pattern() == Pattern::Variables
+            && !self.any(|traits| traits.env.keys().any(picks_maths))
+    }
+
+    pub(super) fn swaps_bytes(&self) -> bool {
+        self.pattern() == Pattern::ByteOrder && self.shows(&Clue::ByteSwapped)
+    }
+
+    pub(super) fn wraps_usize(&self) -> bool {
+        self.pattern() == Pattern::PointerWidth && self.shows(&Clue::Wrapped)
+    }
+
+    pub(super) fn flips_char_sign(&self) -> bool {
+        self.exactly(has_unsigned_char) && self.shows(&Clue::ByteSign) && !self.has_other_maths()
+    }
+
+    /// Nearby floats can also follow from an integer or a draw that differs, and those come first.
+    pub(super) fn platforms_round(&self) -> bool {
+        let integers = self.swaps_bytes() || self.wraps_usize() || self.flips_char_sign();
+        self.rounds() && !integers && !self.draws(DrawChange::Width)
     }
 
     pub(super) fn pattern(&self) -> Pattern {

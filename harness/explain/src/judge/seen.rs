@@ -8,12 +8,12 @@ use driftless_core::model::finding::Cause::{
 };
 use driftless_core::model::mode::Mode;
 
-use super::pattern::has_unsigned_char;
-use super::{
-    ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, Diagnosis, Evidence, HASH_ORDER, SHRINK, STATIC,
-    THREAD_ORDER, USIZE_WRAPS, VARIABLE, rule,
+use super::help::{
+    ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, HASH_ORDER, SHRINK, STATIC, THREAD_ORDER, USIZE_WRAPS,
+    VARIABLE,
 };
-use crate::clues::Clue;
+use super::pattern::has_unsigned_char;
+use super::{Diagnosis, Evidence, rules};
 use crate::trail::{Lead, Suspect, Trail};
 
 impl Evidence<'_> {
@@ -40,7 +40,7 @@ impl Evidence<'_> {
             (Suspect::Variable, has(Mode::Environment)),
             (
                 Suspect::UnstableSort,
-                platforms(&|it| it.compiler != base.compiler) && self.shows(&Clue::Reordered),
+                platforms(&|it| it.compiler != base.compiler) && self.is_reordered(),
             ),
         ];
         let possible = [
@@ -75,7 +75,7 @@ impl Evidence<'_> {
             (Suspect::StdHash, platforms(&|it| width(it) || order(it))),
             (
                 Suspect::HashIteration,
-                platforms(&|it| it.target != base.target) && self.shows(&Clue::Reordered),
+                platforms(&|it| it.target != base.target) && self.is_reordered(),
             ),
             (Suspect::Usize, platforms(&width)),
             (
@@ -96,7 +96,7 @@ impl Diagnosis {
     /// Lets what the trail shows settle an open cause, and replace help that was a guess.
     pub(crate) fn with_trail(mut self, trail: &Trail) -> Self {
         let Some((suspect, name)) = &trail.seen else {
-            if rule::GUESSES.contains(&self.rule) {
+            if self.is_guess {
                 self.help = SHRINK.to_owned();
             }
             return self;
@@ -106,12 +106,12 @@ impl Diagnosis {
             return self;
         }
         let (cause, evidence, help) = meaning(*suspect);
-        let is_settled = self.causes.len() == 1 && !rule::GUESSES.contains(&self.rule);
+        let is_settled = self.causes.len() == 1 && !self.is_guess;
         if is_settled && self.causes != [cause] {
             return self;
         }
         // A suspect on one platform does not clear a baseline that differs by itself.
-        if self.rule != rule::HOST_DIFFERS_TOO {
+        if self.rule != rules::HOST_DIFFERS_TOO {
             self.causes = vec![cause];
         }
         self.evidence.push(match name {

@@ -1,9 +1,11 @@
 use driftless::protocol::Ambient;
 use driftless_core::language::Traits;
-use driftless_core::model::finding::Cause::{Float, Portability, Rules};
+use driftless_core::model::finding::Cause::{Float, HiddenState, Ordering, Portability, Rules};
+use driftless_core::model::mode::Mode;
 use driftless_core::model::run::Run;
 
 use super::*;
+use crate::clues::Clue;
 use crate::evidence::Unsteady;
 
 fn traits(architecture: &str) -> Traits {
@@ -223,4 +225,32 @@ fn an_upgrade_of_rand_is_the_cause_only_if_the_draws_differ() {
     assert_eq!(upgraded(traced(DrawChange::None), None), [Rng, Rules]);
     assert_eq!(upgraded(None, Some(true)), [Rng, Rules]);
     assert_eq!(upgraded(None, Some(false)), [Rules]);
+}
+
+/// The page has a heading for each section, and under it a row for each rule.
+#[test]
+fn the_page_lists_each_rule_once_and_in_order_with_its_causes() {
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/causes/judge.md");
+    let page = std::fs::read_to_string(page).unwrap();
+    let row = |line: &str| {
+        let (id, rest) = line.strip_prefix("| `")?.split_once("` |")?;
+        let causes = rest.rsplit('|').nth(1)?.trim().replace(" or ", ", ");
+        Some(format!("{id}: {causes}"))
+    };
+    let sections = page.split("\n## ").filter(|it| it.contains("| Rule |"));
+    let listed = Vec::from_iter(sections.map(|it| Vec::from_iter(it.lines().filter_map(row))));
+    let entry = |rule: &rules::Rule| {
+        let causes = Vec::from_iter(rule.causes.iter().map(Cause::to_string));
+        format!("{}: {}", rule.id, causes.join(", "))
+    };
+    let table = rules::TABLE.iter();
+    let entries = table
+        .clone()
+        .map(|it| Vec::from_iter(it.rules.iter().map(entry)));
+    assert_eq!(listed, Vec::from_iter(entries));
+
+    let mut ids = std::collections::HashSet::new();
+    for rule in table.flat_map(|it| it.rules) {
+        assert!(ids.insert(rule.id), "{} is there twice", rule.id);
+    }
 }
