@@ -228,7 +228,11 @@ fn a_raised_version_passes_and_its_old_recordings_still_replay() {
         .run("replay played --migrate")
         .says("migration: recorded on rules 1, played on rules 2");
     project.commit().git("tag v2.0.0");
-    project.run("gate").exits(0).says("against v1.0.0");
+    let raised = project
+        .run("gate")
+        .exits(0)
+        .says("from rules 1 in v1.0.0 to 2");
+    assert!(!raised.stdout.contains("against v1.0.0"), "{raised:?}");
     project
         .run("replay played --rev v2.0.0")
         .exits(1)

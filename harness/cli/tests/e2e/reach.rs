@@ -21,7 +21,7 @@ const RULES: &str = "golden/src/rules.rs";
 const MAIN: &str = "golden/src/main.rs";
 const GATE: &str = "gate --mode repeated";
 /// For a search that can never reach all that changed, and would use up the default time.
-const BRIEF: &str = "gate --mode repeated --cases 50 --time 3s";
+const BRIEF: &str = "gate --mode repeated --time 3s";
 const END_OF_STEP: &str = "        for input in inputs {";
 /// No search guesses the seed, since only its hash is compared.
 const LOTTERY: &str = "        if seed.wrapping_mul(seed | 1).rotate_left(17).wrapping_mul(0x9E37_79B9_7F4A_7C15) == 0x542D_6AD7_7987_6C8F {

@@ -14,6 +14,7 @@ tests![
     a_platform_that_runs_elsewhere_needs_a_bundle,
     the_summary_claims_a_long_scenario_only_where_it_was_played,
     fixing_a_released_hang_passes_with_a_note,
+    the_gate_passes_no_less_than_it_was_asked_to_compare,
 ];
 
 const MAIN: &str = "golden/src/main.rs";
@@ -258,4 +259,25 @@ fn fixing_a_released_hang_passes_with_a_note() {
     let count = |key: &str| report["generated"][0][key].as_u64().unwrap();
     assert!(count("rejected") > 0 && count("cases") - count("rejected") >= 1000);
     project.edit(MAIN, BONUS.0, BONUS.1).run(&gate).exits(1);
+}
+
+fn the_gate_passes_no_less_than_it_was_asked_to_compare() {
+    let save = "impl driftless::Save for Mine {
+        fn save(&self) -> driftless::Result<Vec<u8>> { Ok([self.seed, self.tick, self.gold].map(u64::to_le_bytes).concat()) }
+        fn restore(save: &[u8]) -> driftless::Result<Self> {
+            let [seed, tick, gold] = [0, 8, 16].map(|at| u64::from_le_bytes(save[at..at + 8].try_into().unwrap()));
+            Ok(Self { seed, tick, gold, hidden: 0 })
+        }
+    }";
+    let project = released(&format!("{GAME}\n{save}"));
+    project
+        .commit()
+        .run(&format!("{GATE} --cases 1000000000 --time 2s"))
+        .exits(3)
+        .says("and 1000000000 must be");
+    project
+        .edit(MAIN, save, "")
+        .run(&format!("{GATE} --time 1s"))
+        .exits(1)
+        .says("mine no longer has `Save`, so the saves from v1.0.0 cannot be checked");
 }
