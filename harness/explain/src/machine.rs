@@ -77,13 +77,10 @@ impl Experiments<'_> {
                     Mode::LineEndings => What::LineEndings(file),
                     _ => What::Leftover {
                         file,
-                        is_there: least.files[0].1.is_some(),
+                        is_there: least.files.first().is_some_and(|it| it.1.is_some()),
                     },
                 };
                 (what, self.last_call(&side, None))
-            }
-            ModeSpec::Converted(..) => {
-                (What::LineEndings("the text assets".into()), Ok(Vec::new()))
             }
             ModeSpec::Embedded(files) => (
                 What::LineEndings(named(&mut files.iter().map(PathBuf::as_path))),
@@ -182,7 +179,7 @@ impl Experiments<'_> {
         let with = |files: &[_]| {
             let overlay = Overlay {
                 files: files.to_vec(),
-                folder: overlay.folder.clone(),
+                folders: overlay.folders.clone(),
             };
             (side.with(ModeSpec::Leftovers(overlay.clone())), overlay)
         };

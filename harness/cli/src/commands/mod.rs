@@ -10,6 +10,7 @@ mod fuzz;
 mod gate;
 mod generate;
 mod init;
+mod isolated;
 mod migrate;
 mod options;
 mod platforms;
@@ -28,7 +29,7 @@ use clap::{Parser, Subcommand};
 use driftless_core::check::{Checker, Options, Platforms};
 use driftless_core::error::{Error, Result};
 use driftless_core::language::Workspace;
-use driftless_core::os::{environment, files, process};
+use driftless_core::os::{environment, files, process, sandbox};
 use driftless_core::program::PROGRAM;
 use driftless_core::progress::Progress;
 use driftless_core::project::history::History;
@@ -92,6 +93,8 @@ enum Command {
     Platforms(platforms::Args),
     #[command(hide = true)]
     Test(test::Args),
+    #[command(hide = true)]
+    Isolated(isolated::Args),
 }
 
 /// What every command that works in a workspace starts from.
@@ -118,7 +121,11 @@ pub fn main(mut arguments: Vec<OsString>) -> Exit {
         false => Gaps::AreListed,
     };
     let mut root = None;
-    let results = match (cli.run(gaps, &mut root), process::check_interrupt()) {
+    let results = cli.run(gaps, &mut root);
+    let results = match (
+        results,
+        process::check_interrupt().and(sandbox::check_real_files()),
+    ) {
         (Ok(results), Ok(())) => results,
         (Ok(results), Err(interrupted)) => results.and(interrupted),
         (Err(_), Err(error)) | (Err(error), Ok(())) => error.into(),
@@ -173,6 +180,7 @@ impl Cli {
             Command::Compare(args) => args.run(&invocation()?),
             Command::Platforms(args) => args.run(&invocation()?),
             Command::Test(args) => args.run(&invocation()?),
+            Command::Isolated(args) => args.run(&invocation()?),
         }
     }
 }
@@ -196,6 +204,7 @@ impl Command {
             | Self::Migrate(_)
             | Self::Share(_)
             | Self::Test(_)
+            | Self::Isolated(_)
             | Self::Generate(_) => Task::Other,
         }
     }

@@ -9,6 +9,7 @@ use driftless_core::check::{Checker, Platforms};
 use driftless_core::error::Result;
 use driftless_core::model::mode::Mode;
 use driftless_core::model::scenario::Scenario;
+use driftless_core::os::sandbox;
 use driftless_core::plan::comparison::Subject;
 use driftless_core::plan::{Planner, SelfChecks};
 use driftless_core::program::PROGRAM;
@@ -117,7 +118,9 @@ fn compare(adapter: &Arc<Adapter>, scenario: &Arc<Scenario>, limits: Limits) -> 
     plan.retain(|it| it.other.mode == Mode::Golden);
     let (workspace, diagnose) = (&adapter.workspace, driftless_explain::finding);
     let history = History::closed(workspace, "a test builds no other revision");
-    Checker::new(workspace, &history, platforms, limits, &Quiet, diagnose).carry_out(&plan)
+    let results =
+        Checker::new(workspace, &history, platforms, limits, &Quiet, diagnose).carry_out(&plan);
+    sandbox::check_real_files().and(results)
 }
 
 /// Why a test fails, unless the verdict is that it conforms.

@@ -124,6 +124,6 @@ impl<'a> Target<'a> {
     }
 }
 
-fn leaves_traces(Played { uses, .. }: &Played) -> bool {
-    !uses.written.is_empty() || uses.float_control.is_some()
+fn leaves_traces(Played { uses, written, .. }: &Played) -> bool {
+    written.get().is_some() || uses.float_control.is_some()
 }

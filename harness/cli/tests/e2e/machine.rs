@@ -11,8 +11,9 @@ tests![
     a_text_is_varied_however_it_is_loaded,
     a_file_is_found_whichever_scenario_wrote_it_and_whenever,
     a_tracked_file_that_another_scenario_overwrites_is_found,
+    a_file_that_only_a_later_case_of_a_sweep_reads_is_found,
     what_an_engine_does_once_or_only_on_its_seed_is_no_finding,
-    writes_stay_out_of_the_tree_and_out_of_other_runs needs "wasm" "i686",
+    writes_stay_out_of_the_tree_and_out_of_other_processes needs "wasm" "i686",
     only_what_is_used_is_varied_and_in_few_runs,
     what_cannot_be_varied_is_stated,
     peers_share_one_golden_and_combine_with_a_sweep,
@@ -183,6 +184,21 @@ driftless::main!(Menu);"#,
     }
 }
 
+fn a_file_that_only_a_later_case_of_a_sweep_reads_is_found() {
+    let project = Project::new(
+        r#"game!(Ghost "ghost" rules 1 { haunted: bool } |game, _| {
+    game.haunted = game.seed == 3 && std::fs::metadata("grave").is_ok();
+    std::fs::write("grave", "")?;
+});
+driftless::main!(Ghost);"#,
+    );
+    let sweep = r#""simulation": "ghost", "ticks": 1, "sweep": { "seed": [1, 2, 3] }"#;
+    let ran = project
+        .scenario("ghost", sweep)
+        .json(&format!("{CHECK} --no-diagnosis --mode leftovers"));
+    assert_eq!(ran.findings(), ["ghost unknown@1 haunted leftovers"]);
+}
+
 fn what_an_engine_does_once_or_only_on_its_seed_is_no_finding() {
     let project = Project::new(
         r#"static LOGS: std::sync::Once = std::sync::Once::new();
@@ -200,7 +216,7 @@ driftless::main!(Strict);"#,
     project.run(CHECK).exits(0).says("reused, interleaved");
 }
 
-fn writes_stay_out_of_the_tree_and_out_of_other_runs() {
+fn writes_stay_out_of_the_tree_and_out_of_other_processes() {
     let project = Project::new(
         r#"use std::fs;
 game!(Clerk "clerk" rules 1 { seen: Vec<String> } |game, _| {
@@ -226,7 +242,7 @@ driftless::main!(Clerk);"#,
         .platforms(&["host", "wasm", "i686"])
         .scenarios(&["clerk"], 1);
     project
-        .run(&format!("{CHECK} --mode reused,listing"))
+        .run(&format!("{CHECK} --mode repeated,listing"))
         .exits(0);
     let seen = &project.json("replay clerk").exits(0).json()["replay"]["state"]["seen"];
     assert_eq!(
@@ -267,7 +283,7 @@ fn what_cannot_be_varied_is_stated() {
     project
         .run(CHECK)
         .exits(0)
-        .says("cannot vary here: scheduling, clock, listing, leftovers");
+        .says("cannot vary here: scheduling, clock, listing");
     project
         .run(&format!("{CHECK} --mode clock"))
         .exits(3)

@@ -21,6 +21,7 @@ mod goldens;
 mod hardening;
 mod init;
 mod install;
+mod isolation;
 mod machine;
 mod players;
 mod reach;
@@ -40,6 +41,7 @@ fn main() {
         bevy::tests(),
         install::tests(),
         windows::tests(),
+        isolation::tests(),
         workflow::tests(),
         web::tests(),
         reach::tests(),

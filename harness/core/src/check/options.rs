@@ -1,6 +1,5 @@
 //! How the command line asks to play, and on which platforms.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -32,7 +31,6 @@ impl Options {
             scratch,
             diagnoses: self.diagnoses,
             accepted: workspace.settings.accept.clone().into(),
-            has_written: Arc::default(),
         })
     }
 

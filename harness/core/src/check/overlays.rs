@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use driftless::protocol::Capability;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Checker;
 use crate::error::{Error, Result};
@@ -14,7 +15,7 @@ use crate::os::scratch::ScratchFolder;
 use crate::passes::digests::{self, Played};
 use crate::passes::tries::Effort;
 use crate::project::assets::Assets;
-use crate::run::{Adapter, ModeSpec, Overlay, Side, copy_tree, sources};
+use crate::run::{Adapter, ModeSpec, Overlay, Side};
 
 /// Of the other scenarios that write what a run reads, so many are tried.
 const MAX_WRITERS: usize = 8;
@@ -23,9 +24,8 @@ const MAX_WRITERS: usize = 8;
 #[derive(Default)]
 pub(super) struct Overlays {
     assets: OnceLock<Result<Assets>>,
-    /// By the files that were read.
-    converted: Memo<BTreeSet<String>, Option<Overlay>>,
-    copied: OnceLock<Result<Option<ModeSpec>>>,
+    /// By the files that were read, if that is known.
+    converted: Memo<Option<BTreeSet<PathBuf>>, Option<Overlay>>,
     /// By binary.
     embedded: Memo<PathBuf, Option<Side>>,
     /// What each scenario of a simulation leaves behind.
@@ -61,27 +61,21 @@ impl Checker<'_> {
         adapter: &Arc<Adapter>,
         played: &[Played],
     ) -> Result<Vec<Side>> {
-        let Overlays {
-            converted, copied, ..
-        } = &self.overlays;
-        let read: BTreeSet<_> = played.iter().flat_map(|it| it.uses.read.clone()).collect();
-        let overlay = match read.is_empty() {
-            true => None,
-            false => once(converted, read.clone(), || self.converted_files(&read))?,
-        };
-        let spec = match adapter.has(Capability::Interposes) {
-            true => overlay.map(ModeSpec::LineEndings),
-            false => copied
-                .get_or_init(|| self.converted_copy(adapter))
-                .clone()?,
-        };
-        let mut sides = Vec::from_iter(spec.map(|it| Side::live(adapter, it)));
+        let read = adapter.has(Capability::Interposes).then(|| read_by(played));
+        let overlay = once(&self.overlays.converted, read.clone(), || {
+            self.converted_files(&read.unwrap_or_else(|| self.all_assets()))
+        })?;
+        let side = |overlay| Side::live(adapter, ModeSpec::LineEndings(overlay));
+        let mut sides = Vec::from_iter(overlay.map(side));
         sides.extend(self.with_embedded_texts(adapter)?);
         Ok(sides)
     }
 
     /// Copies, with the other line ending, of those of these files that git may convert.
-    fn converted_files(&self, read: &BTreeSet<String>) -> Result<Option<Overlay>> {
+    fn converted_files(&self, read: &BTreeSet<PathBuf>) -> Result<Option<Overlay>> {
+        if read.is_empty() {
+            return Ok(None);
+        }
         // Git knows a file by its own path, and the engine may reach it through a link.
         let mut spellings = BTreeMap::<_, Vec<_>>::new();
         for path in read {
@@ -94,45 +88,33 @@ impl Checker<'_> {
         for (file, contents) in self.assets()?.converted(spellings.keys().cloned())? {
             let copy = folder.path().join(files.len().to_string());
             files::write(&copy, contents)?;
-            for &path in &spellings[&file] {
-                files.push((path.clone(), Some(copy.to_string_lossy().into_owned())));
-            }
+            let paths = BTreeSet::from_iter(spellings[&file].iter().copied().chain([&file]));
+            files.extend(paths.into_iter().map(|it| (it.clone(), Some(copy.clone()))));
         }
-        Ok((!files.is_empty()).then(|| Overlay {
-            files,
-            folder: Some(Arc::new(folder)),
-        }))
+        let folders = vec![Arc::new(folder)];
+        Ok((!files.is_empty()).then_some(Overlay { files, folders }))
     }
 
-    /// Where nothing shows which files the engine reads, it gets a workspace with all of them converted.
-    fn converted_copy(&self, adapter: &Adapter) -> Result<Option<ModeSpec>> {
-        let (workspace, assets) = (&adapter.workspace, self.assets()?);
-        let is_asset = |path: &PathBuf| {
-            !files::has_extension(path, "rs")
-                && !path.starts_with(workspace.root.join("golden/scenarios"))
-                && !path.starts_with(workspace.root.join("golden/snapshots"))
+    /// What the engine may read, for where nothing shows what it does.
+    fn all_assets(&self) -> BTreeSet<PathBuf> {
+        let (root, target_dir) = (&self.workspace.root, &self.workspace.target_dir);
+        let others = [
+            root.join("golden/scenarios"),
+            root.join("golden/snapshots"),
+            target_dir.clone(),
+        ];
+        let is_asset = |entry: &DirEntry| {
+            let path = entry.path();
+            !(others.iter().any(|it| it == path)
+                || files::has_extension(path, "rs")
+                || path.ends_with(".git")
+                || path.join("CACHEDIR.TAG").exists())
         };
-        let converted = assets.converted(
-            sources(&workspace.root, &workspace.target_dir)
-                .map(|it| it.into_path())
-                .filter(is_asset),
-        )?;
-        if converted.is_empty() {
-            return Ok(None);
-        }
-        let folder = ScratchFolder::new(&self.limits.scratch);
-        let copy = folder
-            .path()
-            .join(workspace.root.file_name().unwrap_or_default());
-        copy_tree(&workspace.root, &copy, &workspace.target_dir)
-            .map_err(|error| Error::io("copy the workspace to", &copy, error))?;
-        for (path, contents) in converted {
-            files::write(
-                &copy.join(path.strip_prefix(&workspace.root).unwrap_or(&path)),
-                contents,
-            )?;
-        }
-        Ok(Some(ModeSpec::Converted(copy, Arc::new(folder))))
+        let walk = WalkDir::new(root).follow_links(true).into_iter();
+        walk.filter_entry(is_asset)
+            .flatten()
+            .map(DirEntry::into_path)
+            .collect()
     }
 
     /// Another build, if the binary holds a text file that git may convert.
@@ -166,35 +148,33 @@ impl Checker<'_> {
         played: &[Played],
         effort: Effort,
     ) -> Result<Vec<Side>> {
-        let read: BTreeSet<_> = played
-            .iter()
-            .flat_map(|it| &it.uses.read)
-            .map(Path::new)
-            .collect();
+        let read = read_by(played);
         let mut all = Vec::from_iter(played.iter().find_map(left_by));
         if all.is_empty() && read.is_empty() {
             return Ok(Vec::new());
         }
         let assets = self.assets()?;
+        let is_read = |left: &Overlay| {
+            let is_listed = |path: &Path| path.parent().is_some_and(|it| read.contains(it));
+            left.files
+                .iter()
+                .any(|it| read.contains(&it.0) || is_listed(&it.0))
+        };
+        // The baseline's cases shared a process, so each but the first began with such files already.
+        let may_read = |left| is_read(left) || !adapter.has(Capability::Interposes);
+        if played.len() > 1 && all.iter().any(may_read) {
+            all.push(Overlay::default());
+        }
         if matches!(effort, Effort::Spare(_)) && !read.is_empty() {
-            let is_read = |path: &Path| {
-                read.contains(path) || path.parent().is_some_and(|it| read.contains(it))
-            };
-            let others = self
-                .written_by_scenarios(adapter, &played[0].case.script.simulation)?
-                .into_iter();
-            all.extend(
-                others
-                    .filter(|it| it.files.iter().any(|file| is_read(file.0.as_ref())))
-                    .take(MAX_WRITERS),
-            );
+            let others = self.written_by_scenarios(adapter, &played[0].case.script.simulation)?;
+            all.extend(others.into_iter().filter(is_read).take(MAX_WRITERS));
         }
         let written: BTreeSet<_> = all
             .iter()
             .flat_map(|it| &it.files)
             .map(|it| &it.0)
             .collect();
-        let is_left = |path: &&String| Path::new(path).is_file() && !assets.is_tracked(path);
+        let is_left = |path: &&PathBuf| path.is_file() && !assets.is_tracked(path);
         let files = Vec::from_iter(
             written
                 .into_iter()
@@ -203,7 +183,7 @@ impl Checker<'_> {
         );
         all.extend((!files.is_empty()).then_some(Overlay {
             files,
-            folder: None,
+            folders: Vec::new(),
         }));
         Ok(all
             .into_iter()
@@ -222,21 +202,28 @@ impl Checker<'_> {
                 .iter()
                 .filter(|it| it.simulation() == simulation && !it.long);
             let cases = Vec::from_iter(own.filter_map(|it| it.cases().next()));
-            let played =
-                digests::baseline(&Side::live(adapter, ModeSpec::Sparse), &cases, &self.limits)?;
-            Ok(played.iter().filter_map(left_by).collect())
+            let side = Side::live(adapter, ModeSpec::Sparse);
+            let left = |cases| {
+                let played = digests::baseline(&side, cases, &self.limits)?;
+                Ok(played.iter().find_map(left_by))
+            };
+            // Most engines write nothing, and one process shows that.
+            match left(&cases)? {
+                None => Ok(Vec::new()),
+                Some(_) => cases
+                    .chunks(1)
+                    .filter_map(|it| left(it).transpose())
+                    .collect(),
+            }
         })
     }
 }
 
-/// The files that a run wrote or removed.
+fn read_by(played: &[Played]) -> BTreeSet<PathBuf> {
+    let read = played.iter().flat_map(|it| &it.uses.read);
+    read.map(PathBuf::from).collect()
+}
+
 fn left_by(played: &Played) -> Option<Overlay> {
-    let file = |(path, copy): &(String, String)| {
-        (path.clone(), Path::new(copy).exists().then(|| copy.clone()))
-    };
-    let files = Vec::from_iter(played.uses.written.iter().map(file));
-    (!files.is_empty()).then(|| Overlay {
-        files,
-        folder: played.folder.clone(),
-    })
+    played.written.get().cloned()
 }

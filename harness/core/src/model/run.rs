@@ -1,7 +1,6 @@
 //! A run: what reports call it, what it yields, and how it ends.
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
 
 use driftless::json::Step;
 use driftless::protocol::{Call, Hits, Log, Remarks, Uses};
@@ -11,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::finding::{Cause, Site};
 use super::mode::Mode;
 use super::trajectory::Summary;
-use crate::os::scratch::ScratchFolder;
 
 /// The name of the platform that is the baseline.
 pub const HOST: &str = "host";
@@ -159,6 +157,6 @@ pub enum Event {
     Log(Log),
     Saved(Vec<u8>),
     /// Just before the end. What the run wrote lasts as long as the folder.
-    Uses(Uses, Arc<ScratchFolder>),
+    Uses(Uses),
     End(Ended),
 }

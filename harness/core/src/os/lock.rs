@@ -1,11 +1,14 @@
 //! File locks, which make commands that run at once take turns. The system frees them at exit.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::process;
+use super::{process, scratch};
 use crate::error::{Error, Result};
+
+/// The lock file of a folder. Its timestamp is the folder's last use.
+pub const NAME: &str = "driftless.lock";
 
 /// Waits until no one else holds `path`, and holds it until the file is dropped.
 pub fn exclusive(path: &Path) -> Result<File> {
@@ -29,8 +32,24 @@ pub fn shared(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-pub fn is_free(path: &Path) -> bool {
-    open(path).is_ok_and(|file| file.try_lock().is_ok())
+/// Holds `path` if no one else does.
+pub fn if_free(path: &Path) -> Option<File> {
+    open(path).ok().filter(|file| file.try_lock().is_ok())
+}
+
+/// Removes the folders in `parent` that no one holds, but for the `count` that were used last.
+pub fn keep_newest(parent: &Path, count: usize) {
+    let used =
+        |folder: PathBuf| Some((folder.join(NAME).metadata().ok()?.modified().ok()?, folder));
+    let entries = parent.read_dir().into_iter().flatten().flatten();
+    let mut folders = Vec::from_iter(entries.filter_map(|it| used(it.path())));
+    folders.sort();
+    for (_, folder) in folders.iter().rev().skip(count) {
+        if let Some(_turn) = if_free(&folder.join(NAME)) {
+            // What cannot be removed now is tried again the next time.
+            scratch::remove(folder).ok();
+        }
+    }
 }
 
 fn open(path: &Path) -> Result<File> {

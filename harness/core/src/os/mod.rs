@@ -4,6 +4,7 @@ pub mod environment;
 pub mod files;
 pub mod lock;
 pub mod process;
+pub mod sandbox;
 pub mod scratch;
 pub mod symbols;
 #[cfg(unix)]

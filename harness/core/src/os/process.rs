@@ -5,8 +5,8 @@ use std::io::Read;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::Duration;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, SystemTime};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
@@ -16,15 +16,18 @@ use crate::error::{Error, Result};
 
 type Child = Mutex<Box<dyn ChildWrapper>>;
 
+/// When this command began.
+pub(super) static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static LIVE: Mutex<Vec<Weak<Child>>> = Mutex::new(Vec::new());
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Makes Ctrl-C kill every group. The command then unwinds through [`Error::Interrupted`].
 pub fn handle_interrupts() -> Result<()> {
+    LazyLock::force(&STARTED);
     ctrlc::set_handler(|| {
         INTERRUPTED.store(true, Ordering::SeqCst);
         for child in lock(&LIVE).iter().filter_map(Weak::upgrade) {

@@ -1,7 +1,6 @@
 //! The first pass: the baseline's digests are kept, and every other side is compared with them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Uses;
@@ -14,11 +13,14 @@ use crate::error::{Error, Result};
 use crate::model::run::{End, Failure};
 use crate::model::scenario::Case;
 use crate::model::trajectory::Trajectory;
-use crate::os::scratch::ScratchFolder;
+use crate::os::sandbox::Written;
 use crate::run::{Event, Limits, ModeSpec, Side, Stream, Watch};
 
 /// Of a batch, every so many cases are continued on another platform from a save.
 const RESUME_EVERY: usize = 16;
+
+/// Of a batch, the first so many cases and then every so many get a process of their own, if need be.
+const ALONE: usize = 32;
 
 /// Once a release has hung, it gets this many times what the baseline took.
 const PATIENCE_FACTOR: u32 = 10;
@@ -31,8 +33,8 @@ pub struct Played {
     /// A self-check that can share a run is left out if it agrees.
     pub sides: Vec<(Side, Match)>,
     pub uses: Uses,
-    /// Keeps the files that the run wrote.
-    pub folder: Option<Arc<ScratchFolder>>,
+    /// What its process wrote, in this run and the others.
+    pub written: Written,
     pub took: Duration,
 }
 
@@ -198,6 +200,7 @@ pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Sid
             let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
             at_home || index.is_multiple_of(RESUME_EVERY)
         }
+        (spec, _) if spec.is_first_start() => index < ALONE || index.is_multiple_of(ALONE),
         _ => true,
     }
 }
@@ -253,13 +256,13 @@ pub(super) fn compare_all(
 fn keep(case: &Case, stream: &mut Stream, limits: &Limits) -> Result<Played> {
     let began = Instant::now();
     let mut trajectory = Trajectory::new(case.script.ticks, &limits.scratch);
-    let (mut checkpoints, mut uses, mut folder) = (None, Uses::default(), None);
+    let (mut checkpoints, mut uses) = (None, Uses::default());
     let ended = loop {
         match stream.event()? {
             Event::Digests(_, digests) => (trajectory.extend(&digests))
                 .map_err(|error| Error::io("keep a trajectory in", &limits.scratch, error))?,
             Event::Checkpoints(summary) => checkpoints = Some(summary),
-            Event::Uses(these, theirs) => (uses, folder) = (these, Some(theirs)),
+            Event::Uses(these) => uses = these,
             Event::End(ended) => break ended,
             _ => {}
         }
@@ -275,7 +278,7 @@ fn keep(case: &Case, stream: &mut Stream, limits: &Limits) -> Result<Played> {
         record,
         sides: Vec::new(),
         uses,
-        folder,
+        written: stream.written(),
         took: began.elapsed(),
     })
 }

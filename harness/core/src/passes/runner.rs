@@ -50,6 +50,11 @@ impl Runner<'_> {
                 None => {
                     // A side that stops often is not sent the whole batch each time.
                     let count = (cases.len() >> restarts.min(16)).max(8);
+                    let count = if self.side.spec.is_first_start() {
+                        1
+                    } else {
+                        count
+                    };
                     let end = cases.len().min(index + count);
                     (self.open(&cases[index..end])?, end)
                 }

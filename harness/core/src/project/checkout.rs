@@ -157,7 +157,7 @@ fn evict(cache: &Path, owner: &str) {
             .is_some_and(|name| name.to_string_lossy().starts_with(owner));
         own += usize::from(is_own);
         if (rank >= KEPT_IN_ALL || is_own && own > KEPT_EACH)
-            && lock::is_free(&entry.join("in-use.lock"))
+            && lock::if_free(&entry.join("in-use.lock")).is_some()
         {
             // The tree goes in one step, so that half of one is never taken for a checkout.
             fs::remove_dir_all(entry.join("partial")).ok();

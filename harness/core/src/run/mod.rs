@@ -14,17 +14,16 @@ mod stream;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-pub use self::modes::{ModeSpec, Overlay};
-pub use self::process::sandbox::{copy_tree, sources};
+pub use self::modes::ModeSpec;
 pub use self::process::{Adapter, Debugger, Prints};
 pub use self::side::Player;
 pub use self::side::Side;
 pub use self::stream::{Stream, Watch};
 use crate::model::accept::Accept;
 pub use crate::model::run::Event;
+pub use crate::os::sandbox::Overlay;
 
 /// What holds for every run of one command.
 #[derive(Clone, Debug)]
@@ -39,7 +38,4 @@ pub struct Limits {
     pub diagnoses: bool,
     /// The differences that are no findings.
     pub accepted: Arc<[Accept]>,
-    /// Set once a run has written a file. From then on, a process with no sandbox gets a copy of
-    /// the workspace.
-    pub has_written: Arc<AtomicBool>,
 }

@@ -11,21 +11,12 @@ use super::Adapter;
 use super::environment::Variable;
 use crate::model::mode::Mode;
 use crate::model::scenario::Sweep;
-use crate::os::scratch::ScratchFolder;
+use crate::os::sandbox::Overlay;
 
 /// Scenarios up to this long are restored and rewound at every tick, longer ones this many times.
 const MAX_DISTURBANCES: u64 = 10_000;
 
 const TUNABLES: &str = "GLIBC_TUNABLES";
-
-/// Files that a run sees in place of the real ones.
-#[derive(Clone, Debug)]
-pub struct Overlay {
-    /// Each path, and the file that stands in for it. With none, it is absent.
-    pub files: Vec<(String, Option<String>)>,
-    /// Holds those that stand in.
-    pub folder: Option<Arc<ScratchFolder>>,
-}
 
 /// A [`Mode`] with its particulars.
 #[derive(Clone, Debug)]
@@ -49,8 +40,6 @@ pub enum ModeSpec {
     LineEndings(Overlay),
     /// A plain run of a build that has embedded these files with the other line endings.
     Embedded(Arc<[PathBuf]>),
-    /// In a copy of the workspace with the other line endings: its root, and the folder around it.
-    Converted(PathBuf, Arc<ScratchFolder>),
     Leftovers(Overlay),
     /// The word that the plain run has from this tick on.
     FloatControl {
@@ -87,7 +76,7 @@ impl ModeSpec {
             Self::Scheduling(_) => Mode::Scheduling,
             Self::Clock(_) => Mode::Clock,
             Self::Listing(_) => Mode::Listing,
-            Self::LineEndings(_) | Self::Embedded(_) | Self::Converted(..) => Mode::LineEndings,
+            Self::LineEndings(_) | Self::Embedded(_) => Mode::LineEndings,
             Self::Leftovers(_) => Mode::Leftovers,
             Self::FloatControl { .. } => Mode::FloatControl,
             Self::Threads(_) => Mode::Threads,
@@ -113,20 +102,21 @@ impl ModeSpec {
 
     /// Whether it changes only the machine around the engine. Such modes can share one run.
     pub fn can_share(&self) -> bool {
-        !matches!(
-            self,
-            Self::Plain
-                | Self::Sparse
-                | Self::Embedded(_)
-                | Self::Maths { .. }
-                | Self::Restored
-                | Self::Resumed(_)
-                | Self::Rollback
-                | Self::FastForward(_)
-                | Self::Presented
-                | Self::Varied(_)
-                | Self::Peer(..)
-        )
+        !self.is_first_start()
+            && !matches!(
+                self,
+                Self::Plain
+                    | Self::Sparse
+                    | Self::Embedded(_)
+                    | Self::Maths { .. }
+                    | Self::Restored
+                    | Self::Resumed(_)
+                    | Self::Rollback
+                    | Self::FastForward(_)
+                    | Self::Presented
+                    | Self::Varied(_)
+                    | Self::Peer(..)
+            )
     }
 
     /// What the process plays before its cases.
@@ -158,6 +148,8 @@ impl ModeSpec {
             variations,
             ..
         } = &mut options;
+        // A library reports what it used only if there is one.
+        variations.sandbox = Some(String::new());
         for part in self.parts() {
             match part {
                 Self::Sparse => *mode = PlayMode::Sparse,
@@ -173,7 +165,8 @@ impl ModeSpec {
                 Self::Clock(clock) => variations.clock = Some(*clock),
                 Self::Listing(order) => variations.listing = Some(*order),
                 Self::LineEndings(overlay) | Self::Leftovers(overlay) => {
-                    variations.files.extend_from_slice(&overlay.files)
+                    let paths = overlay.files.iter().map(|it| it.0.to_string_lossy());
+                    variations.files.extend(paths.map(|it| (it.into(), None)));
                 }
                 Self::FloatControl { word, .. } => variations.float_control = Some(*word),
                 _ => {}
@@ -192,12 +185,26 @@ impl ModeSpec {
                     set_unless_pinned(command, &[variable]);
                 }
                 Self::Memory(byte) => fill_memory(command, *byte),
-                Self::Converted(root, _) => {
-                    command.current_dir(root);
-                }
                 _ => {}
             }
         }
+    }
+
+    /// Whether each case gets a process of its own, and so no file that an earlier case wrote.
+    pub fn is_first_start(&self) -> bool {
+        matches!(self, Self::Leftovers(overlay) if overlay.files.is_empty())
+    }
+
+    /// The files that the process sees in place of the real ones.
+    pub fn overlay(&self) -> Overlay {
+        let mut all = Overlay::default();
+        for part in self.parts() {
+            if let Self::LineEndings(overlay) | Self::Leftovers(overlay) = part {
+                all.files.extend_from_slice(&overlay.files);
+                all.folders.extend_from_slice(&overlay.folders);
+            }
+        }
+        all
     }
 
     pub fn is_on_one_core(&self) -> bool {

@@ -8,6 +8,7 @@ use super::process::Live;
 use super::{Event, Limits, Player, Prints, Side, session};
 use crate::error::Result;
 use crate::model::scenario::Case;
+use crate::os::sandbox::Written;
 
 /// What is wanted of each run besides its digests.
 #[derive(Clone, Copy, Debug, Default)]
@@ -75,6 +76,14 @@ impl Stream {
         match self {
             Self::Live(live) => live.event(),
             Self::Stored(events) => events.next().expect("asked only during a run"),
+        }
+    }
+
+    /// What its process writes in all its runs, which is known once this is dropped.
+    pub fn written(&self) -> Written {
+        match self {
+            Self::Live(live) => live.written(),
+            _ => Written::default(),
         }
     }
 

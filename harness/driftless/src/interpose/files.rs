@@ -28,6 +28,8 @@ static FILES: Mutex<Option<Files>> = Mutex::new(None);
 
 struct Files {
     sandbox: Sandbox,
+    /// The CLI keeps the writes in.
+    only_notes: bool,
     /// The current folder as the run began.
     start: PathBuf,
     replaced: Vec<PathBuf>,
@@ -88,6 +90,7 @@ pub(super) fn begin_run(variations: &Variations) -> Result<()> {
     std::fs::remove_dir_all(folder).ok();
     let files = all.insert(Files {
         sandbox: Sandbox::new(folder.into()),
+        only_notes: folder.is_empty(),
         start: current_dir()?,
         replaced: variations
             .files
@@ -98,7 +101,7 @@ pub(super) fn begin_run(variations: &Variations) -> Result<()> {
         written: Paths::default(),
         earlier: made,
     });
-    for (path, source) in &variations.files {
+    for (path, source) in variations.files.iter().filter(|_| !folder.is_empty()) {
         files.enter()?;
         files
             .sandbox
@@ -152,6 +155,9 @@ impl Files {
         let shows_it = |it: &PathBuf| *it == real || it.parent() == Some(&real);
         if self.replaced.iter().any(shows_it) {
             trace::record(Callee::Ambient(Ambient::File));
+        }
+        if self.only_notes {
+            return Ok(None);
         }
         if is_read {
             return Ok((!self.sandbox.is_empty()).then(|| self.sandbox.for_reading(&real)));

@@ -155,9 +155,7 @@ impl Adapter {
         let is_supported = |mode| match mode {
             Mode::Interleaved | Mode::FloatControl => self.has(Capability::Variations),
             Mode::Memory => target.contains("linux-gnu") || target.contains("darwin"),
-            Mode::Scheduling | Mode::Clock | Mode::Listing | Mode::Leftovers => {
-                self.has(Capability::Interposes)
-            }
+            Mode::Scheduling | Mode::Clock | Mode::Listing => self.has(Capability::Interposes),
             Mode::Maths => self.can_probe(),
             _ => true,
         };

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use driftless::protocol::{Capability, PlayMode, PlayOptions, Request};
 use sha2::{Digest, Sha256};
 
+use super::Adapter;
 use super::guest::write_requests;
 use super::live::{Play, resume};
-use super::{Adapter, sandbox};
 use crate::error::{Error, Result};
 use crate::language::BuildKind;
 use crate::model::scenario::Case;
@@ -72,7 +72,11 @@ impl Debugger {
         }
         let requests = save_requests(&adapter, &plays, &limits.scratch)?;
 
-        let mut words = surroundings(&adapter, &side.spec);
+        // The CLI's hidden command keeps the engine's writes in.
+        let own = std::env::current_exe()
+            .map_err(|error| Error::io("find", "this program".as_ref(), error))?;
+        let mut words = vec![own.display().to_string(), "isolated".to_owned()];
+        words.extend(surroundings(&adapter, &side.spec));
         words.extend(self.words(&quoted([requests.display().to_string()])?));
         words.push(adapter.engine.binary.display().to_string());
         let root = quoted([adapter.engine.root.display().to_string()])?;
@@ -102,11 +106,8 @@ impl Debugger {
 
 /// Writes the file that the adapter reads as its standard input.
 fn save_requests(adapter: &Adapter, plays: &[Play], scratch: &Path) -> Result<PathBuf> {
-    let folder = scratch.join("debug-files");
-    let requests = Vec::from_iter(plays.iter().enumerate().map(|(index, play)| {
-        let options = sandbox::assign(&play.options, &folder, index);
-        Request::play(play.script, &options, adapter.version)
-    }));
+    let request = |play: &Play| Request::play(play.script, &play.options, adapter.version);
+    let requests = Vec::from_iter(plays.iter().map(request));
     let hash = hex::encode(&Sha256::digest(requests.concat())[..4]);
     let path = scratch.join(format!("debug-{hash}.requests"));
     File::create(&path)

@@ -18,6 +18,7 @@ use crate::model::finding::{Cause, Site};
 use crate::model::run::Failure;
 use crate::os::files;
 use crate::os::process::{self, Group, Pipes};
+use crate::os::sandbox::{self, Overlay, Sandbox};
 use crate::run::Limits;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -62,6 +63,7 @@ impl Awaited {
 pub(super) struct Launch<'a> {
     pub command: Command,
     pub requests: Vec<Vec<u8>>,
+    pub files: Overlay,
     pub is_on_one_core: bool,
     pub prints: Option<&'a Prints>,
 }
@@ -71,14 +73,31 @@ impl Launch<'_> {
         Self {
             command: engine.command(),
             requests,
+            files: Overlay::default(),
             is_on_one_core: false,
             prints: None,
         }
     }
 }
 
+/// A [`Launch`] that can be repeated.
+struct Job {
+    process: sandbox::Request,
+    requests: Vec<Vec<u8>>,
+    is_on_one_core: bool,
+    prints: Option<Prints>,
+    platform: String,
+    root: PathBuf,
+}
+
 pub(super) struct Guest {
     group: Group,
+    /// After `group`, so that the process has ended when it is dropped.
+    pub(super) sandbox: Sandbox,
+    job: Arc<Job>,
+    /// How many digests and other replies it has given, and how many an earlier process gave for it.
+    given: u64,
+    given_before: u64,
     /// The protocol that it speaks, which its handshake says.
     pub(super) version: Version,
     frames: Receiver<Messages>,
@@ -89,25 +108,43 @@ pub(super) struct Guest {
     panic: Option<(String, Site)>,
     limits: Limits,
     memory_checked_at: Instant,
-    platform: String,
-    root: PathBuf,
 }
 
 impl Guest {
     /// Starts the process, checks that it is what was built, and gives it all its requests.
     pub(super) fn start(engine: &Engine, launch: Launch, limits: &Limits) -> Result<(Self, Hello)> {
-        let (group, pipes) = match launch.is_on_one_core {
-            true => spawn_on_one_core(launch.command)?,
-            false => Group::spawn(launch.command)?,
+        let job = Job {
+            process: sandbox::Request::new(launch.command, launch.files, &limits.scratch),
+            requests: launch.requests,
+            is_on_one_core: launch.is_on_one_core,
+            prints: launch.prints.cloned(),
+            platform: engine.platform.clone(),
+            root: engine.root.clone(),
         };
-        thread::spawn(move || write_requests(pipes.stdin, &launch.requests));
+        let mut guest = Self::spawn(Arc::new(job), limits)?;
+        let hello = guest.handshake()?;
+        engine.verify(&hello.build)?;
+        Ok((guest, hello))
+    }
+
+    fn spawn(job: Arc<Job>, limits: &Limits) -> Result<Self> {
+        let (sandbox, (group, pipes)) = match job.is_on_one_core {
+            true => Sandbox::start(&job.process, &spawn_on_one_core)?,
+            false => Sandbox::start(&job.process, &Group::spawn)?,
+        };
+        let asked = Arc::clone(&job);
+        thread::spawn(move || write_requests(pipes.stdin, &asked.requests));
         let (sender, frames) = sync_channel(1);
-        let reader = FrameReader::passing_on(pipes.stdout, prints::writer(launch.prints));
+        let reader = FrameReader::passing_on(pipes.stdout, prints::writer(job.prints.as_ref()));
         thread::spawn(move || read_replies(reader, &sender));
-        let copy = prints::writer(launch.prints);
+        let copy = prints::writer(job.prints.as_ref());
         let tail = Arc::new(Mutex::new(Vec::new()));
-        let mut guest = Self {
+        Ok(Self {
             group,
+            sandbox,
+            job,
+            given: 0,
+            given_before: 0,
             version: Version::LATEST,
             frames,
             messages: Vec::new().into_iter(),
@@ -116,12 +153,17 @@ impl Guest {
             panic: None,
             limits: limits.clone(),
             memory_checked_at: Instant::now(),
-            platform: engine.platform.clone(),
-            root: engine.root.clone(),
-        };
-        let hello = guest.handshake()?;
-        engine.verify(&hello.build)?;
-        Ok((guest, hello))
+        })
+    }
+
+    /// Starts over in a sandbox that has a place for what the process writes.
+    fn restart(&mut self) -> Result<()> {
+        self.group.kill();
+        let mut next = Self::spawn(Arc::clone(&self.job), &self.limits)?;
+        std::mem::swap(&mut next.sandbox.written, &mut self.sandbox.written);
+        next.given_before = self.given.max(self.given_before);
+        *self = next;
+        Ok(())
     }
 
     fn handshake(&mut self) -> Result<Hello> {
@@ -148,20 +190,25 @@ impl Guest {
     }
 
     pub(super) fn unable(&self, cause: &str) -> Error {
-        Error::Unable(format!("{}: {cause}", self.platform))
+        Error::Unable(format!("{}: {cause}", self.job.platform))
     }
 
     /// The next reply, or why there will be none.
     pub(super) fn reply(&mut self, awaited: Awaited) -> Result<Result<Reply, Failure>> {
         let mut waited = Duration::ZERO;
         loop {
+            let awaited = if self.given < self.given_before {
+                Awaited::Start
+            } else {
+                awaited
+            };
             let message = match self.message(awaited, &mut waited)? {
                 Ok(message) => message,
                 Err(failure) => return Ok(Err(failure)),
             };
-            match self.version.decode(&message) {
+            let mut reply = match self.version.decode(&message) {
                 Ok(Reply::Panic(message, file, line)) => {
-                    let file = files::relative(file.as_ref(), &self.root).replace('\\', "/");
+                    let file = files::relative(file.as_ref(), &self.job.root).replace('\\', "/");
                     let site = Site {
                         file,
                         line,
@@ -169,13 +216,25 @@ impl Guest {
                     };
                     // Keep the first panic: later ones are usually its consequences.
                     self.panic.get_or_insert((message, site));
+                    continue;
                 }
-                Ok(reply) => {
-                    self.panic = None;
-                    return Ok(Ok(reply));
-                }
-                Err(_) if Reply::is_state(&message) => return Ok(Ok(Reply::State(None))),
+                Ok(reply) => reply,
+                Err(_) if Reply::is_state(&message) => Reply::State(None),
                 Err(error) => return Err(self.unable(&error.to_string())),
+            };
+            (self.panic, waited) = (None, Duration::ZERO);
+            // Digests are batched by the clock, so a second process may batch them otherwise.
+            let known = self.given_before.saturating_sub(self.given);
+            self.given += match &mut reply {
+                Reply::Digests(first, digests) => {
+                    let repeated = digests.drain(..digests.len().min(known as usize)).len();
+                    *first = first.saturating_add(repeated as u64);
+                    (repeated + digests.len()).max(1) as u64
+                }
+                _ => 1,
+            };
+            if self.given > self.given_before {
+                return Ok(Ok(reply));
             }
         }
     }
@@ -200,6 +259,19 @@ impl Guest {
             // Capped, so that time spent suspended does not count.
             *waited += began.elapsed().min(2 * POLL);
             process::check_interrupt()?;
+            if self
+                .sandbox
+                .is_outgrown()
+                .map_err(|it| self.unable(&it.to_string()))?
+            {
+                self.restart()?;
+                *waited = Duration::ZERO;
+                if matches!(awaited, Awaited::Handshake) {
+                    return self.message(awaited, waited);
+                }
+                self.handshake()?;
+                return self.message(Awaited::Start, waited);
+            }
             match received {
                 Ok(Ok(messages)) if *waited <= limit => self.messages = messages.into_iter(),
                 Ok(Err(error)) if error.kind() != ErrorKind::UnexpectedEof => {

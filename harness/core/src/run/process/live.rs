@@ -1,9 +1,6 @@
 //! Cases played in turn by one process. A run counts only if it reports every tick that it should.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{
@@ -11,12 +8,11 @@ use driftless::protocol::{
 };
 
 use super::guest::{Awaited, Guest, Launch};
-use super::sandbox;
 use crate::error::{Error, Result};
 use crate::model::finding::Cause;
 use crate::model::run::{End, Ended, Failure};
 use crate::model::scenario::{Case, truncated};
-use crate::os::scratch::ScratchFolder;
+use crate::os::sandbox::Written;
 use crate::run::{Adapter, Event, Limits, ModeSpec, Watch};
 
 /// One run that a process is asked for.
@@ -34,9 +30,6 @@ impl<'a> Play<'a> {
 
 pub struct Live {
     guest: Guest,
-    /// After `guest`, so that the process has ended when it is removed.
-    folder: Arc<ScratchFolder>,
-    has_written: Arc<AtomicBool>,
     /// The runs that have not ended.
     runs: VecDeque<Expected>,
     /// How the run after those ended, if it failed before it had a save to resume from.
@@ -142,6 +135,10 @@ impl Live {
         self.slowest
     }
 
+    pub fn written(&self) -> Written {
+        self.guest.sandbox.written.clone()
+    }
+
     fn start(
         adapter: &Adapter,
         spec: &ModeSpec,
@@ -158,19 +155,18 @@ impl Live {
             )));
         }
         let mut command = engine.command();
-        let folder = sandbox::prepare(adapter, &mut command, limits)?;
         spec.adjust(&mut command);
         let mut requests = Vec::new();
         if let Some(meter) = watch.meter {
             requests.push(adapter.version.encode(&Request::Measure(meter.clone())));
         }
-        for (index, play) in plays.iter().enumerate() {
-            let options = sandbox::assign(&play.options, folder.path(), index);
-            requests.push(adapter.request(play.script, &options)?);
+        for play in plays {
+            requests.push(adapter.request(play.script, &play.options)?);
         }
         let launch = Launch {
             command,
             requests,
+            files: spec.overlay(),
             is_on_one_core: spec.is_on_one_core(),
             prints: watch.prints,
         };
@@ -184,8 +180,6 @@ impl Live {
         );
         Ok(Self {
             guest,
-            folder,
-            has_written: Arc::clone(&limits.has_written),
             runs: plays.iter().map(Expected::of).collect(),
             unsaved: None,
             flushes: plays.iter().any(|play| play.options.flush_every_tick),
@@ -254,17 +248,21 @@ impl Live {
             Ok(Reply::Remarks(remarks)) => return Ok(Event::Remarks(remarks)),
             Ok(Reply::Hits(hits)) => return Ok(Event::Hits(hits)),
             Ok(Reply::Log(log)) => return Ok(Event::Log(log)),
-            Ok(Reply::Uses(uses)) => {
-                self.has_written.fetch_or(!uses.written.is_empty(), Relaxed);
-                return Ok(Event::Uses(uses, Arc::clone(&self.folder)));
+            Ok(Reply::Uses(mut uses)) => {
+                for path in &mut uses.read {
+                    *path = self
+                        .guest
+                        .sandbox
+                        .real(path.as_ref())
+                        .to_string_lossy()
+                        .into();
+                }
+                return Ok(Event::Uses(uses));
             }
             Ok(Reply::Saved(save)) => return Ok(Event::Saved(save)),
             Ok(Reply::End(tick, ending)) => (tick, end(ending)),
             Ok(_) => return Err(self.guest.unable("the adapter answered out of turn")),
             Err(failure) => {
-                // It may have written files, and died before it could report them.
-                let has_written = self.folder.path().exists();
-                self.has_written.fetch_or(has_written, Relaxed);
                 let exact = self.flushes;
                 let end = End::Failed(Failure { exact, ..failure });
                 (run.next.min(run.last), end)

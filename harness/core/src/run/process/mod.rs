@@ -5,7 +5,6 @@ mod debugger;
 mod guest;
 mod live;
 mod prints;
-pub(super) mod sandbox;
 
 pub use adapter::Adapter;
 pub use debugger::Debugger;

@@ -49,7 +49,9 @@ pub fn make(
         .iter()
         .flat_map(dunce::canonicalize)
         .collect::<BTreeSet<_>>();
-    let number = BuildHasherDefault::<DefaultHasher>::default().hash_one((&sources, replaced));
+    // Each number gets builds of its own, so an edit must not change it.
+    let names = Vec::from_iter(replaced.iter().map(|it| &it.0));
+    let number = BuildHasherDefault::<DefaultHasher>::default().hash_one((&workspace.root, names));
     let mirror = folder(workspace, number);
     // A path with `..` stays in the mirror only if the folders on its way are no links.
     let folders: BTreeSet<_> = sources
@@ -58,13 +60,14 @@ pub fn make(
         .collect();
     for folder in &folders {
         let copy = inside(&mirror, folder);
+        if copy.is_symlink() {
+            symlink::remove_symlink_file(&copy)
+                .map_err(|error| Error::io("remove", &copy, error))?;
+        }
         fs::create_dir_all(&copy).map_err(|error| Error::io("create", &copy, error))?;
     }
-    for (file, contents) in replaced
-        .iter()
-        .filter(|it| !inside(&mirror, &it.0).exists())
-    {
-        files::write(&inside(&mirror, file), contents)?;
+    for (file, contents) in replaced {
+        files::write_if_changed(&inside(&mirror, file), contents)?;
     }
     for entry in folders
         .iter()
@@ -81,7 +84,7 @@ pub fn make(
     {
         let copy = inside(&mirror, file);
         if !copy.is_symlink() {
-            files::write(
+            files::write_if_changed(
                 &copy,
                 fs::read(file).map_err(|error| Error::io("read", file, error))?,
             )?;

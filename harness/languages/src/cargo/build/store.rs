@@ -8,9 +8,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use driftless_core::error::{Error, Result};
-use driftless_core::os::lock;
+use driftless_core::os::lock::{self, NAME as LOCK};
 
-const LOCK: &str = "driftless.lock";
 /// How long an unused folder stays. Each change of compiler or flags leaves one behind.
 const KEEP_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
@@ -122,7 +121,7 @@ impl Drop for Store {
 fn sweep(parent: &Path, expired: impl Fn(&Path) -> bool) {
     for entry in parent.read_dir().into_iter().flatten().flatten() {
         let lock = entry.path().join(LOCK);
-        if expired(&lock) && lock::is_free(&lock) {
+        if expired(&lock) && lock::if_free(&lock).is_some() {
             // What cannot be removed now is tried again by the next build.
             fs::remove_dir_all(entry.path()).ok();
         }
