@@ -1,6 +1,8 @@
 //! `record` and `compare`. Whole workflows are in their own tests.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Command;
 
 use crate::support::Project;
 
@@ -171,14 +173,31 @@ fn what_one_recording_saw_is_not_lost() {
     let project = Project::new(
         r#"game! { Moody "moody" rules 1 { mood: String } |game, _| {
             game.mood = std::fs::read_to_string("mood.txt")?;
-            // What the engine itself writes never reaches the tree.
-            let shell = |line| std::process::Command::new("sh").args(["-c", line]).status();
+            // What the engine writes never reaches the tree, so it asks the test to.
+            let shell = |line: &str| {
+                let mut test = std::net::TcpStream::connect(std::fs::read_to_string("../test")?)?;
+                std::io::Write::write_all(&mut test, format!("{line}\n").as_bytes())?;
+                std::io::read_to_string(test)
+            };
             if game.mood == "restless" { shell("touch golden/notes.rs")?; }
             // Twice, since a crash is played again for its tick.
             if game.mood.len() < 2 { shell("printf ! >> mood.txt")?; panic!("now and then"); }
         } }
         driftless::main!(Moody);"#,
     );
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    project.write("../test", &listener.local_addr().unwrap().to_string());
+    let root = project.root.clone();
+    std::thread::spawn(move || {
+        for engine in listener.incoming().flatten() {
+            let line = BufReader::new(&engine).lines().next().unwrap().unwrap();
+            Command::new("sh")
+                .args(["-c", &line])
+                .current_dir(&root)
+                .status()
+                .unwrap();
+        }
+    });
     project.scenarios(&["moody"], 3);
     let record = |mood: &str| {
         project

@@ -1,8 +1,8 @@
 //! Engines with habits that are no fault, and engines that the harness must still catch or stop.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, read_to_string};
-use std::process::{Command, Stdio};
+use std::net::TcpListener;
+use std::process::Stdio;
 
 use crate::compatibility;
 use crate::support::{Project, Ran};
@@ -153,27 +153,27 @@ fn rollback_finds_a_button_that_is_not_rewound_from_one_tap() {
 
 fn a_hung_engine_dies_when_the_cli_is_killed() {
     let project = compatibility::FIRST.project();
-    // The engine and its child hold a named pipe open, and write to it only if they live on.
+    // The engine and its child hold a connection to the test open, and write to it only if they live on.
     let hang = r#"if self.dice == 666 {
-            let mut pipe = std::fs::File::create("../alive")?;
+            let mut pipe = std::net::TcpStream::connect(std::fs::read_to_string("../alive")?)?;
             let mut child = std::process::Command::new("sh");
-            child.args(["-c", "echo hung; sleep 60; echo child"]).stdout(pipe.try_clone()?).status()?;
+            child.args(["-c", "echo hung; sleep 60; echo child"]).stdout(std::os::fd::OwnedFd::from(pipe.try_clone()?)).status()?;
             std::io::Write::write_all(&mut pipe, b"engine")?;
         }
         for effort in"#;
     project
         .edit("golden/src/main.rs", "for effort in", hang)
         .scenario("hangs", r#""simulation": "mine", "seed": 666, "ticks": 1"#);
-    let pipe = project.root.with_file_name("alive");
-    Ran::of(Command::new("mkfifo").arg(&pipe)).exits(0);
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    project.write("../alive", &listener.local_addr().unwrap().to_string());
     let survivors = || {
-        // If the build fails, nothing would ever open the pipe.
+        // If the build fails, nothing would ever connect.
         project
             .run("check dig --platform host --mode repeated")
             .exits(0);
         let mut command = project.command("check hangs --platform host --timeout 100");
         let mut cli = command.stderr(Stdio::null()).spawn().unwrap();
-        let mut pipe = BufReader::new(File::open(&pipe).unwrap());
+        let mut pipe = BufReader::new(listener.accept().unwrap().0);
         pipe.read_line(&mut String::new()).unwrap();
         cli.kill().unwrap();
         cli.wait().unwrap();

@@ -143,8 +143,11 @@ fn try_every_way(victim: &Victim, platform: &str) -> usize {
                 let ran = victim.run(seed, &replay, system, as_root);
                 let case = format!("seed {seed}, {system:?}, as root: {as_root}");
                 assert!(victim.files() == before, "{case}");
-                // Node leads the workspace's absolute path into the copy.
-                if seed == 1 || system == System::Whole && has_namespaces || platform == "wasm" {
+                // Node's folders and Wine's drive Z lead an absolute path into the copy.
+                if seed == 1
+                    || system == System::Whole && has_namespaces
+                    || ["wasm", "wine"].contains(&platform)
+                {
                     let state = &ran.exits(0).json()["replay"]["state"];
                     assert_eq!(state["failed"], serde_json::json!([]), "{case}");
                     count = state["tried"].as_u64().unwrap() as usize;

@@ -192,7 +192,11 @@ impl PrivateCopy {
                 }
                 // The command itself writes goldens, and its log or its output may go to a new file.
                 let is_old = file.len() > 0 && file.modified()? < *process::STARTED;
-                if !self.is_guarded && is_old && !real.starts_with(self.root.join("golden")) {
+                if !self.is_guarded
+                    && is_old
+                    && !files::is_litter(real)
+                    && !real.starts_with(self.root.join("golden"))
+                {
                     self.watched.push((real.to_owned(), stamp(&file)));
                 }
             }

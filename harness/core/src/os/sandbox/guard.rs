@@ -12,7 +12,7 @@ use std::fs::{self, File};
 use std::io::{self, PipeReader};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -231,7 +231,7 @@ fn trap() -> io::Result<OwnedFd> {
     // Older kernels would otherwise slow the engine down, to guard against speculation.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     // SAFETY: the kernel copies the program, and returns a new file that nothing else owns.
-    unsafe {
+    let install = |flags: libc::c_ulong| unsafe {
         match libc::syscall(
             libc::SYS_seccomp,
             libc::SECCOMP_SET_MODE_FILTER,
@@ -241,7 +241,9 @@ fn trap() -> io::Result<OwnedFd> {
             -1 => Err(io::Error::last_os_error()),
             file => Ok(OwnedFd::from_raw_fd(file as i32)),
         }
-    }
+    };
+    // Since Linux 5.19, a signal need not make a call start over that was already made for it.
+    install(flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(flags))
 }
 
 fn serve(listener: &OwnedFd, ended: &PipeReader, private: &Private, refusal: &OnceLock<Refusal>) {
@@ -432,7 +434,7 @@ impl Caller {
                 return None;
             }
             (Ok(_), Create) | (Err(_), Alter | Remove) => return None,
-            (Ok(it), Open(_)) if !it.is_file() && !it.is_dir() => return None,
+            (Ok(it), Open(_)) if it.file_type().is_char_device() => return None,
             (Err(_), Open(_)) if flags & libc::O_CREAT as u32 == 0 => return None,
             (Ok(_), _) => path.clone(),
             (Err(_), _) => path.parent()?.to_owned(),

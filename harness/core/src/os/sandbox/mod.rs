@@ -189,7 +189,7 @@ impl View {
             } else {
                 let copy = PrivateCopy::make(request, wanted, guard::works(), &mut command)?;
                 let private = guard::Private::Folders(
-                    [vec![copy.top.clone()], wine_sockets(request)].concat(),
+                    [vec![copy.top.clone()], shared_folders(request)].concat(),
                 );
                 (Self::Copy(copy), private)
             };
@@ -284,9 +284,9 @@ impl Request {
     }
 }
 
-/// Where builds of Wine keep their servers' sockets, whatever the variables say.
+/// Where programs meet, whatever the variables say: shared memory, and the sockets of Wine's server.
 #[cfg(target_os = "linux")]
-fn wine_sockets(request: &Request) -> Vec<PathBuf> {
+fn shared_folders(request: &Request) -> Vec<PathBuf> {
     let user = rustix::process::getuid().as_raw();
     let folders = [
         format!("/tmp/.wine-{user}"),
@@ -299,7 +299,12 @@ fn wine_sockets(request: &Request) -> Vec<PathBuf> {
         )
     };
     let folders = folders.iter().filter(|_| request.wine_prefix().is_some());
-    folders.filter(made).map(PathBuf::from).collect()
+    let memory = Some(PathBuf::from("/dev/shm")).filter(|it| !request.root().starts_with(it));
+    folders
+        .filter(made)
+        .map(PathBuf::from)
+        .chain(memory)
+        .collect()
 }
 
 /// Puts a copy of a file or an empty folder at `to`, with its mode and its time. The standard
