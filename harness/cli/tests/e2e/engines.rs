@@ -2,10 +2,9 @@
 
 use std::io::{BufRead, BufReader, read_to_string};
 use std::net::TcpListener;
-use std::process::Stdio;
 
 use crate::compatibility;
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, Running};
 
 tests![
     an_engine_may_hold_the_lock_on_standard_output,
@@ -172,11 +171,10 @@ fn a_hung_engine_dies_when_the_cli_is_killed() {
             .run("check dig --platform host --mode repeated")
             .exits(0);
         let mut command = project.command("check hangs --platform host --timeout 100");
-        let mut cli = command.stderr(Stdio::null()).spawn().unwrap();
+        let cli = Running::start(&mut command);
         let mut pipe = BufReader::new(listener.accept().unwrap().0);
         pipe.read_line(&mut String::new()).unwrap();
-        cli.kill().unwrap();
-        cli.wait().unwrap();
+        drop(cli);
         read_to_string(pipe).unwrap()
     };
     assert_eq!(survivors(), "", "with the first release's library");

@@ -1,11 +1,11 @@
 //! Bad days. None may give a false "conforms", an orphan process or a half-written golden.
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use crate::check::COUNTER;
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, Running};
 
 tests![
     engines_that_misbehave_are_survived_or_caught needs "pgrep",
@@ -39,18 +39,13 @@ fn wait_until(what: &str, holds: impl Fn() -> bool) {
     panic!("never saw {what}");
 }
 
-fn start(project: &Project, arguments: &str) -> Child {
-    project
-        .command(arguments)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
+fn start(project: &Project, arguments: &str) -> Running {
+    Running::start(&mut project.command(arguments))
 }
 
-fn interrupt(child: Child) -> Ran {
-    Ran::of(Command::new("kill").args(["-INT", &child.id().to_string()])).exits(0);
-    child.wait_with_output().unwrap().into()
+fn interrupt(mut cli: Running) -> Ran {
+    Ran::of(Command::new("kill").args(["-INT", &cli.child().id().to_string()])).exits(0);
+    cli.wait()
 }
 
 fn engines_that_misbehave_are_survived_or_caught() {
@@ -221,7 +216,7 @@ fn two_checks_at_once_each_get_their_own_verdict() {
         ("check --platform dev", 0),
     ];
     for (child, code) in commands.map(|(arguments, code)| (start(&project, arguments), code)) {
-        Ran::from(child.wait_with_output().unwrap()).exits(code);
+        child.wait().exits(code);
     }
 }
 

@@ -37,7 +37,7 @@ mod workflow;
 
 fn main() {
     support::run([
-        // The longest go first, so that the others can run beside them.
+        // Under `cargo test`, the longest go first, so that the others can run beside them.
         bevy::tests(),
         install::tests(),
         windows::tests(),

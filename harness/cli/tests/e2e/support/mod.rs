@@ -2,6 +2,7 @@
 
 mod project;
 mod ran;
+mod running;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use libtest_mimic::{Arguments, Trial};
 
 pub(crate) use project::{Project, as_user, copy, driftless, git};
 pub(crate) use ran::Ran;
+pub(crate) use running::Running;
 
 pub(crate) struct Test {
     pub(crate) name: String,
