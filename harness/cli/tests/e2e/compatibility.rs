@@ -23,6 +23,8 @@ tests![
     old_lists_of_cases_and_accepted_lines_are_read_and_reports_keep_their_keys needs "tar",
 ];
 
+const GATE: &str = "gate --cases 20 --time 3s";
+
 /// Each release's project has the simulation `mine`, its scenario `dig`, and the platform `odd`,
 /// on which that drifts.
 pub(crate) struct Release {
@@ -130,7 +132,7 @@ impl Release {
     fn gate_and_replay_work_across_an_upgrade(&self) {
         let (project, (rules, line)) = (self.tagged_project(), self.rules);
         upgrade(&project);
-        let gate = || project.commit().json("gate --cases 20");
+        let gate = || project.commit().json(GATE);
         assert_eq!(gate().exits(0).json()["revisions"][0], "v1.0.0");
 
         let twice = "(0..2).map(|_| roll(&mut self.dice)).sum::<u64>()";
@@ -252,7 +254,10 @@ fn old_lists_of_cases_and_accepted_lines_are_read_and_reports_keep_their_keys() 
         .exits(0)
         .says("6 generated cases");
 
-    let report = project.json("check dig --platform odd").exits(1).json();
+    let report = project
+        .json("check dig --platform odd --mode repeated --mode resumed")
+        .exits(1)
+        .json();
     let old = serde_json::from_str(&SECOND.read("report.json")).unwrap();
     assert_has_keys_of(&old, &report, "report");
 
@@ -260,7 +265,7 @@ fn old_lists_of_cases_and_accepted_lines_are_read_and_reports_keep_their_keys() 
     project
         .edit(SECOND.rules.0, "for effort in", unreachable)
         .write("golden/unreached.toml", &SECOND.read("unreached.toml"))
-        .run("gate --platform host --mode repeated --cases 20")
+        .run(&format!("{GATE} --platform host --mode repeated"))
         .exits(0)
         .says("golden/unreached.toml accepts changed code");
 }

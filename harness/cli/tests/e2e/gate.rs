@@ -15,6 +15,8 @@ tests![
 ];
 
 const MAIN: &str = "golden/src/main.rs";
+/// Where the search is not what is tested, and would use up the default time.
+const BRIEF: &str = "gate --cases 50 --time 3s";
 const GAME: &str = r#"
 game! { Mine "mine" rules 1 { gold: u64, depth: u32 } |game, inputs| {
     let rate: u64 = std::fs::read_to_string("assets/rate.txt")?.trim().parse()?;
@@ -102,9 +104,9 @@ fn harmless_changes_pass_and_changed_rules_fail() {
         "[features]",
         "[package.metadata.driftless.renamed.mine]\ngold = \"coins\"",
     );
-    project.run("gate").exits(3).says("changed only in layout");
+    project.run(BRIEF).exits(3).says("changed only in layout");
     project.run("bless").exits(0);
-    project.run("gate").exits(0);
+    project.run(BRIEF).exits(0);
     project.run("replay jackpot --rev v1.0.0").exits(0);
     project.edit(MAIN, "game.coins += game.coins", "game.coins += 1");
     assert_eq!(

@@ -40,6 +40,7 @@ impl User {
             .env("CARGO_TARGET_DIR", lasting("target"))
             .env("CARGO_INCREMENTAL", "0")
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
             // A new user has none of the toolchains that `platforms install` adds.
             .env("XDG_CACHE_HOME", self.home.root.join("cache"));
         cargo
@@ -52,7 +53,10 @@ impl User {
 
     fn install(&self, source: &str) {
         let arguments = format!("install --debug --locked --force --root . {source}");
-        self.run(&self.home.root, &arguments);
+        // The dependencies of this repository's own build serve here too.
+        let built = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("");
+        let mut install = self.cargo(&self.home.root, &arguments);
+        Ran::of(install.env("CARGO_BUILD_BUILD_DIR", built)).exits(0);
     }
 
     /// Both games take turns in one folder, since builds are kept by the workspace's path.

@@ -40,7 +40,7 @@ impl Actions {
     fn record(&self) {
         fs::remove_dir_all(self.artifacts()).ok();
         self.job("plan", &Value::Null).exits(0);
-        let output = self.cloud.read("plan/temp/output");
+        let output = self.cloud.read("builder/temp/output");
         let matrix: Value = serde_json::from_str(
             output
                 .lines()
@@ -59,7 +59,9 @@ impl Actions {
     /// Returns the command that failed, or else the last one.
     fn job(&self, name: &str, matrix: &Value) -> Ran {
         let job = &self.workflow["jobs"][name];
-        let machine = (self.cloud.root).join(matrix["platform"].as_str().unwrap_or(name));
+        // Builds are kept by the workspace's path, so the jobs that make them take turns in one folder.
+        let folder = if name == "compare" { name } else { "builder" };
+        let machine = self.cloud.root.join(folder);
         let temp = machine.join("temp");
         fs::remove_dir_all(&temp).ok();
         fs::create_dir_all(&temp).unwrap();

@@ -14,7 +14,12 @@ use workspace::{Finding, Report, Site, Workspace};
 const FUZZ: &str = "fuzz --against HEAD --platform host --seed 1 --cases 50 --simulation";
 
 fn main() -> ExitCode {
-    let missing = Workspace::committed().missing_platforms();
+    let arguments = Arguments::from_args();
+    // nextest starts this program again for each test, and only for those that were not listed as ignored.
+    let missing = match std::env::var_os("NEXTEST").is_some() && !arguments.list {
+        true => Vec::new(),
+        false => Workspace::committed().missing_platforms(),
+    };
     let in_ci = std::env::var("CI").is_ok_and(|ci| !["", "0", "false"].contains(&ci.as_str()));
     // In CI, a test that lacks a platform runs all the same, and fails.
     let trial = |name: String, platforms: &[&str], test: Box<dyn FnOnce() + Send>| {
@@ -59,7 +64,7 @@ fn main() -> ExitCode {
         ),
     ];
     trials.extend(plain.map(|(name, test)| trial(name.to_owned(), &[], Box::new(test))));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 /// The ticks hold against x86-64 Linux with glibc, fused multiply-add and a core to take away.
