@@ -387,8 +387,11 @@ fn faults_planted_in_the_reference_games_are_found_at_their_tick() {
         pub fn rewind(&mut self, to: Self) { *self = Self { totals: self.totals, ..to } }";
     let estimate =
         "let ticks = if ticks > 100 { ticks / 10 * 10 } else { ticks }; self.fast_forward_until(";
+    let manifest = project.read("Cargo.toml");
+    let is_kept = |line: &&str| !line.starts_with("    \"harness/") || line.contains("driftless");
+    let manifest = Vec::from_iter(manifest.lines().filter(is_kept)).join("\n");
     project
-        .edit("Cargo.toml", "\"harness/cli\",", "")
+        .write("Cargo.toml", &manifest)
         .edit(
             "Cargo.toml",
             "[profile.dev]",
