@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, read_to_string};
 use std::net::TcpListener;
 
 use crate::compatibility;
-use crate::support::{Project, Ran, Running};
+use crate::support::{Project, Running};
 
 tests![
     an_engine_may_hold_the_lock_on_standard_output,
