@@ -51,20 +51,14 @@ fn with_program(source: &str, dependencies: &str) -> Project {
     project
 }
 
+/// It is killed after two minutes, so that a player who waits for one that has died fails the test.
 fn program(project: &Project, is_narrow: bool, arguments: &str) -> Command {
-    let root = &project.root;
-    match is_narrow {
-        true => as_user(
-            "qemu-i386",
-            root,
-            &format!("-L /usr/i686-linux-gnu x86 {arguments}"),
-        ),
-        false => as_user(
-            root.join(std::env::consts::ARCH).to_str().unwrap(),
-            root,
-            arguments,
-        ),
-    }
+    let program = match is_narrow {
+        true => "qemu-i386 -L /usr/i686-linux-gnu x86".to_owned(),
+        false => format!("./{}", std::env::consts::ARCH),
+    };
+    let line = format!("--signal=KILL 120 {program} {arguments}");
+    as_user("timeout", &project.root, &line)
 }
 
 /// Writes `ada.session` on the host and `bob.session` on i686. Bob's netcode loses an input at `lost_tick`.
@@ -92,7 +86,8 @@ fn play(project: &Project, setup: u32, lost_tick: u64) {
     }
     let rollbacks = players
         .iter_mut()
-        .map(|it| it.2.next().unwrap().parse::<u32>().unwrap());
+        .map(|it| it.2.next().expect("a player has died or run out of time"))
+        .map(|line| line.parse::<u32>().unwrap());
     assert!(rollbacks.sum::<u32>() > 0);
     for (_, child, _) in &mut players {
         assert!(child.wait().unwrap().success());
