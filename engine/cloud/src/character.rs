@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dungeon::{Game, Input, LoggedGame, MS_PER_TICK, Refusal, Setup, account_seed};
+use dungeon::{Game, Input, LoggedGame, MS_PER_TICK, Recap, Refusal, Setup, account_seed};
 use serde::{Serialize, Serializer};
 
 use crate::Forgery;
@@ -44,7 +44,7 @@ impl Character {
 
     fn of(player: &LoggedGame, now_ms: u64) -> Self {
         Self {
-            save: player.game().save_at(now_ms as i64).into(),
+            save: player.save_at(now_ms as i64).into(),
             log: player.log().into(),
         }
     }
@@ -53,13 +53,25 @@ impl Character {
         Game::load(&self.save).ok()
     }
 
+    pub(crate) fn is_in_combat(&self) -> bool {
+        self.game().is_some_and(|game| game.is_in_combat())
+    }
+
     /// Catches up on the time since it was saved, and plays a tick with these inputs.
     pub(crate) fn played(&self, inputs: &[Input], now_ms: u64) -> Option<Self> {
+        Some(self.played_with_recap(inputs, now_ms)?.0)
+    }
+
+    pub(crate) fn played_with_recap(
+        &self,
+        inputs: &[Input],
+        now_ms: u64,
+    ) -> Option<(Self, Option<Recap>)> {
         // Resuming and the step take a tick each, which the log must not claim on top of the absence.
         let back_ms = now_ms as i64 - 2 * MS_PER_TICK as i64;
-        let (mut player, _) = LoggedGame::resume(&self.save, &self.log, back_ms).ok()?;
+        let (mut player, report) = LoggedGame::resume(&self.save, &self.log, back_ms).ok()?;
         player.step(inputs);
-        Some(Self::of(&player, now_ms))
+        Some((Self::of(&player, now_ms), report.recap))
     }
 
     pub(crate) fn forged(&self, forgery: Forgery, now_ms: u64) -> Option<Self> {

@@ -47,7 +47,7 @@ impl Client {
             (Action::Progress, Screen::Playing(session)) => session.progress(now_ms),
             (Action::Forge(forgery), Screen::Playing(session)) => session.forge(forgery, now_ms),
             (Action::StartCombat, Screen::Playing(session)) => session.in_combat = true,
-            (Action::StopCombat, Screen::Playing(session)) => session.in_combat = false,
+            (Action::StopCombat, Screen::Playing(session)) => session.stop_combat(now_ms),
             _ => {}
         }
         None

@@ -35,4 +35,4 @@ pub use session::Session;
 pub use world::{Cloud, MAX_CLIENTS, SetupError};
 
 /// Raised whenever the same setup and inputs would play out differently, so also with the dungeon's.
-pub const RULES: u32 = 2;
+pub const RULES: u32 = 3;

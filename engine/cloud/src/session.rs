@@ -1,5 +1,6 @@
 //! A loaded slot, and when to write it.
 
+use dungeon::Recap;
 use serde::Serialize;
 
 use crate::{Character, Forgery, Request, Save, Stamp};
@@ -16,14 +17,17 @@ pub struct Session {
     /// `current`, so it is tried again.
     pub confirmed: Save,
     pub in_combat: bool,
+    /// What the hero did while the slot was closed, if that is worth showing.
+    pub recap: Option<Box<Recap>>,
     changed_at_ms: u64,
     written_at_ms: u64,
 }
 
 impl Session {
+    /// A hero who was left fighting catches up on the time since the save.
     pub(crate) fn open(slot: u8, claim: u64, save: Save, now_ms: u64) -> Self {
         let stamp = Stamp { claim, write: 0 };
-        Self {
+        let mut session = Self {
             slot,
             current: Save {
                 stamp,
@@ -31,9 +35,16 @@ impl Session {
             },
             confirmed: save,
             in_combat: false,
+            recap: None,
             changed_at_ms: now_ms,
             written_at_ms: now_ms,
+        };
+        let fighter = Some(&session.current.character).filter(|it| it.is_in_combat());
+        if let Some((character, recap)) = fighter.and_then(|it| it.played_with_recap(&[], now_ms)) {
+            session.recap = recap.map(Box::new);
+            session.change(Some(character), now_ms);
         }
+        session
     }
 
     pub fn claim(&self) -> u64 {
@@ -47,6 +58,18 @@ impl Session {
                 .played(&[dungeon::Input::StartCombat], now_ms),
             now_ms,
         );
+    }
+
+    /// The hero has fought until now, and gains nothing from here on.
+    pub(crate) fn stop_combat(&mut self, now_ms: u64) {
+        self.in_combat = false;
+        let character = &self.current.character;
+        if character.is_in_combat() {
+            self.change(
+                character.played(&[dungeon::Input::StopCombat], now_ms),
+                now_ms,
+            );
+        }
     }
 
     pub(crate) fn forge(&mut self, forgery: Forgery, now_ms: u64) {

@@ -1,6 +1,8 @@
 //! The protocol's rules, one interleaving each. Clients 0 and 1 share account 0.
 
-use cloud::Action::{self, Close, Forge, Load, Progress, Register, StartCombat, Submit};
+use cloud::Action::{
+    self, Close, Forge, Load, Progress, Register, StartCombat, StopCombat, Submit,
+};
 use cloud::Input::{self, Deliver, DeliverAll, Duplicate, Judge, Lose, Wait};
 use cloud::{Cloud, Evidence, Forgery, MAX_IN_FLIGHT, Screen, Setup, SetupError, Verdict};
 
@@ -203,6 +205,31 @@ fn closing_writes_once_more_if_anything_changed() {
     let mut cloud = after(&[StartCombat, Progress, Close].map(|action| player(0, action)));
     cloud.apply(DeliverAll);
     assert_eq!(saved(&cloud)[0], 1);
+}
+
+#[test]
+fn loading_catches_up_with_a_recap_unless_combat_was_stopped() {
+    for (actions, fights_on) in [
+        (&[Progress, Close][..], true),
+        (&[Progress, StopCombat, Close], false),
+    ] {
+        let mut cloud = after(&Vec::from_iter(actions.iter().map(|&it| player(0, it))));
+        cloud.apply(DeliverAll);
+        play(&mut cloud, &[Wait { ms: 60_000 }; 6]);
+        play(&mut cloud, &[player(1, Load { slot: 0 }), DeliverAll]);
+        let Screen::Playing(session) = &cloud.clients()[1].screen else {
+            panic!("the slot did not load");
+        };
+        let gained = session.recap.as_ref().map(|it| it.experience);
+        assert_eq!(gained.is_some(), fights_on);
+
+        play(&mut cloud, &[player(1, Close), DeliverAll]);
+        assert_eq!(experience(&cloud, 0), gained.unwrap_or(0));
+        assert_eq!(
+            rank(&mut cloud, 1, Evidence::Log),
+            [(0, gained.unwrap_or(0))]
+        );
+    }
 }
 
 #[test]

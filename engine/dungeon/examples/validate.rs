@@ -39,7 +39,7 @@ fn play(file: &str, account: &str) -> Result<Game, Box<dyn Error>> {
     let mut player = LoggedGame::new(account_seed(SECRET, account), Setup::default());
     player.step(&[Input::Travel(Place::Crypt), Input::StartCombat]);
     player.fast_forward(11_998);
-    let (save, log) = (player.game().save_at(600_000), player.log());
+    let (save, log) = (player.save_at(600_000), player.log());
     let (player, _) = LoggedGame::resume(&save, &log, 3_600_000)?;
     fs::write(file, player.log()).map_err(|error| format!("cannot write {file}: {error}"))?;
     println!("logged 3600 s of play to {file}");

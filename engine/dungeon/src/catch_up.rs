@@ -1,5 +1,7 @@
 //! Playing the ticks that passed while the player was away.
 
+use serde::Serialize;
+
 use crate::{Combat, Event, Game, MS_PER_TICK, Observer, TICKS_PER_SECOND};
 
 pub const MAX_UPGRADE: u8 = 10;
@@ -19,7 +21,7 @@ pub struct CatchUp {
     pub recap: Option<Recap>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Recap {
     pub kills: u64,
     pub levels: u16,

@@ -47,14 +47,20 @@ impl LoggedGame {
     }
 
     /// Goes on after the game was quit, from a save and the log of that moment. The time since is
-    /// caught up and logged, which takes one tick.
+    /// caught up and logged, which takes one tick. If the save is from [`save_at`](Self::save_at) and
+    /// the log went on after it, the log's later ticks are taken back.
     ///
     /// # Errors
-    /// If either is damaged or cut short, or the log is of other rules.
+    /// If either is damaged or cut short, or the log is of other rules or ends before the save.
     pub fn resume(save: &[u8], log: &[u8], now_ms: i64) -> Result<(Self, CatchUp), Refusal> {
-        let (game, ms) = Game::load_with_absence(save, now_ms)?;
+        let saved = Game::open_save(save, now_ms)?;
+        let (game, ms) = (saved.game, saved.absence_ms);
         let log = upgrade_log(log)?;
         let session = open(&log)?;
+        let ticks = saved.logged_ticks.unwrap_or(session.ticks());
+        if ticks > session.ticks() {
+            return Err(Refusal::NewerSave);
+        }
         let recorder = Recorder::new(
             Game::NAME,
             RULES,
@@ -62,12 +68,12 @@ impl LoggedGame {
             &Setup { mode: game.mode },
         );
         let recorder = recorder
-            .and_then(|it| it.resume_in_memory(&log, session.ticks()))
+            .and_then(|it| it.resume_in_memory(&log, ticks))
             .map_err(|_| Refusal::OtherCharacter)?;
         let mut player = Self {
             game,
             recorder,
-            ticks: session.ticks(),
+            ticks,
         };
         player.log_ticks(1, &[Input::Absence { ms }]);
         let report = player.game.catch_up(ms);
@@ -95,6 +101,12 @@ impl LoggedGame {
             self.ticks = self.ticks.saturating_add(count);
             self.recorder.record(self.ticks, inputs).expect(RECORDS);
         }
+    }
+
+    /// A save that holds the time, and how far the log has come. The game may be killed between
+    /// writing the one and the other, which [`resume`](Self::resume) then notices.
+    pub fn save_at(&self, now_ms: i64) -> Vec<u8> {
+        self.game.save_beside_log(now_ms, self.ticks)
     }
 
     /// The bytes to keep beside the save, and to send to [`validate`](crate::validate).

@@ -19,6 +19,14 @@ const SAVE: Envelope = Envelope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signature([u8; 32]);
 
+/// What a save holds.
+pub(crate) struct Saved {
+    pub(crate) game: Game,
+    pub(crate) absence_ms: i64,
+    /// How many ticks its log had, if a [`LoggedGame`](crate::LoggedGame) made it.
+    pub(crate) logged_ticks: Option<u64>,
+}
+
 impl Game {
     /// A save with no time, from which nothing is caught up.
     pub fn save(&self) -> Vec<u8> {
@@ -30,14 +38,19 @@ impl Game {
         SAVE.seal(&[&self.payload()[..], &now_ms.to_le_bytes()].concat())
     }
 
+    pub(crate) fn save_beside_log(&self, now_ms: i64, logged_ticks: u64) -> Vec<u8> {
+        let (time, ticks) = (now_ms.to_le_bytes(), logged_ticks.to_le_bytes());
+        SAVE.seal(&[&self.payload()[..], &time, &ticks].concat())
+    }
+
     /// Loads a save, and plays the time since it was made.
     ///
     /// # Errors
     /// As [`load`](Self::load).
     pub fn load_at(save: &[u8], now_ms: i64) -> Result<(Self, CatchUp), FormatError> {
-        let (mut game, absence_ms) = Self::load_with_absence(save, now_ms)?;
-        let report = game.catch_up(absence_ms);
-        Ok((game, report))
+        let mut saved = Self::open_save(save, now_ms)?;
+        let report = saved.game.catch_up(saved.absence_ms);
+        Ok((saved.game, report))
     }
 
     /// The game as it was saved.
@@ -46,21 +59,28 @@ impl Game {
     /// If `save` is oversized, of another format version, damaged, or describes a state that play
     /// cannot reach.
     pub fn load(save: &[u8]) -> Result<Self, FormatError> {
-        Ok(Self::load_with_absence(save, 0)?.0)
+        Ok(Self::open_save(save, 0)?.game)
     }
 
-    pub(crate) fn load_with_absence(save: &[u8], now_ms: i64) -> Result<(Self, i64), FormatError> {
+    pub(crate) fn open_save(save: &[u8], now_ms: i64) -> Result<Saved, FormatError> {
         let mut payload = SAVE.open(save)?;
         let game: Self = take(&mut payload)?;
-        let saved_at_ms = match payload {
-            [] => now_ms,
-            time => i64::from_le_bytes(
-                time.try_into()
-                    .map_err(|_| FormatError::Malformed("there is data after the game"))?,
-            ),
+        let mut number = || {
+            let (bytes, rest) = payload.split_first_chunk()?;
+            payload = rest;
+            Some(*bytes)
         };
+        let saved_at_ms = number().map_or(now_ms, i64::from_le_bytes);
+        let logged_ticks = number().map(u64::from_le_bytes);
+        if !payload.is_empty() {
+            return Err(FormatError::Malformed("there is data after the game"));
+        }
         game.check_invariants().map_err(FormatError::Impossible)?;
-        Ok((game, now_ms.saturating_sub(saved_at_ms)))
+        Ok(Saved {
+            game,
+            absence_ms: now_ms.saturating_sub(saved_at_ms),
+            logged_ticks,
+        })
     }
 
     /// Covers everything but health, which changes by itself while the hero rests.

@@ -19,6 +19,8 @@ pub enum Refusal {
     TooLong { claimed_ms: u128, passed_ms: u128 },
     #[error("the log is of another character than the save")]
     OtherCharacter,
+    #[error("the save is newer than its log, so play that goes on from it would not validate")]
+    NewerSave,
     #[error(transparent)]
     Session(driftless::Refusal),
 }

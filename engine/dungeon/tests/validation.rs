@@ -138,6 +138,19 @@ fn a_game_that_was_quit_and_caught_up_validates_and_an_edited_save_gains_nothing
 }
 
 #[test]
+fn a_save_that_is_newer_than_its_log_is_refused_and_an_older_one_takes_the_log_back() {
+    let earlier = played(&[]);
+    let mut later = earlier.clone();
+    later.fast_forward(400);
+    let resumed = LoggedGame::resume(&later.save_at(0), &earlier.log(), 0);
+    assert_eq!(resumed.err(), Some(Refusal::NewerSave));
+
+    let (player, _) = LoggedGame::resume(&earlier.save_at(0), &later.log(), 0).unwrap();
+    let validated = validate_after(&player.log(), 60_000);
+    assert_eq!(validated.as_ref(), Ok(player.game()));
+}
+
+#[test]
 fn a_log_that_was_cut_short_is_not_resumed() {
     let quit = played(&[]);
     let (save, log) = (quit.game().save_at(0), quit.log());
