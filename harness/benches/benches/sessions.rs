@@ -8,7 +8,7 @@ use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use driftless::session::{Digests, first_other_digest, first_other_inputs};
+use driftless::session::{Digests, first_other_inputs};
 use driftless::{Recorder, Session, SessionLimits};
 use serde::{Deserialize, Serialize};
 use tickwise::RecorderConfig;
@@ -80,14 +80,12 @@ fn compare() {
     let [a, b] = files
         .each_ref()
         .map(|bytes| Session::open(bytes, limits).unwrap());
-    assert_eq!(
-        first_other_digest(&Digests::of(&a), &Digests::of(&b)),
-        Ok(TICKS)
-    );
+    // They differ only at the last tick, so every digest is compared.
+    assert!(Digests::of(&a) != Digests::of(&b));
     let inputs = first_other_inputs(
         &Vec::from_iter(a.blocks()),
         &Vec::from_iter(b.blocks()),
-        TICKS,
+        1..=TICKS,
     );
     assert!(inputs.unwrap().is_none());
 }

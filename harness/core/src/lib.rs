@@ -12,6 +12,7 @@ pub mod model;
 pub mod os;
 pub mod passes;
 pub mod plan;
+pub mod players;
 pub mod program;
 pub mod progress;
 pub mod project;

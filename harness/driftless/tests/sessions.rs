@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
-use driftless::session::{decode_state, first_other_digest, of_inputs, Digests, Guesses, Ticks};
+use driftless::session::{decode_state, of_inputs, Digests, Guesses, Ticks};
 use driftless::state::State;
 use driftless::{Recorder, Refusal, Session, SessionLimits, Simulation};
 use proptest::prelude::*;
@@ -125,11 +125,9 @@ fn ticks_played(bytes: &[u8]) -> u64 {
         .zip(1..)
         .all(|(inputs, tick)| *inputs == pads(tick)));
     let ticks = inputs.len() as u64;
-    let digests = |bytes| Digests::of(&Session::open(bytes, LIMITS).unwrap());
-    assert_eq!(
-        first_other_digest(&digests(bytes), &digests(&session(ticks + 9))),
-        Err(ticks)
-    );
+    let digests = |bytes: &[u8]| Digests::of(&Session::open(bytes, LIMITS).unwrap());
+    assert_eq!(digests(bytes), digests(&session(ticks)));
+    assert_eq!(digests(bytes).ticks().count() as u64, ticks);
     ticks
 }
 

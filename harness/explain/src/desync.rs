@@ -1,4 +1,4 @@
-//! Comparing the sessions of one game's players, with each other and with a replay.
+//! Why the players of one game differ: what their sessions show, and what a replay adds.
 
 use std::sync::Arc;
 
@@ -8,9 +8,8 @@ use driftless_core::language::Workspace;
 use driftless_core::model::finding::{Cause, Finding};
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::Run;
-use driftless_core::model::scenario::session::Witness;
 use driftless_core::model::scenario::{Scenario, Sweep, truncated};
-use driftless_core::plan::comparison::{Comparison, Subject};
+use driftless_core::players::{Difference, Outcome, Players};
 use driftless_core::progress::Progress;
 use driftless_core::run::{Limits, Side};
 use driftless_core::verdict::results::Results;
@@ -28,107 +27,84 @@ pub fn has_player(finding: &Finding) -> bool {
     finding.runs.iter().any(is_player) || finding.also.iter().any(|(run, _)| is_player(run))
 }
 
-/// Whether a finding of the replay is about a player at that tick.
-fn explains(finding: &Finding, tick: u64) -> bool {
-    let is_player_there = |(run, at): &(Run, u64)| is_player(run) && *at == tick;
-    (finding.tick == tick && has_player(finding)) || finding.also.iter().any(is_player_there)
-}
-
-fn witness(session: &Scenario) -> &Arc<Witness> {
-    &session.witnesses[0]
-}
-
-/// The first of the longest.
-fn longest(sessions: &[Arc<Scenario>]) -> &Arc<Scenario> {
-    let longest = sessions.iter().rev().max_by_key(|it| it.script.ticks);
-    longest.expect("clap asks for two")
-}
-
-/// Compares each player with the longest session, which builds nothing.
+/// The players' comparisons with each other, and a finding for each difference.
 pub fn between_players(
-    sessions: &[Arc<Scenario>],
+    players: &Players,
     workspace: &Workspace,
     limits: &Limits,
     progress: &dyn Progress,
 ) -> Result<Results> {
-    let longest = longest(sessions);
-    let baseline = Side::session(witness(longest));
-    let context = Context {
-        baseline: &baseline,
-        workspace,
-        rules: longest.rules.unwrap_or_default(),
-        limits,
-        progress,
-    };
-    let case = longest.cases().next().expect("a session has one member");
-    // The verdict covers the ticks that every player is sure of.
-    let certain = |it: &Arc<Scenario>| witness(it).guesses_after.unwrap_or(it.script.ticks);
-    let ticks = sessions.iter().map(certain).min().unwrap_or(0);
-    let shared = Scenario::unsaved(longest.name.clone(), truncated(&case.script, ticks));
-    let subject = Subject::Scenario(Arc::new(shared));
-
-    let mut results = Results {
-        notes: sessions.iter().flat_map(|it| it.shortcomings()).collect(),
-        ..Results::default()
-    };
-    for other in sessions.iter().filter(|it| !Arc::ptr_eq(it, longest)) {
-        let (conclusion, finding) = players::compare(&case, other, context)?;
-        let player = witness(other);
-        let comparison = Comparison::new(&subject, &baseline.run(), player.run());
-        results.comparisons.push(comparison.ended(conclusion));
-        results.findings.extend(finding);
-        if other.script.setup != longest.script.setup {
-            let note = format!("{} has another setup than {}", player.name, baseline.run());
-            results.notes.push(note);
-        }
+    let mut results = players.results();
+    for (places, tick, difference) in players.differences() {
+        let both = places.map(|at| &players.all[at]);
+        let context = Context {
+            baseline: &Side::session(both[0].witness()),
+            workspace,
+            rules: both[0].session.rules.unwrap_or_default(),
+            limits,
+            progress,
+        };
+        let finding = players::finding(both, tick, difference, context)?;
+        results.findings.push(finding);
     }
     Ok(results)
 }
 
-fn is_open(finding: &Finding) -> bool {
-    finding.cause == Cause::Unknown
-}
-
-/// The tick of the last finding that has no cause yet.
-pub fn last_open_tick(results: &Results) -> Option<u64> {
-    let open = results.findings.iter().filter(|it| is_open(it));
-    open.map(|it| it.tick).max()
-}
-
-/// Adds what the replay found. Its finding for a tick says more, so it replaces an open one.
-pub fn with_replay(mut results: Results, mut replayed: Results) -> Results {
-    replayed.findings.sort_by_key(|it| !has_player(it));
-    let is_explained = |tick| replayed.findings.iter().any(|it| explains(it, tick));
-    results
-        .findings
-        .retain(|it| !is_open(it) || !is_explained(it.tick));
-    replayed.and(results)
-}
-
-/// The longest session, with the witnesses and setups of all that share its rules and seed. It ends
-/// once it has reached each player's first kept state from `tick` on.
-pub fn merged(sessions: &[Arc<Scenario>], tick: u64) -> Scenario {
-    let longest = longest(sessions);
-    let (mut witnesses, mut last) = (Vec::new(), tick);
-    let mut setups = Vec::from_iter(longest.script.setup.clone());
-    for session in sessions {
-        if session.rules != longest.rules || session.script.seed != longest.script.seed {
+/// The game to replay, if the same inputs led to other states at a tick that the first player's
+/// session has. That session gets the witnesses and setups of all who had its inputs, and ends at
+/// their first kept states from that tick on.
+pub fn to_replay(players: &Players) -> Option<Scenario> {
+    let first = &players.all[0];
+    let is_open = |([one, _], tick, difference): &([usize; 2], u64, &Difference)| {
+        matches!(difference, Difference::State { .. })
+            && players.all[*one].timeline == first.timeline
+            && *tick <= first.last()
+    };
+    let (_, tick, _) = players.differences().into_iter().rfind(is_open)?;
+    let (mut witnesses, mut setups) = (Vec::new(), Vec::new());
+    let (mut last, mut same_inputs_until) = (tick, u64::MAX);
+    for (place, player) in players.all.iter().enumerate() {
+        let pair = players.pair(0, place);
+        let other_inputs = pair.and_then(|it| it.other_inputs).unwrap_or(u64::MAX);
+        let is_other_game =
+            pair.is_some_and(|it| matches!(it.outcome, Outcome::Differs(_, Difference::Start(..))));
+        if is_other_game || player.timeline != first.timeline || other_inputs <= tick {
             continue;
         }
-        witnesses.push(Arc::clone(witness(session)));
-        last = last.max(witness(session).state_ticks(tick).next().unwrap_or(tick));
-        let setup = session.script.setup.clone();
-        setups.extend(setup.filter(|setup| !setups.contains(setup)));
+        witnesses.push(Arc::clone(player.witness()));
+        last = last.max(player.witness().state_ticks(tick).next().unwrap_or(tick));
+        same_inputs_until = same_inputs_until.min(other_inputs - 1);
+        let setup = player.session.script.setup.clone();
+        setups.extend(setup.filter(|setup| player.offset == 0 && !setups.contains(setup)));
     }
-    Scenario {
-        script: Arc::new(truncated(&longest.script, last)),
+    let script = truncated(&first.session.script, last.min(same_inputs_until));
+    Some(Scenario {
+        script: Arc::new(script),
         peers: match setups.len() {
             0 | 1 => Sweep::default(),
             _ => Sweep::of_setups(setups),
         },
         witnesses,
-        ..Scenario::clone(longest)
-    }
+        ..Scenario::clone(&first.session)
+    })
+}
+
+/// Adds what the replay found. It says more, so it replaces a finding with no cause once one of its
+/// two players has left the replay.
+pub fn with_replay(mut results: Results, mut replayed: Results) -> Results {
+    replayed.findings.sort_by_key(|it| !has_player(it));
+    let left = replayed.findings.iter().flat_map(|it| {
+        let also = it.also.iter().map(|(run, tick)| (run, *tick));
+        it.runs.iter().map(|run| (run, it.tick)).chain(also)
+    });
+    results.findings.retain(|it| {
+        let is_in = |run| it.runs.contains(run) || it.baseline.as_ref() == Some(run);
+        it.cause != Cause::Unknown
+            || !left
+                .clone()
+                .any(|(run, tick)| is_in(run) && tick <= it.tick)
+    });
+    replayed.and(results)
 }
 
 /// Setups that play differently are different inputs, unless one of `pinned` declares them peers.

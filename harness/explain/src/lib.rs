@@ -13,7 +13,7 @@ mod finding;
 mod generator;
 mod judge;
 mod machine;
-pub mod players;
+mod players;
 mod random_crates;
 mod remarks;
 mod repetition;

@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(init: sow("sessions", [seed()]), |bytes: &[u8]| {
         session.for_each_input(|_, _: &[(u16, Result<Vec<f32>, dungeon::Input>)]| Ok(())).ok();
         session.states().for_each(|(_, state)| drop(driftless::session::decode_state(state)));
         let digests = driftless::session::Digests::of(&session);
-        assert!(driftless::session::first_other_digest(&digests, &digests).is_err());
+        assert!(digests.ticks().is_sorted_by(|a, b| a < b));
         driftless_core::model::scenario::session::read(bytes, String::new()).ok();
     }
 });

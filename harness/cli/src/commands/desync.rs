@@ -8,6 +8,7 @@ use driftless_core::error::{Error, Result};
 use driftless_core::model::scenario::Scenario;
 use driftless_core::plan::SelfChecks;
 use driftless_core::plan::comparison::Subject;
+use driftless_core::players::Players;
 use driftless_core::project::selection::{self, Selection};
 use driftless_core::project::sessions;
 use driftless_core::verdict::results::Results;
@@ -28,14 +29,15 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let (options, sessions) = (self.play.options(), sessions::read(&self.sessions)?);
+        let options = self.play.options();
+        let players = Players::compare(sessions::read(&self.sessions)?)?;
         let (workspace, progress) = (&invocation.workspace, invocation.progress);
         let limits = options.limits(workspace)?;
-        let mut results = desync::between_players(&sessions, workspace, &limits, progress)?;
+        let mut results = desync::between_players(&players, workspace, &limits, progress)?;
 
         // Only a difference that the sessions do not explain needs a build and a replay.
-        if let Some(tick) = desync::last_open_tick(&results) {
-            let replayed = replay(invocation, &sessions, tick, &options);
+        if let Some(scenario) = desync::to_replay(&players) {
+            let replayed = replay(invocation, Arc::new(scenario), &options);
             results = desync::with_replay(results, replayed.unwrap_or_else(Results::from));
         }
 
@@ -56,15 +58,13 @@ impl Args {
     }
 }
 
-/// Plays the game here, a little past `tick`, and compares each player with that.
+/// Plays the game here, and compares each player with that.
 fn replay(
     invocation: &Invocation<'_>,
-    sessions: &[Arc<Scenario>],
-    tick: u64,
+    scenario: Arc<Scenario>,
     options: &Options,
 ) -> Result<Results> {
     let root = &invocation.workspace.root;
-    let scenario = Arc::new(desync::merged(sessions, tick));
     let selection = Selection::with(root, vec![Arc::clone(&scenario)])?;
     let mut checker = invocation.build(options, &selection)?;
     let rules = selection::offer(root, &scenario, checker.offers())?.rules;

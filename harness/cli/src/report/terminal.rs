@@ -146,8 +146,8 @@ pub(super) fn report(outcome: &Outcome) -> String {
     for note in &notes {
         page.labelled(LABEL, "note", note);
     }
-    if outcome.task.has_summary() && !(outcome.platforms.is_empty() && outcome.refusals.is_empty())
-    {
+    let has_begun = !outcome.platforms.is_empty() || !outcome.comparisons.is_empty();
+    if outcome.task.has_summary() && (has_begun || !outcome.refusals.is_empty()) {
         page.summary(outcome);
     }
     page.0

@@ -184,9 +184,12 @@ pub(super) fn scope(outcome: &Outcome) -> Vec<String> {
             false => format!("{label} (only {})", join(simulations)),
         }
     });
+    let witnessed = scope.witnessed.iter();
+    let witnessed = witnessed.map(|(who, ticks)| format!("{} of {who}", count(*ticks, "tick")));
     let lists = [
         ("against", join(revisions)),
         ("players:", join(&outcome.scope.players)),
+        ("digests compared:", join(witnessed)),
         (
             "self-checks:",
             join(scope.modes.difference(&scope.partial_modes)),

@@ -9,6 +9,7 @@ tests![
     a_replay_is_held_against_what_the_player_computed,
     a_player_who_leaves_the_replay_is_shown_with_the_fields_and_the_cause,
     a_field_that_only_a_later_element_gains_is_a_change_of_layout,
+    a_late_joiner_who_desyncs_is_held_against_the_replay,
     players_of_another_game_are_told_so,
     a_session_that_is_cut_short_plays_and_a_damaged_one_is_refused,
     a_session_may_start_from_a_save,
@@ -105,7 +106,10 @@ fn a_player_who_leaves_the_replay_is_shown_with_the_fields_and_the_cause() {
     record(&project, "eve.session", recorder(1, 7), |game, _| {
         game.score += u64::from(game.tick == 40)
     });
-    project.run("desync ada.session bob.session").exits(0);
+    project
+        .run("desync ada.session bob.session")
+        .exits(0)
+        .says("conforms: 1 scenario, 80 ticks");
     // Whoever comes first is not thereby right.
     let ran = project
         .json("desync eve.session ada.session bob.session")
@@ -128,6 +132,31 @@ fn a_player_who_leaves_the_replay_is_shown_with_the_fields_and_the_cause() {
         .says("a difference that is accepted still changes a player's digests");
     assert_eq!(ran.findings(), ["duel unknown@41 score session"]);
     assert!(!ran.stdout.contains("outside the inputs"), "{}", ran.stdout);
+}
+
+fn a_late_joiner_who_desyncs_is_held_against_the_replay() {
+    let project = duel();
+    record(&project, "ada.session", recorder(1, 7), faithfully);
+    let mut game = Duel::start(7, Some(0)).unwrap();
+    let mut joiner = recorder(1, 0).from_save("the host's").unwrap();
+    for tick in 1..=80 {
+        let inputs = [tick as u32 % 5, 2];
+        game.step(&inputs).unwrap();
+        game.score += u64::from(tick == 55);
+        if tick > 30 {
+            joiner.record(tick - 30, &inputs).unwrap();
+        }
+        if tick >= 30 {
+            joiner.witness(tick - 30, &game.state()).unwrap();
+        }
+    }
+    joiner.write(project.root.join("bob.session")).unwrap();
+    let ran = project
+        .json("desync bob.session ada.session")
+        .exits(1)
+        .says("bob.session joined at tick 30")
+        .says("bob.session left the replay");
+    assert_eq!(ran.findings(), ["duel unknown@55 score session"]);
 }
 
 fn a_field_that_only_a_later_element_gains_is_a_change_of_layout() {
@@ -231,7 +260,8 @@ fn digests_that_stop_early_vouch_for_nothing_later() {
     project
         .run("check ada.session")
         .exits(0)
-        .says("no digests from tick 1 on");
+        .says("no digests from tick 1 on")
+        .says("digests compared: 0 ticks of ada.session");
 }
 
 fn inputs_that_may_be_guesses_are_no_desync() {

@@ -160,6 +160,14 @@ impl Planner {
     }
 }
 
+/// Each of `runs` with each later one, and their places. Players have no baseline, since any of them
+/// may lack the ticks at which two others differ.
+pub fn every_pair(subject: &Subject, runs: &[Run]) -> Vec<([usize; 2], Comparison)> {
+    let pairs = (0..runs.len()).flat_map(|a| (a + 1..runs.len()).map(move |b| [a, b]));
+    let planned = |[a, b]: [usize; 2]| Comparison::new(subject, &runs[a], runs[b].clone());
+    pairs.map(|places| (places, planned(places))).collect()
+}
+
 impl OldRevision {
     /// A revision that can play, and whose goldens and saves are not compared.
     pub fn new(label: &str, simulations: Vec<String>) -> Self {

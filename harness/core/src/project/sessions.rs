@@ -1,15 +1,14 @@
 //! The session files of one game, one from each player.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use crate::error::Result;
 use crate::model::scenario::{Origin, Scenario, session};
 use crate::os::files::{self, bad_input};
 
 /// Each as a scenario with one witness. All must be of one simulation.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<Arc<Scenario>>> {
-    let read = |path: &PathBuf| read_one(path, paths).map(Arc::new);
+pub fn read(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+    let read = |path: &PathBuf| read_one(path, paths);
     let sessions = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
     for (session, path) in sessions.iter().zip(paths) {
         let (own, first) = (session.simulation(), sessions[0].simulation());

@@ -8,7 +8,7 @@ mod process;
 pub mod revisions;
 #[cfg(test)]
 pub(crate) mod scripted;
-mod session;
+pub(crate) mod session;
 mod side;
 mod stream;
 

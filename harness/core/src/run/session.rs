@@ -12,7 +12,7 @@ use crate::model::scenario::session::Witness;
 const DIGESTS_AT_ONCE: usize = 4096;
 
 /// What a live run of so many ticks would yield, with gaps where the player has no digests.
-pub(super) fn events(
+pub(crate) fn events(
     witness: Arc<Witness>,
     ticks: u64,
     states: Option<(u64, u64)>,

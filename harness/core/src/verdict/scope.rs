@@ -23,6 +23,9 @@ pub struct Scope {
     pub revisions: Vec<(String, BTreeSet<String>)>,
     pub simulations: BTreeSet<String>,
     pub players: Vec<String>,
+    /// How many ticks each player or pair of players was compared on, for the scenarios in which
+    /// that is not the same for all.
+    pub witnessed: Vec<(String, u64)>,
     /// For each subject, its platforms in the order that reports list them.
     platforms: HashMap<SubjectId, Vec<String>>,
 }
@@ -111,12 +114,21 @@ impl Scope {
         let agreed = || covered.values().flatten();
         if let Subject::Scenario(scenario) = subject {
             let is_left_out = |mode: &&Mode| all.iter().all(|it| it.other.mode != **mode);
-            self.partial_modes
-                .extend(self.modes.iter().filter(is_left_out));
+            if !platforms.is_empty() {
+                self.partial_modes
+                    .extend(self.modes.iter().filter(is_left_out));
+            }
             let played = scenario.script.ticks * scenario.sweep.members() as u64;
+            let witnessed = Vec::from_iter(all.iter().filter_map(|it| witnessed(it)));
+            let pairs = witnessed.iter().filter(|_| platforms.is_empty());
+            let ticks = agreed().map(|it| it.ticks()).chain(pairs.map(|it| it.1));
+            let ticks = ticks.min().unwrap_or(played);
+            if witnessed.iter().any(|it| it.1 != ticks) {
+                self.witnessed.extend(witnessed);
+            }
             let group = self.group(platforms);
             group.scenarios += 1;
-            group.ticks += agreed().map(|it| it.ticks()).min().unwrap_or(played);
+            group.ticks += ticks;
         } else {
             let made = results
                 .generated
@@ -142,4 +154,12 @@ impl Scope {
     pub fn platforms_of(&self, subject: &Subject) -> &[String] {
         self.platforms.get(&subject.id()).map_or(&[], Vec::as_slice)
     }
+}
+
+/// The players in a comparison that has agreed, and its ticks.
+fn witnessed(comparison: &Comparison) -> Option<(String, u64)> {
+    let runs = [&comparison.baseline, &comparison.other].into_iter();
+    let players = runs.filter(|run| run.mode == Mode::Session);
+    let names = Vec::from_iter(players.map(|run| run.platform.as_str())).join(" with ");
+    (!names.is_empty()).then_some((names, comparison.agreement()?.ticks()))
 }

@@ -1,4 +1,6 @@
-//! Where two players' sessions first differ, over the ticks that both have.
+//! What is compared of two players' sessions: their digests, and their inputs.
+
+use std::ops::RangeInclusive;
 
 use super::packed::Unpacked;
 use super::{Session, Ticks};
@@ -56,43 +58,20 @@ impl Digests {
     }
 }
 
-/// The first tick whose digests differ, or else how many ticks have two.
-#[inline]
-pub fn first_other_digest(ours: &Digests, theirs: &Digests) -> Result<u64, u64> {
-    let (mut ours, mut theirs, mut shared) = (&ours.0[..], &theirs.0[..], 0);
-    while let ([(a, one), ..], [(b, other), ..]) = (ours, theirs) {
-        let first = *a.max(b);
-        let [one_rest, other_rest] = [(a, one), (b, other)].map(|(start, all)| {
-            usize::try_from(first - start)
-                .ok()
-                .and_then(|at| all.get(at..))
-                .unwrap_or_default()
-        });
-        if let Some(index) = one_rest.iter().zip(other_rest).position(|(a, b)| a != b) {
-            return Ok(first + index as u64);
-        }
-        shared += one_rest.len().min(other_rest.len()) as u64;
-        match one_rest.len() <= other_rest.len() && (a <= b || !other_rest.is_empty()) {
-            true => ours = &ours[1..],
-            false => theirs = &theirs[1..],
-        }
-    }
-    Err(shared)
-}
-
 /// A tick, with each side's inputs.
 type OtherInputs = (u64, [Vec<Json>; 2]);
 
-/// The first tick up to `until` whose inputs differ, with both sides' inputs.
+/// The first of `ticks` whose inputs differ, with both sides' inputs.
 #[inline]
 pub fn first_other_inputs(
     ours: &[Ticks<'_>],
     theirs: &[Ticks<'_>],
-    until: u64,
+    ticks: RangeInclusive<u64>,
 ) -> Result<Option<OtherInputs>, Misfit> {
     let (mut ours, mut theirs) = (ours, theirs);
     while let ([a, our_rest @ ..], [b, their_rest @ ..]) = (ours, theirs) {
-        let shared = a.after.max(b.after).saturating_add(1)..=a.last.min(b.last).min(until);
+        let first = a.after.max(b.after).saturating_add(1);
+        let shared = first.max(*ticks.start())..=a.last.min(b.last).min(*ticks.end());
         if !shared.is_empty() && (a.after, a.inputs) != (b.after, b.inputs) {
             let both = [
                 Unpacked::new(a.after, a.last, a.inputs)?,

@@ -17,7 +17,7 @@ mod varint;
 
 use std::collections::BTreeMap;
 
-pub use compare::{first_other_digest, first_other_inputs, Digests};
+pub use compare::{first_other_inputs, Digests};
 pub use file::{Header, Ticks};
 pub use packed::Unpacked;
 pub use recorder::Recorder;

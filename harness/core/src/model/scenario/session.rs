@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use driftless::json::Json;
 use driftless::protocol::{Build, Input, PackedInputs, Script};
-use driftless::session::{self, Digests, Header, Ticks, Unpacked};
+use driftless::session::{self, Digests, Guesses, Header, Ticks, Unpacked};
 use driftless::state::State;
 use driftless::{Session, SessionLimits};
 
@@ -20,15 +20,14 @@ pub const MAX_BYTES: u64 = 250 << 20;
 const MAX_UNPACKED_BYTES: u64 = 32 << 20;
 
 /// What one player's machine computed.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witness {
     pub name: String,
     pub build: Option<Build>,
     pub digests: Digests,
     states: BTreeMap<u64, Vec<u8>>,
     pub is_finished: bool,
-    /// The last tick whose inputs are certain, if later ones may have been predicted.
-    pub guesses_after: Option<u64>,
+    pub guesses: Option<Guesses>,
 }
 
 impl Witness {
@@ -78,7 +77,8 @@ impl Scenario {
                 let why = "so nothing shows that its inputs are all that the player had";
                 format!("{name} has no digests from tick {tick} on, {why}")
             });
-            let guessed = witness.guesses_after.map(|tick| {
+            let guessed = witness.guesses.map(|guesses| {
+                let tick = guesses.possible_after;
                 format!(
                     "{name} never called `confirm`, so its inputs after tick {tick} may be guesses"
                 )
@@ -126,13 +126,32 @@ pub fn read(bytes: &[u8], name: String) -> Result<Scenario, String> {
             .map(|(tick, state)| (tick, state.to_vec()))
             .collect(),
         is_finished: session.is_finished(),
-        guesses_after: session.guesses().map(|it| it.possible_after),
+        guesses: session.guesses(),
     };
     Ok(Scenario {
         rules,
         witnesses: vec![Arc::new(witness)],
         ..Scenario::unsaved(String::new(), script)
     })
+}
+
+/// The session with each tick so much later. It can then be compared, but no longer played.
+pub(crate) fn delayed(mut session: Scenario, ticks: u64) -> Scenario {
+    let script = Arc::make_mut(&mut session.script);
+    script.ticks += ticks;
+    for block in &mut script.packed {
+        (block.after, block.last) = (block.after + ticks, block.last + ticks);
+    }
+    for witness in session.witnesses.iter_mut().map(Arc::make_mut) {
+        witness.digests.0.iter_mut().for_each(|it| it.0 += ticks);
+        let states = std::mem::take(&mut witness.states).into_iter();
+        witness.states = states.map(|(tick, it)| (tick + ticks, it)).collect();
+        if let Some(guesses) = &mut witness.guesses {
+            guesses.possible_after += ticks;
+            guesses.likely_after += ticks;
+        }
+    }
+    session
 }
 
 /// The script as a session that has no digests, and plays on any rules.
