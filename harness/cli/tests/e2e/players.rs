@@ -23,10 +23,7 @@ fn main() -> std::process::ExitCode {
     if std::env::args().len() > 1 {
         return std::process::Termination::report(program::main());
     }
-    let copy = std::env::consts::ARCH;
-    if !std::fs::exists(copy).unwrap() {
-        std::fs::copy(std::env::args().next().unwrap(), copy).unwrap();
-    }
+    eprintln!("binary: {}", std::env::args().next().unwrap());
     adapter::run()
 }"#;
 
@@ -45,17 +42,21 @@ fn with_program(source: &str, dependencies: &str) -> Project {
         .write(
             "golden/src/program.rs",
             &source.replace("fn main", "pub fn main"),
-        )
-        .run("check --mode repeated --no-goldens")
-        .exits(0);
+        );
+    for platform in ["host", "i686"] {
+        let ran = project.run(&format!("replay duel --platform {platform}"));
+        let said = ran.exits(0).says("binary: ").stderr;
+        let binary = said.lines().find_map(|it| it.split_once("binary: "));
+        std::fs::copy(binary.unwrap().1, project.root.join(platform)).unwrap();
+    }
     project
 }
 
 /// It is killed after two minutes, so that a player who waits for one that has died fails the test.
 fn program(project: &Project, is_narrow: bool, arguments: &str) -> Command {
     let program = match is_narrow {
-        true => "qemu-i386 -L /usr/i686-linux-gnu x86".to_owned(),
-        false => format!("./{}", std::env::consts::ARCH),
+        true => "qemu-i386 -L /usr/i686-linux-gnu i686",
+        false => "./host",
     };
     let line = format!("--signal=KILL 120 {program} {arguments}");
     as_user("timeout", &project.root, &line)

@@ -246,3 +246,22 @@ pub fn of_inputs<'a>(
     file::put_block(&mut out, kind::END, &[]);
     out
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_recorders_guesses_bound_its_deepest_rollback() {
+        let mut recorder = Recorder::new("game", 1, 7, &()).unwrap();
+        recorder.record(100, &[1]).unwrap();
+        let mut bytes = recorder.to_session().unwrap();
+        file::put_numbers(&mut bytes, kind::GUESSES, &[32]);
+        let limits = SessionLimits {
+            ticks: 100,
+            bytes: 1000,
+        };
+        let guesses = Session::open(&bytes, limits).unwrap().guesses().unwrap();
+        assert_eq!((guesses.possible_after, guesses.likely_after), (68, 92));
+    }
+}
