@@ -31,106 +31,87 @@
 //!
 //! [`Save`], [`Rollback`], [`FastForward`], [`Present`] and [`Invariants`] are optional. Each one
 //! that a simulation implements is checked, with nothing to register.
+//!
+//! A game that only records or validates sessions, or marks its draws, depends on this crate with
+//! `default-features = false`. That leaves out the feature `adapter`: [`main!`], [`golden_tests!`],
+//! [`hooks`] and [`read_asset`].
 
 #![warn(missing_docs)]
+// Part of the private modules is there only for the CLI. A build with that feature finds what is dead.
+#![cfg_attr(
+    not(feature = "internals"),
+    allow(dead_code, unreachable_pub, unused_imports, unused_macros)
+)]
 
-#[cfg(feature = "coverage")]
-mod coverage;
-mod digest;
-mod error;
-mod float_control;
-pub mod hooks;
-#[cfg(interposes)]
-mod interpose;
-#[cfg(not(interposes))]
-mod interpose {
-    use crate::protocol::{Uses, Variations};
-
-    pub(crate) fn begin_run(_: &Variations) -> std::io::Result<()> {
-        Ok(())
-    }
-    pub(crate) fn begin_tick(_: u64) {}
-    pub(crate) fn uses() -> Uses {
-        Uses::default()
-    }
-    pub(crate) fn unseen<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-}
-mod order;
-mod probe;
-
-mod simulation;
-mod sort;
-mod trace;
-#[cfg(logs)]
-mod trail;
-#[cfg(not(logs))]
-mod trail {
-    use crate::protocol::{Focus, Log, Phase};
-
-    pub(crate) fn begin(_: &Focus) {}
-
-    #[cfg(varies)]
-    pub(crate) fn has_begun() -> bool {
-        false
-    }
-
-    pub(crate) fn listen(_: Option<Phase>) {}
-
-    pub(crate) fn take() -> Option<Log> {
-        None
-    }
-}
-
-// What the CLI and the macros need. None of it is stable.
+#[macro_use]
 #[doc(hidden)]
-pub mod guest;
+mod wire;
+
+#[doc(hidden)]
+mod build;
+mod digest;
+mod draws;
+mod error;
+#[cfg(feature = "adapter")]
+mod guest;
+mod order;
+mod simulation;
+#[cfg(feature = "adapter")]
+mod snapshots;
+
+// What the CLI shares with the library is private unless it is the CLI that is being built.
+#[cfg(not(feature = "internals"))]
+mod json;
+#[cfg(not(feature = "internals"))]
+mod session;
+#[cfg(not(feature = "internals"))]
+mod state;
+
+#[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod json;
-#[doc(hidden)]
-pub mod protocol;
+#[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod session;
-#[doc(hidden)]
-pub mod snapshots;
+#[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod state;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub use guest::protocol;
 
 pub use digest::Digester;
+pub use draws::{drawn, Draw};
 pub use error::{Error, Result};
-#[doc(inline)]
-pub use guest::read_asset;
+#[cfg(feature = "adapter")]
+pub use guest::{hooks, read_asset};
 pub use order::{ordered, unordered, Ordered, Unordered};
 #[doc(inline)]
 pub use session::{Recorder, Refusal, Session, SessionLimits};
 pub use simulation::{
     FastForward, Invariants, Present, Rollback, RollbackMut, Save, SaveMut, Simulation,
 };
-pub use trace::{drawn, Draw};
 #[cfg(feature = "strategies")]
 pub use {proptest, simulation::Strategies};
 
+/// What the macros expand to. None of it is stable.
+#[cfg(feature = "adapter")]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::guest::{serve, Abilities, Absent, Detect, Hosted};
+    pub use crate::snapshots::*;
+}
+
 /// Defines the `main` function of an adapter that offers these simulations to the CLI.
+#[cfg(feature = "adapter")]
 #[macro_export]
 macro_rules! main {
     ($($simulation:ty),+ $(,)?) => {
-        const _: () = {
-            #[no_mangle]
-            static DRIFTLESS_REAL_FUNCTIONS: ::std::option::Option<$crate::guest::RealFunctions> =
-                match option_env!("DRIFTLESS_WRAPS") {
-                    ::std::option::Option::Some(_) => {
-                        ::std::option::Option::Some($crate::guest::RealFunctions::LINKED)
-                    }
-                    ::std::option::Option::None => ::std::option::Option::None,
-                };
-        };
-
         fn main() -> ::std::process::ExitCode {
             #[allow(unused_imports)]
-            use $crate::guest::Absent as _;
-            use $crate::guest::{Abilities, Detect};
-            $crate::guest::serve(cfg!(debug_assertions), &[$(&Abilities::<$simulation> {
+            use $crate::__private::Absent as _;
+            use $crate::__private::{Abilities, Detect};
+            $crate::__private::serve(cfg!(debug_assertions), &[$(&Abilities::<$simulation> {
                 save: Detect::<$simulation>::SAVE.or(Detect::<$simulation>::SAVE_MUT),
                 rollback: Detect::<$simulation>::ROLLBACK.or(Detect::<$simulation>::ROLLBACK_MUT),
                 present: Detect::<$simulation>::PRESENT,
@@ -142,18 +123,19 @@ macro_rules! main {
 
         #[test]
         fn goldens_are_in_use() -> ::std::io::Result<()> {
-            $crate::snapshots::mark_as_referenced(env!("CARGO_MANIFEST_DIR"))
+            $crate::__private::mark_as_referenced(env!("CARGO_MANIFEST_DIR"))
         }
     };
 }
 
 /// Defines the `main` of a test with `harness = false` in the adapter's package, which then has one
 /// test for each golden. It takes the name of the adapter's binary.
+#[cfg(feature = "adapter")]
 #[macro_export]
 macro_rules! golden_tests {
     ($binary:literal) => {
         fn main() -> ::std::process::ExitCode {
-            $crate::snapshots::test(
+            $crate::__private::test(
                 env!("CARGO_MANIFEST_DIR"),
                 env!(concat!("CARGO_BIN_EXE_", $binary)),
             )

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 /// Hands a test run over to the CLI, which alone can read scenarios.
-#[inline]
 pub fn test(package: &str, adapter: &str) -> ExitCode {
     let mut cli = Command::new("cargo-driftless");
     cli.current_dir(package)
@@ -21,7 +20,6 @@ pub fn test(package: &str, adapter: &str) -> ExitCode {
 
 /// Stands for the goldens as one test. It fails in CI, and is ignored for a contributor who has not
 /// installed the CLI.
-#[inline]
 fn without_cli(error: &io::Error) -> ExitCode {
     const TEST: &str = "goldens_need_cargo_driftless";
     let has = |flag: &str| std::env::args_os().any(|it| it == flag);
@@ -43,7 +41,6 @@ fn without_cli(error: &io::Error) -> ExitCode {
 
 /// Lists every golden of the package in this folder, if cargo-insta is asking. With
 /// `--unreferenced=delete`, it deletes each snapshot that no test has listed.
-#[inline]
 pub fn mark_as_referenced(package: &str) -> io::Result<()> {
     let folder = Path::new(package).join("snapshots");
     match std::env::var_os("INSTA_SNAPSHOT_REFERENCES_FILE") {
@@ -55,7 +52,6 @@ pub fn mark_as_referenced(package: &str) -> io::Result<()> {
     }
 }
 
-#[inline]
 fn list(folder: &Path, references: &mut File) -> io::Result<()> {
     for entry in folder.read_dir()? {
         let entry = entry?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU8;
 
-use driftless::guest::{Abilities, Hosted};
+use driftless::__private::{Abilities, Hosted};
 use driftless::json::parse;
 use driftless::{Result, Simulation};
 use serde::de::DeserializeOwned;

@@ -88,8 +88,16 @@ impl UserCode {
 fn engine_frames<'a>(backtrace: &[&'a Frame]) -> impl Iterator<Item = &'a Frame> {
     let is_foreign =
         |frame: &Frame| ["", "driftless", "std", "core", "alloc"].contains(&library(frame));
+    // A call is noted inside the library. Further out comes its loop, or else the adapter's `main`,
+    // since the loop may have no debug information.
+    let is_outermost = |frame: &Frame| match split(&frame.function) {
+        (owner, "main") => !owner.contains("::"),
+        (owner, _) => {
+            owner.starts_with("driftless::guest") && !owner.starts_with("driftless::guest::trace")
+        }
+    };
     (backtrace.iter().copied())
-        .take_while(|frame| !split(&frame.function).0.starts_with("driftless::guest"))
+        .take_while(move |frame| !is_outermost(frame))
         .filter(move |frame| !is_foreign(frame))
 }
 

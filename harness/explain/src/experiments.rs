@@ -2,7 +2,7 @@
 //!
 //! The experiments themselves are in `repetition`, `machine`, `remarks` and `traced`.
 
-use driftless::protocol::{Ambient, Probe};
+use driftless::protocol::{Ambient, Capability, Probe};
 use driftless_core::compare::Divergence;
 use driftless_core::error::{Error, Result};
 use driftless_core::faults::{Context, Fault, Kind, locate};
@@ -169,7 +169,10 @@ impl<'a> Experiments<'a> {
                 evidence.maths_call = optional(self.maths_call(maths, host))?;
             }
         }
-        if let Some(threads) = fault.side_in(Mode::Threads).filter(|_| host.can_probe()) {
+        if let Some(threads) = fault
+            .side_in(Mode::Threads)
+            .filter(|_| host.has(Capability::Interposes))
+        {
             evidence.calls = optional(self.ambient_calls(threads, host))?;
         }
         if let Some(environment) = fault.side_in(Mode::Environment) {

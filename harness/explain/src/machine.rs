@@ -154,7 +154,7 @@ impl Experiments<'_> {
             limit,
             ..Watch::default()
         };
-        let traced = self.play(BuildKind::Logged, side, watch, self.fault.tick)?;
+        let traced = self.play(BuildKind::LOGGED, side, watch, self.fault.tick)?;
         let code = UserCode::of(&traced.adapter)?;
         let is_use = |callee: &Callee| {
             matches!(

@@ -61,12 +61,12 @@ impl Experiments<'_> {
     fn traced(&self, side: &Side, probe: Probe, ticks: u64) -> Result<Traced> {
         let can_log = side
             .adapter()
-            .is_some_and(|it| it.has(Capability::Instrumentable) && it.has(Capability::Interposes));
+            .is_some_and(|it| it.has(Capability::Interposes));
         // An optimised build makes other calls to system maths.
         let is_maths = matches!(probe, Probe::Nudge(..));
         let kind = match can_log && self.played.took < QUICK_RUN && !is_maths {
-            true => BuildKind::Logged,
-            false => BuildKind::Traced,
+            true => BuildKind::LOGGED,
+            false => BuildKind::TRACED,
         };
         let watch = Watch {
             probe: Some(probe),
@@ -135,7 +135,7 @@ impl Experiments<'_> {
 
     /// Finds why the baseline does not repeat: pins every source, then frees one at a time.
     pub(super) fn unsteady_source(&self, host: &Adapter) -> Result<Option<Unsteady>> {
-        if !host.can_probe() {
+        if !host.has(Capability::Interposes) {
             return Ok(None);
         }
         let baseline = self.context.baseline;
@@ -231,10 +231,10 @@ impl Experiments<'_> {
             let lost = lost_lines(&runs.0, &draws.0) || lost_lines(&runs.1, &draws.1);
             Ok(Some((draws, lost)))
         };
-        let mut found = draws(BuildKind::Traced)?;
+        let mut found = draws(BuildKind::TRACED)?;
         // The optimiser merged some lines, which an unoptimised build keeps apart.
         if let Some((_, true)) = found {
-            found = draws(BuildKind::Unoptimized)?.or(found);
+            found = draws(BuildKind::Traced { optimized: false })?.or(found);
         }
         let Some(((ours, theirs), _)) = found else {
             return Ok(None);

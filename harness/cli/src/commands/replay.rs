@@ -8,8 +8,8 @@ use driftless_core::error::{Error, Result};
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::HOST;
 use driftless_core::model::scenario::{Case, Scenario, truncated};
-use driftless_core::passes::digests;
 use driftless_core::passes::tries::Effort;
+use driftless_core::passes::{digests, observed};
 use driftless_core::plan::SelfChecks;
 use driftless_core::plan::comparison::{Comparison, Subject};
 use driftless_core::project::selection::{self, Selection};
@@ -152,7 +152,10 @@ fn first_side(
     comparison: &Comparison,
 ) -> Result<Side> {
     let cases = std::slice::from_ref(case);
-    let played = digests::baseline(&Side::plain(adapter), cases, &checker.limits)?;
+    let mut played = digests::baseline(&Side::plain(adapter), cases, &checker.limits)?;
+    if observed::is_needed_for(comparison.other.mode) {
+        observed::add_uses(&Side::plain(adapter), &mut played, &checker.limits)?;
+    }
     let sides = checker.sides(comparison, &played, Effort::among(1))?;
     sides.into_iter().next().ok_or_else(|| {
         let (title, mode) = (case.scenario.title(), comparison.other.mode);

@@ -150,9 +150,14 @@ fn a_newer_library_asks_for_an_upgrade() {
         }"#,
     );
     project
+        .edit(
+            "golden/Cargo.toml",
+            "{ path =",
+            "{ features = ['internals'], path =",
+        )
         .run("check")
         .exits(3)
-        .says("newer than this cargo-driftless; upgrade");
+        .says("newer than this program; install the CLI");
 }
 
 fn a_full_disk_could_not_check_and_leaves_the_goldens_whole() {

@@ -9,8 +9,9 @@ use crate::support::{Project, Ran, as_user, git, repository};
 tests![an_installed_cli_adopts_a_new_crate_and_a_workspace];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 4] = [
+const LIBRARIES: [&str; 5] = [
     "driftless",
+    "driftless-shim",
     "driftless-core",
     "driftless-explain",
     "driftless-languages",

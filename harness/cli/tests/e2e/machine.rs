@@ -271,7 +271,7 @@ fn only_what_is_used_is_varied_and_in_few_runs() {
         .run(&format!("{CHECK} --log log"))
         .exits(0)
         .says("self-checks: repeated, reused, interleaved, heap, memory, threads, environment\n");
-    assert_eq!(project.read("log").matches("live: playing").count(), 3);
+    assert_eq!(project.read("log").matches("live: playing").count(), 4);
 }
 
 fn what_cannot_be_varied_is_stated() {

@@ -29,6 +29,7 @@ mod releases;
 mod replay;
 mod reports;
 mod sessions;
+mod shim;
 mod trail;
 mod verdicts;
 mod web;
@@ -65,6 +66,7 @@ fn main() {
         hardening::tests(),
         init::tests(),
         releases::tests(),
+        shim::tests(),
         replay::tests(),
         trail::tests(),
         verdicts::tests(),

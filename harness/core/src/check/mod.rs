@@ -134,13 +134,8 @@ impl<'a> Checker<'a> {
     /// again when its side is played.
     pub fn prepare(&self, plan: &[Comparison]) {
         for Comparison { other, .. } in plan.iter().filter(|it| it.is_pending()) {
-            match other.mode {
-                Mode::Maths => drop(self.with_wrapped_maths(other)),
-                Mode::LineEndings => drop(
-                    self.adapter(other)
-                        .and_then(|it| self.with_embedded_texts(it)),
-                ),
-                _ => {}
+            if let (Mode::LineEndings, Ok(adapter)) = (other.mode, self.adapter(other)) {
+                self.with_embedded_texts(adapter).ok();
             }
         }
     }

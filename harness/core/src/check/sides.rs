@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Base, Checker};
 use crate::error::{Error, Result};
-use crate::language::BuildKind;
 use crate::model::mode::Mode;
 use crate::model::run::Run;
 use crate::passes::digests::Played;
@@ -73,7 +72,6 @@ impl Checker<'_> {
                 let spec = ModeSpec::Resumed(Arc::clone(self.adapter(&saver)?));
                 return Ok(vec![Side::live(self.adapter(other)?, spec)]);
             }
-            (Mode::Maths, _) => self.with_wrapped_maths(other)?,
             _ => Arc::clone(self.adapter(other)?),
         };
         let specs = tries::of(other.mode, played, &self.neighbours, effort);
@@ -87,11 +85,6 @@ impl Checker<'_> {
     pub(super) fn base(&self, run: &Run) -> Option<&Base> {
         let label = run.revision.as_ref()?;
         self.bases.iter().find(|base| base.revision.label == *label)
-    }
-
-    pub(super) fn with_wrapped_maths(&self, run: &Run) -> Result<Arc<Adapter>> {
-        self.adapter(run)?
-            .built_as(BuildKind::Probed, &self.limits, self.progress)
     }
 
     pub(super) fn adapter(&self, run: &Run) -> Result<&Arc<Adapter>> {

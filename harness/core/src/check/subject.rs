@@ -9,10 +9,10 @@ use crate::error::{Error, Result};
 use crate::model::mode::Mode;
 use crate::model::run::{End, Ended};
 use crate::model::scenario::{Case, Scenario};
-use crate::passes::digests;
 use crate::passes::states;
 use crate::passes::tally::Tally;
 use crate::passes::tries::Effort;
+use crate::passes::{digests, observed};
 use crate::plan::comparison::{Comparison, Conclusion, GapKind, Portion, Reason, Subject};
 use crate::run::Side;
 use crate::verdict::results::{GeneratedCases, PlayedScenario, Results};
@@ -44,7 +44,10 @@ impl Checker<'_> {
         effort: Effort,
     ) -> Result<Batch> {
         let baseline = self.baseline(&planned[0].baseline)?;
-        let played = digests::baseline(&baseline, cases, &self.limits)?;
+        let mut played = digests::baseline(&baseline, cases, &self.limits)?;
+        if (planned.iter()).any(|it| it.is_pending() && observed::is_needed_for(it.other.mode)) {
+            observed::add_uses(&baseline, &mut played, &self.limits)?;
+        }
         let (mut sides, mut unplayed) = (Vec::<Side>::new(), Vec::new());
         for comparison in planned.iter().filter(|it| it.is_pending()) {
             match self.sides(comparison, &played, effort) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::fmt::Debug;
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
@@ -19,23 +20,28 @@ pub enum BuildKind {
     Plain,
     /// The adapter's input strategies.
     Strategies,
-    /// Wrappers around the system's maths functions. For Linux only.
-    Probed,
-    /// Draw tracing and debug information, and on Linux the wrappers too.
-    Traced,
-    /// As `Traced`, at opt-level 0, for when optimisation has hidden the line of a draw.
-    Unoptimized,
     /// Counters and compared values in the user's own packages, to guide a search.
-    Coverage,
-    /// A log of what the user's own packages read, write and call. They are not optimised, so that
-    /// each line keeps its own values. For Linux only.
-    Logged,
-    /// As `Logged`, but optimised as usual, for drift that the optimiser makes.
-    LoggedOptimized,
-    /// Full debug information, and a place to stop before a tick.
-    Debuggable,
+    Counted,
+    /// Draws that can be traced, debug information, and a place for a debugger to stop. The optimiser
+    /// can hide the line of a draw.
+    Traced { optimized: bool },
+    /// Callbacks for the shim's log of what the user's own packages read, write and call. Unoptimised,
+    /// each line keeps its own values, but drift that the optimiser makes is gone.
+    Logged { optimized: bool },
     /// From the mirror of the source with this number, in which embedded texts have other line endings.
     OtherLineEndings(u64),
+}
+
+impl BuildKind {
+    pub const TRACED: Self = Self::Traced { optimized: true };
+    pub const LOGGED: Self = Self::Logged { optimized: false };
+}
+
+/// The shim for one engine: the library that stands between it and the C library, in the runs that
+/// need that.
+pub trait Preload: Debug + Send + Sync {
+    /// Makes the engine's command load it. The first call on a machine may have to build it.
+    fn add_to(&self, command: &mut Command) -> Result<()>;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +63,8 @@ pub struct Engine {
     pub runner: Vec<OsString>,
     /// The variables that starting it needs set, or removed.
     pub variables: Vec<(OsString, Option<OsString>)>,
+    /// None where its system has no way to load one.
+    pub shim: Option<Arc<dyn Preload>>,
 }
 
 /// How a platform's engine is built and started. It is the same for each [`BuildKind`].

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
-pub use self::engine::{BuildKind, Engine, Traits};
+pub use self::engine::{BuildKind, Engine, Preload, Traits};
 pub use self::settings::Settings;
 use crate::error::{Error, Result};
 

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use object::{Object, ObjectSymbol};
 
-/// Those of `names` that an ELF binary imports or defines. None for any other file.
+/// Those of `names` that an ELF binary imports. None for any other file.
 pub fn imports(binary: &Path, names: &[&str]) -> Vec<String> {
     let bytes = std::fs::read(binary).unwrap_or_default();
     let Ok(file) = object::File::parse(&*bytes) else {
         return Vec::new();
     };
-    let symbols = file.dynamic_symbols().chain(file.symbols());
+    let symbols = file.dynamic_symbols().filter(ObjectSymbol::is_undefined);
     let present: BTreeSet<_> = symbols
         .filter_map(|symbol| symbol.name().ok())
         .filter(|name| names.contains(name))

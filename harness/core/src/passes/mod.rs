@@ -6,6 +6,7 @@
 pub mod accepted;
 pub mod digests;
 mod exemptions;
+pub mod observed;
 pub mod retry;
 pub mod runner;
 pub mod session;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use driftless::state::State;
 
 use super::digests::Played;
+use super::observed::starts_threads;
 use super::retry::{self, Retry};
 use crate::compare::{self, Difference, Divergence, How, Match, Path, Reader, Renames};
 use crate::error::Result;
@@ -118,7 +119,7 @@ pub fn fields(
         Ok(None)
     };
     let mut found = Retry::FEW.until_shown(|_| attempt(side))?;
-    if found.is_none() && played.uses.threads && side.spec.can_share() {
+    if found.is_none() && side.spec.can_share() && starts_threads(baseline, played, limits)? {
         let retry = Retry::RACE.within(RACE_TIME);
         found = retry.until_shown(|nth| attempt(&retry::racing(side, nth)))?;
     }

@@ -148,7 +148,7 @@ impl ModeSpec {
             variations,
             ..
         } = &mut options;
-        // A library reports what it used only if there is one.
+        // A library of version 2 reports what it used only if there is one.
         variations.sandbox = Some(String::new());
         for part in self.parts() {
             match part {

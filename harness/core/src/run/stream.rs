@@ -24,6 +24,8 @@ pub struct Watch<'a> {
     /// Where to pass on what the engine prints.
     pub prints: Option<&'a Prints>,
     pub probe: Option<Probe>,
+    /// Whether the shim should report what the engine uses of its machine.
+    pub observes: bool,
     /// How many uses of the clock, listings or choices are varied, if not all.
     pub limit: Option<u64>,
     pub flush_every_tick: bool,

@@ -2,51 +2,55 @@
 
 use std::panic::{catch_unwind, AssertUnwindSafe};
 
-use super::inputs::{setup, Inputs};
-use crate::protocol::Script;
-use crate::Simulation;
+use super::game::{Game, Hosted, Origin};
+use super::protocol::Script;
 
 /// It plays the same inputs on another seed. What becomes of it is not this run's finding.
-pub(super) struct Companion<'a, S: Simulation> {
+pub(super) struct Companion<'a> {
+    hosted: &'a dyn Hosted,
     script: &'a Script,
     seed: u64,
-    simulation: S,
-    inputs: Inputs<'a, S::Input>,
+    game: Box<dyn Game + 'a>,
     tick: u64,
 }
 
-impl<'a, S: Simulation> Companion<'a, S> {
+impl<'a> Companion<'a> {
     /// None if the engine allows no second simulation.
-    pub(super) fn start(script: &'a Script, seed: u64) -> Option<Box<Self>> {
+    pub(super) fn start(hosted: &'a dyn Hosted, script: &'a Script, seed: u64) -> Option<Self> {
+        let begin = || hosted.begin(script, Origin::Seed(seed), &|| {}).ok()?.ok();
         // A step that panics on another seed would end the process, so that one is only started.
         if cfg!(panic = "abort") && seed != script.seed {
-            let companion = Self::start(script, script.seed);
-            drop(setup::<S>(script).map(|setup| S::start(seed, setup)));
+            let companion = Self::start(hosted, script, script.seed);
+            drop(begin());
             return companion;
         }
-        let started = survived(|| {
-            Some(Box::new(Self {
-                simulation: S::start(seed, setup::<S>(script).ok()?).ok()?,
-                inputs: Inputs::new(script).ok()?,
-                script,
-                seed,
-                tick: 0,
-            }))
-        });
-        started.or_else(|| Self::instead(script, seed))
+        let Some(game) = survived(begin) else {
+            return Self::instead(hosted, script, seed);
+        };
+        Some(Self {
+            hosted,
+            script,
+            seed,
+            game,
+            tick: 0,
+        })
     }
 
-    pub(super) fn step(mut self: Box<Self>) -> Option<Box<Self>> {
+    pub(super) fn step(mut self) -> Option<Self> {
         self.tick += 1;
-        match survived(|| self.simulation.step(self.inputs.at(self.tick)).ok()) {
+        let step = || {
+            self.game.seek(self.tick);
+            self.game.step().ok()
+        };
+        match survived(step) {
             Some(()) => Some(self),
-            None => Self::instead(self.script, self.seed),
+            None => Self::instead(self.hosted, self.script, self.seed),
         }
     }
 
     /// The inputs may be legal only on the script's own seed.
-    fn instead(script: &'a Script, failed: u64) -> Option<Box<Self>> {
-        (failed != script.seed).then(|| Self::start(script, script.seed))?
+    fn instead(hosted: &'a dyn Hosted, script: &'a Script, failed: u64) -> Option<Self> {
+        (failed != script.seed).then(|| Self::start(hosted, script, script.seed))?
     }
 }
 

@@ -32,7 +32,7 @@ mod system {
 
     pub(crate) fn now() -> Duration {
         static BEGAN: LazyLock<Instant> = LazyLock::new(Instant::now);
-        crate::interpose::unseen(|| BEGAN.elapsed())
+        crate::guest::shim::unseen(|| BEGAN.elapsed())
     }
 
     /// Reads a file by its path from the workspace's root, on `web` too, where `std::fs` cannot. It is

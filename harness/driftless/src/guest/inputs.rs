@@ -3,10 +3,10 @@
 use serde::de::DeserializeOwned;
 use serde::Serialize;
 
+use super::game::Stretch;
 use super::packed::Packed;
+use crate::guest::protocol::{Input, Script};
 use crate::json::{parse, Json, Misfit};
-use crate::protocol::{Input, Script};
-use crate::sort::sort_by;
 use crate::Simulation;
 
 pub(super) fn setup<S: Simulation>(script: &Script) -> Result<S::Setup, Misfit> {
@@ -51,7 +51,7 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
             .enumerate()
             .map(read)
             .collect::<Result<_, _>>()?;
-        sort_by(&mut waiting, |a, b| script[a.0].tick.cmp(&script[b.0].tick));
+        waiting.sort_unstable_by_key(|&(place, _)| (script[place].tick, place));
         waiting.reverse();
         Ok(Self {
             script,
@@ -66,25 +66,24 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
     }
 
     /// Ticks must be asked for in rising order.
-    #[inline]
-    pub(super) fn at(&mut self, tick: u64) -> &[T] {
+    fn at(&mut self, tick: u64) -> &[T] {
         if tick >= self.change {
             self.advance(tick);
         }
         &self.held
     }
 
-    /// How many ticks from `tick` on have no inputs.
-    pub(super) fn quiet(&mut self, tick: u64) -> u64 {
-        match self.at(tick) {
-            [] => self.change - tick,
-            _ => 0,
-        }
+    /// Those of the tick that was asked for last.
+    pub(super) fn held(&self) -> &[T] {
+        &self.held
     }
 
-    /// The next tick whose inputs may differ from the current one's.
-    pub(super) fn next_change(&self) -> u64 {
-        self.change
+    /// Moves on to this tick.
+    pub(super) fn seek(&mut self, tick: u64) -> Stretch {
+        Stretch {
+            is_quiet: self.at(tick).is_empty(),
+            end: self.change,
+        }
     }
 
     /// A copy of the inputs of this tick or a later one, without moving on to it.
@@ -95,7 +94,7 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
         let begun = (self.waiting.iter().rev().map(|(place, _)| place))
             .take_while(|&&place| self.script[place].tick <= tick);
         let mut places: Vec<_> = self.places.iter().chain(begun).collect();
-        sort_by(&mut places, Ord::cmp);
+        places.sort_unstable();
         (places.into_iter().map(|&place| &self.script[place]))
             .filter(|input| input.until >= tick)
             .filter_map(|input| parse(&input.value).ok())
@@ -155,7 +154,8 @@ mod tests {
         let mut inputs = Inputs::<u8>::new(&script).unwrap();
         let given: Vec<_> = (1..=5).map(|tick| inputs.at(tick).to_vec()).collect();
         assert_eq!(given, [vec![], vec![1], vec![0, 1], vec![1], vec![]]);
-        assert_eq!(inputs.quiet(6), 3);
+        let Stretch { is_quiet, end } = inputs.seek(6);
+        assert_eq!((is_quiet, end), (true, 9));
     }
 
     #[test]

@@ -1,25 +1,38 @@
 //! The adapter's side of the protocol: what `main!` runs.
+//!
+//! All but `rust` knows a simulation only through the traits in `game`.
 
-mod abilities;
 mod companion;
+#[cfg(feature = "coverage")]
+mod coverage;
+mod float_control;
+#[allow(missing_docs)] // Hidden, as are `protocol` and `rust`.
+mod game;
 mod heap;
+pub mod hooks;
 mod host;
 mod inputs;
 mod output;
 mod packed;
 mod play;
+#[doc(hidden)]
+pub mod protocol;
 mod rollback;
-mod run;
+#[allow(missing_docs)]
+mod rust;
+mod shim;
+pub(crate) mod trace;
+mod watch;
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
-pub use crate::probe::RealFunctions;
-use crate::protocol::{self, decode, Build, Capability, FrameReader, Hello, Reply, Request};
-use crate::trace;
-pub use abilities::{Abilities, Absent, Detect, Hosted};
+pub use game::Hosted;
 pub use host::read_asset;
+use protocol::{decode, Build, Capability, FrameReader, Hello, Reply, Request};
+pub use rust::{Abilities, Absent, Detect};
 
+/// Answers the CLI's requests for these simulations.
 pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
     if io::stdin().is_terminal() {
         eprintln!("This is a driftless adapter. Run it with `cargo driftless check`.");
@@ -48,11 +61,11 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
     };
     #[cfg(feature = "coverage")]
-    let mut coverage: Option<crate::coverage::Reader> = None;
+    let mut coverage: Option<coverage::Reader> = None;
     for request in requests()? {
         match decode(&request).map_err(io::Error::other)? {
             Request::Play(script, options) => {
-                let end = find(&script.simulation)?.play(&script, &options);
+                let end = play::play(find(&script.simulation)?, &script, &options);
                 #[cfg(feature = "coverage")]
                 coverage
                     .iter_mut()
@@ -66,7 +79,7 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
                 output::send(&Reply::Samples(find(&name)?.invent(seed, count)))
             }
             #[cfg(feature = "coverage")]
-            Request::Measure(meter) => coverage = Some(crate::coverage::Reader::new(meter)),
+            Request::Measure(meter) => coverage = Some(coverage::Reader::new(meter)),
             #[cfg(not(feature = "coverage"))]
             Request::Measure(_) => return Err(io::Error::other("this build is not instrumented")),
         }
@@ -88,16 +101,17 @@ fn requests() -> io::Result<Vec<Vec<u8>>> {
 }
 
 fn capabilities() -> Vec<String> {
+    let shim = shim::find();
     [
         (Capability::Addresses, trace::HAS_ADDRESSES),
         (Capability::Search, true),
         (Capability::Sessions, true),
         (Capability::Variations, true),
-        (Capability::Sandbox, cfg!(interposes)),
-        (Capability::Interposes, cfg!(varies)),
+        (Capability::Shim, shim.is_some()),
+        (Capability::Interposes, shim.is_some_and(|it| it.interposes)),
         (Capability::Coverage, cfg!(feature = "coverage")),
         (Capability::Instrumentable, true),
-        (Capability::Trail, cfg!(logs)),
+        (Capability::Trail, shim.is_some_and(|it| it.logs)),
         (Capability::Pause, cfg!(feature = "trace")),
     ]
     .into_iter()

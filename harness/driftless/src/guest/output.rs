@@ -5,7 +5,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::host;
-use crate::protocol::{encode, FrameWriter, Hello, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS};
+use crate::guest::protocol::{
+    encode, FrameWriter, Hello, Reply, MAX_MESSAGE_BYTES, MAX_SILENT_TICKS,
+};
 use crate::state::State;
 
 type Pipe = FrameWriter<Box<dyn Write + Send>>;
@@ -79,7 +81,6 @@ impl Digests {
         }
     }
 
-    #[inline(always)]
     pub(super) fn push(&mut self, tick: u64, digest: u64) {
         if tick != self.next {
             self.send();

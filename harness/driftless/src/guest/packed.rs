@@ -2,8 +2,8 @@
 
 use serde::de::DeserializeOwned;
 
+use crate::guest::protocol::PackedInputs;
 use crate::json::Misfit;
-use crate::protocol::PackedInputs;
 use crate::session::Unpacked;
 
 const READ_BEFORE: &str = "all were read once before";

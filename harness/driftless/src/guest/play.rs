@@ -1,53 +1,93 @@
 //! Playing one script.
 
-use super::abilities::Saves;
 use super::companion::Companion;
-use super::inputs::{setup, Inputs};
-use super::rollback::Detour;
-use super::run::Run;
-use super::Abilities;
-use crate::protocol::{Ending, Phase, PlayMode, MAX_SILENT_TICKS};
+use super::float_control::Watcher;
+use super::game::{Game, Hosted, Origin, Stretch};
+use super::output::{self, Digests};
+use super::protocol::{Ending, Phase, PlayMode, PlayOptions, Reply, Script, Uses};
+use super::protocol::{Offer, MAX_SILENT_TICKS};
+use super::rollback::Schedule;
+use super::watch::Watch;
+use super::{heap, hooks, shim, trace};
 use crate::state::State;
-use crate::{interpose, Digester, Error, Simulation};
+use crate::{Digester, Error};
 
 /// The most ticks in one skip. A skip reports no progress, so a longer one could look like a hang.
 const MAX_SKIP: u64 = 1 << 21;
 
-pub(super) struct Player<'a, 'run, S: Simulation> {
-    pub(super) abilities: &'a Abilities<S>,
-    pub(super) run: &'a mut Run<'run>,
+struct Run<'a> {
+    script: &'a Script,
+    options: &'a PlayOptions,
+    offer: Offer,
+    watch: Watch<'a>,
+    tick: u64,
+    /// Of the inputs that the game has taken up.
+    stretch: Stretch,
+    digester: Digester,
+    digests: Digests,
+    /// Only in mode `rollback`.
+    rollbacks: Option<Schedule>,
+    float_control: Watcher,
+}
+
+/// Sends every reply of the run but the last, and returns that.
+pub(super) fn play(hosted: &dyn Hosted, script: &Script, options: &PlayOptions) -> Reply {
+    if options.mode == PlayMode::Heap {
+        heap::stir();
+    }
+    trace::begin_run(options.calls.is_some());
+    hooks::begin_run(options);
+    shim::begin_run(options);
+    let mut run = Run {
+        script,
+        options,
+        offer: hosted.offer(),
+        watch: Watch::new(options),
+        tick: 0,
+        stretch: Stretch::default(),
+        digester: Digester::default(),
+        digests: Digests::new(options.flush_every_tick),
+        rollbacks: match options.mode {
+            PlayMode::Rollback(every) => Some(Schedule::new(script, every)),
+            _ => None,
+        },
+        float_control: Watcher::new(options.variations.float_control),
+    };
+    let ending = run.play(hosted).err().unwrap_or(Ending::Complete);
+    run.digests.send();
+    let (uses, log) = shim::end_run(options);
+    let uses = hooks::end_run(Uses {
+        float_control: run.float_control.change,
+        ..uses
+    });
+    if uses != Uses::default() {
+        output::send(&Reply::Uses(uses));
+    }
+    let calls = trace::take();
+    if !calls.is_empty() {
+        output::send(&Reply::Calls(calls));
+    }
+    if let Some(log) = log {
+        output::send(&Reply::Log(log));
+    }
+    Reply::End(run.tick, ending)
 }
 
 fn rejected(error: Error) -> Ending {
     Ending::Rejected(error.to_string())
 }
 
-fn failed(what: &str, error: Error) -> Ending {
-    Ending::Failed(format!("{what} failed: {error}"))
+fn failed(what: &'static str) -> impl Fn(Error) -> Ending {
+    move |error| Ending::Failed(format!("{what} failed: {error}"))
 }
 
-fn lacking() -> Ending {
-    Ending::Failed("this build lacks an ability that the host has".into())
-}
-
-#[inline(never)]
-fn digest(digester: &mut Digester, simulation: &mut impl Simulation) -> crate::Result<u64> {
-    loop {
-        if let Some(digest) = digester.attempt(&simulation.state_mut())? {
-            return Ok(digest);
-        }
-    }
-}
-
-impl<S: Simulation> Player<'_, '_, S> {
-    pub(super) fn play(&mut self) -> Result<(), Ending> {
-        let (script, options) = (self.run.script, self.run.options);
-        let setup = setup::<S>(script)?;
-        let mut inputs = Inputs::new(script)?;
-        let mut simulation = self.start(setup)?;
-        self.run.float_control.look(self.run.tick);
+impl<'a> Run<'a> {
+    fn play(&mut self, hosted: &'a dyn Hosted) -> Result<(), Ending> {
+        let (script, options) = (self.script, self.options);
+        let game = &mut *self.begin(hosted)?;
+        self.float_control.look(self.tick);
         let mut companion = match options.variations.interleaves {
-            true => Companion::<S>::start(script, script.seed ^ 1),
+            true => Companion::start(hosted, script, script.seed ^ 1),
             false => None,
         };
 
@@ -57,91 +97,97 @@ impl<S: Simulation> Player<'_, '_, S> {
         };
         let is_sparse = matches!(options.mode, PlayMode::Sparse);
         loop {
-            let tick = self.run.tick;
+            let tick = self.tick;
             // Ticks 0, 1, 3, 7 and so on come often enough at first for slow ticks not to look hung.
             let is_due = || tick == script.ticks || (tick % MAX_SILENT_TICKS + 1).is_power_of_two();
             if !is_sparse || is_due() {
-                self.observe(&mut simulation, &inputs)?;
+                self.observe(game)?;
             }
-            self.run.send_remarks();
+            if options.remarks == Some(tick) {
+                self.send_remarks();
+            }
             if tick >= script.ticks {
                 break;
             }
-            let skip = match reach {
-                0 => 0,
-                _ => inputs.quiet(tick + 1).min(script.ticks - tick).min(reach),
-            };
-            let tick = tick + skip.max(1);
-            self.run.tick = tick;
-            if let Some(other) = companion.take() {
-                companion = other.step();
+            if tick + 1 >= self.stretch.end {
+                self.stretch = game.seek(tick + 1);
             }
-            interpose::begin_tick(tick);
-            let outcome = if skip == 0 {
-                let inputs = inputs.at(tick);
-                self.run.stepping(|| simulation.step(inputs))
-            } else {
-                let fast_forward = self.abilities.fast_forward.ok_or_else(lacking)?;
-                self.run.digests.pace();
-                reach = (reach + reach.div_ceil(2)).min(MAX_SKIP);
-                self.run.stepping(|| fast_forward(&mut simulation, skip))
+            let skip = match self.stretch {
+                Stretch { is_quiet, end } if is_quiet => (end - 1).min(script.ticks) - tick,
+                _ => 0,
             };
-            outcome.map_err(rejected)?;
-            self.run.float_control.look(tick);
+            let skip = skip.min(reach);
+            self.tick += skip.max(1);
+            if companion.is_some() {
+                companion = companion.and_then(Companion::step);
+            }
+            shim::begin_tick(self.tick);
+            if skip > 0 {
+                self.digests.pace();
+                reach = (reach + reach.div_ceil(2)).min(MAX_SKIP);
+            }
+            let advance = || match skip {
+                0 => game.step(),
+                _ => game.fast_forward(skip),
+            };
+            self.during(Phase::Step, advance).map_err(rejected)?;
+            self.float_control.look(self.tick);
         }
         if options.focus.is_some() {
             // Once more, to see from where the state's values are read.
-            let again = || digest(&mut Digester::default(), &mut simulation).ok();
-            self.run.logged(Phase::Observe, again);
+            self.during(Phase::Observe, || game.reread());
         }
-        if matches!(options.mode, PlayMode::Save) {
-            self.run.send_save(self.save(&mut simulation)?);
+        if options.mode == PlayMode::Save {
+            output::send(&Reply::Saved(game.save().map_err(failed("saving"))?));
         }
         Ok(())
     }
 
-    fn start(&mut self, setup: S::Setup) -> Result<S, Ending> {
-        let script = self.run.script;
-        if let PlayMode::Resume(tick, save) = &self.run.options.mode {
-            self.run.tick = *tick;
-            let restore = self.saves()?.restore;
-            let restored = self.run.logged(Phase::Restore, || restore(script, save));
-            return restored.map_err(|error| Ending::SaveRefused(error.to_string()));
-        }
-        let started = match (&script.save, &self.abilities.save) {
-            (None, _) => self.run.stepping(|| S::start(script.seed, setup)),
-            (Some(save), Some(saves)) => self.run.stepping(|| (saves.restore)(script, save)),
-            (Some(_), None) => Err(Error::msg(
-                "it starts from a save, so the simulation needs `Save`",
-            )),
-        };
-        started.map_err(rejected)
+    fn during<T>(&self, phase: Phase, work: impl FnOnce() -> T) -> T {
+        self.watch.during(phase, self.tick, work)
     }
 
-    #[inline]
-    fn digest(&mut self, simulation: &mut S) -> Result<u64, Ending> {
-        if self.run.skips_digest() {
-            drop(simulation.state_mut());
-            return Ok(0);
+    fn begin(&mut self, hosted: &'a dyn Hosted) -> Result<Box<dyn Game + 'a>, Ending> {
+        let is_able = match self.options.mode {
+            PlayMode::Restore(_) | PlayMode::Save | PlayMode::Resume(..) => self.offer.save,
+            PlayMode::Rollback(_) => self.offer.rollback,
+            PlayMode::FastForward(_) => self.offer.fast_forward,
+            PlayMode::Present => self.offer.present,
+            PlayMode::Plain | PlayMode::Heap | PlayMode::Sparse => true,
+        };
+        if !is_able {
+            let message = "this build lacks an ability that the host has";
+            return Err(Ending::Failed(message.into()));
         }
-        digest(&mut self.run.digester, simulation)
-            .map_err(|error| failed("serializing the state", error))
+        let (origin, phase) = match (&self.options.mode, &self.script.save) {
+            (PlayMode::Resume(tick, save), _) => {
+                self.tick = *tick;
+                (Origin::Save(save), Phase::Restore)
+            }
+            (_, Some(save)) => (Origin::Save(save), Phase::Step),
+            (_, None) => (Origin::Seed(self.script.seed), Phase::Step),
+        };
+        let begun = hosted.begin(self.script, origin, &|| self.watch.enter(phase, self.tick));
+        self.watch.leave();
+        begun?.map_err(|error| match phase {
+            Phase::Restore => Ending::SaveRefused(error.to_string()),
+            _ => rejected(error),
+        })
     }
 
     /// Reports this tick. If the mode then changes the state, reports it again.
-    #[inline]
-    fn observe(&mut self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<(), Ending> {
-        let first = self.digest(simulation)?;
-        let state = self.state(simulation);
-        let disturbed = match self.disturb(simulation, inputs)? {
-            true => self.digest(simulation)?,
+    fn observe(&mut self, game: &mut dyn Game) -> Result<(), Ending> {
+        let first = self.digest(game)?;
+        let state = self.state(game);
+        let disturbed = match self.disturb(game)? {
+            true => self.digest(game)?,
             false => first,
         };
         // Before the digest leaves, so that a panic in here counts for this tick.
-        let invariants = self.abilities.invariants.map(|check| check(simulation));
+        let invariants = self.offer.invariants.then(|| game.invariants());
         self.report(first, state);
         if disturbed != first {
-            self.report(disturbed, self.state(simulation));
+            self.report(disturbed, self.state(game));
         }
         match invariants {
             Some(Err(broken)) => Err(Ending::Invariant(broken.to_string())),
@@ -149,32 +195,38 @@ impl<S: Simulation> Player<'_, '_, S> {
         }
     }
 
+    fn digest(&mut self, game: &mut dyn Game) -> Result<u64, Ending> {
+        // A logged build digests very slowly, so only its focus and the tick before get a real one.
+        let focus = self.options.focus.as_ref();
+        if focus.is_some_and(|focus| focus.tick.wrapping_sub(self.tick) > 1) {
+            game.glance();
+            return Ok(0);
+        }
+        let digest = game.digest(&mut self.digester);
+        digest.map_err(failed("serializing the state"))
+    }
+
     /// Restores, presents or rewinds, if the mode asks for that at this tick, and says whether it did.
-    #[inline]
-    fn disturb(&self, simulation: &mut S, inputs: &Inputs<S::Input>) -> Result<bool, Ending> {
-        let run = &*self.run;
-        match (&run.options.mode, &run.rollbacks) {
-            (PlayMode::Restore(every), _) if run.tick % every == 0 => {
-                let save = self.save(simulation)?;
-                let restore = self.saves()?.restore;
-                let restored = run.logged(Phase::Restore, || restore(run.script, &save));
-                *simulation = restored.map_err(|error| failed("restoring", error))?;
+    fn disturb(&self, game: &mut dyn Game) -> Result<bool, Ending> {
+        match (&self.options.mode, &self.rollbacks) {
+            (PlayMode::Restore(every), _) if self.tick % every == 0 => {
+                let save = game.save().map_err(failed("saving"))?;
+                let restored = self.during(Phase::Restore, || game.restore(&save));
+                restored.map_err(failed("restoring"))?;
                 Ok(true)
             }
             (PlayMode::Present, _) => {
-                let present = self.abilities.present.ok_or_else(lacking)?;
                 // A game draws any number of frames in a tick, and the plain run has none.
-                for _ in 0..=run.tick % 3 {
-                    run.logged(Phase::Restore, || present(simulation))
-                        .map_err(|error| failed("presenting", error))?;
+                for _ in 0..=self.tick % 3 {
+                    let presented = self.during(Phase::Restore, || game.present());
+                    presented.map_err(failed("presenting"))?;
                 }
                 Ok(true)
             }
             (_, Some(rollbacks)) => {
-                let roll_back = self.abilities.rollback.ok_or_else(lacking)?;
-                let detours = rollbacks.detours(run.tick, inputs.next_change());
+                let detours = rollbacks.detours(self.tick, self.stretch.end);
                 for detour in &detours {
-                    run.logged(Phase::Restore, || roll_back(simulation, detour, inputs));
+                    self.during(Phase::Restore, || game.roll_back(detour));
                 }
                 Ok(!detours.is_empty())
             }
@@ -182,44 +234,24 @@ impl<S: Simulation> Player<'_, '_, S> {
         }
     }
 
-    fn saves(&self) -> Result<&Saves<S>, Ending> {
-        self.abilities.save.as_ref().ok_or_else(lacking)
-    }
-
-    fn save(&self, simulation: &mut S) -> Result<Vec<u8>, Ending> {
-        (self.saves()?.save)(simulation).map_err(|error| failed("saving", error))
-    }
-
     /// None if the state is not wanted. One that is too large or too deep is sent as missing.
-    #[inline]
-    fn state(&self, simulation: &mut S) -> Option<crate::Result<State>> {
-        self.run.wants_state().then(|| capture(simulation))
+    fn state(&self, game: &mut dyn Game) -> Option<crate::Result<State>> {
+        let (first, last) = self.options.states?;
+        (first..=last).contains(&self.tick).then(|| game.capture())
     }
 
-    #[inline]
     fn report(&mut self, digest: u64, state: Option<crate::Result<State>>) {
-        self.run.digests.push(self.run.tick, digest);
+        self.digests.push(self.tick, digest);
         if let Some(state) = state {
-            self.run.send_state(state);
+            self.digests.send();
+            output::send_state(state.ok());
         }
     }
-}
 
-#[cold]
-fn capture(simulation: &mut impl Simulation) -> crate::Result<State> {
-    State::capture(&simulation.state_mut())
-}
-
-/// Steps ahead, between a checkpoint and a rewind.
-pub(super) fn make_detour<S: Simulation>(
-    simulation: &mut S,
-    detour: &Detour,
-    inputs: &Inputs<S::Input>,
-) {
-    for &tick in detour {
-        // A prediction may well be an input that the engine refuses here.
-        if simulation.step(&inputs.peek(tick)).is_err() {
-            break;
-        }
+    fn send_remarks(&mut self) {
+        hooks::listen(false);
+        self.digests.send();
+        output::send(&Reply::Remarks(hooks::take_remarks()));
+        output::flush();
     }
 }

@@ -6,8 +6,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::protocol::Script;
-use crate::sort::sort_by;
+use crate::guest::protocol::Script;
 
 /// The most steps before a rewind.
 const MAX_AHEAD: u64 = 3;
@@ -30,7 +29,7 @@ impl Schedule {
         let chosen = script.inputs.iter().step_by(stride);
         let mut near_inputs =
             Vec::from_iter(chosen.flat_map(|input| [input.tick.saturating_sub(1), input.tick]));
-        sort_by(&mut near_inputs, Ord::cmp);
+        near_inputs.sort_unstable();
         Self {
             every,
             last: script.ticks,

@@ -10,8 +10,7 @@ use serde::Serialize;
 
 use super::leaves::{self, Dice};
 use super::misfit::{Details, Misfit, Wanted};
-use super::{strict, Json, Step};
-use crate::sort::sort_by;
+use super::{sort_by_key, strict, Json, Step};
 
 const HOLE: char = '\0';
 /// Starts a key that is there to be refused, along with the names of the real fields.
@@ -253,7 +252,7 @@ impl<'a> Draft<'a> {
         let entries = self.entries(&path)?;
         entries.retain(|entry| entry.0 != key);
         entries.iter_mut().find(|entry| entry.0 == old)?.0 = key;
-        sort_by(entries, |a, b| a.0.cmp(&b.0));
+        sort_by_key(entries);
         Some(())
     }
 
@@ -286,7 +285,6 @@ impl<'a> Draft<'a> {
             .is_err()
     }
 
-    #[inline(never)]
     fn entries(&mut self, path: &[Step]) -> Option<&mut Vec<(String, Json)>> {
         match at_mut(&mut self.value, path)? {
             Json::Object(entries) => Some(entries),
@@ -294,7 +292,6 @@ impl<'a> Draft<'a> {
         }
     }
 
-    #[inline(never)]
     fn hole_text(&mut self) -> String {
         self.holes += 1;
         format!("{HOLE}{}", self.holes)
@@ -316,12 +313,10 @@ fn steps(json: &Json) -> Vec<Step> {
     }
 }
 
-#[inline(never)]
 fn at<'a>(json: &'a Json, path: &[Step]) -> Option<&'a Json> {
     path.iter().try_fold(json, Json::get)
 }
 
-#[inline(never)]
 fn at_mut<'a>(json: &'a mut Json, path: &[Step]) -> Option<&'a mut Json> {
     path.iter().try_fold(json, Json::get_mut)
 }
@@ -358,7 +353,7 @@ fn settled(json: &Json, dice: &mut Dice) -> Json {
             // Of two entries that got the same word, the later stays.
             let mut entries = Vec::from_iter(real.map(entry));
             entries.reverse();
-            sort_by(&mut entries, |a, b| a.0.cmp(&b.0));
+            sort_by_key(&mut entries);
             entries.dedup_by(|a, b| a.0 == b.0);
             Json::Object(entries)
         }

@@ -18,7 +18,6 @@ impl Dice {
         xxhash_rust::xxh3::xxh3_64_with_seed(&self.count.to_le_bytes(), self.seed)
     }
 
-    #[inline(never)]
     pub(super) fn below(&mut self, bound: usize) -> usize {
         (self.next() % bound.max(1) as u64) as usize
     }

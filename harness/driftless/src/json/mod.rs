@@ -3,7 +3,9 @@
 
 mod any;
 mod exact;
+#[cfg(feature = "adapter")]
 mod invent;
+#[cfg(feature = "adapter")]
 mod leaves;
 mod misfit;
 mod read;
@@ -11,6 +13,7 @@ mod strict;
 mod text;
 
 pub use exact::exactly;
+#[cfg(feature = "adapter")]
 pub(crate) use invent::{invent, Invented};
 pub use misfit::Misfit;
 pub use strict::parse;
@@ -43,6 +46,10 @@ pub enum Step {
     Index(u64),
 }
 
+fn sort_by_key(entries: &mut [(String, Json)]) {
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+}
+
 impl Json {
     /// Reads a JSON number. There is none for what an `f64` cannot hold.
     pub fn number(literal: &str) -> Option<Self> {
@@ -65,7 +72,7 @@ impl Json {
     }
 
     pub fn object(mut entries: Vec<(String, Json)>) -> Self {
-        crate::sort::sort_by(&mut entries, |a, b| a.0.cmp(&b.0));
+        sort_by_key(&mut entries);
         Self::Object(entries)
     }
 

@@ -210,7 +210,6 @@ impl<'de> de::EnumAccess<'de> for Payload<'_> {
 impl<'de> de::VariantAccess<'de> for Payload<'_> {
     type Error = Misfit;
 
-    #[inline]
     fn unit_variant(self) -> Outcome<()> {
         within(self.0, de::Deserialize::deserialize(self.1))
     }

@@ -15,7 +15,6 @@ use crate::state::State;
 pub(super) type Capture<'a> = &'a dyn Fn(&Json) -> Result<Option<State>, Misfit>;
 
 /// Reads `json` as a `T`. Every key in it must matter.
-#[inline(never)]
 pub fn parse<T: Serialize + DeserializeOwned>(json: &Json) -> Result<T, Misfit> {
     let unchecked = &Cell::new(false);
     let value = read(Reader { json, unchecked })?;
@@ -25,7 +24,6 @@ pub fn parse<T: Serialize + DeserializeOwned>(json: &Json) -> Result<T, Misfit> 
     Ok(value)
 }
 
-#[inline(never)]
 fn read<T: DeserializeOwned>(reader: Reader<'_>) -> Result<T, Misfit> {
     T::deserialize(reader)
 }
@@ -37,7 +35,6 @@ pub(super) fn capture<T: Serialize + DeserializeOwned>(
     read::<T>(Reader { json, unchecked }).map(|value| state_of(&value))
 }
 
-#[inline(never)]
 fn state_of(value: &impl Serialize) -> Option<State> {
     State::capture(value).ok()
 }

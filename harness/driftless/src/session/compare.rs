@@ -5,14 +5,12 @@ use std::ops::RangeInclusive;
 use super::packed::Unpacked;
 use super::{Session, Ticks};
 use crate::json::{Json, Misfit};
-use crate::sort::sort_by;
 
 /// What a player computed: runs of consecutive ticks, each with its first tick.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Digests(pub Vec<(u64, Vec<u64>)>);
 
 impl Digests {
-    #[inline]
     pub fn of(session: &Session<'_>) -> Self {
         let mut runs: Vec<(u64, Vec<u64>)> = Vec::new();
         for block in session.blocks() {
@@ -39,7 +37,6 @@ impl Digests {
     }
 
     /// The ticks that have a digest.
-    #[inline]
     pub fn ticks(&self) -> impl Iterator<Item = u64> + '_ {
         self.0
             .iter()
@@ -47,7 +44,6 @@ impl Digests {
     }
 
     /// The last tick before this one that has a digest.
-    #[inline]
     pub fn before(&self, tick: u64) -> Option<u64> {
         let ends = self
             .0
@@ -62,7 +58,6 @@ impl Digests {
 type OtherInputs = (u64, [Vec<Json>; 2]);
 
 /// The first of `ticks` whose inputs differ, with both sides' inputs.
-#[inline]
 pub fn first_other_inputs(
     ours: &[Ticks<'_>],
     theirs: &[Ticks<'_>],
@@ -82,7 +77,7 @@ pub fn first_other_inputs(
                     .flat_map(Unpacked::ticks)
                     .filter(|tick| shared.contains(tick)),
             );
-            sort_by(&mut ticks, Ord::cmp);
+            ticks.sort_unstable();
             ticks.dedup();
             for tick in ticks
                 .into_iter()

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::varint;
 use super::Refusal;
 use crate::json::Json;
-use crate::protocol::{Malformed, Reader, Version, Wire, Writer};
+use crate::wire::{Malformed, Reader, Version, Wire, Writer};
 
 /// The zero tells git that this is no text.
 const MARK: &[u8] = b"driftless session\0";
@@ -43,7 +43,6 @@ impl Wire for Header {
         self.setup.put(out);
     }
 
-    #[inline]
     fn take(from: &mut Reader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
             simulation: Wire::take(from)?,
@@ -72,13 +71,11 @@ pub(super) fn put_start(out: &mut Vec<u8>, header: &Header, save: Option<&[u8]>)
         .for_each(|save| put_block(out, kind::SAVE, save));
 }
 
-#[inline(never)]
 fn check(bytes: &[u8]) -> [u8; 4] {
     (xxh3_64(bytes) as u32).to_le_bytes()
 }
 
 /// The length has a check of its own, so that damage to it cannot pass for a session cut short.
-#[inline(never)]
 pub(super) fn put_block(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
     let start = out.len();
     out.push(kind);
@@ -95,7 +92,6 @@ pub(super) fn put_numbers(out: &mut Vec<u8>, kind: u8, numbers: &[u64]) {
 }
 
 /// What follows the mark.
-#[inline]
 pub(super) fn body(bytes: &[u8]) -> Result<&[u8], Refusal> {
     match bytes.strip_prefix(MARK) {
         Some([FORMAT, body @ ..]) => Ok(body),
@@ -106,7 +102,6 @@ pub(super) fn body(bytes: &[u8]) -> Result<&[u8], Refusal> {
 }
 
 /// The next block's kind and payload. None at the end, or where the writer was cut short.
-#[inline]
 pub(super) fn take_block<'a>(from: &mut &'a [u8]) -> Result<Option<(u8, &'a [u8])>, Malformed> {
     let mut rest = *from;
     let mut checked = |count| {
@@ -169,7 +164,6 @@ impl<'a> Ticks<'a> {
         put_block(out, kind::TICKS, &payload);
     }
 
-    #[inline]
     pub(super) fn take(mut payload: &'a [u8]) -> Option<Self> {
         let after = varint::take(&mut payload)?;
         let last = after.checked_add(varint::take(&mut payload)?)?;

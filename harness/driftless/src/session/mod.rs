@@ -1,8 +1,7 @@
 //! Sessions: what a [`Recorder`] writes of live play, and reading it back.
-//!
-//! What runs only once in a game is `#[inline]`, so that an engine that records nothing does not compile it.
 
 mod columns;
+#[cfg(feature = "internals")]
 mod compare;
 mod file;
 mod packed;
@@ -17,6 +16,7 @@ mod varint;
 
 use std::collections::BTreeMap;
 
+#[cfg(feature = "internals")]
 pub use compare::{first_other_inputs, Digests};
 pub use file::{Header, Ticks};
 pub use packed::Unpacked;
@@ -24,8 +24,9 @@ pub use recorder::Recorder;
 pub use scenario::{MAX_SCENARIO_BYTES, MAX_SCENARIO_VALUES};
 pub use validate::Refusal;
 
-use crate::protocol::{Build, Version};
+use crate::build::Build;
 use crate::state::State;
+use crate::wire::Version;
 use file::kind;
 
 /// A session's inputs may unpack to so many times its size, and so many bytes more. Inputs that
@@ -92,7 +93,6 @@ impl<'a> Session<'a> {
     ///
     /// # Errors
     /// If it is damaged, is no session, or is past the limits.
-    #[inline]
     pub fn open(bytes: &'a [u8], limits: SessionLimits) -> Result<Self, Refusal> {
         if bytes.len() > limits.bytes {
             return Err(Refusal::Oversized {
@@ -126,8 +126,9 @@ impl<'a> Session<'a> {
             (session.intact, session.is_finished) = (end, kind == kind::END && end == bytes.len());
         }
         let unpacked = session
-            .blocks()
-            .map(|it| it.unpacked_bytes())
+            .blocks
+            .iter()
+            .map(|(_, block)| block.unpacked_bytes())
             .fold(0, u64::saturating_add);
         if session.ticks() > limits.ticks {
             return Err(Refusal::TooLong {
@@ -142,7 +143,6 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    #[inline]
     fn add(&mut self, offset: usize, kind: u8, mut payload: &'a [u8]) -> Option<()> {
         match kind {
             kind::HEADER => return None,
@@ -195,32 +195,31 @@ impl<'a> Session<'a> {
     pub fn save(&self) -> Option<&'a [u8]> {
         self.save
     }
+}
 
-    #[doc(hidden)]
+/// What only the CLI reads of it.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+impl<'a> Session<'a> {
     pub fn header(&self) -> &Header {
         &self.header
     }
 
     /// Which of its last ticks may have inputs that were only predicted.
-    #[doc(hidden)]
     pub fn guesses(&self) -> Option<Guesses> {
         self.guesses
     }
 
     /// Of the machine that played its end.
-    #[doc(hidden)]
     pub fn build(&self) -> Option<&Build> {
         self.build.as_ref()
     }
 
-    #[doc(hidden)]
     pub fn blocks(&self) -> impl Iterator<Item = Ticks<'a>> + '_ {
         self.blocks.iter().map(|(_, block)| *block)
     }
 
     /// The states that it kept, by tick, for [`decode_state`].
-    #[doc(hidden)]
-    #[inline]
     pub fn states(&self) -> impl Iterator<Item = (u64, &'a [u8])> + '_ {
         self.states
             .range(..=self.ticks())
@@ -229,7 +228,6 @@ impl<'a> Session<'a> {
 }
 
 /// None if it is past the limits.
-#[inline]
 pub fn decode_state(bytes: &[u8]) -> Option<State> {
     Version::V2.decode(bytes).ok()
 }

@@ -359,7 +359,6 @@ impl Recorder {
     ///
     /// # Errors
     /// If it has one.
-    #[inline]
     pub fn to_session(&self) -> Result<Vec<u8>> {
         let mut copy = if self.stream.is_some() {
             self.clone()

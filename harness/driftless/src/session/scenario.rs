@@ -12,7 +12,6 @@ use crate::{Error, Result};
 pub const MAX_SCENARIO_BYTES: u64 = 64 << 20;
 pub const MAX_SCENARIO_VALUES: usize = 2_000_000;
 
-#[inline]
 fn count_values(json: &Json) -> usize {
     1 + match json {
         Json::List(items) => items.iter().map(count_values).sum(),
@@ -22,7 +21,6 @@ fn count_values(json: &Json) -> usize {
 }
 
 impl Recorder {
-    #[inline]
     fn inputs(&self) -> impl Iterator<Item = (u64, Json)> + '_ {
         let ticks = self
             .pending
@@ -37,7 +35,6 @@ impl Recorder {
 
     /// The scenario file's text, which has no digests. A recorder that streams no longer has its
     /// inputs, and gives a text that says so.
-    #[inline]
     pub fn to_json(&self) -> String {
         if self.stream.is_some() {
             return "This recorder streams, so it has a session and no scenario file.\n".to_owned();
@@ -98,7 +95,6 @@ impl Recorder {
         })
     }
 
-    #[inline]
     fn scenario_file(&self) -> Result<Vec<u8>> {
         self.require_no_stream()?;
         let values = count_values(&self.header.setup)

@@ -7,7 +7,6 @@ use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::varint;
 use crate::error::SerializeError;
-use crate::sort::sort_by;
 use crate::state::{Hint, Order};
 
 /// The tokens of a shape. Sessions store them, so none ever changes.
@@ -255,7 +254,7 @@ impl<'a> Serializer for &'a mut Shaped {
             item.serialize(&mut alone).map(|()| alone)
         };
         let mut items = items.into_iter().map(alone).collect::<Outcome<Vec<_>>>()?;
-        sort_by(&mut items, Ord::cmp);
+        items.sort_unstable();
         for item in items {
             list.shaped.shapes.extend(item.shapes);
             list.shaped.values.extend(item.values);

@@ -42,7 +42,6 @@ impl Recorder {
     ///
     /// # Errors
     /// If it streams already, or the setup takes more than 1 MiB.
-    #[inline]
     pub fn in_memory(self) -> Result<Self> {
         self.begin(Sink::Memory(Vec::new()))
     }
@@ -73,7 +72,6 @@ impl Recorder {
     ///
     /// # Errors
     /// As there.
-    #[inline]
     pub fn resume_in_memory(mut self, session: &[u8], tick: u64) -> Result<Self> {
         let (kept, rest) = self.continuation(session, tick)?;
         self.stream = Some(Stream::new(
@@ -85,7 +83,6 @@ impl Recorder {
     }
 
     /// How much of a session stays, and what must follow that, for it to end at `tick`.
-    #[inline]
     fn continuation(&mut self, earlier: &[u8], tick: u64) -> Result<(usize, Vec<u8>)> {
         self.require_no_stream()?;
         let session = Session::open(
@@ -119,7 +116,6 @@ impl Recorder {
         Ok((*offset, rest))
     }
 
-    #[inline]
     fn require_streamable(&self) -> Result<()> {
         if file::encode(&self.header).len() > MAX_HEADER_BYTES {
             return Err(Error::msg(format!(
@@ -130,7 +126,6 @@ impl Recorder {
         self.require_no_stream()
     }
 
-    #[inline]
     fn begin(mut self, sink: Sink) -> Result<Self> {
         self.require_streamable()?;
         let mut start = Vec::new();

@@ -9,7 +9,7 @@ use super::file::{self, kind, Ticks};
 use super::packed::Packer;
 use super::recorder::Tick;
 use super::varint;
-use crate::protocol::Build;
+use crate::build::Build;
 use crate::Error;
 
 /// The ticks of the first block, and the most. A short game that crashes still leaves some.

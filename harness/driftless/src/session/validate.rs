@@ -41,7 +41,6 @@ pub enum Refusal {
 }
 
 impl fmt::Display for Refusal {
-    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoSession => write!(f, "this is no session of a driftless `Recorder`"),
@@ -123,7 +122,7 @@ impl Session<'_> {
         mut visit: impl FnMut(u64, &[I]) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
         let mut inputs = Vec::new();
-        for block in self.blocks() {
+        for (_, block) in &self.blocks {
             let unpacked = Unpacked::new(block.after, block.last, block.inputs).map_err(misfit)?;
             for tick in unpacked.ticks() {
                 unpacked.read(tick, &mut inputs).map_err(misfit)?;

@@ -1,6 +1,5 @@
 //! Numbers in as few bytes as they need: seven bits to a byte, the lowest first.
 
-#[inline(never)]
 pub(super) fn put(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
@@ -9,7 +8,6 @@ pub(super) fn put(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
-#[inline(never)]
 pub(super) fn put_sized(out: &mut Vec<u8>, bytes: &[u8]) {
     put(out, bytes.len() as u64);
     out.extend_from_slice(bytes);
@@ -29,7 +27,6 @@ pub(super) fn take(from: &mut &[u8]) -> Option<u64> {
 }
 
 /// A number of at most `most`.
-#[inline(never)]
 pub(super) fn take_count(from: &mut &[u8], most: usize) -> Option<usize> {
     usize::try_from(take(from)?)
         .ok()

@@ -237,8 +237,8 @@ pub(super) static TABLE: &[Section] = &[
 
     // Only other self-checks differ.
     Section { applies: |_| true, rules: &[
-        rule("wrapped-maths-differs", &[], |it| when(it.differs_in(Mode::Maths),
-            "the build with wrapped maths differs even with no result moved", help::SHRINK)),
+        rule("shim-differs", &[], |it| when(it.differs_in(Mode::Maths),
+            "the run with the shim differs even with no result of system maths moved", help::SHRINK)),
         rule("varied", &[], |it| when(it.differs_in(Mode::Varied),
             "it differs with the adapter's own changes, but not every time", help::SHRINK)),
         rule("foreign-save", &[Portability], |it| when(it.differing.iter().all(|(run, _)| is_foreign_save(run)),

@@ -75,9 +75,9 @@ impl Experiments<'_> {
         };
         let sides = self.sides(contrast)?;
         let can_vanish = |side: &Side| side.traits().profile != "dev";
-        let mut logged = self.log(&sides, BuildKind::Logged, contrast)?;
+        let mut logged = self.log(&sides, BuildKind::LOGGED, contrast)?;
         if logged.is_none() && sides.iter().any(can_vanish) {
-            logged = self.log(&sides, BuildKind::LoggedOptimized, contrast)?;
+            logged = self.log(&sides, BuildKind::Logged { optimized: true }, contrast)?;
         }
         let logged =
             logged.ok_or_else(|| unable("the instrumented build does not show the drift"))?;
@@ -196,10 +196,11 @@ impl Experiments<'_> {
     }
 }
 
-/// The library's callbacks need Linux, and an unwinder that 32-bit ARM lacks.
+/// The shim needs glibc, and an unwinder that 32-bit ARM lacks.
 fn can_log(side: &Side) -> bool {
     let target = &side.traits().target;
-    side.adapter().is_some_and(|it| it.can_probe())
+    side.adapter().is_some()
+        && target.contains("-linux-gnu")
         && !target.starts_with("arm")
         && !target.starts_with("thumb")
 }

@@ -85,7 +85,7 @@ impl Experiments<'_> {
     }
 
     pub(super) fn log_baseline(&self, tick: u64) -> Result<(Log, Program)> {
-        let adapter = self.instrumented(self.context.baseline, BuildKind::Logged)?;
+        let adapter = self.instrumented(self.context.baseline, BuildKind::LOGGED)?;
         let program = program(&adapter)?;
         let focus = program.focus(tick, Vec::new());
         let watch = Watch {
@@ -186,9 +186,9 @@ impl<'a> Builds<'a> {
             false => [ours, Rc::new(program(&adapters[1])?)],
         };
         let kinship = match kind {
-            BuildKind::Logged if is_one_binary => Kinship::SameBinary,
-            BuildKind::Logged if experiments.fault.is_revision() => Kinship::OtherSource,
-            BuildKind::Logged => Kinship::SameSource,
+            BuildKind::LOGGED if is_one_binary => Kinship::SameBinary,
+            BuildKind::LOGGED if experiments.fault.is_revision() => Kinship::OtherSource,
+            BuildKind::LOGGED => Kinship::SameSource,
             _ => Kinship::Optimized,
         };
         Ok(Self {

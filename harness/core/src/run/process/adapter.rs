@@ -1,11 +1,12 @@
 //! A built adapter that has answered the handshake.
 
 use std::collections::HashMap;
+use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clap::ValueEnum;
 use driftless::protocol::{
-    Capability, MATHS, Offer, PlayOptions, Reply, Request, Samples, Script, Version,
+    Capability, MATHS, Offer, PlayOptions, Probe, Reply, Request, Samples, Script, Version,
 };
 
 use super::guest::{Awaited, Guest, Launch};
@@ -35,6 +36,9 @@ pub struct Adapter {
     /// The protocol that its library speaks.
     pub(super) version: Version,
     capabilities: Vec<String>,
+    with_shim: OnceLock<Result<Vec<String>>>,
+    /// For that second handshake.
+    limits: Limits,
     /// One for each [`BuildKind`], built when first asked for.
     other_kinds: Mutex<HashMap<BuildKind, Arc<Slot>>>,
 }
@@ -111,6 +115,8 @@ impl Adapter {
             workspace: Arc::clone(workspace),
             version,
             capabilities: hello.capabilities,
+            with_shim: OnceLock::new(),
+            limits: limits.clone(),
             calls_maths: OnceLock::new(),
             other_kinds: Default::default(),
         }))
@@ -139,15 +145,62 @@ impl Adapter {
     /// Whether its handshake listed this capability. An adapter ignores a field that it does not
     /// know and exits on a mode or a request that it does not know, so ask before sending one.
     pub fn has(&self, capability: Capability) -> bool {
-        self.capabilities
-            .iter()
-            .any(|name| name == capability.name())
+        let lists = |names: &[String]| names.iter().any(|name| name == capability.name());
+        match capability {
+            Capability::Shim | Capability::Interposes => match self.with_shim() {
+                Ok(names) => lists(names),
+                // The runs that need it then fail with the reason, and are not passed over.
+                Err(_) => true,
+            },
+            _ => lists(&self.capabilities),
+        }
     }
 
-    /// Whether it is linked with functions of system maths that can be wrapped.
+    /// What its handshake lists once the shim is preloaded. A runner may not pass that on.
+    fn with_shim(&self) -> &Result<Vec<String>> {
+        self.with_shim.get_or_init(|| {
+            let Some(shim) = (self.engine.shim.as_ref()).filter(|_| self.version >= Version::V3)
+            else {
+                return Ok(Vec::new());
+            };
+            let mut launch = Launch::plain(&self.engine, Vec::new());
+            shim.add_to(&mut launch.command)?;
+            Ok(Guest::start(&self.engine, launch, &self.limits)?
+                .1
+                .capabilities)
+        })
+    }
+
+    /// Adds the shim to its command if it is `wanted`, or if one of the runs cannot do without.
+    pub(super) fn preload<'a>(
+        &self,
+        command: &mut Command,
+        mut runs: impl Iterator<Item = &'a PlayOptions>,
+        wanted: bool,
+    ) -> Result<()> {
+        let needs_it = |run: &PlayOptions| {
+            let varied = &run.variations;
+            run.probe != Probe::Off
+                || (varied.clock, varied.listing, varied.schedule) != (None, None, None)
+                || run.calls.is_some() && !varied.files.is_empty()
+        };
+        // A logged build is linked with it, but behind the C library.
+        let is_linked = self.has(Capability::Trail);
+        match &self.engine.shim {
+            Some(shim)
+                if (wanted || is_linked || runs.any(needs_it)) && self.has(Capability::Shim) =>
+            {
+                self.with_shim().as_ref().map_err(Error::clone)?;
+                shim.add_to(command)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it is linked with functions of system maths that the shim can stand in for.
     pub fn calls_maths(&self) -> bool {
         let has_imports = || !symbols::imports(&self.engine.binary, MATHS).is_empty();
-        self.can_probe() && *self.calls_maths.get_or_init(has_imports)
+        *self.calls_maths.get_or_init(has_imports) && self.has(Capability::Shim)
     }
 
     pub fn unsupported_modes(&self) -> Vec<Mode> {
@@ -156,16 +209,11 @@ impl Adapter {
             Mode::Interleaved | Mode::FloatControl => self.has(Capability::Variations),
             Mode::Memory => target.contains("linux-gnu") || target.contains("darwin"),
             Mode::Scheduling | Mode::Clock | Mode::Listing => self.has(Capability::Interposes),
-            Mode::Maths => self.can_probe(),
+            Mode::Maths => self.has(Capability::Shim),
             _ => true,
         };
         let modes = Mode::value_variants().iter().copied();
         modes.filter(|mode| !is_supported(*mode)).collect()
-    }
-
-    /// Whether its C library's functions can be wrapped.
-    pub fn can_probe(&self) -> bool {
-        self.engine.traits.target.contains("-linux-")
     }
 
     /// The request to play a script. An old library gets a session's inputs as values.
@@ -202,13 +250,11 @@ fn describe(kind: BuildKind, revision: Option<&str>) -> String {
     let at = revision.map_or(String::new(), |revision| format!(" at {revision}"));
     match kind {
         BuildKind::Plain => at,
-        BuildKind::Coverage => at + " with coverage",
-        BuildKind::Logged | BuildKind::LoggedOptimized => at + " to find the line",
         BuildKind::Strategies => " with strategies".to_owned(),
-        BuildKind::Probed => " with wrapped maths".to_owned(),
-        BuildKind::Traced | BuildKind::Unoptimized => " with tracing".to_owned(),
+        BuildKind::Counted => at + " with coverage",
+        BuildKind::Traced { .. } => " with tracing".to_owned(),
+        BuildKind::Logged { .. } => at + " to find the line",
         BuildKind::OtherLineEndings(_) => " with the other line endings".to_owned(),
-        BuildKind::Debuggable => " for a debugger".to_owned(),
     }
 }
 

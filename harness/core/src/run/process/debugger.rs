@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
 use driftless::protocol::{Capability, PlayMode, PlayOptions, Request};
@@ -43,7 +44,7 @@ impl Debugger {
                  choose a platform that runs directly"
             )));
         };
-        let adapter = adapter.built_as(BuildKind::Debuggable, limits, progress)?;
+        let adapter = adapter.built_as(BuildKind::TRACED, limits, progress)?;
         if !adapter.has(Capability::Pause) {
             return Err(Error::Unable(format!(
                 "the driftless library of {name} is too old to stop before a tick"
@@ -72,11 +73,14 @@ impl Debugger {
         }
         let requests = save_requests(&adapter, &plays, &limits.scratch)?;
 
+        let mut command = adapter.engine.command();
+        side.spec.adjust(&mut command);
+        adapter.preload(&mut command, plays.iter().map(|it| &it.options), false)?;
         // The CLI's hidden command keeps the engine's writes in.
         let own = std::env::current_exe()
             .map_err(|error| Error::io("find", "this program".as_ref(), error))?;
         let mut words = vec![own.display().to_string(), "isolated".to_owned()];
-        words.extend(surroundings(&adapter, &side.spec));
+        words.extend(surroundings(&command, &side.spec));
         words.extend(self.words(&quoted([requests.display().to_string()])?));
         words.push(adapter.engine.binary.display().to_string());
         let root = quoted([adapter.engine.root.display().to_string()])?;
@@ -117,9 +121,7 @@ fn save_requests(adapter: &Adapter, plays: &[Play], scratch: &Path) -> Result<Pa
 }
 
 /// The words before the debugger's own, which give it the run's variables and cores.
-fn surroundings(adapter: &Adapter, spec: &ModeSpec) -> Vec<String> {
-    let mut command = adapter.engine.command();
-    spec.adjust(&mut command);
+fn surroundings(command: &Command, spec: &ModeSpec) -> Vec<String> {
     let (mut removed, mut set) = (Vec::new(), Vec::new());
     for (name, value) in command.get_envs() {
         match value {

@@ -108,6 +108,9 @@ impl Live {
         let options = |script: &Script| {
             let mut options = spec.options(script);
             options.variations.limit = watch.limit;
+            // The traced build of a version 2 library would lead its writes there.
+            (options.variations.sandbox)
+                .take_if(|_| watch.calls.is_some() || watch.focus.is_some());
             PlayOptions {
                 states: watch.states,
                 calls: watch.calls,
@@ -156,6 +159,8 @@ impl Live {
         }
         let mut command = engine.command();
         spec.adjust(&mut command);
+        let wants_shim = watch.observes || watch.probe.is_some();
+        adapter.preload(&mut command, plays.iter().map(|it| &it.options), wants_shim)?;
         let mut requests = Vec::new();
         if let Some(meter) = watch.meter {
             requests.push(adapter.version.encode(&Request::Measure(meter.clone())));

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::Arc;
 
 use driftless_core::error::{Error, Result};
 use driftless_core::language::{BuildKind, Engine, Traits};
@@ -9,6 +10,7 @@ use driftless_core::language::{BuildKind, Engine, Traits};
 use super::cargo::Built;
 use super::recipe::Recipe;
 use super::settings::Settings;
+use super::shim::Shim;
 use super::toolchain::tool;
 use crate::cargo::workspace::CargoWorkspace;
 use crate::platform::Platform;
@@ -54,7 +56,7 @@ pub(super) fn of_build(
     let note = "std was built from source with RUSTC_BOOTSTRAP=1, \
                     which also lets build scripts switch on nightly code";
     let mut variables = recipe.launcher.env();
-    if settings.kind == BuildKind::Coverage {
+    if settings.kind == BuildKind::Counted {
         // The counters travel in replies, and must not also land in the user's folder.
         let nowhere = if cfg!(windows) { "NUL" } else { "/dev/null" };
         variables.insert("LLVM_PROFILE_FILE".into(), nowhere.into());
@@ -70,6 +72,7 @@ pub(super) fn of_build(
         linker: recipe.linker.clone(),
         runner,
         variables: without_cargos(variables),
+        shim: Shim::of(workspace, compiler).map(|it| Arc::new(it) as _),
     })
 }
 

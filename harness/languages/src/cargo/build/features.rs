@@ -59,9 +59,9 @@ pub fn check_features(workspace: &CargoWorkspace) -> Result<()> {
     )))
 }
 
-/// `driftless-bevy` needs Bevy's `debug`, which only keeps the names of systems and components.
+/// Our own crates' features only add the adapter. `driftless-bevy` needs Bevy's `debug`, which only keeps the names of systems and components.
 fn is_for_the_harness(package: &str, feature: &str) -> bool {
-    package == "driftless-bevy"
+    ["driftless", "driftless-bevy"].contains(&package)
         || ["debug", "debug_stack"].contains(&feature) && BEVY_WITH_NAMES.contains(&package)
 }
 
@@ -110,6 +110,12 @@ mod tests {
             ),
             []
         );
+    }
+
+    #[test]
+    fn a_game_may_ship_the_library_without_its_adapter() {
+        let found = between("adapter,default|driftless v0.1.0", "|driftless v0.1.0");
+        assert_eq!(found, []);
     }
 
     #[test]

@@ -22,18 +22,18 @@ pub(super) fn local_packages(
     workspace: &CargoWorkspace,
     profile: &str,
     flags: &[String],
+    optimized: bool,
 ) -> Result<()> {
     let flags = flags.join("\x1f");
     // Cargo does not see the flags, so other flags must have another number.
     let hash = Sha256::digest(&flags);
     let units = 1000 + u32::from(u16::from_le_bytes([hash[0], hash[1]]));
     for package in workspace.local_packages()? {
-        set(
-            cargo,
-            profile,
-            &package.spec,
-            &format!("codegen-units={units}"),
-        );
+        // By the bare name, as a manifest's own override would, since cargo refuses two spellings.
+        let name = (package.spec.split_once('@')).map_or(&*package.spec, |(name, _)| name);
+        let table = format!("--config=profile.'{profile}'.package.'{name}'");
+        cargo.arg(format!("{table}.codegen-units={units}"));
+        cargo.args((!optimized).then(|| format!("{table}.opt-level=0")));
     }
     let program = std::env::current_exe()
         .map_err(|error| Error::Unable(format!("cannot find this program: {error}")))?;
@@ -41,15 +41,6 @@ pub(super) fn local_packages(
         .env("RUSTC_WRAPPER", program)
         .env(VARIABLE, format!("codegen-units={units}\x1f{flags}"));
     Ok(())
-}
-
-/// Overrides one setting for one package. It goes by the bare name, as a manifest's own override
-/// would, since cargo refuses two spellings of one package.
-pub(super) fn set(cargo: &mut Command, profile: &str, spec: &str, setting: &str) {
-    let name = spec.split_once('@').map_or(spec, |(name, _)| name);
-    cargo.arg(format!(
-        "--config=profile.'{profile}'.package.'{name}'.{setting}"
-    ));
 }
 
 /// Runs rustc if cargo has started this program in front of it, and else does nothing.
@@ -68,6 +59,9 @@ pub fn wrap_rustc(arguments: &[OsString]) -> Option<ExitCode> {
     match std::env::var_os(mirror::VARIABLE).filter(|_| is_marked) {
         Some(folder) => mirror::compile_in(folder.as_ref(), &mut rustc, arguments),
         None => drop(rustc.args(arguments)),
+    }
+    if is_marked && setting.contains("\x1f-Z") {
+        rustc.env("RUSTC_BOOTSTRAP", "1");
     }
     let status = rustc.args(flags).status();
     Some(match status.is_ok_and(|status| status.success()) {

@@ -14,6 +14,7 @@ pub mod recipe;
 mod rustflags;
 mod settings;
 mod shared;
+mod shim;
 mod source_state;
 mod store;
 pub mod toolchain;

@@ -6,9 +6,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use cargo_config2::{Config, PathAndArgs, ResolveOptions};
-use driftless_core::error::{Error, Result};
+use driftless_core::error::Result;
 use driftless_core::language::BuildKind;
-use driftless_core::model::target::{System, Triple};
 use driftless_core::os::process;
 
 use super::rustflags;
@@ -22,8 +21,6 @@ pub(super) struct Settings {
     pub(super) compiler: Compiler,
     pub(super) features: Vec<String>,
     pub(super) kind: BuildKind,
-    /// Whether it compiles as an unedited `host` does.
-    pub(super) is_like_host: bool,
     /// The `[env]` table of cargo's configuration, which a build script may read without saying so.
     variables: Vec<(String, OsString)>,
 }
@@ -41,8 +38,9 @@ pub(super) struct Compiler {
     pub(super) rustflags: Vec<String>,
     /// By target, where they are not the ones that cargo would pick.
     pub(super) linkers: Vec<(String, PathBuf)>,
-    /// Here so that a replaced linker gets a new directory, which cargo would not see to.
-    linker_modified: Option<SystemTime>,
+    /// The target's, with its time, so that a replaced one gets a new directory. Cargo would not see
+    /// to that.
+    pub(super) linker: Option<(PathBuf, Option<SystemTime>)>,
     /// What rustc makes of the flags, which for `target-cpu=native` depends on the machine.
     cfg: String,
 }
@@ -56,11 +54,6 @@ impl Settings {
             std,
             ..
         } = recipe;
-        if kind == BuildKind::Probed && Triple(target).system() != System::Linux {
-            return Err(Error::Unable(format!(
-                "maths calls cannot be probed on {target}"
-            )));
-        }
         let options = ResolveOptions::default()
             .rustc(PathAndArgs::new(&toolchain.rustc))
             .host_triple(&toolchain.host);
@@ -76,6 +69,7 @@ impl Settings {
         linkers.extend(recipe.linker.clone().map(|linker| (target.clone(), linker)));
         let linker = recipe.linker.clone().or(own.linker).unwrap_or("cc".into());
         let linker = which::which(linker).ok();
+        let modified = |path: &Path| path.metadata().ok()?.modified().ok();
 
         // An old cargo may not understand the workspace's other members, but only a toolchain's
         // own cargo can build its standard library.
@@ -94,7 +88,7 @@ impl Settings {
             std: std.clone(),
             rustflags: Vec::new(),
             linkers,
-            linker_modified: linker.and_then(|path| path.metadata().ok()?.modified().ok()),
+            linker: linker.map(|path| (path.clone(), modified(&path))),
             cfg: String::new(),
         };
         compiler.rustflags = compiler.users_rustflags(workspace, &newest.cargo)?;
@@ -118,10 +112,6 @@ impl Settings {
         features.sort();
         features.dedup();
         Ok(Self {
-            is_like_host: *toolchain == workspace.toolchain
-                && target == host
-                && platform.rustflags.is_empty()
-                && compiler.profile != "dev",
             compiler,
             features,
             kind,
@@ -144,22 +134,6 @@ impl Settings {
             )
         };
         host(self) == host(other) && self.variables == other.variables
-    }
-
-    pub(super) fn logs(&self) -> bool {
-        matches!(self.kind, BuildKind::Logged | BuildKind::LoggedOptimized)
-    }
-
-    pub(super) fn probes(&self) -> bool {
-        matches!(
-            self.kind,
-            BuildKind::Probed
-                | BuildKind::Traced
-                | BuildKind::Unoptimized
-                | BuildKind::Logged
-                | BuildKind::LoggedOptimized
-                | BuildKind::Debuggable
-        ) && Triple(&self.compiler.target).system() == System::Linux
     }
 }
 

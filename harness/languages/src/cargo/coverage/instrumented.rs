@@ -49,7 +49,7 @@ impl Instrumented {
                 "the counters of a Windows program cannot be read".to_owned(),
             ));
         }
-        let adapter = plain.built_as(BuildKind::Coverage, limits, progress)?;
+        let adapter = plain.built_as(BuildKind::Counted, limits, progress)?;
         let map = Map::of(&adapter.engine.binary)?;
         let meter = |only_new| Meter {
             sums: map.sums.clone(),

@@ -1,0 +1,121 @@
+//! Learning what an engine uses of its machine, which decides the self-checks that it gets.
+//!
+//! The baseline is the engine as it ships, with nothing there to see that. So it is played once more
+//! with the shim, and with hardly any digests.
+
+use driftless::protocol::{Capability, Uses};
+
+use super::digests::Played;
+use super::runner::{Followed, Runner};
+use crate::error::Result;
+use crate::model::mode::Mode;
+use crate::model::run::{Ended, Event, Failure};
+use crate::run::{Limits, ModeSpec, Side, Stream, Watch};
+
+/// Without digests it shows no progress for many ticks, so it gets this many times what the baseline
+/// took, beside the time limit.
+const PATIENCE_FACTOR: u32 = 10;
+
+/// Whether this mode's runs depend on what the shim sees.
+pub fn is_needed_for(mode: Mode) -> bool {
+    use Mode::{Clock, Leftovers, LineEndings, Listing, Scheduling};
+    matches!(mode, Scheduling | Clock | Listing | LineEndings | Leftovers)
+}
+
+struct Observed {
+    uses: Uses,
+    ended: Ended,
+}
+
+impl Followed for Observed {
+    /// The exact tick of a failure is of no interest here.
+    fn failure(&self) -> Option<&Failure> {
+        None
+    }
+
+    fn is_fault(&self) -> bool {
+        self.ended.end.is_failure()
+    }
+
+    fn goes_on(&self) -> bool {
+        !self.is_fault()
+    }
+
+    fn is_hang(&self) -> bool {
+        self.is_fault()
+    }
+}
+
+/// Adds what the shim sees to the uses of each case. One that has failed gets no self-checks anyway.
+pub fn add_uses(baseline: &Side, played: &mut [Played], limits: &Limits) -> Result<()> {
+    let sound = Vec::from_iter(played.iter_mut().filter(|it| !it.is_fault()));
+    let seen = uses(
+        baseline,
+        &Vec::from_iter(sound.iter().map(|it| &**it)),
+        limits,
+    )?;
+    for (Played { uses, .. }, seen) in sound.into_iter().zip(seen) {
+        (uses.clock, uses.date) = (seen.clock, seen.date);
+        (uses.listing, uses.threads) = (seen.listing, seen.threads);
+        uses.read = seen.read;
+    }
+    Ok(())
+}
+
+pub fn starts_threads(baseline: &Side, played: &Played, limits: &Limits) -> Result<bool> {
+    let is_seen = || {
+        Ok(uses(baseline, &[played], limits)?
+            .iter()
+            .any(|it| it.threads))
+    };
+    match played.uses.threads {
+        true => Ok(true),
+        false => is_seen(),
+    }
+}
+
+/// One for each case, or none where there is no shim.
+fn uses(baseline: &Side, played: &[&Played], limits: &Limits) -> Result<Vec<Uses>> {
+    let can_see = (baseline.adapter()).is_some_and(|it| it.has(Capability::Interposes));
+    let Some(slowest) = played.iter().map(|it| it.took).max().filter(|_| can_see) else {
+        return Ok(Vec::new());
+    };
+    let limits = &Limits {
+        timeout: limits.timeout.saturating_add(slowest * PATIENCE_FACTOR),
+        ..limits.clone()
+    };
+    let runner = Runner {
+        side: &baseline.with(ModeSpec::Sparse),
+        watch: Watch {
+            observes: true,
+            ..Watch::default()
+        },
+        limits,
+        impatient: limits.clone(),
+    };
+    let cases = Vec::from_iter(played.iter().map(|it| &it.case));
+    let mut all = (runner.each_case(&cases, |_, stream| read(stream))?).into_iter();
+    let mut next = |played: &&Played| match all.next() {
+        Some(seen) if seen.ended.tick >= played.record.ended.tick && !seen.is_fault() => seen.uses,
+        // What it would have gone on to use is unknown, so nothing is ruled out.
+        cut_short => Uses {
+            clock: true,
+            date: true,
+            listing: true,
+            threads: true,
+            ..cut_short.map(|it| it.uses).unwrap_or_default()
+        },
+    };
+    Ok(played.iter().map(&mut next).collect())
+}
+
+fn read(stream: &mut Stream) -> Result<Observed> {
+    let mut uses = Uses::default();
+    loop {
+        match stream.event()? {
+            Event::Uses(these, ..) => uses = these,
+            Event::End(ended) => return Ok(Observed { uses, ended }),
+            _ => {}
+        }
+    }
+}

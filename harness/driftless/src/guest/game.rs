@@ -1,0 +1,71 @@
+//! All that the play loop knows of an engine, whatever language that is written in.
+
+use super::protocol::{Offer, Samples, Script};
+use super::rollback::Detour;
+use crate::json::Misfit;
+use crate::state::State;
+use crate::{Digester, Result};
+
+/// One of an adapter's simulations.
+pub trait Hosted {
+    fn offer(&self) -> Offer;
+
+    /// Reads the script's setup and inputs, calls `ready`, and only then lets the engine start.
+    /// The inner error is the engine's.
+    fn begin<'a>(
+        &'a self,
+        script: &'a Script,
+        origin: Origin<'_>,
+        ready: &dyn Fn(),
+    ) -> Result<Result<Box<dyn Game + 'a>>, Misfit>;
+
+    /// Setups and inputs that are made up from their types.
+    fn invent(&self, seed: u64, count: u32) -> Samples;
+
+    /// Setups and inputs from its strategies, if it has any.
+    fn sample(&self, seed: u64, count: u32) -> Samples;
+}
+
+/// What a game begins from.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Seed(u64),
+    Save(&'a [u8]),
+}
+
+/// A simulation that has begun, with its script's inputs. It is asked only for the abilities in its
+/// [`Offer`].
+pub trait Game {
+    /// Takes up the inputs of this tick. Ticks come in rising order.
+    fn seek(&mut self, tick: u64) -> Stretch;
+    /// Steps with the inputs that it has taken up.
+    fn step(&mut self) -> Result<()>;
+
+    fn digest(&mut self, digester: &mut Digester) -> Result<u64>;
+    fn capture(&mut self) -> Result<State>;
+    /// Asks the engine for its state as `digest` does, which may change it, and reads none of it.
+    fn glance(&mut self);
+    /// Reads the state for the trail to watch. The digester must live in this call's frame, since the
+    /// trail takes all that outlasts the call for the game's.
+    fn reread(&mut self) {
+        self.digest(&mut Digester::default()).ok();
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>>;
+    /// Replaces the simulation by the one in this save.
+    fn restore(&mut self, save: &[u8]) -> Result<()>;
+    /// Takes a checkpoint, steps as the detour says, and rewinds.
+    fn roll_back(&mut self, detour: &Detour);
+    fn fast_forward(&mut self, ticks: u64) -> Result<()>;
+    fn present(&mut self) -> Result<()>;
+    fn invariants(&mut self) -> Result<()>;
+}
+
+/// Ticks that all have the same inputs.
+#[derive(Clone, Copy, Default)]
+pub struct Stretch {
+    /// Whether they have none.
+    pub is_quiet: bool,
+    /// The first tick whose inputs may differ.
+    pub end: u64,
+}

@@ -1,0 +1,228 @@
+//! The C interface between an adapter and the shim, and the values that cross it. Both are compiled
+//! with this file.
+//!
+//! Old adapters meet the shims of later CLIs, so no layout in here ever changes. A new interface
+//! gets a new symbol.
+
+use std::ffi::CStr;
+
+/// The name of the shim's [`Shim`].
+pub const SYMBOL: &CStr = c"driftless_shim_1";
+
+/// The functions of the system's maths library whose rounding no standard specifies.
+#[rustfmt::skip]
+pub const MATHS: &[&str] = &[
+    "sin", "sinf", "cos", "cosf", "sincos", "sincosf", "tan", "tanf",
+    "asin", "asinf", "acos", "acosf", "atan", "atanf", "atan2", "atan2f",
+    "sinh", "sinhf", "cosh", "coshf", "tanh", "tanhf",
+    "asinh", "asinhf", "acosh", "acoshf", "atanh", "atanhf",
+    "exp", "expf", "exp2", "exp2f", "exp10", "exp10f", "expm1", "expm1f",
+    "log", "logf", "log2", "log2f", "log10", "log10f", "log1p", "log1pf",
+    "pow", "powf", "cbrt", "cbrtf", "hypot", "hypotf", "tgamma", "tgammaf", "erf", "erff",
+];
+
+/// All that an adapter can ask of the shim. Until the first run it only passes calls on.
+#[repr(C)]
+pub struct Shim {
+    /// Whether it sees and varies the clock, files, threads and randomness on this CPU.
+    pub interposes: bool,
+    /// Whether it keeps the trail's log on this CPU.
+    pub logs: bool,
+    /// The plan's spans must be valid during the call.
+    pub begin_run: unsafe extern "C" fn(&Plan<'_>),
+    pub begin_tick: extern "C" fn(u64),
+    /// Says whether this thread's calls are now the adapter's own, and returns what they were.
+    pub set_unseen: extern "C" fn(bool) -> bool,
+    /// Logs what follows as this phase, or stops.
+    pub listen: extern "C" fn(Option<&Phase>),
+    /// The report's spans are valid until it is called again.
+    pub end_run: extern "C" fn() -> Report,
+}
+
+/// What one run varies, and whom it tells of the calls that matter.
+#[repr(C)]
+pub struct Plan<'a> {
+    pub probe: Probe,
+    pub clock: Option<&'a Clock>,
+    pub listing: Option<&'a Listing>,
+    /// The seed of the delays that threads get.
+    pub schedule: Option<&'a u64>,
+    /// Only so many readings of the clock and listings are varied. The last of them is noted.
+    pub limit: u64,
+    /// The files whose reads are noted. A zero follows each path.
+    pub watched: Span<u8>,
+    pub trail: Option<&'a Trail>,
+    /// Notes a call on its own stack: in any tick, or else only in the tick of a finding.
+    pub note: extern "C" fn(source: Ambient, in_any_tick: bool),
+    /// Notes a call of the function with this name, in any tick.
+    pub note_maths: unsafe extern "C" fn(Span<u8>),
+}
+
+/// What to log. Code and statics are given by their starts and ends, as offsets from the header.
+#[repr(C)]
+pub struct Trail {
+    /// The address of the binary's header.
+    pub header: usize,
+    pub own_code: Span<[u64; 2]>,
+    pub statics: [u64; 2],
+    pub values: Span<u64>,
+    /// Reads the calling thread's float control word.
+    pub float_control: extern "C" fn() -> u64,
+}
+
+/// What a run has used, and its log if it had a trail.
+#[repr(C)]
+pub struct Report {
+    pub clock: bool,
+    pub date: bool,
+    pub listing: bool,
+    pub threads: bool,
+    /// What it opened or looked for. A zero follows each path.
+    pub read: Span<u8>,
+    pub instructions: Span<Instruction>,
+    pub accesses: Span<Access>,
+    pub is_partial: bool,
+    /// The time by which the float control word had changed, or `u64::MAX`.
+    pub float_control_changed: u64,
+}
+
+/// A slice, with a layout that does not depend on the compiler.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Span<T> {
+    start: *const T,
+    length: usize,
+}
+
+impl<T> Span<T> {
+    pub fn of(items: &[T]) -> Self {
+        Self {
+            start: items.as_ptr(),
+            length: items.len(),
+        }
+    }
+
+    /// # Safety
+    /// The slice that it was made of must still be there, unchanged.
+    #[allow(unsafe_code)]
+    pub unsafe fn items(&self) -> &[T] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
+wire_struct! {
+    /// One instruction in one phase, as reached from one place in the user's code.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub struct Instruction {
+        pub phase: Phase,
+        pub action: Action,
+        pub bytes: u8,
+        /// In the user's code: the instruction itself, or the call that led to it.
+        pub place: u64,
+        /// For code that is not the user's, the function that was called at `place`. Else zero.
+        pub callee: u64,
+        /// Where it really is.
+        pub code: u64,
+        pub count: u64,
+        /// Of all its values, in order.
+        pub hash: u64,
+    }
+
+    /// One execution of an instruction.
+    #[derive(Copy, Default)]
+    #[repr(C)]
+    pub struct Access {
+        pub instruction: u32,
+        /// How often the instruction had run before.
+        pub nth: u64,
+        pub time: u64,
+        pub address: u64,
+        pub value: u64,
+        pub thread: u32,
+        pub activation: Activation,
+    }
+
+    /// One call of one of the user's functions.
+    #[derive(Copy, Default)]
+    #[repr(C)]
+    pub struct Activation {
+        pub began: u64,
+        /// The nearest call in the user's code that led to it, or zero.
+        pub caller: u64,
+        /// When the function that holds that call began.
+        pub caller_began: u64,
+        /// The function that was called there, if it is not the user's and called back. Else zero.
+        pub through: u64,
+    }
+}
+
+wire_enum! {
+    #[derive(Copy, Hash)]
+    #[repr(C)]
+    pub enum Phase {
+        /// Before the first tick. Only its calls are logged.
+        0 => Start,
+        /// A restore, a rewind or a call of `present`, just before the tick or just after it.
+        1 => Restore,
+        2 => Step,
+        /// Serializing the state after the tick. Only its loads are logged.
+        3 => Observe,
+    }
+
+    #[derive(Copy, Hash)]
+    #[repr(C)]
+    pub enum Action {
+        /// A function was entered.
+        0 => Call,
+        1 => Load,
+        2 => Store,
+    }
+
+    /// An experiment on what the C library returns.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub enum Probe {
+        0 => Off,
+        /// Moves the first `calls` inexact results of system maths by one unit in the last place.
+        /// The last of those calls is noted.
+        1 => Nudge(up: bool, calls: u64),
+        /// Makes each [`Ambient`] source give the same values in every process.
+        2 => PinAll,
+        3 => PinAllBut(source: Ambient),
+    }
+
+    /// A source of values that differ from one process to the next.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub enum Ambient {
+        0 => Clock,
+        1 => HashKeys,
+        2 => Entropy,
+        /// These are only noted, never pinned.
+        3 => Cores,
+        4 => Threads,
+        5 => Listing,
+        6 => File,
+    }
+
+    #[derive(Copy)]
+    #[repr(C)]
+    pub enum Clock {
+        /// It gains this much at each reading.
+        0 => Racing(nanoseconds: u64),
+        1 => Still,
+        /// The calendar starts from this time since 1970.
+        2 => Date(seconds: u64),
+    }
+
+    /// The order in which a folder lists its entries.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub enum Listing {
+        0 => Descending,
+        1 => Ascending,
+        2 => Shuffled(seed: u64),
+    }
+}

@@ -1,0 +1,46 @@
+//! What a run is asked to vary about its machine, and what it reports having used.
+
+use super::{Clock, Listing};
+
+wire_struct! {
+    #[derive(Default)]
+    pub struct Variations {
+        /// A library of version 2 reports its [`Uses`] only if there is one. Later ones ignore it.
+        pub sandbox: Option<String>,
+        pub clock: Option<Clock>,
+        pub listing: Option<Listing>,
+        /// Only so many readings of the clock, listings and choices are varied. A traced build reports the
+        /// last of them.
+        pub limit: Option<u64>,
+        /// The files that the CLI has replaced. A run whose calls are wanted reports each read of one.
+        /// Only version 2 reads what stands beside each.
+        pub files: Vec<(String, Option<String>)>,
+        /// The seed of the delays that threads get.
+        pub schedule: Option<u64>,
+        pub float_control: Option<u64>,
+        /// Whether a second simulation is stepped in turn with this one.
+        pub interleaves: bool,
+        /// What [`hooks::variation`](crate::hooks::variation) returns.
+        pub choices: Option<u64>,
+    }
+
+    #[derive(Default)]
+    pub struct Uses {
+        pub clock: bool,
+        /// Whether the clock that it read was the calendar's.
+        pub date: bool,
+        pub listing: bool,
+        pub threads: bool,
+        /// What it opened or looked for.
+        pub read: Vec<String>,
+        /// Only a library of version 2 fills this in, and nothing reads it.
+        pub written: Vec<(String, String)>,
+        /// The first tick that left another float control word, and that word.
+        pub float_control: Option<(u64, u64)>,
+        /// Whether it has changes of its own to make, and stages to report.
+        pub varies: bool,
+        pub stages: bool,
+        /// What it says that its state does not show.
+        pub unshown: Vec<String>,
+    }
+}

@@ -1,0 +1,265 @@
+//! A [`Simulation`] as the play loop sees it, with the optional traits that it turns out at compile
+//! time to implement.
+
+use std::marker::PhantomData;
+
+use super::game::{Game, Hosted, Origin, Stretch};
+use super::inputs::{setup, Inputs};
+use super::protocol::{Offer, Samples, Script};
+use super::rollback::Detour;
+use crate::json::{self, Misfit};
+use crate::state::State;
+use crate::{
+    Digester, Error, FastForward, Invariants, Present, Result, Rollback, RollbackMut, Save,
+    SaveMut, Simulation,
+};
+
+pub struct Saves<S> {
+    version: u32,
+    save: fn(&mut S) -> Result<Vec<u8>>,
+    restore: fn(&Script, &[u8]) -> Result<S>,
+}
+
+/// Takes a checkpoint, makes the detour that it is given, and rewinds.
+type RollbackFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>);
+type FastForwardFn<S> = fn(&mut S, u64) -> Result<()>;
+type PresentFn<S> = fn(&mut S) -> Result<()>;
+type InvariantsFn<S> = fn(&S) -> Result<()>;
+type StrategiesFn = fn(u64, u32) -> Samples;
+
+pub struct Abilities<S: Simulation> {
+    pub save: Option<Saves<S>>,
+    pub rollback: Option<RollbackFn<S>>,
+    pub fast_forward: Option<FastForwardFn<S>>,
+    pub present: Option<PresentFn<S>>,
+    pub invariants: Option<InvariantsFn<S>>,
+    pub strategies: Option<StrategiesFn>,
+}
+
+/// `Detect::<S>::SAVE` is `Some` if `S` implements [`Save`], and likewise for the rest. Rust prefers
+/// an inherent constant whose bound holds, and otherwise falls back to the `None` in [`Absent`].
+/// That works only for a concrete `S`, which is why `main!` is a macro.
+pub struct Detect<S>(PhantomData<S>);
+
+pub trait Absent<S: Simulation> {
+    const SAVE: Option<Saves<S>> = None;
+    const SAVE_MUT: Option<Saves<S>> = None;
+    const ROLLBACK: Option<RollbackFn<S>> = None;
+    const ROLLBACK_MUT: Option<RollbackFn<S>> = None;
+    const PRESENT: Option<PresentFn<S>> = None;
+    const FAST_FORWARD: Option<FastForwardFn<S>> = None;
+    const INVARIANTS: Option<InvariantsFn<S>> = None;
+    const STRATEGIES: Option<StrategiesFn> = None;
+}
+
+impl<S: Simulation> Absent<S> for Detect<S> {}
+
+impl<S: Save> Detect<S> {
+    pub const SAVE: Option<Saves<S>> = Some(Saves {
+        version: S::SAVE_VERSION,
+        save: |simulation| simulation.save(),
+        restore: |_, save| S::restore(save),
+    });
+}
+
+impl<S: SaveMut> Detect<S> {
+    pub const SAVE_MUT: Option<Saves<S>> = Some(Saves {
+        version: S::SAVE_VERSION,
+        save: S::save,
+        restore: |script, save| S::restore(setup::<S>(script).map_err(Error::msg)?, save),
+    });
+}
+
+impl<S: Rollback> Detect<S> {
+    pub const ROLLBACK: Option<RollbackFn<S>> = Some(|simulation, detour, inputs| {
+        let checkpoint = simulation.checkpoint();
+        make_detour(simulation, detour, inputs);
+        simulation.rewind(checkpoint);
+    });
+}
+
+impl<S: RollbackMut> Detect<S> {
+    pub const ROLLBACK_MUT: Option<RollbackFn<S>> = Some(|simulation, detour, inputs| {
+        let checkpoint = simulation.checkpoint();
+        make_detour(simulation, detour, inputs);
+        simulation.rewind(checkpoint);
+    });
+}
+
+impl<S: Present> Detect<S> {
+    pub const PRESENT: Option<PresentFn<S>> = Some(S::present);
+}
+
+impl<S: FastForward> Detect<S> {
+    pub const FAST_FORWARD: Option<FastForwardFn<S>> = Some(S::fast_forward);
+}
+
+impl<S: Invariants> Detect<S> {
+    pub const INVARIANTS: Option<InvariantsFn<S>> = Some(S::invariants);
+}
+
+#[cfg(feature = "strategies")]
+impl<S: crate::Strategies> Detect<S> {
+    pub const STRATEGIES: Option<StrategiesFn> = Some(|seed, count| Samples {
+        setups: sample(S::setup(), seed, count),
+        inputs: sample(S::input(), !seed, count),
+        unexplored: Vec::new(),
+    });
+}
+
+/// Leaves out values that a scenario cannot hold exactly, since no file could show their finding.
+#[cfg(feature = "strategies")]
+fn sample<T: serde::Serialize + serde::de::DeserializeOwned>(
+    strategy: impl proptest::strategy::Strategy<Value = T>,
+    seed: u64,
+    count: u32,
+) -> Vec<crate::json::Json> {
+    use proptest::strategy::ValueTree;
+    use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+
+    let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+    let config = Config {
+        max_local_rejects: count.saturating_mul(1000),
+        ..Config::default()
+    };
+    let mut runner = TestRunner::new_with_rng(config, rng);
+    (0..count)
+        .filter_map(|_| strategy.new_tree(&mut runner).ok())
+        .filter_map(|tree| crate::json::exactly(&tree.current()).ok())
+        .collect()
+}
+
+impl<S: Simulation> Hosted for Abilities<S> {
+    fn offer(&self) -> Offer {
+        Offer {
+            name: S::NAME.to_owned(),
+            rules: S::RULES,
+            save: self.save.is_some(),
+            rollback: self.rollback.is_some(),
+            fast_forward: self.fast_forward.is_some(),
+            invariants: self.invariants.is_some(),
+            strategies: self.strategies.is_some(),
+            save_version: self.save.as_ref().map(|it| it.version),
+            present: self.present.is_some(),
+        }
+    }
+
+    fn begin<'a>(
+        &'a self,
+        script: &'a Script,
+        origin: Origin<'_>,
+        ready: &dyn Fn(),
+    ) -> Result<Result<Box<dyn Game + 'a>>, Misfit> {
+        let (setup, inputs) = (setup::<S>(script)?, Inputs::new(script)?);
+        ready();
+        let begun = match (origin, &self.save) {
+            (Origin::Seed(seed), _) => S::start(seed, setup),
+            (Origin::Save(save), Some(saves)) => (saves.restore)(script, save),
+            (Origin::Save(_), None) => Err(Error::msg(
+                "it starts from a save, so the simulation needs `Save`",
+            )),
+        };
+        Ok(begun.map(|simulation| -> Box<dyn Game> {
+            Box::new(Running {
+                simulation,
+                inputs,
+                script,
+                abilities: self,
+            })
+        }))
+    }
+
+    fn invent(&self, seed: u64, count: u32) -> Samples {
+        samples(
+            json::invent::<S::Setup>(seed, count),
+            json::invent::<S::Input>(!seed, count),
+        )
+    }
+
+    fn sample(&self, seed: u64, count: u32) -> Samples {
+        self.strategies
+            .map_or_else(Samples::default, |sample| sample(seed, count))
+    }
+}
+
+struct Running<'a, S: Simulation> {
+    simulation: S,
+    inputs: Inputs<'a, S::Input>,
+    script: &'a Script,
+    abilities: &'a Abilities<S>,
+}
+
+fn offered<T>(ability: Option<T>) -> T {
+    ability.expect("the play loop asks only for what is offered")
+}
+
+impl<S: Simulation> Game for Running<'_, S> {
+    fn seek(&mut self, tick: u64) -> Stretch {
+        self.inputs.seek(tick)
+    }
+
+    fn step(&mut self) -> Result<()> {
+        self.simulation.step(self.inputs.held())
+    }
+
+    fn digest(&mut self, digester: &mut Digester) -> Result<u64> {
+        loop {
+            if let Some(digest) = digester.attempt(&self.simulation.state_mut())? {
+                return Ok(digest);
+            }
+        }
+    }
+
+    fn capture(&mut self) -> Result<State> {
+        State::capture(&self.simulation.state_mut())
+    }
+
+    fn glance(&mut self) {
+        drop(self.simulation.state_mut());
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        (offered(self.abilities.save.as_ref()).save)(&mut self.simulation)
+    }
+
+    fn restore(&mut self, save: &[u8]) -> Result<()> {
+        self.simulation = (offered(self.abilities.save.as_ref()).restore)(self.script, save)?;
+        Ok(())
+    }
+
+    fn roll_back(&mut self, detour: &Detour) {
+        offered(self.abilities.rollback)(&mut self.simulation, detour, &self.inputs);
+    }
+
+    fn fast_forward(&mut self, ticks: u64) -> Result<()> {
+        offered(self.abilities.fast_forward)(&mut self.simulation, ticks)
+    }
+
+    fn present(&mut self) -> Result<()> {
+        offered(self.abilities.present)(&mut self.simulation)
+    }
+
+    fn invariants(&mut self) -> Result<()> {
+        offered(self.abilities.invariants)(&self.simulation)
+    }
+}
+
+/// Steps ahead, between a checkpoint and a rewind.
+fn make_detour<S: Simulation>(simulation: &mut S, detour: &Detour, inputs: &Inputs<S::Input>) {
+    for &tick in detour {
+        // A prediction may well be an input that the engine refuses here.
+        if simulation.step(&inputs.peek(tick)).is_err() {
+            break;
+        }
+    }
+}
+
+fn samples(setups: json::Invented, inputs: json::Invented) -> Samples {
+    let partial = [("Setup", setups.is_partial), ("Input", inputs.is_partial)];
+    let unexplored = partial.iter().filter(|it| it.1).map(|it| it.0.to_owned());
+    Samples {
+        setups: setups.values,
+        inputs: inputs.values,
+        unexplored: unexplored.collect(),
+    }
+}
