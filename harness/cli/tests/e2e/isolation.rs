@@ -177,6 +177,12 @@ fn no_way_changes_a_real_file_on_host() {
             .run(1, "record --mode repeated --out ../a.bundle", system, true)
             .exits(0);
     }
+    for system in [System::Whole, System::NoNamespaces, System::Bare] {
+        let check = "check --no-goldens --no-diagnosis --mode leftovers";
+        let ran = victim.run(1, check, system, true).exits(1);
+        // What one process made and what it removed both reach the next.
+        ran.says("create: Err").says("remove: Err");
+    }
     let debugged = victim.run(1, "isolated rm saves/0/file", System::Whole, true);
     debugged.exits(0);
     victim.run(1, "replay vandal", System::Bare, true).exits(0);

@@ -3,7 +3,8 @@
 //! It holds each absolute path: the workspace and the way to each written file for real, and all
 //! else as a symbolic link. Copies are kept and brought up to date, so assets are copied only once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -52,13 +53,11 @@ pub(super) struct PrivateCopy {
     /// Gets what the process wrote, since the next process gets this copy.
     pub(super) folder: Arc<ScratchFolder>,
     root: PathBuf,
-    /// The folders that start empty. Without a guard the homes do, since a link would let a write through.
-    empty: Vec<PathBuf>,
     /// The paths that are no links, nor is any folder on their way.
     own: BTreeSet<PathBuf>,
     is_guarded: bool,
     /// What it held at the start, by real path.
-    stamps: BTreeMap<PathBuf, Stamp>,
+    stamps: HashMap<OsString, Stamp>,
     /// Without a guard, the real files as they were then.
     watched: Vec<(PathBuf, Stamp)>,
     _in_use: File,
@@ -83,13 +82,30 @@ impl PrivateCopy {
         in_use.set_modified(SystemTime::now()).ok();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         lock::keep_newest(&all, 4 * cores);
-        let named = |names: &'static str| {
-            names
-                .split(' ')
-                .filter_map(|it| Some((it, request.folder(it)?)))
+        // An empty folder is one that is not really there. Without a guard the homes are empty too,
+        // since a link would let a write through.
+        let drive = root.ancestors().last().unwrap_or(&root);
+        let place = |name: &'static str| {
+            let real = request.folder(name)?;
+            let is_empty =
+                TEMPORARY.split(' ').any(|it| it == name) || !is_guarded && name != "WINEPREFIX";
+            Some((
+                name,
+                if is_empty {
+                    drive.join(format!("driftless-{name}"))
+                } else {
+                    real
+                },
+            ))
         };
-        let variables = Vec::from_iter(named(HOMES).chain(named(TEMPORARY)));
-        let empty = named(TEMPORARY).chain(named(HOMES).filter(|_| !is_guarded));
+        let variables = Vec::from_iter(
+            HOMES
+                .split(' ')
+                .chain(TEMPORARY.split(' '))
+                .filter_map(place),
+        );
+        let temporary = request.folder("TMPDIR");
+        let wanted = wanted.iter().filter(|it| Some(*it) != temporary.as_ref());
         let replaced = request.files.files.iter().filter_map(|it| it.0.parent());
         let places = variables
             .iter()
@@ -106,9 +122,8 @@ impl PrivateCopy {
                 .collect(),
             folder: Arc::new(ScratchFolder::new(&request.scratch)),
             root,
-            empty: empty.map(|it| it.1).collect(),
             is_guarded,
-            stamps: BTreeMap::new(),
+            stamps: HashMap::new(),
             watched: Vec::new(),
             _in_use: in_use,
         };
@@ -179,17 +194,15 @@ impl PrivateCopy {
         process::check_interrupt().map_err(io::Error::other)?;
         let (copy, metadata) = (self.inside(real), real.symlink_metadata().ok());
         let is_built = || {
-            real.ends_with(".git")
-                || self.top.starts_with(real)
-                || real.join("CACHEDIR.TAG").exists()
+            metadata.as_ref().is_some_and(Metadata::is_dir)
+                && (real.ends_with(".git")
+                    || self.top.starts_with(real)
+                    || real.join("CACHEDIR.TAG").exists())
         };
         let is_source = real == self.root || is_in_workspace && !is_built();
         let is_own = is_source || self.own.contains(real);
         match metadata {
             Some(file) if is_own && file.is_file() => {
-                if stamp_at(&copy) != Some(stamp(&file)) && File::open(real).is_ok() {
-                    duplicate(real, &copy)?;
-                }
                 // The command itself writes goldens, and its log or its output may go to a new file.
                 let is_old = file.len() > 0 && file.modified()? < *process::STARTED;
                 if !self.is_guarded
@@ -199,25 +212,29 @@ impl PrivateCopy {
                 {
                     self.watched.push((real.to_owned(), stamp(&file)));
                 }
+                if stamp_at(&copy) == Some(stamp(&file)) {
+                    self.stamps.insert(real.into(), stamp(&file));
+                    return Ok(());
+                }
+                if File::open(real).is_ok() {
+                    duplicate(real, &copy)?;
+                }
             }
+            None if !self.own.contains(real) => scratch::remove(&copy)?,
             Some(it) if !is_own || !it.is_dir() => {
                 let target = match real.read_link() {
-                    Ok(target)
-                        if target.is_absolute()
-                            && (self.is_guarded || target.starts_with(&self.root)) =>
-                    {
-                        self.inside(&target)
-                    }
-                    Ok(target) if is_source || self.is_guarded => target,
+                    Ok(target) if target.is_absolute() => self.inside(&target),
+                    Ok(target) => target,
                     _ => real.to_owned(),
                 };
                 if copy.read_link().ok().as_ref() != Some(&target) {
                     scratch::remove(&copy)?;
-                    // Windows may allow no links.
-                    match real.is_dir() {
-                        true => symlink::symlink_dir(target, &copy).ok(),
-                        false => symlink::symlink_file(target, &copy).ok(),
-                    };
+                    // Windows may allow no links but junctions, which lead only to folders.
+                    #[cfg(windows)]
+                    if real.is_dir() {
+                        junction::create(copy.with_file_name(&target), &copy).ok();
+                    }
+                    symlink::symlink_file(target, &copy).ok();
                 }
             }
             _ => {
@@ -225,34 +242,25 @@ impl PrivateCopy {
                     scratch::remove(&copy)?;
                     fs::create_dir(&copy)?;
                 }
-                let is_near = self.is_guarded || self.root.parent() == Some(real);
-                let is_shown = is_source || is_near && !self.empty.iter().any(|it| it == real);
-                let entries = is_shown
-                    .then(|| real.read_dir())
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .flatten();
+                let entries = real.read_dir().into_iter().flatten().flatten();
                 let own = self
                     .own
                     .iter()
                     .filter(|it| it.parent() == Some(real))
                     .cloned();
-                let children = BTreeSet::from_iter(entries.map(|it| it.path()).chain(own));
+                let children = HashSet::<_>::from_iter(entries.map(|it| it.path()).chain(own));
                 for entry in copy.read_dir()?.flatten() {
                     if !children.contains(&real.join(entry.file_name())) {
                         scratch::remove(&entry.path())?;
                     }
                 }
                 for child in children {
-                    if self.own.contains(&child) || child.symlink_metadata().is_ok() {
-                        self.update(&child, is_source)?;
-                    }
+                    self.update(&child, is_source)?;
                 }
             }
         }
         self.stamps
-            .extend(stamp_at(&copy).map(|it| (real.to_owned(), it)));
+            .extend(stamp_at(&copy).map(|it| (real.into(), it)));
         Ok(())
     }
 
@@ -261,7 +269,7 @@ impl PrivateCopy {
         let mut files = Vec::new();
         for entry in WalkDir::new(&self.top).into_iter().flatten() {
             let (path, real) = (entry.path(), self.real(entry.path()));
-            if real != path && self.stamps.remove(&real) != stamp_at(path) {
+            if real != path && self.stamps.remove(real.as_os_str()) != stamp_at(path) {
                 let kept = folder.join(files.len().to_string());
                 let moved =
                     fs::create_dir_all(folder).and_then(|()| match entry.file_type().is_dir() {
@@ -274,7 +282,7 @@ impl PrivateCopy {
         files.extend(
             std::mem::take(&mut self.stamps)
                 .into_keys()
-                .map(|it| (it, None)),
+                .map(|it| (it.into(), None)),
         );
         let has_changed = |it: &&(PathBuf, Stamp)| stamp_at(&it.0).as_ref() != Some(&it.1);
         if let Some((path, _)) = self.watched.iter().find(has_changed) {
