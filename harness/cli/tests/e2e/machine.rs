@@ -220,7 +220,9 @@ fn writes_stay_out_of_the_tree_and_out_of_other_processes() {
     let project = Project::new(
         r#"use std::fs;
 game!(Clerk "clerk" rules 1 { seen: Vec<String> } |game, _| {
-    let data = concat!(env!("CARGO_MANIFEST_DIR"), "/../data");
+    // Not every system has a place for a write by the path that the compiler saw.
+    let compiled = concat!(env!("CARGO_MANIFEST_DIR"), "/../data").to_owned();
+    let data = fs::canonicalize("data").map_or(compiled, |it| it.display().to_string());
     fs::create_dir_all("data/new/deep")?;
     fs::write("data/new/deep/x.tmp", "x")?;
     fs::rename("data/new/deep/x.tmp", "data/x")?;
