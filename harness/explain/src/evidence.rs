@@ -9,7 +9,7 @@ use driftless_core::model::run::Run;
 
 use super::clues::Clue;
 use super::draws::Trace;
-use super::machine::Change;
+use super::machine::Culprit;
 use super::remarks::Insight;
 
 const MAX_LOGGED_CLUES: usize = 32;
@@ -37,7 +37,7 @@ pub(super) struct Evidence<'a> {
     pub(super) unsteady: Option<Unsteady>,
     /// Whether it follows the timing of threads.
     pub(super) races: bool,
-    pub(super) change: Option<Change>,
+    pub(super) change: Option<Culprit>,
     pub(super) insight: Insight,
     /// Whether the state at this tick depends on what newly allocated memory holds.
     pub(super) follows_heap_contents: bool,

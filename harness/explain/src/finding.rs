@@ -8,7 +8,7 @@ use driftless_core::model::finding::{Cause, Field, Finding, Role, TrailEntry};
 use driftless_core::model::run::Failure;
 use driftless_core::passes::digests::Played;
 use driftless_core::passes::states::{NoFields, Pair};
-use driftless_core::run::ModeSpec;
+use driftless_core::run::Change;
 use driftless_core::run::bundle::MAX_DIGEST_TICKS;
 
 use super::clues::{self, Clue};
@@ -131,8 +131,8 @@ fn diagnose(
         Err(why) => tracing::debug!(%why, "no trail"),
     }
     entries.extend(stage);
-    if let ModeSpec::Together(parts) = &experiments.fault.sides[0].spec {
-        let modes = Vec::from_iter(parts.iter().map(|it| it.mode().to_string()));
+    if let Change::Together(parts) = &experiments.fault.sides[0].spec.change {
+        let modes = Vec::from_iter(parts.iter().map(|it| it.mode.to_string()));
         diagnosis.evidence.push(format!(
             "it takes these changes together: {}",
             modes.join(", ")

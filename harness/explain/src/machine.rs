@@ -10,7 +10,7 @@ use driftless_core::language::BuildKind;
 use driftless_core::model::finding::{Role, Site, TrailEntry};
 use driftless_core::model::mode::Mode;
 use driftless_core::os::files;
-use driftless_core::run::{ModeSpec, Overlay, Side, Watch};
+use driftless_core::run::{Change, ModeSpec, Overlay, Side, Watch};
 
 use super::backtrace::UserCode;
 use super::experiments::{Experiments, least, optional};
@@ -28,7 +28,7 @@ const MODES: [Mode; 7] = [
 
 /// The one change that makes a run differ, and the lines that use it.
 #[derive(Clone, Debug)]
-pub(super) struct Change {
+pub(super) struct Culprit {
     pub(super) what: What,
     pub(super) trail: Vec<TrailEntry>,
 }
@@ -53,10 +53,10 @@ pub(super) enum What {
 }
 
 impl Experiments<'_> {
-    pub(super) fn change(&self) -> Result<Option<Change>> {
+    pub(super) fn change(&self) -> Result<Option<Culprit>> {
         let of_mode = |mode| {
             self.fault.sides.iter().find_map(|side| {
-                let spec = side.spec.parts().iter().find(|it| it.mode() == mode)?;
+                let spec = side.spec.parts().iter().find(|it| it.mode == mode)?;
                 Some((side, spec))
             })
         };
@@ -67,13 +67,22 @@ impl Experiments<'_> {
             Vec::from_iter(files.map(|it| files::relative(it, &self.context.workspace.root)))
                 .join(", ")
         };
-        let (what, trail) = match spec {
-            ModeSpec::Clock(clock) => (What::Clock(*clock), self.first_use(side)),
-            ModeSpec::Listing(_) => (What::Listing, self.first_use(side)),
-            ModeSpec::LineEndings(overlay) | ModeSpec::Leftovers(overlay) => {
+        let (what, trail) = match &spec.change {
+            Change::Vary(varied) => match (varied.clock, varied.float_control) {
+                (Some(clock), _) => (What::Clock(clock), self.first_use(side)),
+                (_, Some(word)) => {
+                    let (tick, _) = self.played.uses.float_control.unwrap_or_default();
+                    (
+                        What::FloatControl { tick, word },
+                        self.float_control_change(tick),
+                    )
+                }
+                _ => (What::Listing, self.first_use(side)),
+            },
+            Change::Files(overlay) => {
                 let (side, least) = self.fewest_files(side, overlay)?;
                 let file = named(&mut least.files.iter().map(|it| Path::new(&it.0)));
-                let what = match spec.mode() {
+                let what = match spec.mode {
                     Mode::LineEndings => What::LineEndings(file),
                     _ => What::Leftover {
                         file,
@@ -82,15 +91,11 @@ impl Experiments<'_> {
                 };
                 (what, self.last_call(&side, None))
             }
-            ModeSpec::Embedded(files) => (
+            Change::Embedded(files) => (
                 What::LineEndings(named(&mut files.iter().map(PathBuf::as_path))),
                 Ok(self.inclusions(files)),
             ),
-            &ModeSpec::FloatControl { tick, word } => (
-                What::FloatControl { tick, word },
-                self.float_control_change(tick),
-            ),
-            ModeSpec::Peer(peers, index) => {
+            Change::Peer(peers, index) => {
                 let label = |index| {
                     peers
                         .member(index, &self.played.case.script)
@@ -101,7 +106,7 @@ impl Experiments<'_> {
             }
             _ => (What::Presented, Ok(Vec::new())),
         };
-        Ok(Some(Change {
+        Ok(Some(Culprit {
             what,
             trail: optional(trail)?,
         }))
@@ -109,7 +114,7 @@ impl Experiments<'_> {
 
     /// Where the tick starts a thread, for a race that the trail does not show.
     pub(super) fn thread_start(&self) -> Result<Vec<TrailEntry>> {
-        let side = self.context.baseline.with(ModeSpec::Scheduling(0));
+        let side = self.context.baseline.with(ModeSpec::schedule(0));
         optional(self.last_call(&side, None))
     }
 
@@ -124,12 +129,12 @@ impl Experiments<'_> {
     /// Bisects for a variable that alone makes the run differ. Its value may be a secret, so only
     /// its name is given.
     pub(super) fn variable(&self, side: &Side) -> Result<Option<String>> {
-        let ModeSpec::Environment(all) = &side.spec else {
+        let Change::Variables(all) = &side.spec.change else {
             return Ok(None);
         };
         let diverges = |variables: &[_]| {
             self.diverges(
-                &side.with(ModeSpec::Environment(Arc::from(variables))),
+                &side.with(Mode::Environment.by(Change::Variables(Arc::from(variables)))),
                 None,
             )
         };
@@ -181,7 +186,10 @@ impl Experiments<'_> {
                 files: files.to_vec(),
                 folders: overlay.folders.clone(),
             };
-            (side.with(ModeSpec::Leftovers(overlay.clone())), overlay)
+            (
+                side.with(Mode::Leftovers.by(Change::Files(overlay.clone()))),
+                overlay,
+            )
         };
         let mut suspects = &overlay.files[..];
         while suspects.len() > 1 {

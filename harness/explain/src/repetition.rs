@@ -4,7 +4,7 @@ use driftless_core::error::Result;
 use driftless_core::model::mode::Mode;
 use driftless_core::passes::retry::Retry;
 use driftless_core::passes::tries::FILLS;
-use driftless_core::run::{ModeSpec, Side, Watch};
+use driftless_core::run::{Change, Side, Watch};
 
 use super::experiments::Experiments;
 
@@ -31,7 +31,11 @@ impl Experiments<'_> {
 
     /// The baseline twice, with other contents in newly allocated memory.
     pub(super) fn with_filled_heaps(&self) -> [Side; 2] {
-        FILLS.map(|byte| self.context.baseline.with(ModeSpec::Memory(byte)))
+        FILLS.map(|byte| {
+            self.context
+                .baseline
+                .with(Mode::Memory.by(Change::Fill(byte)))
+        })
     }
 
     /// Whether a run with delayed threads has diverged.

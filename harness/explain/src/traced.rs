@@ -11,7 +11,7 @@ use driftless_core::language::BuildKind;
 use driftless_core::model::finding::Site;
 use driftless_core::model::scenario::truncated;
 use driftless_core::os::files;
-use driftless_core::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
+use driftless_core::run::{Adapter, Change, Event, Side, Stream, Watch};
 
 use super::backtrace::UserCode;
 use super::draws::{self, Draw, Trace};
@@ -171,11 +171,11 @@ impl Experiments<'_> {
         side: &Side,
         host: &Adapter,
     ) -> Result<Option<(String, Option<Site>)>> {
-        let ModeSpec::Maths { up } = side.spec else {
+        let Change::Probe(Probe::Nudge(up, _)) = side.spec.change else {
             return Ok(None);
         };
         let divergence = self.played.divergences().find(
-            |(other, _)| matches!(other.spec, ModeSpec::Maths { up: theirs } if theirs == up),
+            |(other, _)| matches!(other.spec.change, Change::Probe(Probe::Nudge(theirs, _)) if theirs == up),
         );
         let tick = divergence.map_or(self.fault.tick, |(_, divergence)| divergence.tick);
         let run = |calls| self.traced(side, Probe::Nudge(up, calls), tick);

@@ -153,7 +153,7 @@ fn first_side(
 ) -> Result<Side> {
     let cases = std::slice::from_ref(case);
     let mut played = digests::baseline(&Side::plain(adapter), cases, &checker.limits)?;
-    if observed::is_needed_for(comparison.other.mode) {
+    if comparison.other.mode.row().needs_observing {
         observed::add_uses(&Side::plain(adapter), &mut played, &checker.limits)?;
     }
     let sides = checker.sides(comparison, &played, Effort::among(1))?;

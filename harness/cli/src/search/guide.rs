@@ -183,7 +183,7 @@ impl<'a> Guide<'a> {
         let Some(base) = &self.guidance.base else {
             return Ok(());
         };
-        let side = Side::live(&base.adapter, ModeSpec::Sparse);
+        let side = Side::live(&base.adapter, ModeSpec::SPARSE);
         for measured in measure(&side, Some(&base.news), cases, &self.limits, None)? {
             self.keep(CountedIn::Base, &measured);
         }
@@ -357,7 +357,7 @@ fn start_of_session(script: Arc<Script>) -> Arc<Script> {
 
 fn sparse(adapter: &Arc<Adapter>) -> Side {
     match adapter.has(Capability::Search) {
-        true => Side::live(adapter, ModeSpec::Sparse),
+        true => Side::live(adapter, ModeSpec::SPARSE),
         false => Side::plain(adapter),
     }
 }

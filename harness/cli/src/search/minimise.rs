@@ -178,7 +178,7 @@ fn shrinkable(fault: &Fault, script: &Script) -> std::result::Result<Script, Str
     if side.witness().is_some() {
         return Err("only the player's machine shows it".to_owned());
     }
-    let ticks = if script.packed.is_empty() || side.mode().needs_later_ticks() {
+    let ticks = if script.packed.is_empty() || side.mode().row().needs_later_ticks {
         script.ticks
     } else {
         fault.tick

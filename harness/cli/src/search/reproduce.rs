@@ -1,5 +1,6 @@
 //! Telling whether a smaller script still shows a fault: the same kind, on the same pair of runs.
 
+use driftless_core::model::mode::Mode;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
@@ -40,7 +41,7 @@ impl<'a> Target<'a> {
             played.record.ended.end.is_failure() && fault.sides[0].run() == baseline.run();
         let side = match &fault.kind {
             Kind::Failure(_) if is_baseline => None,
-            _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::Repeated)),
+            _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::REPEATED)),
             _ => Some(fault.sides[0].clone()),
         };
         let timeout = if fault.is_hang() {
@@ -48,10 +49,8 @@ impl<'a> Target<'a> {
         } else {
             limits.timeout
         };
-        let needs_traces = matches!(
-            fault.sides[0].spec,
-            ModeSpec::Leftovers(_) | ModeSpec::FloatControl { .. }
-        ) && leaves_traces(played);
+        let needs_traces = matches!(fault.sides[0].mode(), Mode::Leftovers | Mode::FloatControl)
+            && leaves_traces(played);
         Self {
             baseline,
             side,

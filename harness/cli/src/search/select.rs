@@ -151,7 +151,7 @@ struct Covering {
 }
 
 fn covering(instrumented: &Instrumented, cases: &[Case], limits: &Limits) -> Result<Vec<Covering>> {
-    let all = instrumented.each(ModeSpec::Sparse, cases, limits)?;
+    let all = instrumented.each(ModeSpec::SPARSE, cases, limits)?;
     let complete = all.into_iter().filter(|it| it.ended.end == End::Complete);
     let covering = complete.map(|it| Covering {
         script: it.case.script,

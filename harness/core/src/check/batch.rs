@@ -17,7 +17,7 @@ use crate::passes::digests::{self, Played};
 use crate::passes::runner::Followed;
 use crate::passes::tally::Tally;
 use crate::passes::untracked;
-use crate::run::{Limits, ModeSpec, Side};
+use crate::run::{Change, Limits, Side};
 use crate::verdict::results::{GeneratedCases, Results};
 
 /// A batch shares one process for each side, and its baseline's digests are kept at once.
@@ -303,7 +303,7 @@ fn confirm(
             earlier = [&earlier[..], &earlier, &[&*shared.case.script]].concat();
         }
         let earlier = side.spec.prelude().iter().chain(earlier);
-        side.with(ModeSpec::Reused(earlier.cloned().collect()))
+        side.with(Mode::Reused.by(Change::After(earlier.cloned().collect())))
     };
     let side = shared.divergences().next().map(|(side, _)| side);
     for side in side

@@ -165,7 +165,7 @@ impl Bisection<'_> {
 
     /// Plays twice, since a commit that does not repeat may match the golden by luck.
     fn play(&self, side: &Side) -> Result<Trial> {
-        let again = [side.with(ModeSpec::Repeated)];
+        let again = [side.with(ModeSpec::REPEATED)];
         let all = Batch::play_scenario(side, &again, self.scenario, self.limits)?;
         let matches = all.beside_golden(self.scenario, &self.golden)?.is_alike();
         Ok(match matches && all.faults().next().is_none() {

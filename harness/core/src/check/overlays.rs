@@ -1,5 +1,6 @@
 //! The files that modes `line-endings` and `leftovers` show a run in place of the real ones.
 
+use crate::model::mode::Mode;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::os::scratch::ScratchFolder;
 use crate::passes::digests::{self, Played};
 use crate::passes::tries::Effort;
 use crate::project::assets::Assets;
-use crate::run::{Adapter, ModeSpec, Overlay, Side};
+use crate::run::{Adapter, Change, ModeSpec, Overlay, Side};
 
 /// Of the other scenarios that write what a run reads, so many are tried.
 const MAX_WRITERS: usize = 8;
@@ -65,7 +66,7 @@ impl Checker<'_> {
         let overlay = once(&self.overlays.converted, read.clone(), || {
             self.converted_files(&read.unwrap_or_else(|| self.all_assets()))
         })?;
-        let side = |overlay| Side::live(adapter, ModeSpec::LineEndings(overlay));
+        let side = |overlay| Side::live(adapter, Mode::LineEndings.by(Change::Files(overlay)));
         let mut sides = Vec::from_iter(overlay.map(side));
         sides.extend(self.with_embedded_texts(adapter)?);
         Ok(sides)
@@ -132,7 +133,9 @@ impl Checker<'_> {
                 return Ok(None);
             }
             let kind = language.with_contents(engine, &converted)?;
-            let spec = ModeSpec::Embedded(converted.into_iter().map(|it| it.0).collect());
+            let spec = Mode::LineEndings.by(Change::Embedded(
+                converted.into_iter().map(|it| it.0).collect(),
+            ));
             Ok(Some(Side::live(
                 &adapter.built_as(kind, &self.limits, self.progress)?,
                 spec,
@@ -187,7 +190,7 @@ impl Checker<'_> {
         }));
         Ok(all
             .into_iter()
-            .map(|it| Side::live(adapter, ModeSpec::Leftovers(it)))
+            .map(|it| Side::live(adapter, Mode::Leftovers.by(Change::Files(it))))
             .collect())
     }
 
@@ -202,7 +205,7 @@ impl Checker<'_> {
                 .iter()
                 .filter(|it| it.simulation() == simulation && !it.long);
             let cases = Vec::from_iter(own.filter_map(|it| it.cases().next()));
-            let side = Side::live(adapter, ModeSpec::Sparse);
+            let side = Side::live(adapter, ModeSpec::SPARSE);
             let left = |cases| {
                 let played = digests::baseline(&side, cases, &self.limits)?;
                 Ok(played.iter().find_map(left_by))

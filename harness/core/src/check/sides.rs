@@ -9,7 +9,7 @@ use crate::model::run::Run;
 use crate::passes::digests::Played;
 use crate::passes::tries::{self, Effort};
 use crate::plan::comparison::Comparison;
-use crate::run::{Adapter, ModeSpec, Side};
+use crate::run::{Adapter, Change, Side};
 
 impl Checker<'_> {
     /// A platform's own build if there is one, and else its bundles.
@@ -69,7 +69,7 @@ impl Checker<'_> {
                     revision: other.saved_by.clone().or(other.revision.clone()),
                     ..other.clone()
                 };
-                let spec = ModeSpec::Resumed(Arc::clone(self.adapter(&saver)?));
+                let spec = Mode::Resumed.by(Change::Resume(Arc::clone(self.adapter(&saver)?)));
                 return Ok(vec![Side::live(self.adapter(other)?, spec)]);
             }
             _ => Arc::clone(self.adapter(other)?),

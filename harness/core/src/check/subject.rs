@@ -45,7 +45,7 @@ impl Checker<'_> {
     ) -> Result<Batch> {
         let baseline = self.baseline(&planned[0].baseline)?;
         let mut played = digests::baseline(&baseline, cases, &self.limits)?;
-        if (planned.iter()).any(|it| it.is_pending() && observed::is_needed_for(it.other.mode)) {
+        if (planned.iter()).any(|it| it.is_pending() && it.other.mode.row().needs_observing) {
             observed::add_uses(&baseline, &mut played, &self.limits)?;
         }
         let (mut sides, mut unplayed) = (Vec::<Side>::new(), Vec::new());

@@ -59,7 +59,7 @@ fn share_code(case: &Case, tick: u64, runs: &[Run], rules: u32) -> Option<String
     if runs.iter().all(|run| run.mode == Mode::Session) {
         return None;
     }
-    let is_whole = runs.iter().any(|run| run.mode.needs_later_ticks());
+    let is_whole = runs.iter().any(|run| run.mode.row().needs_later_ticks);
     let script = truncated(&case.script, if is_whole { u64::MAX } else { tick });
     let scenario = Scenario {
         peers: case.scenario.peers.clone(),

@@ -1,6 +1,6 @@
 //! Sorting a case's divergences into faults.
 
-use super::masking::{Onset, is_arbitrary, masker};
+use super::masking::{Onset, masker};
 use super::{Fault, Kind, locate};
 use crate::compare::{Divergence, How};
 use crate::error::Result;
@@ -53,7 +53,7 @@ fn repeat(baseline: &Side, played: &Played, until: u64, limits: &Limits) -> Resu
     if baseline.adapter().is_none() || played.record.ended.end.is_failure() {
         return Ok(Vec::new());
     }
-    let side = baseline.with(ModeSpec::Repeated);
+    let side = baseline.with(ModeSpec::REPEATED);
     let again = || digests::again(&side, played, Watch::default(), until, limits);
     let all = Retry::times(REPEATS.min(REPEATED_TICKS / until.max(1))).all(again)?;
     let is_drift = |it: &Divergence| !matches!(it.how, How::Ending(End::Failed(_)));
@@ -87,7 +87,7 @@ fn of_drifts(
     let standing = Vec::from_iter(standing.map(|it| it.0));
 
     // Against an arbitrary baseline, each run differs in its own way, for one reason.
-    let varies = !baseline_repeats || standing.iter().any(|it| is_arbitrary(it.side.mode()));
+    let varies = !baseline_repeats || standing.iter().any(|it| it.side.mode().row().is_arbitrary);
     let mut located: Vec<(&Divergence, Fault)> = Vec::new();
     for Drift { side, divergence } in standing {
         let is_twin = |first: &Divergence, fault: &Fault| {
@@ -146,7 +146,7 @@ impl Drift {
         let is_outsider = side.revision().is_some() || side.witness().is_some();
         let by_mode = match side.mode() {
             Mode::Repeated => 0,
-            mode if is_arbitrary(mode) => 1,
+            mode if mode.row().is_arbitrary => 1,
             // It cannot be played again.
             Mode::Session => 3,
             _ => 2,

@@ -4,11 +4,12 @@ use super::{Fault, Kind};
 use crate::compare::{Divergence, How};
 use crate::error::Result;
 use crate::model::finding::Field;
+use crate::model::mode::Mode;
 use crate::model::run::{End, Ended};
 use crate::model::scenario::truncated;
 use crate::passes::digests::{self, Played};
 use crate::passes::states;
-use crate::run::{Limits, ModeSpec, Side};
+use crate::run::{Limits, Side};
 
 /// Up to this tick, every length of a fast-forward is tried.
 const EVERY_SKIP_TICKS: u64 = 2048;
@@ -57,8 +58,8 @@ fn drift(
     limits: &Limits,
 ) -> Result<Fault> {
     // A skip reports only the tick where it lands.
-    let tick = match side.spec {
-        ModeSpec::FastForward(_) => first_wrong_skip(baseline, side, played, seen_at, limits)?,
+    let tick = match side.mode() {
+        Mode::FastForward => first_wrong_skip(baseline, side, played, seen_at, limits)?,
         _ => seen_at,
     };
     let case = &played.case;

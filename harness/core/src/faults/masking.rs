@@ -11,12 +11,6 @@ pub(super) struct Onset {
     pub(super) earliest: u64,
 }
 
-/// Whether drift in this mode means that the state follows addresses or timing, which any other
-/// run may change too.
-pub(super) fn is_arbitrary(mode: Mode) -> bool {
-    [Mode::Heap, Mode::Memory, Mode::Scheduling].contains(&mode)
-}
-
 /// The drift that `onset` follows from, if any. `all` has the likeliest origin first.
 pub(super) fn masker<'a>(
     onset: &Onset,
@@ -25,7 +19,7 @@ pub(super) fn masker<'a>(
 ) -> Option<&'a Onset> {
     let Onset { run, tick, .. } = onset;
     // If the baseline itself is arbitrary, every other run may differ from it anywhere.
-    let is_by_chance = |it: &&Onset| !baseline_repeats || is_arbitrary(it.run.mode);
+    let is_by_chance = |it: &&Onset| !baseline_repeats || it.run.mode.row().is_arbitrary;
     if let Some(by) = all.iter().find(is_by_chance) {
         let stands = *tick == by.tick && run.revision == by.run.revision;
         return (!stands).then_some(by);

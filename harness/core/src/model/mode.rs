@@ -1,90 +1,141 @@
-//! Modes: the plain run, and the self-checks that are compared with it.
+//! The table of modes: the plain run, and the self-checks that are compared with it.
+//!
+//! To add one, give it a row here and its tries in `passes/tries.rs`.
 
+use driftless::protocol::{Capability, Offer};
 use serde::{Deserialize, Serialize};
 
 use super::display_as_json;
 
-/// How a run differs from the plain one on its platform. All but the first and the last two are
-/// self-checks: changes that must not move the state.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mode {
-    Plain,
+/// What planning and comparing need to know of a mode.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub is_self_check: bool,
+    /// Whether it changes only the machine around the engine. Such modes can share one run.
+    pub can_share: bool,
+    /// Whether drift in it means that the state follows addresses or timing, which any other run may
+    /// change too.
+    pub is_arbitrary: bool,
+    /// Whether cutting a scenario short can change how its remaining ticks play.
+    pub needs_later_ticks: bool,
+    /// Whether its tries depend on what the shim has seen the engine use.
+    pub needs_observing: bool,
+    /// What the adapter's library and system must be able to do.
+    pub capability: Option<Capability>,
+    /// The name of what the simulation must implement, and the test for it.
+    pub ability: Option<(&'static str, HasAbility)>,
+}
+
+type HasAbility = fn(&Offer) -> bool;
+
+const NO_CHECK: Row = Row {
+    is_self_check: false,
+    can_share: false,
+    is_arbitrary: false,
+    needs_later_ticks: false,
+    needs_observing: false,
+    capability: None,
+    ability: None,
+};
+const ALONE: Row = Row {
+    is_self_check: true,
+    ..NO_CHECK
+};
+const SHARED: Row = Row {
+    can_share: true,
+    ..ALONE
+};
+const OBSERVED: Row = Row {
+    needs_observing: true,
+    capability: Some(Capability::Interposes),
+    ..SHARED
+};
+
+const fn with_ability(name: &'static str, has_it: HasAbility) -> Row {
+    Row {
+        ability: Some((name, has_it)),
+        ..ALONE
+    }
+}
+
+macro_rules! modes {
+    ($($(#[$attribute:meta])* $name:ident => $row:expr,)*) => {
+        /// How a run differs from the plain one on its platform. Reports list them in this order.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, clap::ValueEnum)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Mode {
+            $($(#[$attribute])* $name,)*
+        }
+
+        impl Mode {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn row(self) -> Row {
+                match self {
+                    $(Self::$name => $row,)*
+                }
+            }
+        }
+    };
+}
+
+modes! {
+    Plain => NO_CHECK,
     /// In a second process.
-    Repeated,
+    Repeated => SHARED,
     /// In a process that has played other scenarios.
-    Reused,
+    Reused => Row { needs_later_ticks: true, ..SHARED },
     /// With a second simulation in the process, stepped in turn.
-    Interleaved,
+    Interleaved => Row { capability: Some(Capability::Variations), ..SHARED },
     /// With another heap layout.
-    Heap,
+    Heap => Row { is_arbitrary: true, ..SHARED },
     /// With other bytes in fresh and freed memory.
-    Memory,
+    Memory => Row { is_arbitrary: true, ..SHARED },
     /// With another number of threads.
-    Threads,
+    Threads => SHARED,
     /// With threads that are delayed and starved.
-    Scheduling,
+    Scheduling => Row { is_arbitrary: true, ..OBSERVED },
     /// With another locale, time zone and variables.
-    Environment,
+    Environment => SHARED,
     /// With a clock that races, stands still, or shows another date.
-    Clock,
+    Clock => OBSERVED,
     /// With folders that list their entries in another order.
-    Listing,
+    Listing => OBSERVED,
     /// With the other line ending in text assets.
-    LineEndings,
+    LineEndings => Row { capability: None, ..OBSERVED },
     /// With the files that a run leaves behind.
-    Leftovers,
+    Leftovers => Row { needs_later_ticks: true, ..OBSERVED },
     /// With the float control word that a run leaves behind.
-    FloatControl,
+    FloatControl => Row { needs_later_ticks: true, capability: Some(Capability::Variations), ..SHARED },
     /// With system maths moved by one unit in the last place.
-    Maths,
+    Maths => Row { capability: Some(Capability::Shim), ..ALONE },
     /// Restored from its save at every tick.
-    Restored,
+    Restored => with_ability("Save", |it| it.save),
     /// Saved halfway and continued in a new process.
-    Resumed,
+    Resumed => Row { needs_later_ticks: true, ..with_ability("Save", |it| it.save) },
     /// Rewound after predicted inputs at every tick.
-    Rollback,
+    Rollback => Row { needs_later_ticks: true, ..with_ability("Rollback", |it| it.rollback) },
     /// Skipping the ticks that have no inputs.
-    FastForward,
+    FastForward => with_ability("FastForward", |it| it.fast_forward),
     /// With `present` called between ticks.
-    Presented,
+    Presented => with_ability("Present", |it| it.present),
     /// With the changes that the adapter makes through `hooks`, such as another order of systems.
-    Varied,
+    Varied => ALONE,
     /// With the setup of another of the scenario's `peers`.
-    Peer,
+    Peer => ALONE,
     /// Not played: read from a golden snapshot.
     #[value(skip)]
-    Golden,
+    Golden => NO_CHECK,
     /// Not played: what a player's machine computed.
     #[value(skip)]
-    Session,
+    Session => NO_CHECK,
 }
 
 display_as_json!(Mode);
 
 impl Mode {
-    /// Whether cutting a scenario short can change how its remaining ticks play. A save is made
-    /// halfway, a rollback steps ahead, and what a run leaves behind may come from any tick.
-    pub fn needs_later_ticks(self) -> bool {
-        matches!(
-            self,
-            Self::Resumed | Self::Rollback | Self::Reused | Self::Leftovers | Self::FloatControl
-        )
-    }
-
     pub fn is_self_check(self) -> bool {
-        !matches!(self, Self::Plain | Self::Golden | Self::Session)
+        self.row().is_self_check
     }
 }

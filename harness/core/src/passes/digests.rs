@@ -1,5 +1,6 @@
 //! The first pass: the baseline's digests are kept, and every other side is compared with them.
 
+use crate::model::mode::Mode;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,7 @@ use crate::model::run::{End, Failure};
 use crate::model::scenario::Case;
 use crate::model::trajectory::Trajectory;
 use crate::os::sandbox::Written;
-use crate::run::{Event, Limits, ModeSpec, Side, Stream, Watch};
+use crate::run::{Event, Limits, Side, Stream, Watch};
 
 /// Of a batch, every so many cases are continued on another platform from a save.
 const RESUME_EVERY: usize = 16;
@@ -183,24 +184,19 @@ pub fn again(
 
 /// Whether a side has to play the case at `index` of a batch.
 pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Side) -> bool {
-    match (&side.spec, &played.record.ended.end) {
+    match (side.mode(), side.saver(), &played.record.ended.end) {
         // A session that this adapter cannot start is bad input, and no fault of the player's.
-        (_, End::Rejected(..)) if side.witness().is_some() => played.record.ended.tick > 0,
-        (ModeSpec::Plain, _) => true,
-        (_, End::Failed(_))
-        | (ModeSpec::Resumed(_) | ModeSpec::FastForward(_), End::Rejected(..)) => false,
-        (ModeSpec::Resumed(saver), _) if saver.revision.as_deref() != baseline.revision() => {
-            let mut own = played
-                .sides
-                .iter()
-                .filter(|(other, _)| other.revision() == saver.revision.as_deref());
-            own.all(|(_, compared)| compared.is_alike())
+        (Mode::Session, _, End::Rejected(..)) => played.record.ended.tick > 0,
+        (Mode::Plain | Mode::Session, ..) => true,
+        (.., End::Failed(_)) | (Mode::Resumed | Mode::FastForward, _, End::Rejected(..)) => false,
+        (_, Some(saver), _) if saver.revision.as_deref() != baseline.revision() => {
+            let is_savers = |side: &Side| side.revision() == saver.revision.as_deref();
+            (played.sides.iter()).all(|(side, found)| !is_savers(side) || found.is_alike())
         }
-        (ModeSpec::Resumed(saver), _) => {
+        (_, Some(saver), _) => {
             let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
             at_home || index.is_multiple_of(RESUME_EVERY)
         }
-        (spec, _) if spec.is_first_start() => index < ALONE || index.is_multiple_of(ALONE),
         _ => true,
     }
 }

@@ -72,9 +72,9 @@ fn other_revision(
 
 /// A watchdog rightly fires when hours pass in a tick, and some waits cannot follow a varied clock.
 fn is_excused_by_clock(spec: &ModeSpec, end: &End) -> bool {
-    match spec {
-        ModeSpec::Clock(Clock::Racing(_)) => *end != End::Complete,
-        ModeSpec::Clock(_) => end.failure().is_some_and(|it| it.cause == Cause::Timeout),
+    match spec.variations().and_then(|it| it.clock) {
+        Some(Clock::Racing(_)) => *end != End::Complete,
+        Some(_) => end.failure().is_some_and(|it| it.cause == Cause::Timeout),
         _ => false,
     }
 }

@@ -8,19 +8,12 @@ use driftless::protocol::{Capability, Uses};
 use super::digests::Played;
 use super::runner::{Followed, Runner};
 use crate::error::Result;
-use crate::model::mode::Mode;
 use crate::model::run::{Ended, Event, Failure};
 use crate::run::{Limits, ModeSpec, Side, Stream, Watch};
 
 /// Without digests it shows no progress for many ticks, so it gets this many times what the baseline
 /// took, beside the time limit.
 const PATIENCE_FACTOR: u32 = 10;
-
-/// Whether this mode's runs depend on what the shim sees.
-pub fn is_needed_for(mode: Mode) -> bool {
-    use Mode::{Clock, Leftovers, LineEndings, Listing, Scheduling};
-    matches!(mode, Scheduling | Clock | Listing | LineEndings | Leftovers)
-}
 
 struct Observed {
     uses: Uses,
@@ -85,7 +78,7 @@ fn uses(baseline: &Side, played: &[&Played], limits: &Limits) -> Result<Vec<Uses
         ..limits.clone()
     };
     let runner = Runner {
-        side: &baseline.with(ModeSpec::Sparse),
+        side: &baseline.with(ModeSpec::SPARSE),
         watch: Watch {
             observes: true,
             ..Watch::default()

@@ -60,7 +60,7 @@ impl Retry {
 pub fn racing(side: &Side, nth: u64) -> Side {
     match nth.is_multiple_of(2) {
         true => side.clone(),
-        false => side.with(ModeSpec::Scheduling(nth)),
+        false => side.with(ModeSpec::schedule(nth)),
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The first try of each mode shares one run, the second tries another, and so on.
 
+use crate::model::mode::Mode;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -116,7 +117,7 @@ impl Together<'_> {
             return Ok(sides.iter().map(alone).collect());
         }
         let parts = sides.iter().map(|side| side.spec.clone());
-        let shared = sides[0].with(ModeSpec::Together(parts.collect()));
+        let shared = sides[0].with(ModeSpec::together(&Vec::from_iter(parts)));
         let all = self.play(&shared, self.due(&shared));
         let differs = |it: &Match| !it.goes_on();
         let Some(first) = all.results.iter().flatten().position(differs) else {
@@ -142,7 +143,7 @@ impl Together<'_> {
 
     /// The fewest parts that make a case differ, although none does alone.
     fn least(&self, shared: &Side, case: usize) -> Result<Side> {
-        let side = |parts: &[ModeSpec]| shared.with(ModeSpec::Together(parts.into()));
+        let side = |parts: &[ModeSpec]| shared.with(ModeSpec::together(parts));
         let differs = |parts: &[ModeSpec]| {
             self.play(&side(parts), vec![case])
                 .results
@@ -151,10 +152,8 @@ impl Together<'_> {
         let mut parts = shared.spec.parts().to_vec();
         if !differs(&parts)? {
             // It was chance, so it belongs to a race, or to the process itself.
-            let race = parts
-                .into_iter()
-                .find(|it| matches!(it, ModeSpec::Scheduling(_)));
-            return Ok(shared.with(race.unwrap_or(ModeSpec::Repeated)));
+            let race = parts.into_iter().find(|it| it.mode == Mode::Scheduling);
+            return Ok(shared.with(race.unwrap_or(ModeSpec::REPEATED)));
         }
         for index in (0..parts.len()).rev() {
             let fewer = [&parts[..index], &parts[index + 1..]].concat();
@@ -162,9 +161,6 @@ impl Together<'_> {
                 parts = fewer;
             }
         }
-        Ok(match &parts[..] {
-            [only] => shared.with(only.clone()),
-            _ => side(&parts),
-        })
+        Ok(side(&parts))
     }
 }

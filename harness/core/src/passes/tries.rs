@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use driftless::protocol::{Clock, Listing, Script, Uses};
+use driftless::protocol::{Clock, Listing, PlayMode, Probe, Script, Uses};
 
 use super::digests::Played;
 use crate::model::mode::Mode;
 use crate::model::scenario::{Case, Scenario, truncated};
-use crate::run::{ModeSpec, environment};
+use crate::run::{Change, ModeSpec, environment};
 
 /// How long each run is that `reused` plays first.
 const PRELUDE_TICKS: u64 = 2000;
@@ -73,75 +73,77 @@ pub fn of(
 ) -> Vec<ModeSpec> {
     let any = |is_used: fn(&Uses) -> bool| played.iter().any(|it| is_used(&it.uses));
     let first = &played[0].case;
-    match mode {
-        Mode::Plain => vec![ModeSpec::Plain],
-        Mode::Repeated => vec![ModeSpec::Repeated],
+    let numbers = || effort.tries(played);
+    let changes = match mode {
+        Mode::Repeated => vec![Change::Play(PlayMode::Plain)],
         Mode::Reused => {
             let ticks = match effort {
                 Effort::Search => played.iter().map(|it| it.case.script.ticks).sum(),
                 Effort::Spare(_) => u64::MAX,
             };
-            let earlier = prelude(first, neighbours, ticks.min(PRELUDE_TICKS));
-            vec![ModeSpec::Reused(earlier)]
+            vec![Change::After(prelude(
+                first,
+                neighbours,
+                ticks.min(PRELUDE_TICKS),
+            ))]
         }
-        Mode::Interleaved => vec![ModeSpec::Interleaved],
-        Mode::Heap => vec![ModeSpec::Heap],
-        Mode::Memory => FILLS.map(ModeSpec::Memory).into(),
+        Mode::Interleaved => vec![Change::vary(|it| it.interleaves = true)],
+        Mode::Heap => vec![Change::Play(PlayMode::Heap)],
+        Mode::Memory => FILLS.map(Change::Fill).into(),
         Mode::Threads => {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            vec![ModeSpec::Threads(1), ModeSpec::Threads(cores + 3)]
+            vec![Change::Threads(1), Change::Threads(cores + 3)]
         }
         Mode::Scheduling if any(|it| it.threads) => {
-            effort.tries(played).map(ModeSpec::Scheduling).collect()
+            return numbers().map(ModeSpec::schedule).collect();
         }
-        Mode::Environment => vec![ModeSpec::Environment(environment::foreign())],
+        Mode::Environment => vec![Change::Variables(environment::foreign())],
         Mode::Clock if any(|it| it.clock) => {
             let racing = |stride: Duration| Clock::Racing(stride.as_nanos() as u64);
-            let dates = effort.tries(played).map(date).filter(|_| any(|it| it.date));
+            let dates = numbers().map(date).filter(|_| any(|it| it.date));
             let paces = [racing(LONG_STRIDE), Clock::Still, racing(SHORT_STRIDE)];
-            paces
-                .into_iter()
-                .chain(dates)
-                .map(ModeSpec::Clock)
-                .collect()
+            let change = |clock| Change::vary(|it| it.clock = Some(clock));
+            paces.into_iter().chain(dates).map(change).collect()
         }
-        Mode::Listing if any(|it| it.listing) => [
-            Listing::Descending,
-            Listing::Ascending,
-            Listing::Shuffled(first.script.seed),
-        ]
-        .map(ModeSpec::Listing)
-        .into(),
+        Mode::Listing if any(|it| it.listing) => {
+            let shuffled = Listing::Shuffled(first.script.seed);
+            let change = |order| Change::vary(|it| it.listing = Some(order));
+            [Listing::Descending, Listing::Ascending, shuffled]
+                .map(change)
+                .into()
+        }
         Mode::FloatControl => {
-            let change = played.iter().find_map(|it| it.uses.float_control);
-            Vec::from_iter(change.map(|(tick, word)| ModeSpec::FloatControl { tick, word }))
+            let left = played.iter().find_map(|it| it.uses.float_control);
+            Vec::from_iter(left.map(|(_, word)| Change::vary(|it| it.float_control = Some(word))))
         }
-        Mode::Maths => vec![ModeSpec::Maths { up: true }, ModeSpec::Maths { up: false }],
-        Mode::Restored => vec![ModeSpec::Restored],
-        Mode::Rollback => vec![ModeSpec::Rollback],
-        Mode::FastForward => vec![ModeSpec::FastForward(u64::MAX), ModeSpec::FastForward(1)],
-        Mode::Presented => vec![ModeSpec::Presented],
-        Mode::Varied if any(|it| it.varies) => effort
-            .tries(played)
-            .take(MAX_VARIED)
-            .map(ModeSpec::Varied)
-            .collect(),
+        Mode::Maths => [true, false]
+            .map(|up| Change::Probe(Probe::Nudge(up, u64::MAX)))
+            .into(),
+        Mode::Presented => vec![Change::Play(PlayMode::Present)],
+        Mode::Varied if any(|it| it.varies) => {
+            let change = |number| Change::vary(|it| it.choices = Some(number));
+            numbers().take(MAX_VARIED).map(change).collect()
+        }
         Mode::Peer => {
             let peers = Arc::new(first.scenario.peers.clone());
-            (1..peers.members())
-                .map(|index| ModeSpec::Peer(Arc::clone(&peers), index))
-                .collect()
+            let change = |index| Change::Peer(Arc::clone(&peers), index);
+            (1..peers.members()).map(change).collect()
         }
-        Mode::Scheduling
-        | Mode::Varied
-        | Mode::Clock
-        | Mode::Listing
-        | Mode::LineEndings
-        | Mode::Leftovers
-        | Mode::Resumed
-        | Mode::Golden
-        | Mode::Session => Vec::new(),
-    }
+        _ => return of_rules(mode),
+    };
+    changes.into_iter().map(|it| mode.by(it)).collect()
+}
+
+/// The tries of a mode that runs further rules of the engine, and is the same for all cases.
+pub fn of_rules(mode: Mode) -> Vec<ModeSpec> {
+    let skipping = |first| Change::Play(PlayMode::FastForward(first));
+    let changes = match mode {
+        Mode::Restored => vec![Change::Every(PlayMode::Restore)],
+        Mode::Rollback => vec![Change::Every(PlayMode::Rollback)],
+        Mode::FastForward => vec![skipping(u64::MAX), skipping(1)],
+        _ => Vec::new(),
+    };
+    changes.into_iter().map(|it| mode.by(it)).collect()
 }
 
 /// The special days come first. The steps are coprime to their ranges, so that a few tries are

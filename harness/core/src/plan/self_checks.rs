@@ -6,30 +6,6 @@ use crate::model::mode::Mode;
 use crate::model::run::Run;
 use crate::plan::comparison::{Reason, Subject};
 
-/// Every self-check but `repeated`, in the order that reports list them.
-const OPTIONAL: [Mode; 20] = [
-    Mode::Reused,
-    Mode::Interleaved,
-    Mode::Heap,
-    Mode::Memory,
-    Mode::Threads,
-    Mode::Scheduling,
-    Mode::Environment,
-    Mode::Clock,
-    Mode::Listing,
-    Mode::LineEndings,
-    Mode::Leftovers,
-    Mode::FloatControl,
-    Mode::Restored,
-    Mode::Resumed,
-    Mode::Rollback,
-    Mode::FastForward,
-    Mode::Presented,
-    Mode::Varied,
-    Mode::Peer,
-    Mode::Maths,
-];
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SelfChecks {
     /// Each one that the simulation has the ability for.
@@ -43,7 +19,7 @@ impl Planner {
     /// `all` are the subjects of the whole plan.
     pub(super) fn self_checks(&self, subject: &Subject, all: &[Subject]) -> Vec<Other> {
         let mut checks = Vec::new();
-        for mode in [Mode::Repeated].into_iter().chain(OPTIONAL) {
+        for &mode in Mode::ALL.iter().filter(|mode| mode.is_self_check()) {
             let is_named = match &self.self_checks {
                 SelfChecks::All => false,
                 SelfChecks::Only(modes) if modes.contains(&mode) => true,
@@ -77,23 +53,18 @@ impl Planner {
     fn obstacle(&self, mode: Mode, subject: &Subject) -> Option<String> {
         let name = subject.simulation()?;
         let offer = self.offers.iter().find(|offer| offer.name == name)?;
-        let ability = match mode {
-            Mode::Restored | Mode::Resumed if !offer.save => "Save",
-            Mode::Rollback if !offer.rollback => "Rollback",
-            Mode::FastForward if !offer.fast_forward => "FastForward",
-            Mode::Presented if !offer.present => "Present",
-            Mode::Peer if !matches!(subject, Subject::Scenario(it) if it.peers.members() > 1) => {
-                return Some(format!("{} has no `peers`", subject.title()));
+        let has_peers = matches!(subject, Subject::Scenario(it) if it.peers.members() > 1);
+        Some(match mode.row().ability {
+            Some((ability, has_it)) if !has_it(offer) => {
+                format!("{name} does not implement `{ability}`")
             }
-            _ if self.unsupported.contains(&mode) => {
-                return Some(format!(
-                    "{} cannot vary that on this system, or its driftless library is too old",
-                    self.baseline
-                ));
-            }
+            _ if mode == Mode::Peer && !has_peers => format!("{} has no `peers`", subject.title()),
+            _ if self.unsupported.contains(&mode) => format!(
+                "{} cannot vary that on this system, or its driftless library is too old",
+                self.baseline
+            ),
             _ => return None,
-        };
-        Some(format!("{name} does not implement `{ability}`"))
+        })
     }
 
     /// A save continues on the baseline, from it to each other platform, and back.

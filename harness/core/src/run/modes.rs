@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use driftless::protocol::{Clock, Listing, PlayMode, PlayOptions, Probe, Script};
+use driftless::protocol::{PlayMode, PlayOptions, Probe, Script, Variations};
 
 use super::Adapter;
 use super::environment::Variable;
@@ -18,113 +18,99 @@ const MAX_DISTURBANCES: u64 = 10_000;
 
 const TUNABLES: &str = "GLIBC_TUNABLES";
 
-/// A [`Mode`] with its particulars.
+/// One try of a mode.
 #[derive(Clone, Debug)]
-pub enum ModeSpec {
-    Plain,
-    /// As plain, with only some ticks' digests, for a search that wants only what ran.
-    Sparse,
-    Repeated,
-    /// After these scripts, in the same process.
-    Reused(Arc<[Script]>),
-    Interleaved,
-    Heap,
-    /// Freed memory is filled with this byte, and fresh memory with its complement.
-    Memory(u8),
+pub struct ModeSpec {
+    pub mode: Mode,
+    pub change: Change,
+}
+
+/// The ways in which a run can be changed. Modes are made of these.
+#[derive(Clone, Debug)]
+pub enum Change {
+    Play(PlayMode),
+    /// A way of playing that acts at every so many ticks.
+    Every(fn(u64) -> PlayMode),
+    Vary(Arc<Variations>),
+    Probe(Probe),
+    Variables(Arc<[Variable]>),
     Threads(usize),
-    /// With this seed.
-    Scheduling(u64),
-    Environment(Arc<[Variable]>),
-    Clock(Clock),
-    Listing(Listing),
-    LineEndings(Overlay),
-    /// A plain run of a build that has embedded these files with the other line endings.
+    /// Freed memory is filled with this byte, and fresh memory with its complement.
+    Fill(u8),
+    /// After these scripts, in the same process.
+    After(Arc<[Script]>),
+    Files(Overlay),
+    /// A plain run of a build that has embedded these files with other contents.
     Embedded(Arc<[PathBuf]>),
-    Leftovers(Overlay),
-    /// The word that the plain run has from this tick on.
-    FloatControl {
-        tick: u64,
-        word: u64,
-    },
-    Maths {
-        up: bool,
-    },
-    Restored,
     /// From a save of this adapter.
-    Resumed(Arc<Adapter>),
-    Rollback,
-    /// The first skip is at most this long.
-    FastForward(u64),
-    Presented,
-    /// The number of the try.
-    Varied(u64),
+    Resume(Arc<Adapter>),
     /// The peer with this index.
     Peer(Arc<Sweep>, usize),
     /// Several at once, each of another mode.
     Together(Arc<[ModeSpec]>),
 }
 
+impl Mode {
+    pub const fn by(self, change: Change) -> ModeSpec {
+        ModeSpec { mode: self, change }
+    }
+}
+
+impl Change {
+    pub fn vary(set: impl FnOnce(&mut Variations)) -> Self {
+        let mut variations = Variations::default();
+        set(&mut variations);
+        Self::Vary(Arc::new(variations))
+    }
+}
+
 impl ModeSpec {
-    pub fn mode(&self) -> Mode {
-        match self {
-            Self::Plain | Self::Sparse => Mode::Plain,
-            Self::Repeated => Mode::Repeated,
-            Self::Reused(_) => Mode::Reused,
-            Self::Interleaved => Mode::Interleaved,
-            Self::Heap => Mode::Heap,
-            Self::Memory(_) => Mode::Memory,
-            Self::Scheduling(_) => Mode::Scheduling,
-            Self::Clock(_) => Mode::Clock,
-            Self::Listing(_) => Mode::Listing,
-            Self::LineEndings(_) | Self::Embedded(_) => Mode::LineEndings,
-            Self::Leftovers(_) => Mode::Leftovers,
-            Self::FloatControl { .. } => Mode::FloatControl,
-            Self::Threads(_) => Mode::Threads,
-            Self::Environment(_) => Mode::Environment,
-            Self::Maths { .. } => Mode::Maths,
-            Self::Restored => Mode::Restored,
-            Self::Resumed(_) => Mode::Resumed,
-            Self::Rollback => Mode::Rollback,
-            Self::FastForward(_) => Mode::FastForward,
-            Self::Presented => Mode::Presented,
-            Self::Varied(_) => Mode::Varied,
-            Self::Peer(..) => Mode::Peer,
-            Self::Together(parts) => parts[0].mode(),
+    pub const PLAIN: Self = Mode::Plain.by(Change::Play(PlayMode::Plain));
+    /// With only some ticks' digests, for when only what ran is wanted.
+    pub const SPARSE: Self = Mode::Plain.by(Change::Play(PlayMode::Sparse));
+    pub const REPEATED: Self = Mode::Repeated.by(Change::Play(PlayMode::Plain));
+
+    pub fn schedule(seed: u64) -> Self {
+        Mode::Scheduling.by(Change::vary(|it| it.schedule = Some(seed)))
+    }
+
+    pub fn together(parts: &[Self]) -> Self {
+        match parts {
+            [only] => only.clone(),
+            _ => parts[0].mode.by(Change::Together(parts.into())),
         }
     }
 
     pub fn parts(&self) -> &[Self] {
-        match self {
-            Self::Together(parts) => parts,
-            alone => std::slice::from_ref(alone),
+        match &self.change {
+            Change::Together(parts) => parts,
+            _ => std::slice::from_ref(self),
         }
     }
 
-    /// Whether it changes only the machine around the engine. Such modes can share one run.
+    fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.parts().iter().map(|part| &part.change)
+    }
+
+    /// What it asks of the adapter's library, unless it has several parts.
+    pub fn variations(&self) -> Option<&Variations> {
+        match &self.change {
+            Change::Vary(variations) => Some(variations),
+            _ => None,
+        }
+    }
+
     pub fn can_share(&self) -> bool {
-        !self.is_first_start()
-            && !matches!(
-                self,
-                Self::Plain
-                    | Self::Sparse
-                    | Self::Embedded(_)
-                    | Self::Maths { .. }
-                    | Self::Restored
-                    | Self::Resumed(_)
-                    | Self::Rollback
-                    | Self::FastForward(_)
-                    | Self::Presented
-                    | Self::Varied(_)
-                    | Self::Peer(..)
-            )
+        self.mode.row().can_share
+            && !self.is_first_start()
+            && !matches!(self.change, Change::Embedded(_))
     }
 
     /// What the process plays before its cases.
     pub fn prelude(&self) -> &[Script] {
-        self.parts()
-            .iter()
-            .find_map(|part| match part {
-                Self::Reused(earlier) => Some(&**earlier),
+        self.changes()
+            .find_map(|change| match change {
+                Change::After(earlier) => Some(&**earlier),
                 _ => None,
             })
             .unwrap_or_default()
@@ -132,8 +118,8 @@ impl ModeSpec {
 
     /// The script that is played for a case's.
     pub fn script(&self, script: &Arc<Script>) -> Arc<Script> {
-        match self {
-            Self::Peer(peers, index) => peers.member(*index, script).script,
+        match &self.change {
+            Change::Peer(peers, index) => peers.member(*index, script).script,
             _ => Arc::clone(script),
         }
     }
@@ -150,25 +136,24 @@ impl ModeSpec {
         } = &mut options;
         // A library of version 2 reports what it used only if there is one.
         variations.sandbox = Some(String::new());
-        for part in self.parts() {
-            match part {
-                Self::Sparse => *mode = PlayMode::Sparse,
-                Self::Heap => *mode = PlayMode::Heap,
-                Self::Restored => *mode = PlayMode::Restore(every),
-                Self::Rollback => *mode = PlayMode::Rollback(every),
-                Self::FastForward(first) => *mode = PlayMode::FastForward(*first),
-                Self::Presented => *mode = PlayMode::Present,
-                Self::Maths { up } => *probe = Probe::Nudge(*up, u64::MAX),
-                Self::Varied(number) => variations.choices = Some(*number),
-                Self::Interleaved => variations.interleaves = true,
-                Self::Scheduling(seed) => variations.schedule = Some(*seed),
-                Self::Clock(clock) => variations.clock = Some(*clock),
-                Self::Listing(order) => variations.listing = Some(*order),
-                Self::LineEndings(overlay) | Self::Leftovers(overlay) => {
+        for change in self.changes() {
+            match change {
+                Change::Play(PlayMode::Plain) => {}
+                Change::Play(play) => *mode = play.clone(),
+                Change::Every(play) => *mode = play(every),
+                Change::Probe(own) => *probe = *own,
+                Change::Vary(own) => {
+                    variations.clock = variations.clock.or(own.clock);
+                    variations.listing = variations.listing.or(own.listing);
+                    variations.schedule = variations.schedule.or(own.schedule);
+                    variations.float_control = variations.float_control.or(own.float_control);
+                    variations.choices = variations.choices.or(own.choices);
+                    variations.interleaves |= own.interleaves;
+                }
+                Change::Files(overlay) => {
                     let paths = overlay.files.iter().map(|it| it.0.to_string_lossy());
                     variations.files.extend(paths.map(|it| (it.into(), None)));
                 }
-                Self::FloatControl { word, .. } => variations.float_control = Some(*word),
                 _ => {}
             }
         }
@@ -177,14 +162,14 @@ impl ModeSpec {
 
     /// Sets the mode's variables, except those that the platform's file has pinned.
     pub fn adjust(&self, command: &mut Command) {
-        for part in self.parts() {
-            match part {
-                Self::Environment(variables) => set_unless_pinned(command, variables),
-                Self::Threads(count) => {
+        for change in self.changes() {
+            match change {
+                Change::Variables(variables) => set_unless_pinned(command, variables),
+                Change::Threads(count) => {
                     let variable = ("RAYON_NUM_THREADS".into(), Some(count.to_string().into()));
                     set_unless_pinned(command, &[variable]);
                 }
-                Self::Memory(byte) => fill_memory(command, *byte),
+                Change::Fill(byte) => fill_memory(command, *byte),
                 _ => {}
             }
         }
@@ -192,14 +177,14 @@ impl ModeSpec {
 
     /// Whether each case gets a process of its own, and so no file that an earlier case wrote.
     pub fn is_first_start(&self) -> bool {
-        matches!(self, Self::Leftovers(overlay) if overlay.files.is_empty())
+        matches!(&self.change, Change::Files(overlay) if overlay.files.is_empty())
     }
 
     /// The files that the process sees in place of the real ones.
     pub fn overlay(&self) -> Overlay {
         let mut all = Overlay::default();
-        for part in self.parts() {
-            if let Self::LineEndings(overlay) | Self::Leftovers(overlay) = part {
+        for change in self.changes() {
+            if let Change::Files(overlay) = change {
                 all.files.extend_from_slice(&overlay.files);
                 all.folders.extend_from_slice(&overlay.folders);
             }
@@ -208,9 +193,7 @@ impl ModeSpec {
     }
 
     pub fn is_on_one_core(&self) -> bool {
-        self.parts()
-            .iter()
-            .any(|part| matches!(part, Self::Threads(1)))
+        self.changes().any(|it| matches!(it, Change::Threads(1)))
     }
 }
 

@@ -110,7 +110,7 @@ impl Scripted {
     }
 
     fn run(&self, side: &Side, script: &Script, watch: Watch) -> Vec<Result<Event>> {
-        let modes = Vec::from_iter(side.spec.parts().iter().map(|it| it.mode()));
+        let modes = Vec::from_iter(side.spec.parts().iter().map(|it| it.mode));
         let mut events = Vec::new();
         for tick in 0..=script.ticks {
             let end = match self.state(side.platform(), &modes, script.seed, tick) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::bundle::Recorded;
-use super::{Adapter, ModeSpec};
+use super::{Adapter, Change, ModeSpec};
 use crate::language::Traits;
 use crate::model::mode::Mode;
 use crate::model::run::Run;
@@ -37,21 +37,21 @@ impl Side {
     }
 
     pub fn plain(adapter: &Arc<Adapter>) -> Self {
-        Self::live(adapter, ModeSpec::Plain)
+        Self::live(adapter, ModeSpec::PLAIN)
     }
 
     pub fn release(adapter: Arc<Adapter>) -> Self {
         let has_hung = Arc::default();
         Self {
             player: Player::Release { adapter, has_hung },
-            spec: ModeSpec::Plain,
+            spec: ModeSpec::PLAIN,
         }
     }
 
     pub fn bundle(recorded: &Arc<Recorded>) -> Self {
         Self {
             player: Player::Bundle(Arc::clone(recorded)),
-            spec: ModeSpec::Plain,
+            spec: ModeSpec::PLAIN,
         }
     }
 
@@ -59,7 +59,7 @@ impl Side {
         let traits = Arc::new(super::session::traits(witness.build.as_ref()));
         Self {
             player: Player::Session(Arc::clone(witness), traits),
-            spec: ModeSpec::Plain,
+            spec: ModeSpec::PLAIN,
         }
     }
 
@@ -103,7 +103,7 @@ impl Side {
     }
 
     pub fn mode(&self) -> Mode {
-        self.witness().map_or(self.spec.mode(), |_| Mode::Session)
+        self.witness().map_or(self.spec.mode, |_| Mode::Session)
     }
 
     pub fn run(&self) -> Run {
@@ -119,8 +119,8 @@ impl Side {
 
     /// Whose save it continues, if it is a resumed run.
     pub fn saver(&self) -> Option<&Arc<Adapter>> {
-        match &self.spec {
-            ModeSpec::Resumed(saver) => Some(saver),
+        match &self.spec.change {
+            Change::Resume(saver) => Some(saver),
             _ => None,
         }
     }

@@ -23,7 +23,7 @@ use driftless_core::language::BuildKind;
 use driftless_core::model::finding::{Role, TrailEntry};
 use driftless_core::model::mode::Mode;
 use driftless_core::os::files;
-use driftless_core::run::{ModeSpec, Side};
+use driftless_core::run::{Change, Side};
 
 use self::changes::Changes;
 use self::entries::Reading;
@@ -132,7 +132,7 @@ impl Experiments<'_> {
             .fault
             .sides
             .iter()
-            .filter(|side| !matches!(side.spec, ModeSpec::Embedded(_)))
+            .filter(|side| !matches!(side.spec.change, Change::Embedded(_)))
             .min_by_key(distance)
             .unwrap_or(baseline);
         let sides = match contrast {

@@ -141,7 +141,7 @@ impl Experiments<'_> {
     }
 
     fn start_logged(&self, side: &Side, watch: Watch<'_>, tick: u64) -> Result<Stream> {
-        let (case, is_whole) = (&self.played.case, side.mode().needs_later_ticks());
+        let (case, is_whole) = (&self.played.case, side.mode().row().needs_later_ticks);
         let case = case.with(truncated(
             &case.script,
             if is_whole { u64::MAX } else { tick },
@@ -226,7 +226,7 @@ impl<'a> Builds<'a> {
         };
         let next = &self.next_schedule;
         let spec = match self.contrast {
-            Contrast::Schedule => ModeSpec::Scheduling(next.replace(next.get() + 1)),
+            Contrast::Schedule => ModeSpec::schedule(next.replace(next.get() + 1)),
             _ => self.sides[index].spec.clone(),
         };
         let side = Side::live(&self.adapters[index], spec);

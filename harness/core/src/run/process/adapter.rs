@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use clap::ValueEnum;
 use driftless::protocol::{
     Capability, MATHS, Offer, PlayOptions, Probe, Reply, Request, Samples, Script, Version,
 };
@@ -205,15 +204,12 @@ impl Adapter {
 
     pub fn unsupported_modes(&self) -> Vec<Mode> {
         let target = &self.engine.traits.target;
-        let is_supported = |mode| match mode {
-            Mode::Interleaved | Mode::FloatControl => self.has(Capability::Variations),
-            Mode::Memory => target.contains("linux-gnu") || target.contains("darwin"),
-            Mode::Scheduling | Mode::Clock | Mode::Listing => self.has(Capability::Interposes),
-            Mode::Maths => self.has(Capability::Shim),
-            _ => true,
+        let can_fill = target.contains("linux-gnu") || target.contains("darwin");
+        let is_unsupported = |mode: &Mode| {
+            *mode == Mode::Memory && !can_fill
+                || mode.row().capability.is_some_and(|it| !self.has(it))
         };
-        let modes = Mode::value_variants().iter().copied();
-        modes.filter(|mode| !is_supported(*mode)).collect()
+        Mode::ALL.iter().copied().filter(is_unsupported).collect()
     }
 
     /// The request to play a script. An old library gets a session's inputs as values.

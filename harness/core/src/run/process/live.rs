@@ -13,7 +13,7 @@ use crate::model::finding::Cause;
 use crate::model::run::{End, Ended, Failure};
 use crate::model::scenario::{Case, truncated};
 use crate::os::sandbox::Written;
-use crate::run::{Adapter, Event, Limits, ModeSpec, Watch};
+use crate::run::{Adapter, Change, Event, Limits, ModeSpec, Watch};
 
 /// One run that a process is asked for.
 #[derive(Clone)]
@@ -79,7 +79,7 @@ pub(super) fn resume(
         ..PlayOptions::new(PlayMode::Save)
     };
     let saves = Vec::from_iter(halves.iter().map(|half| Play::new(half, saving.clone())));
-    let mut live = Live::start(saver, &ModeSpec::Plain, Watch::default(), &saves, limits)?;
+    let mut live = Live::start(saver, &ModeSpec::PLAIN, Watch::default(), &saves, limits)?;
     let mut done = 0;
     while done < plays.len() {
         match live.event()? {
@@ -123,13 +123,13 @@ impl Live {
         };
         let scripts = Vec::from_iter(cases.iter().map(|case| spec.script(&case.script)));
         let mut plays = Vec::from_iter(scripts.iter().map(|it| Play::new(it, options(it))));
-        Ok(match spec {
-            ModeSpec::Resumed(saver) => {
+        Ok(match &spec.change {
+            Change::Resume(saver) => {
                 let unsaved = resume(saver, &mut plays, limits)?;
                 let live = Live::start(adapter, spec, watch, &plays, limits)?;
                 Live { unsaved, ..live }
             }
-            spec => Live::after(spec.prelude(), adapter, spec, watch, &plays, limits)?,
+            _ => Live::after(spec.prelude(), adapter, spec, watch, &plays, limits)?,
         })
     }
 

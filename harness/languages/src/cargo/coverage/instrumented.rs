@@ -1,5 +1,6 @@
 //! Playing cases on the instrumented build.
 
+use driftless_core::passes::tries;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
@@ -83,17 +84,17 @@ impl Instrumented {
                 let Some(offer) = self.adapter.offer(&cases[0].script.simulation) else {
                     continue;
                 };
-                let specs = [
-                    (ModeSpec::Sparse, true),
-                    (ModeSpec::Restored, offer.save),
-                    (ModeSpec::Rollback, offer.rollback),
-                    (ModeSpec::FastForward(u64::MAX), offer.fast_forward),
-                    (ModeSpec::FastForward(1), offer.fast_forward),
-                ];
-                for (spec, is_able) in specs {
-                    if !is_able || !is_played(spec.mode()) {
-                        continue;
-                    }
+                let is_able =
+                    |mode: &&Mode| mode.row().ability.is_some_and(|(_, has_it)| has_it(offer));
+                let modes = Mode::ALL
+                    .iter()
+                    .filter(is_able)
+                    .filter(|it| is_played(**it));
+                let plain = is_played(Mode::Plain).then_some(ModeSpec::SPARSE);
+                for spec in plain
+                    .into_iter()
+                    .chain(modes.flat_map(|it| tries::of_rules(*it)))
+                {
                     let measured = self.each(spec, cases, limits)?.into_iter();
                     let sound = measured.filter(|it| !it.ended.end.is_failure());
                     for (count, times) in sound.flat_map(|it| it.hits.sums) {
