@@ -12,7 +12,7 @@ use driftless_core::check::{Options, Platforms};
 use driftless_core::model::scenario::{Case, Scenario, truncated};
 use driftless_core::passes::digests::pair;
 use driftless_core::progress::Quiet;
-use driftless_core::run::{Limits, Side};
+use driftless_core::run::Side;
 use driftless_languages::cargo::CargoWorkspace;
 
 const EIGHT: &str = "host,dev,native,no-fma,rust-1.85,arm64,i686,wasm";
@@ -68,8 +68,8 @@ fn timed(tries: usize, cores: &str, arguments: &str) -> f64 {
     })
 }
 
-/// The built `host` of a workspace, and the limits of its runs.
-fn host(folder: &Path) -> (Side, Limits) {
+/// The built `host` of a workspace.
+fn host(folder: &Path) -> Side {
     let options = Options {
         platforms: vec!["host".to_owned()],
         modes: Vec::new(),
@@ -85,10 +85,7 @@ fn host(folder: &Path) -> (Side, Limits) {
         &Quiet,
     )
     .unwrap();
-    (
-        Side::plain(&platforms.built[0]),
-        options.limits(&workspace).unwrap(),
-    )
+    Side::plain(&platforms.built[0])
 }
 
 fn one_run() -> String {
@@ -240,8 +237,8 @@ fn late(seed: u64, ticks: u64) -> Script {
 
 /// One plain run on `host`, from the start of its process to its fingerprint.
 fn run_seconds(folder: &Path, script: Script, tries: usize) -> f64 {
-    let ((side, limits), case) = (host(folder), Case::unsaved(String::new(), script));
-    seconds(tries, || drop(pair(&side, &[], &case, &limits).unwrap()))
+    let (side, case) = (host(folder), Case::unsaved(String::new(), script));
+    seconds(tries, || drop(pair(&side, &[], &case).unwrap()))
 }
 
 fn busier_run() -> String {

@@ -31,17 +31,16 @@ pub fn has_player(finding: &Finding) -> bool {
 pub fn between_players(
     players: &Players,
     workspace: &Workspace,
-    limits: &Limits,
+    limits: &Arc<Limits>,
     progress: &dyn Progress,
 ) -> Result<Results> {
     let mut results = players.results();
     for (places, tick, difference) in players.differences() {
         let both = places.map(|at| &players.all[at]);
         let context = Context {
-            baseline: &Side::session(both[0].witness()),
+            baseline: &Side::session(both[0].witness(), limits),
             workspace,
             rules: both[0].session.rules.unwrap_or_default(),
-            limits,
             progress,
         };
         let finding = players::finding(both, tick, difference, context)?;

@@ -62,7 +62,7 @@ impl<'a> Experiments<'a> {
         watch: Watch<'_>,
         until: u64,
     ) -> Result<Option<Divergence>> {
-        digests::again(side, self.played, watch, until, self.context.limits)
+        digests::again(side, self.played, watch, until)
     }
 
     fn first_pass(&self, clues: &'a [Clue]) -> Evidence<'a> {
@@ -126,13 +126,7 @@ impl<'a> Experiments<'a> {
             return Ok(false);
         }
         let (context, ours) = (self.context, self.fault.signature().symptom);
-        let other = locate(
-            context.baseline,
-            side,
-            divergence,
-            self.played,
-            context.limits,
-        );
+        let other = locate(context.baseline, side, divergence, self.played);
         optional(other.map(|it| it.signature().symptom.resembles(&ours)))
     }
 

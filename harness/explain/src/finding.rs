@@ -59,7 +59,7 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
     if fault.sides[0].witness().is_some() {
         return Ok(finding);
     }
-    if !context.limits.diagnoses {
+    if !context.baseline.limits.diagnoses {
         finding.evidence.push("the diagnosis was skipped".into());
         return Ok(finding);
     }

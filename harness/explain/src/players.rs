@@ -105,13 +105,7 @@ pub(super) fn finding(
         }
         Difference::State { earliest } => {
             finding.earliest_tick = Some(*earliest).filter(|it| *it < tick);
-            match fields(
-                context.baseline,
-                theirs.witness(),
-                &case,
-                tick,
-                context.limits,
-            )? {
+            match fields(context.baseline, theirs.witness(), &case, tick)? {
                 Ok(pair) => list_fields(&mut finding, &pair, &clues::of(&pair)),
                 Err(why) => finding.evidence.push(why_no_fields(why).into()),
             }

@@ -135,7 +135,7 @@ impl Experiments<'_> {
             remarks: Some(tick),
             ..Watch::default()
         };
-        let mut stream = Stream::open(side, &[&self.played.case], watch, self.context.limits)?;
+        let mut stream = Stream::open(side, &[&self.played.case], watch)?;
         loop {
             match stream.event()? {
                 Event::Remarks(remarks) => return Ok(remarks),

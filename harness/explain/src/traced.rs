@@ -83,13 +83,11 @@ impl Experiments<'_> {
         watch: Watch<'_>,
         ticks: u64,
     ) -> Result<Traced> {
-        let Context {
-            limits, progress, ..
-        } = self.context;
+        let Context { progress, .. } = self.context;
         let adapter = side
             .adapter()
             .ok_or(Error::Unable("a bundle cannot be traced".into()))?;
-        let adapter = adapter.built_as(kind, limits, progress)?;
+        let adapter = adapter.built_as(kind, progress)?;
         let side = Side::live(&adapter, side.spec.clone());
         let watch = Watch {
             calls: Some(self.fault.tick),
@@ -99,7 +97,7 @@ impl Experiments<'_> {
             .played
             .case
             .with(truncated(&self.played.case.script, ticks));
-        let mut stream = Stream::open(&side, &[&case], watch, limits)?;
+        let mut stream = Stream::open(&side, &[&case], watch)?;
         let mut traced = Traced {
             adapter,
             digests: Vec::new(),

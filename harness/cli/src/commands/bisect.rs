@@ -51,7 +51,6 @@ impl Args {
             scenario,
             golden,
             revisions: Revisions::new(workspace, history, limits.clone(), invocation.progress),
-            limits: &limits,
             progress: invocation.progress,
             tried: HashMap::new(),
         };

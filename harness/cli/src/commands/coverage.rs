@@ -39,9 +39,9 @@ impl Args {
         let (scenarios, mut results) = selection.playable(root, checker.offers());
 
         let host = &checker.platforms.built[0];
-        let instrumented = Instrumented::build(host, &checker.limits, checker.progress)?;
+        let instrumented = Instrumented::build(host, checker.progress)?;
         let cases = scenarios.iter().flat_map(|it| it.cases());
-        let total = instrumented.total(cases, |_| true, &checker.limits)?;
+        let total = instrumented.total(cases, |_| true)?;
         results.coverage = lines::by_file(&Source::of(host)?, &instrumented.map, &total, root);
         results.output = Some(coverage::table(&results.coverage));
         if let Some(path) = &self.lcov {

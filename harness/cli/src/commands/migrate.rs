@@ -62,7 +62,7 @@ impl Args {
 fn migrate(checker: &Checker<'_>, scenario: &Arc<Scenario>, rules: u32) -> Result<Results> {
     let (title, root) = (scenario.title(), &checker.workspace.root);
     let host = Side::plain(&checker.platforms.built[0]);
-    let played = digests::baseline(&host, &Vec::from_iter(scenario.cases()), &checker.limits)?;
+    let played = digests::baseline(&host, &Vec::from_iter(scenario.cases()))?;
     for Ended { tick, end } in played.iter().map(|it| &it.record.ended) {
         let why = match end {
             End::Complete => continue,

@@ -70,10 +70,7 @@ impl Args {
         }
 
         let writer = Writer::new(&checker.limits)?;
-        let recorder = Recorder {
-            writer: &writer,
-            limits: &checker.limits,
-        };
+        let recorder = Recorder { writer: &writer };
         let recorded = checker.platforms.built.iter().map(|adapter| {
             let message = format!("recording {}", adapter.engine.platform);
             invocation.progress.say(&message);

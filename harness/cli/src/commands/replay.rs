@@ -89,7 +89,7 @@ impl Args {
             let missing =
                 || Error::Input(format!("{title} cannot be played in mode {shown} there"));
             let side = side(comparison.ok_or_else(missing)?)?;
-            let line = debugger.command(&side, &whole, tick, &checker.limits, checker.progress)?;
+            let line = debugger.command(&side, &whole, tick, checker.progress)?;
             return Ok(Results::output(line));
         }
 
@@ -152,9 +152,9 @@ fn first_side(
     comparison: &Comparison,
 ) -> Result<Side> {
     let cases = std::slice::from_ref(case);
-    let mut played = digests::baseline(&Side::plain(adapter), cases, &checker.limits)?;
+    let mut played = digests::baseline(&Side::plain(adapter), cases)?;
     if comparison.other.mode.row().needs_observing {
-        observed::add_uses(&Side::plain(adapter), &mut played, &checker.limits)?;
+        observed::add_uses(&Side::plain(adapter), &mut played)?;
     }
     let sides = checker.sides(comparison, &played, Effort::among(1))?;
     sides.into_iter().next().ok_or_else(|| {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use driftless_core::check::Options;
 use driftless_core::check::{Checker, Platforms};
 use driftless_core::error::Result;
 use driftless_core::model::mode::Mode;
@@ -42,10 +43,11 @@ impl Args {
         let (workspace, root) = (&invocation.workspace, &invocation.workspace.root);
         let words = self.arguments.iter().map(String::as_str);
         let arguments = Arguments::from_iter(["goldens"].into_iter().chain(words));
-        let limits = Limits {
+        let options = Options {
             diagnoses: false,
-            ..self.limits.on_host().limits(workspace)?
+            ..self.limits.on_host()
         };
+        let limits = options.limits(workspace)?;
         let host = Platform::load_all(root)?.remove(0);
         let hint = match &host.features[..] {
             [] => String::new(),
@@ -104,7 +106,11 @@ impl Args {
 }
 
 /// Plays the scenario once, beside its golden.
-fn compare(adapter: &Arc<Adapter>, scenario: &Arc<Scenario>, limits: Limits) -> Result<Results> {
+fn compare(
+    adapter: &Arc<Adapter>,
+    scenario: &Arc<Scenario>,
+    limits: Arc<Limits>,
+) -> Result<Results> {
     let platforms = Platforms {
         built: vec![Arc::clone(adapter)],
         offers: adapter.offers.clone(),

@@ -70,11 +70,10 @@ impl<'a> ChangeCoverage<'a> {
         };
         guidance.changed_literals = Literals::of(changes.edited.iter().copied());
         if !changes.removed.is_empty() && guidance.current.is_some() {
-            guidance.base =
-                match Instrumented::build(&old.adapter, &checker.limits, checker.progress) {
-                    Err(Error::Interrupted) => return Err(Error::Interrupted),
-                    built => built.ok(),
-                };
+            guidance.base = match Instrumented::build(&old.adapter, checker.progress) {
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                built => built.ok(),
+            };
         }
         let mut coverage = Self {
             checker,
@@ -154,11 +153,11 @@ impl<'a> ChangeCoverage<'a> {
         self.by_new_cases.extend(corpus.reached(CountedIn::NewCase));
         // Only the self-checks call `save`, `restore` and the like.
         if let Some(current) = &self.guidance.current {
-            let (cases, limits) = (|| news.iter().cloned(), &self.checker.limits);
+            let cases = || news.iter().cloned();
             let is_check =
                 |mode| mode != Mode::Plain && plan.iter().any(|it| it.other.mode == mode);
-            let plain = current.total(cases(), |mode| mode == Mode::Plain, limits)?;
-            let checked = current.total(cases(), is_check, limits)?.into_keys();
+            let plain = current.total(cases(), |mode| mode == Mode::Plain)?;
+            let checked = current.total(cases(), is_check)?.into_keys();
             let only_checked = checked.filter(|count| !plain.contains_key(count));
             self.reached
                 .extend(tagged(CountedIn::Current, only_checked));
@@ -167,7 +166,7 @@ impl<'a> ChangeCoverage<'a> {
     }
 
     fn play_scenarios(&mut self, compared: &[Comparison], plan: &[Comparison]) -> Result<()> {
-        let (Some(current), limits) = (&self.guidance.current, &self.checker.limits) else {
+        let Some(current) = &self.guidance.current else {
             return Ok(());
         };
         for part in plan::by_subject(compared) {
@@ -178,13 +177,11 @@ impl<'a> ChangeCoverage<'a> {
             let is_played = |mode| mode == Mode::Plain || same().any(|it| it.other.mode == mode);
             let is_searched =
                 |it: &Comparison| it.subject.simulation() == Some(scenario.simulation());
-            let counts = current
-                .total(scenario.cases(), is_played, limits)?
-                .into_keys();
+            let counts = current.total(scenario.cases(), is_played)?.into_keys();
             if same().any(|it| it.other.revision.is_some()) {
                 self.reached.extend(tagged(CountedIn::Current, counts));
                 if let Some(base) = &self.guidance.base {
-                    let counts = base.total(scenario.cases(), is_played, limits)?.into_keys();
+                    let counts = base.total(scenario.cases(), is_played)?.into_keys();
                     self.reached.extend(tagged(CountedIn::Base, counts));
                 }
             } else if plan.iter().any(is_searched) {

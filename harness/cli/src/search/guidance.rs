@@ -33,8 +33,7 @@ impl Guidance {
     /// Makes the instrumented build of `host`, whose source this is.
     pub(crate) fn new(checker: &Checker<'_>, source: &Source) -> Result<Self> {
         let host = &checker.platforms.built[0];
-        let (current, failure) = match Instrumented::build(host, &checker.limits, checker.progress)
-        {
+        let (current, failure) = match Instrumented::build(host, checker.progress) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => (None, Some(error)),
             Ok(instrumented) => (Some(instrumented), None),

@@ -13,7 +13,7 @@ use driftless_core::language::BuildKind;
 use driftless_core::model::run::End;
 use driftless_core::model::scenario::{Case, Scenario, session};
 use driftless_core::os::files;
-use driftless_core::run::{Adapter, Limits, ModeSpec, Side};
+use driftless_core::run::{Adapter, ModeSpec, Side};
 use driftless_languages::cargo::CargoWorkspace;
 use driftless_languages::cargo::coverage::{Measured, measure};
 
@@ -36,8 +36,8 @@ const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) struct Guide<'a> {
     guidance: &'a Guidance,
     host: &'a Arc<Adapter>,
-    limits: Limits,
-    full_timeout: Duration,
+    timeout: Duration,
+
     generator: Generator,
     pub(super) corpus: Corpus,
     /// Scenarios and the cases of earlier searches that have yet to be tried, the cheapest last.
@@ -85,11 +85,8 @@ impl<'a> Guide<'a> {
         let mut guide = Self {
             guidance,
             host,
-            limits: Limits {
-                timeout: limits.timeout.min(SHORT_TIMEOUT),
-                ..limits.clone()
-            },
-            full_timeout: limits.timeout,
+            timeout: limits.timeout.min(SHORT_TIMEOUT),
+
             generator,
             corpus: Corpus::default(),
             waiting,
@@ -117,17 +114,16 @@ impl<'a> Guide<'a> {
         simulation: &str,
         seed: u64,
     ) -> Result<()> {
-        let limits = &checker.limits;
         if CargoWorkspace::of(&adapter.workspace)?.has_strategies() {
-            let sampler = adapter.built_as(BuildKind::Strategies, limits, checker.progress)?;
+            let sampler = adapter.built_as(BuildKind::Strategies, checker.progress)?;
             let request = Request::Sample(simulation.to_owned(), seed, SAMPLES);
-            let samples = sampler.samples(&request, limits)?;
+            let samples = sampler.samples(&request)?;
             self.has_strategies |= !samples.setups.is_empty() || !samples.inputs.is_empty();
             self.generator.values.learn_samples(&samples);
         }
         if adapter.has(Capability::Search) {
             let request = Request::Invent(simulation.to_owned(), seed, SAMPLES);
-            let samples = adapter.samples(&request, limits)?;
+            let samples = adapter.samples(&request)?;
             self.generator.values.learn_samples(&samples);
             if adapter.revision.is_none() {
                 self.notes.extend(samples.unexplored.iter().map(|kind| {
@@ -151,7 +147,7 @@ impl<'a> Guide<'a> {
         let current = self.guidance.current.as_ref();
         let side = sparse(current.map_or(self.host, |it| &it.adapter));
         let meter = current.map(|it| &it.news);
-        let mut all = measure(&side, meter, &cases, &self.limits, deadline)?;
+        let mut all = measure(&self.hurried(side), meter, &cases, deadline)?;
         self.explored += all.len().max(1) as u64;
         self.costs.learn(&all);
         all.retain(|measured| !self.is_oversized(measured));
@@ -167,7 +163,7 @@ impl<'a> Guide<'a> {
     ) -> Result<Vec<Case>> {
         let cases = self.numbered(self.heavy.iter().cloned().map(Arc::new));
         self.heavy.clear();
-        let all = measure(&sparse(old), None, &cases, &self.limits, Some(deadline))?;
+        let all = measure(&self.hurried(sparse(old)), None, &cases, Some(deadline))?;
         self.explored += all.len() as u64;
         let complete = all.into_iter().filter(|it| it.ended.end == End::Complete);
         Ok(complete.map(|it| it.case).collect())
@@ -184,7 +180,7 @@ impl<'a> Guide<'a> {
             return Ok(());
         };
         let side = Side::live(&base.adapter, ModeSpec::SPARSE);
-        for measured in measure(&side, Some(&base.news), cases, &self.limits, None)? {
+        for measured in measure(&self.hurried(side), Some(&base.news), cases, None)? {
             self.keep(CountedIn::Base, &measured);
         }
         Ok(())
@@ -200,10 +196,14 @@ impl<'a> Guide<'a> {
         is_new
     }
 
+    fn hurried(&self, side: Side) -> Side {
+        side.with_timeout(|_| self.timeout)
+    }
+
     /// Whether `adapter` fails on a case, within the time limit of exploring.
     pub(super) fn fails_on(&self, adapter: &Arc<Adapter>, case: &Case) -> Result<bool> {
         let cases = std::slice::from_ref(case);
-        let measured = measure(&Side::plain(adapter), None, cases, &self.limits, None)?;
+        let measured = measure(&self.hurried(Side::plain(adapter)), None, cases, None)?;
         Ok(measured.iter().all(|it| it.ended.end.is_failure()))
     }
 
@@ -227,7 +227,7 @@ impl<'a> Guide<'a> {
         }
         if large_kinds(script).is_empty() {
             // The engine may just be slow, so later cases get the full time limit.
-            self.limits.timeout = self.full_timeout;
+            self.timeout = self.host.limits.timeout;
             return false;
         }
         self.notes.insert(format!(

@@ -87,7 +87,7 @@ impl Minimiser<'_> {
                 });
             }
         };
-        let target = Target::new(&baseline, fault, played, context.limits);
+        let target = Target::new(&baseline, fault, played);
         context.progress.say(&format!(
             "shrinking {} ticks and {} inputs",
             original.ticks,
@@ -143,7 +143,7 @@ impl Minimiser<'_> {
         context: Context<'_>,
     ) -> Result<Option<Finding>> {
         let cases = std::slice::from_ref(case);
-        let played = digests::baseline(target.baseline, cases, context.limits)?;
+        let played = digests::baseline(target.baseline, cases)?;
         let mut sides = Vec::new();
         for comparison in self.planned.iter().filter(|it| it.is_pending()) {
             let own = self.checker.sides(comparison, &played, Effort::Search);
@@ -157,7 +157,7 @@ impl Minimiser<'_> {
         };
         let (signature, runs) = (target.fault.signature(), target.fault.runs());
         Retry::times(tries).until_shown(|_| {
-            let batch = Batch::play(target.baseline, &sides, cases, context.limits)?;
+            let batch = Batch::play(target.baseline, &sides, cases)?;
             let faults = batch.distinct();
             let same = faults
                 .iter()

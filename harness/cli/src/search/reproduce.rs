@@ -1,16 +1,16 @@
 //! Telling whether a smaller script still shows a fault: the same kind, on the same pair of runs.
 
-use driftless_core::model::mode::Mode;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
 use driftless_core::compare::{Divergence, How};
 use driftless_core::error::Result;
 use driftless_core::faults::{self, Fault, Kind};
+use driftless_core::model::mode::Mode;
 use driftless_core::model::scenario::Case;
 use driftless_core::passes::digests::{self, Played};
 use driftless_core::passes::retry::Retry;
-use driftless_core::run::{Limits, ModeSpec, Side};
+use driftless_core::run::{ModeSpec, Side};
 
 use super::shrink::shrink;
 
@@ -25,29 +25,18 @@ pub(super) struct Target<'a> {
     /// None if it is the baseline that fails.
     pub(super) side: Option<Side>,
     pub(super) fault: &'a Fault,
-    limits: Limits,
     /// Whether the fault comes from what the run itself leaves behind, which must then stay.
     needs_traces: bool,
 }
 
 impl<'a> Target<'a> {
-    pub(super) fn new(
-        baseline: &'a Side,
-        fault: &'a Fault,
-        played: &Played,
-        limits: &Limits,
-    ) -> Self {
+    pub(super) fn new(baseline: &'a Side, fault: &'a Fault, played: &Played) -> Self {
         let is_baseline =
             played.record.ended.end.is_failure() && fault.sides[0].run() == baseline.run();
         let side = match &fault.kind {
             Kind::Failure(_) if is_baseline => None,
             _ if !fault.baseline_repeats => Some(baseline.with(ModeSpec::REPEATED)),
             _ => Some(fault.sides[0].clone()),
-        };
-        let timeout = if fault.is_hang() {
-            limits.timeout.min(SHORT_TIMEOUT)
-        } else {
-            limits.timeout
         };
         let needs_traces = matches!(fault.sides[0].mode(), Mode::Leftovers | Mode::FloatControl)
             && leaves_traces(played);
@@ -56,10 +45,6 @@ impl<'a> Target<'a> {
             side,
             fault,
             needs_traces,
-            limits: Limits {
-                timeout,
-                ..limits.clone()
-            },
         }
     }
 
@@ -95,7 +80,17 @@ impl<'a> Target<'a> {
     /// The tick at which the script shows the fault, in one try.
     fn shows(&self, script: &Script) -> Result<Option<u64>> {
         let case = Case::unsaved(String::new(), script.clone());
-        let played = digests::pair(self.baseline, self.side.as_slice(), &case, &self.limits)?;
+        let most = if self.fault.is_hang() {
+            SHORT_TIMEOUT
+        } else {
+            Duration::MAX
+        };
+        let hurried = |side: &Side| side.clone().with_timeout(|it| it.min(most));
+        let played = digests::pair(
+            &hurried(self.baseline),
+            self.side.as_ref().map(hurried).as_slice(),
+            &case,
+        )?;
         if self.needs_traces && !leaves_traces(&played) {
             return Ok(None);
         }
@@ -109,7 +104,7 @@ impl<'a> Target<'a> {
             (Some(_), Some(diverged)) if !ended.end.is_failure() => diverged,
             _ => return Ok(None),
         };
-        let found = faults::locate(self.baseline, side, divergence, &played, &self.limits)?;
+        let found = faults::locate(self.baseline, side, divergence, &played)?;
         let same = found
             .signature()
             .symptom

@@ -12,7 +12,7 @@ use driftless_core::error::{Error, Result};
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::End;
 use driftless_core::model::scenario::{Case, Scenario};
-use driftless_core::run::{Limits, ModeSpec, Side};
+use driftless_core::run::{ModeSpec, Side};
 use driftless_core::verdict::results::Results;
 use driftless_languages::cargo::coverage::Instrumented;
 use driftless_languages::cargo::coverage::map::Count;
@@ -102,20 +102,19 @@ pub(crate) fn keep(
     scenarios: &[Arc<Scenario>],
     folder: &Path,
 ) -> Result<Results> {
-    let limits = &checker.limits;
     let instrumented = guidance
         .current
         .as_ref()
         .ok_or_else(|| Error::Unable("--keep needs the instrumented build".to_owned()))?;
     let cases = scenarios.iter().flat_map(|it| it.cases());
-    let played = instrumented.total(cases, |mode| mode == Mode::Plain, limits)?;
+    let played = instrumented.total(cases, |mode| mode == Mode::Plain)?;
     let items = source.items.iter();
     let mut missing = BTreeSet::from_iter(items.flat_map(|item| instrumented.map.counts(item)));
     missing.retain(|count| !played.contains_key(count));
     let mut candidates = Vec::new();
     for Explored { news, latest, .. } in explored {
         let cases = [&news[..], latest].concat();
-        candidates.extend(covering(instrumented, &cases, limits)?);
+        candidates.extend(covering(instrumented, &cases)?);
     }
     let baseline = Side::plain(&checker.platforms.built[0]);
     let mut changes = Vec::new();
@@ -127,7 +126,7 @@ pub(crate) fn keep(
                 return Ok(None);
             }
             let case = Case::unsaved(String::new(), script.clone());
-            let played = covering(instrumented, &[case], limits)?;
+            let played = covering(instrumented, &[case])?;
             let runs_all = played.iter().any(|it| it.counts.is_superset(&own));
             Ok(runs_all.then_some(script.ticks))
         })?;
@@ -150,8 +149,8 @@ struct Covering {
     counts: BTreeSet<Count>,
 }
 
-fn covering(instrumented: &Instrumented, cases: &[Case], limits: &Limits) -> Result<Vec<Covering>> {
-    let all = instrumented.each(ModeSpec::SPARSE, cases, limits)?;
+fn covering(instrumented: &Instrumented, cases: &[Case]) -> Result<Vec<Covering>> {
+    let all = instrumented.each(ModeSpec::SPARSE, cases)?;
     let complete = all.into_iter().filter(|it| it.ended.end == End::Complete);
     let covering = complete.map(|it| Covering {
         script: it.case.script,

@@ -17,7 +17,7 @@ use crate::passes::digests::{self, Played};
 use crate::passes::runner::Followed;
 use crate::passes::tally::Tally;
 use crate::passes::untracked;
-use crate::run::{Change, Limits, Side};
+use crate::run::{Change, Side};
 use crate::verdict::results::{GeneratedCases, Results};
 
 /// A batch shares one process for each side, and its baseline's digests are kept at once.
@@ -70,9 +70,9 @@ pub fn batches(cases: impl IntoIterator<Item = Case>) -> impl Iterator<Item = Ve
 }
 
 impl Batch {
-    pub fn play(baseline: &Side, sides: &[Side], cases: &[Case], limits: &Limits) -> Result<Self> {
-        let played = digests::baseline(baseline, cases, limits)?;
-        Self::compare(baseline, played, sides, cases, limits)
+    pub fn play(baseline: &Side, sides: &[Side], cases: &[Case]) -> Result<Self> {
+        let played = digests::baseline(baseline, cases)?;
+        Self::compare(baseline, played, sides, cases)
     }
 
     /// Plays every case of a scenario, even after a fault.
@@ -80,11 +80,10 @@ impl Batch {
         baseline: &Side,
         sides: &[Side],
         scenario: &Arc<Scenario>,
-        limits: &Limits,
     ) -> Result<Self> {
         let mut all = Self::default();
         for cases in batches(scenario.cases()) {
-            all.absorb(Self::play(baseline, sides, &cases, limits)?);
+            all.absorb(Self::play(baseline, sides, &cases)?);
         }
         Ok(all)
     }
@@ -96,16 +95,15 @@ impl Batch {
         mut all: Vec<Played>,
         sides: &[Side],
         cases: &[Case],
-        limits: &Limits,
     ) -> Result<Self> {
-        let tallies = digests::others(baseline, &mut all, sides, cases.len(), limits)?;
+        let tallies = digests::others(baseline, &mut all, sides, cases.len())?;
         let (mut batch, mut sound) = (Self::default(), Vec::new());
         for (side, mut tally) in sides.iter().zip(tallies) {
             // A release that cannot play as it did cannot save as it did either.
             let saver = tally.run.saved_by.as_deref().map(Run::of_revision);
             let mut error = saver.and_then(|run| batch.tally(&run)?.error.clone());
             if let Some(case) = first_unlike(side, baseline, &all) {
-                error = untracked::lacking_file(baseline, side, case, limits)?;
+                error = untracked::lacking_file(baseline, side, case)?;
             }
             if let Some(error) = error {
                 for played in &mut all {
@@ -116,7 +114,7 @@ impl Batch {
             sound.extend(tally.error.is_none().then(|| side.clone()));
             batch.add_tally(tally, Tally::add_try);
         }
-        let replay = |case: &[Case]| Ok(digests::play(baseline, &sound, case, limits)?.0.remove(0));
+        let replay = |case: &[Case]| Ok(digests::play(baseline, &sound, case)?.0.remove(0));
         for (index, played) in all.into_iter().enumerate() {
             batch.cases.push(CaseResult::of(&played));
             batch.unshown.extend(played.uses.unshown.iter().cloned());
@@ -126,9 +124,9 @@ impl Batch {
             }
             let played = match index {
                 0 => played,
-                _ => confirm(played, &cases[..index], baseline, limits, replay)?,
+                _ => confirm(played, &cases[..index], baseline, replay)?,
             };
-            let faults = faults::of(baseline, &played, limits)?;
+            let faults = faults::of(baseline, &played)?;
             batch.suspects.push(Suspect { played, faults });
         }
         Ok(batch)
@@ -285,7 +283,6 @@ fn confirm(
     shared: Played,
     history: &[Case],
     baseline: &Side,
-    limits: &Limits,
     play: impl Fn(&[Case]) -> Result<Played>,
 ) -> Result<Played> {
     // Another run would only wait out the time limit again.
@@ -311,7 +308,7 @@ fn confirm(
         .chain([baseline])
         .filter(|side| side.adapter().is_some())
     {
-        let reused = digests::pair(baseline, &[after(side)], &shared.case, limits)?;
+        let reused = digests::pair(baseline, &[after(side)], &shared.case)?;
         if is_suspect(&reused) {
             return Ok(reused);
         }

@@ -14,7 +14,7 @@ use crate::program::PROGRAM;
 use crate::progress::Progress;
 use crate::project::git::{Revision, git};
 use crate::run::revisions::Revisions;
-use crate::run::{Limits, ModeSpec, Side};
+use crate::run::{ModeSpec, Side};
 use crate::verdict::results::Results;
 
 const SHORT_HASH: usize = 10;
@@ -25,7 +25,6 @@ pub struct Bisection<'a> {
     pub scenario: &'a Arc<Scenario>,
     pub golden: Golden,
     pub revisions: Revisions<'a>,
-    pub limits: &'a Limits,
     pub progress: &'a dyn Progress,
     /// By commit.
     pub tried: HashMap<String, Trial>,
@@ -166,7 +165,7 @@ impl Bisection<'_> {
     /// Plays twice, since a commit that does not repeat may match the golden by luck.
     fn play(&self, side: &Side) -> Result<Trial> {
         let again = [side.with(ModeSpec::REPEATED)];
-        let all = Batch::play_scenario(side, &again, self.scenario, self.limits)?;
+        let all = Batch::play_scenario(side, &again, self.scenario)?;
         let matches = all.beside_golden(self.scenario, &self.golden)?.is_alike();
         Ok(match matches && all.faults().next().is_none() {
             true => Trial::Reproduces,

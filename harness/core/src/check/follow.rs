@@ -38,7 +38,7 @@ pub fn watch(
             prints: Some(&prints),
             ..Watch::default()
         };
-        let run = Stream::open(side, &[case], watch, &checker.limits);
+        let run = Stream::open(side, &[case], watch);
         drop(prints);
         read(
             Reader::new(run?).with_states(window, 0),

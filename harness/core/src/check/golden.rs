@@ -137,7 +137,7 @@ impl Checker<'_> {
         else {
             return Ok((conclusion, Vec::new()));
         };
-        let batch = &Batch::play_scenario(context.baseline, &[], &scenario, &self.limits)?;
+        let batch = &Batch::play_scenario(context.baseline, &[], &scenario)?;
         // The edit may well be for an input that the engine no longer takes.
         if batch.golden(&scenario, golden.rules).is_some() {
             let scenario = &scenario;
@@ -270,11 +270,11 @@ impl Checker<'_> {
             ..
         } = check;
         let old = Side::plain(&self.revisions.adapter(revision)?);
-        let alone = Batch::play_scenario(&old, &[], scenario, &self.limits)?;
+        let alone = Batch::play_scenario(&old, &[], scenario)?;
         if !alone.beside_golden(scenario, golden)?.is_alike() {
             return Ok(Replayed::Unexplained("plays it differently too".into()));
         }
-        let beside = Batch::play_scenario(context.baseline, &[old], scenario, &self.limits)?;
+        let beside = Batch::play_scenario(context.baseline, &[old], scenario)?;
         let findings = beside.findings(self.diagnose, *context)?;
         let layout = |tally: &Tally| match tally.conclusion("") {
             Conclusion::Same(agreement) if tally.changed_layout => Some(agreement),

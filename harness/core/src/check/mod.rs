@@ -56,7 +56,7 @@ pub struct Checker<'a> {
     /// The workspace's scenarios. `reused` plays one first, and a search learns from them.
     pub neighbours: Vec<Arc<Scenario>>,
     pub revisions: Revisions<'a>,
-    pub limits: Limits,
+    pub limits: Arc<Limits>,
     pub progress: &'a dyn Progress,
     diagnose: Diagnose,
     overlays: overlays::Overlays,
@@ -77,7 +77,7 @@ impl<'a> Checker<'a> {
         workspace: &Arc<Workspace>,
         history: &'a History,
         platforms: Platforms,
-        limits: Limits,
+        limits: Arc<Limits>,
         progress: &'a dyn Progress,
         diagnose: Diagnose,
     ) -> Self {
@@ -154,7 +154,6 @@ impl<'a> Checker<'a> {
             baseline,
             workspace: &self.workspace,
             rules: offer.expect("checked when scenarios were chosen").rules,
-            limits: &self.limits,
             progress: self.progress,
         }
     }

@@ -1,5 +1,6 @@
 //! How the command line asks to play, and on which platforms.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -22,16 +23,16 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn limits(&self, workspace: &Workspace) -> Result<Limits> {
+    pub fn limits(&self, workspace: &Workspace) -> Result<Arc<Limits>> {
         let scratch = workspace.target_dir.join("driftless");
         std::fs::create_dir_all(&scratch).map_err(|error| Error::io("create", &scratch, error))?;
-        Ok(Limits {
+        Ok(Arc::new(Limits {
             timeout: self.timeout,
             memory_mib: self.memory_mib,
             scratch,
             diagnoses: self.diagnoses,
             accepted: workspace.settings.accept.clone().into(),
-        })
+        }))
     }
 
     /// The platforms that were named, or else all.

@@ -1,6 +1,5 @@
 //! The files that modes `line-endings` and `leftovers` show a run in place of the real ones.
 
-use crate::model::mode::Mode;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Checker;
 use crate::error::{Error, Result};
+use crate::model::mode::Mode;
 use crate::os::files;
 use crate::os::scratch::ScratchFolder;
 use crate::passes::digests::{self, Played};
@@ -137,7 +137,7 @@ impl Checker<'_> {
                 converted.into_iter().map(|it| it.0).collect(),
             ));
             Ok(Some(Side::live(
-                &adapter.built_as(kind, &self.limits, self.progress)?,
+                &adapter.built_as(kind, self.progress)?,
                 spec,
             )))
         })
@@ -207,7 +207,7 @@ impl Checker<'_> {
             let cases = Vec::from_iter(own.filter_map(|it| it.cases().next()));
             let side = Side::live(adapter, ModeSpec::SPARSE);
             let left = |cases| {
-                let played = digests::baseline(&side, cases, &self.limits)?;
+                let played = digests::baseline(&side, cases)?;
                 Ok(played.iter().find_map(left_by))
             };
             // Most engines write nothing, and one process shows that.

@@ -12,12 +12,11 @@ use crate::model::scenario::Case;
 use crate::passes::digests::{self, Played};
 use crate::plan::comparison::Subject;
 use crate::run::bundle::{MAX_STATE_TICKS, PlatformRuns, StoredRun, Writer};
-use crate::run::{Adapter, Event, Limits, Side, Stream, Watch};
+use crate::run::{Adapter, Event, Side, Stream, Watch};
 
 /// Plays cases, and hands their digests and states to a bundle's writer.
 pub struct Recorder<'a> {
     pub writer: &'a Writer<'a>,
-    pub limits: &'a Limits,
 }
 
 impl Recorder<'_> {
@@ -46,7 +45,7 @@ impl Recorder<'_> {
         let mut runs = BTreeMap::new();
         let mut done = 0;
         while done < cases.len() {
-            let (all, _) = digests::play(side, &[], &cases[done..], self.limits)?;
+            let (all, _) = digests::play(side, &[], &cases[done..])?;
             let mut stream = None;
             for played in &all {
                 let states = self.states(side, played, &cases[done..], &mut stream)?;
@@ -75,7 +74,7 @@ impl Recorder<'_> {
                     states: Some((0, MAX_STATE_TICKS)),
                     ..Watch::default()
                 };
-                Stream::open(side, &Vec::from_iter(rest), watch, self.limits)?
+                Stream::open(side, &Vec::from_iter(rest), watch)?
             }
         };
         let mut packer = self.writer.packer();

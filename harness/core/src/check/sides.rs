@@ -16,7 +16,9 @@ impl Checker<'_> {
     pub fn baseline(&self, run: &Run) -> Result<Side> {
         let mut recorded = self.platforms.recorded.iter();
         match recorded.find(|it| it.name == run.platform) {
-            Some(recorded) if self.adapter(run).is_err() => Ok(Side::bundle(recorded)),
+            Some(recorded) if self.adapter(run).is_err() => {
+                Ok(Side::bundle(recorded, &self.limits))
+            }
             _ => self.adapter(run).map(Side::plain),
         }
     }
@@ -37,7 +39,7 @@ impl Checker<'_> {
                 let witnesses = played[0].case.scenario.witnesses.iter();
                 return Ok(witnesses
                     .filter(|it| it.run() == *other)
-                    .map(Side::session)
+                    .map(|it| Side::session(it, &self.limits))
                     .collect());
             }
             (Mode::Golden, _) => return Ok(Vec::new()),
@@ -58,7 +60,7 @@ impl Checker<'_> {
                 });
                 return Ok(built
                     .into_iter()
-                    .chain(recorded.map(Side::bundle))
+                    .chain(recorded.map(|it| Side::bundle(it, &self.limits)))
                     .collect());
             }
             (Mode::LineEndings, _) => return self.line_endings(self.adapter(other)?, played),

@@ -44,9 +44,9 @@ impl Checker<'_> {
         effort: Effort,
     ) -> Result<Batch> {
         let baseline = self.baseline(&planned[0].baseline)?;
-        let mut played = digests::baseline(&baseline, cases, &self.limits)?;
+        let mut played = digests::baseline(&baseline, cases)?;
         if (planned.iter()).any(|it| it.is_pending() && it.other.mode.row().needs_observing) {
-            observed::add_uses(&baseline, &mut played, &self.limits)?;
+            observed::add_uses(&baseline, &mut played)?;
         }
         let (mut sides, mut unplayed) = (Vec::<Side>::new(), Vec::new());
         for comparison in planned.iter().filter(|it| it.is_pending()) {
@@ -60,7 +60,7 @@ impl Checker<'_> {
                 Err(error) => unplayed.push(Tally::failed(comparison.other.clone(), error)),
             }
         }
-        let mut batch = Batch::compare(&baseline, played, &sides, cases, &self.limits)?;
+        let mut batch = Batch::compare(&baseline, played, &sides, cases)?;
         batch.tallies.extend(unplayed);
         if batch.suspects.is_empty() && batch.cases.iter().all(|case| case.never_changed) {
             self.require_values(&baseline, &cases[0])?;
@@ -149,7 +149,7 @@ impl Checker<'_> {
 
     /// Refuses a state that holds no value. Any two runs agree on a state such as `()`.
     fn require_values(&self, baseline: &Side, case: &Case) -> Result<()> {
-        match states::at(baseline, case, 0, &self.limits)? {
+        match states::at(baseline, case, 0)? {
             Some(state) if !compare::has_values(&state) => Err(Error::Unable(format!(
                 "the state of {} holds no value, so there is nothing to compare; return the game's state from `state`",
                 case.script.simulation

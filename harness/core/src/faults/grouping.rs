@@ -8,7 +8,7 @@ use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::passes::digests::{self, Played};
 use crate::passes::retry::Retry;
-use crate::run::{Limits, ModeSpec, Side, Watch};
+use crate::run::{ModeSpec, Side, Watch};
 
 /// How often the baseline is played again to see whether it repeats, if the ticks allow.
 const REPEATS: u64 = 8;
@@ -21,7 +21,7 @@ struct Drift {
 }
 
 /// Every fault of a case, with its fields.
-pub fn of(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault>> {
+pub fn of(baseline: &Side, played: &Played) -> Result<Vec<Fault>> {
     let ended = &played.record.ended;
     let own_failure = ended.end.failure().cloned().map(Kind::Failure);
     let mut faults = Vec::from_iter(own_failure.map(|it| Fault::new(baseline, ended.tick, it)));
@@ -29,7 +29,7 @@ pub fn of(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault
     for (side, divergence) in played.divergences() {
         match &divergence.how {
             How::Ending(End::Failed(_)) => {
-                let fault = locate(baseline, side, divergence, played, limits)?;
+                let fault = locate(baseline, side, divergence, played)?;
                 merge(&mut faults, fault);
             }
             How::Ending(End::Complete) if ended.end.is_failure() => {}
@@ -40,21 +40,21 @@ pub fn of(baseline: &Side, played: &Played, limits: &Limits) -> Result<Vec<Fault
         }
     }
     if let Some(until) = drifts.iter().map(|it| it.divergence.tick).max() {
-        drifts.extend(repeat(baseline, played, until, limits)?);
+        drifts.extend(repeat(baseline, played, until)?);
     }
-    faults.extend(of_drifts(baseline, drifts, played, limits)?);
+    faults.extend(of_drifts(baseline, drifts, played)?);
     faults.sort_by_key(|fault| fault.tick);
     Ok(faults)
 }
 
 /// Plays the baseline a few more times, and gives its own drifts. One repeat can agree by luck, and
 /// the blame would then fall on a platform or a mode.
-fn repeat(baseline: &Side, played: &Played, until: u64, limits: &Limits) -> Result<Vec<Drift>> {
+fn repeat(baseline: &Side, played: &Played, until: u64) -> Result<Vec<Drift>> {
     if baseline.adapter().is_none() || played.record.ended.end.is_failure() {
         return Ok(Vec::new());
     }
     let side = baseline.with(ModeSpec::REPEATED);
-    let again = || digests::again(&side, played, Watch::default(), until, limits);
+    let again = || digests::again(&side, played, Watch::default(), until);
     let all = Retry::times(REPEATS.min(REPEATED_TICKS / until.max(1))).all(again)?;
     let is_drift = |it: &Divergence| !matches!(it.how, How::Ending(End::Failed(_)));
     let drift = |divergence| Drift {
@@ -70,12 +70,7 @@ fn repeat(baseline: &Side, played: &Played, until: u64, limits: &Limits) -> Resu
 }
 
 /// A drift that only follows from another gets no fault, and is listed under the other's.
-fn of_drifts(
-    baseline: &Side,
-    mut drifts: Vec<Drift>,
-    played: &Played,
-    limits: &Limits,
-) -> Result<Vec<Fault>> {
+fn of_drifts(baseline: &Side, mut drifts: Vec<Drift>, played: &Played) -> Result<Vec<Fault>> {
     let baseline_repeats = drifts.iter().all(|it| it.side.mode() != Mode::Repeated);
     drifts.sort_by_key(|it| it.rank(baseline_repeats));
     let onsets = Vec::from_iter(drifts.iter().map(Drift::onset));
@@ -98,7 +93,7 @@ fn of_drifts(
         match located.iter_mut().find(|it| varies || is_twin(it.0, &it.1)) {
             Some((_, fault)) => fault.sides.push(side.clone()),
             None => {
-                let fault = locate(baseline, side, divergence, played, limits)?;
+                let fault = locate(baseline, side, divergence, played)?;
                 located.push((divergence, fault));
             }
         }

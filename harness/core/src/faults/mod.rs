@@ -15,7 +15,7 @@ use crate::language::Workspace;
 use crate::model::finding::Finding;
 use crate::passes::digests::Played;
 use crate::progress::Progress;
-use crate::run::{Limits, Side};
+use crate::run::Side;
 
 /// Makes a fault's finding, with its cause and its line. It never changes a verdict.
 pub type Diagnose = fn(&Fault, &Played, Context<'_>) -> Result<Finding>;
@@ -27,6 +27,5 @@ pub struct Context<'a> {
     /// The working tree.
     pub workspace: &'a Workspace,
     pub rules: u32,
-    pub limits: &'a Limits,
     pub progress: &'a dyn Progress,
 }

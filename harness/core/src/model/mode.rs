@@ -105,7 +105,7 @@ modes! {
     /// With the other line ending in text assets.
     LineEndings => Row { capability: None, ..OBSERVED },
     /// With the files that a run leaves behind.
-    Leftovers => Row { needs_later_ticks: true, ..OBSERVED },
+    Leftovers => Row { needs_later_ticks: true, capability: None, ..OBSERVED },
     /// With the float control word that a run leaves behind.
     FloatControl => Row { needs_later_ticks: true, capability: Some(Capability::Variations), ..SHARED },
     /// With system maths moved by one unit in the last place.

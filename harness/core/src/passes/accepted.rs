@@ -7,12 +7,17 @@ use crate::error::Result;
 use crate::model::accept::Accept;
 use crate::model::mode::Mode;
 use crate::model::scenario::Case;
-use crate::run::{Limits, Side};
+use crate::run::Side;
 
 /// The entries of `accept` that cover this side of this case.
-pub fn entries(side: &Side, case: &Case, limits: &Limits) -> Vec<Accept> {
+pub fn entries(side: &Side, case: &Case) -> Vec<Accept> {
     let covers = |it: &&Accept| it.covers(&case.script.simulation, &side.run());
-    limits.accepted.iter().filter(covers).cloned().collect()
+    side.limits
+        .accepted
+        .iter()
+        .filter(covers)
+        .cloned()
+        .collect()
 }
 
 /// What a divergence comes to. If it is in accepted fields, the rest of the run is compared by
@@ -22,9 +27,8 @@ pub(super) fn judge(
     side: &Side,
     case: &Case,
     divergence: Divergence,
-    limits: &Limits,
 ) -> Result<Match> {
-    let (whole, fields): (Vec<_>, Vec<_>) = entries(side, case, limits)
+    let (whole, fields): (Vec<_>, Vec<_>) = entries(side, case)
         .into_iter()
         .partition(|it| it.field.is_none());
     if !whole.is_empty() {
@@ -37,13 +41,8 @@ pub(super) fn judge(
             _ => Retry::times(1),
         };
         let attempt = |nth| {
-            let found = states::recheck(
-                baseline,
-                &retry::racing(side, nth),
-                case,
-                divergence.tick,
-                limits,
-            )?;
+            let found =
+                states::recheck(baseline, &retry::racing(side, nth), case, divergence.tick)?;
             Ok(matches!(found, Match::Diverged(_) | Match::Accepted(_)).then_some(found))
         };
         if let Some(found) = retry.until_shown(attempt)? {

@@ -1,7 +1,7 @@
 //! The first pass: the baseline's digests are kept, and every other side is compared with them.
 
-use crate::model::mode::Mode;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Uses;
@@ -11,11 +11,12 @@ use super::tally::Tally;
 use super::{exemptions, shared_runs};
 use crate::compare::{self, Divergence, How, Match, Reader, Record};
 use crate::error::{Error, Result};
+use crate::model::mode::Mode;
 use crate::model::run::{End, Failure};
 use crate::model::scenario::Case;
 use crate::model::trajectory::Trajectory;
 use crate::os::sandbox::Written;
-use crate::run::{Event, Limits, Side, Stream, Watch};
+use crate::run::{Event, Side, Stream, Watch};
 
 /// Of a batch, every so many cases are continued on another platform from a save.
 const RESUME_EVERY: usize = 16;
@@ -91,27 +92,21 @@ impl Followed for Match {
 /// Plays a batch on every side, and counts for each side how that went. A side that cannot run has
 /// an error in its tally, and the others go on. There are fewer results than cases if the baseline
 /// fails again and again.
-pub fn play(
-    baseline: &Side,
-    sides: &[Side],
-    cases: &[Case],
-    limits: &Limits,
-) -> Result<(Vec<Played>, Vec<Tally>)> {
-    let mut played = self::baseline(baseline, cases, limits)?;
-    let tallies = others(baseline, &mut played, sides, cases.len(), limits)?;
+pub fn play(baseline: &Side, sides: &[Side], cases: &[Case]) -> Result<(Vec<Played>, Vec<Tally>)> {
+    let mut played = self::baseline(baseline, cases)?;
+    let tallies = others(baseline, &mut played, sides, cases.len())?;
     Ok((played, tallies))
 }
 
 /// Plays a batch on the baseline alone, and keeps its digests.
-pub fn baseline(side: &Side, cases: &[Case], limits: &Limits) -> Result<Vec<Played>> {
+pub fn baseline(side: &Side, cases: &[Case]) -> Result<Vec<Played>> {
     let runner = Runner {
         side,
         watch: Watch::default(),
-        limits,
-        impatient: limits.clone(),
+        patience: Duration::MAX,
     };
     runner.each_case(&Vec::from_iter(cases), |index, stream| {
-        keep(&cases[index], stream, limits)
+        keep(&cases[index], stream, &side.limits.scratch)
     })
 }
 
@@ -129,7 +124,6 @@ pub fn others(
     played: &mut [Played],
     sides: &[Side],
     owed: usize,
-    limits: &Limits,
 ) -> Result<Vec<Tally>> {
     // A release's saves are loaded only for the cases that it has been seen to play.
     let (loaders, others): (Vec<_>, Vec<_>) = sides
@@ -139,7 +133,7 @@ pub fn others(
     let mut tallies = BTreeMap::new();
     for stage in [others, loaders] {
         let (indexes, sides): (Vec<_>, Vec<_>) = stage.into_iter().unzip();
-        let answers = shared_runs::compare(baseline, &sides, played, limits)?;
+        let answers = shared_runs::compare(baseline, &sides, played)?;
         for (index, (side, SideResults { due, results })) in indexes.into_iter().zip(answers) {
             let mut tally = Tally::new(side.run(), due.len() + owed - played.len());
             match results {
@@ -161,8 +155,8 @@ pub fn others(
 }
 
 /// Plays one case. It is an error if a side cannot run.
-pub fn pair(baseline: &Side, sides: &[Side], case: &Case, limits: &Limits) -> Result<Played> {
-    let (mut played, tallies) = play(baseline, sides, std::slice::from_ref(case), limits)?;
+pub fn pair(baseline: &Side, sides: &[Side], case: &Case) -> Result<Played> {
+    let (mut played, tallies) = play(baseline, sides, std::slice::from_ref(case))?;
     match tallies.into_iter().find_map(|tally| tally.error) {
         Some(error) => Err(error),
         None => Ok(played.remove(0)),
@@ -170,14 +164,8 @@ pub fn pair(baseline: &Side, sides: &[Side], case: &Case, limits: &Limits) -> Re
 }
 
 /// Plays a case once more, as far as tick `until`, and compares it with the first pass's baseline.
-pub fn again(
-    side: &Side,
-    played: &Played,
-    watch: Watch,
-    until: u64,
-    limits: &Limits,
-) -> Result<Option<Divergence>> {
-    let mut theirs = Reader::new(Stream::open(side, &[&played.case], watch, limits)?);
+pub fn again(side: &Side, played: &Played, watch: Watch, until: u64) -> Result<Option<Divergence>> {
+    let mut theirs = Reader::new(Stream::open(side, &[&played.case], watch)?);
     let found = compare::runs(&mut played.record.reader(), &mut theirs, until)?;
     Ok(found.divergence().cloned())
 }
@@ -197,17 +185,13 @@ pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Sid
             let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
             at_home || index.is_multiple_of(RESUME_EVERY)
         }
+        _ if side.spec.is_first_start() => index < ALONE || index.is_multiple_of(ALONE),
         _ => true,
     }
 }
 
 /// Plays these cases on one side. There are fewer results than cases if the side is at fault.
-pub(super) fn compare_all(
-    baseline: &Side,
-    side: &Side,
-    all: &[&Played],
-    limits: &Limits,
-) -> Result<Vec<Match>> {
+pub(super) fn compare_all(baseline: &Side, side: &Side, all: &[&Played]) -> Result<Vec<Match>> {
     let cases: Vec<&Case> = all.iter().map(|played| &played.case).collect();
     // Where the baseline has failed, this side is likely to, and need not wait for it twice.
     let flush_every_tick = matches!(all, [only] if only.is_fault());
@@ -216,47 +200,38 @@ pub(super) fn compare_all(
         .map(|played| played.took)
         .max()
         .unwrap_or_default();
-    let timeout = (slowest * PATIENCE_FACTOR)
-        .max(MIN_PATIENCE)
-        .min(limits.timeout);
     let runner = Runner {
         side,
         watch: Watch {
             flush_every_tick,
             ..Watch::default()
         },
-        limits,
-        impatient: Limits {
-            timeout,
-            ..limits.clone()
-        },
+        patience: (slowest * PATIENCE_FACTOR).max(MIN_PATIENCE),
     };
     runner.each_case(&cases, |index, stream| {
         let case = cases[index];
         // A session is at hand, and has gaps that a trajectory cannot.
         let mut ours = match baseline.witness() {
-            Some(_) => Reader::new(Stream::open(baseline, &[case], Watch::default(), limits)?),
+            Some(_) => Reader::new(Stream::open(baseline, &[case], Watch::default())?),
             None => all[index].record.reader(),
         };
         let found = compare::runs(&mut ours, &mut Reader::new(stream), u64::MAX)?;
         match found {
-            Match::Diverged(divergence) => {
-                exemptions::weigh(baseline, side, case, divergence, limits)
-            }
+            Match::Diverged(divergence) => exemptions::weigh(baseline, side, case, divergence),
             found => Ok(found),
         }
     })
 }
 
 /// Keeps one run of the baseline.
-fn keep(case: &Case, stream: &mut Stream, limits: &Limits) -> Result<Played> {
+fn keep(case: &Case, stream: &mut Stream, scratch: &Path) -> Result<Played> {
     let began = Instant::now();
-    let mut trajectory = Trajectory::new(case.script.ticks, &limits.scratch);
+    let mut trajectory = Trajectory::new(case.script.ticks, scratch);
     let (mut checkpoints, mut uses) = (None, Uses::default());
     let ended = loop {
         match stream.event()? {
             Event::Digests(_, digests) => (trajectory.extend(&digests))
-                .map_err(|error| Error::io("keep a trajectory in", &limits.scratch, error))?,
+                .map_err(|error| Error::io("keep a trajectory in", scratch, error))?,
             Event::Checkpoints(summary) => checkpoints = Some(summary),
             Event::Uses(these) => uses = these,
             Event::End(ended) => break ended,

@@ -11,7 +11,7 @@ use crate::model::finding::Cause;
 use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::model::scenario::Case;
-use crate::run::{Limits, ModeSpec, Player, Side};
+use crate::run::{ModeSpec, Player, Side};
 
 /// What a divergence in the first pass comes to. Finding out may take further runs.
 pub(super) fn weigh(
@@ -19,24 +19,23 @@ pub(super) fn weigh(
     side: &Side,
     case: &Case,
     divergence: Divergence,
-    limits: &Limits,
 ) -> Result<Match> {
     if side.mode() == Mode::Plain && side.revision() != baseline.revision() {
-        return other_revision(baseline, side, case, divergence, limits);
+        return other_revision(baseline, side, case, divergence);
     }
     if side.run().saved_by.is_some() {
-        return old_save(side, case, divergence, limits);
+        return old_save(side, case, divergence);
     }
     match (&divergence.how, side.witness()) {
         (How::Ending(end), _) if is_excused_by_clock(&side.spec, end) => {
             Ok(Match::Unplayable(end.clone()))
         }
         (How::Digest(_), Some(witness))
-            if session::has_other_layout(baseline, witness, case, divergence.tick, limits)? =>
+            if session::has_other_layout(baseline, witness, case, divergence.tick)? =>
         {
             Ok(Match::Unplayable(End::Complete))
         }
-        _ => accepted::judge(baseline, side, case, divergence, limits),
+        _ => accepted::judge(baseline, side, case, divergence),
     }
 }
 
@@ -45,10 +44,9 @@ fn other_revision(
     side: &Side,
     case: &Case,
     mut divergence: Divergence,
-    limits: &Limits,
 ) -> Result<Match> {
     if let How::Digest(_) = divergence.how {
-        match states::recheck(baseline, side, case, divergence.tick, limits)? {
+        match states::recheck(baseline, side, case, divergence.tick)? {
             Match::Diverged(later) => divergence = later,
             found @ (Match::Layout(_) | Match::Rejected) => return Ok(found),
             // No layout explains the first pass, so its drift stands.
@@ -81,7 +79,7 @@ fn is_excused_by_clock(spec: &ModeSpec, end: &End) -> bool {
 
 /// Judges a run from a release's save that differs from the unbroken run. It may refuse the save
 /// under a raised version, and it may lack what the release did not save either.
-fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -> Result<Match> {
+fn old_save(side: &Side, case: &Case, divergence: Divergence) -> Result<Match> {
     let (Some(loader), Some(saver)) = (side.adapter(), side.saver()) else {
         return Ok(Match::Diverged(divergence));
     };
@@ -95,7 +93,7 @@ fn old_save(side: &Side, case: &Case, divergence: Divergence, limits: &Limits) -
         }
         How::Digest(_) => {
             let release = Side::live(saver, side.spec.clone());
-            match states::recheck(side, &release, case, divergence.tick, limits)? {
+            match states::recheck(side, &release, case, divergence.tick)? {
                 Match::Same(agreement) | Match::Layout(agreement) => Match::Layout(agreement),
                 _ => Match::Diverged(divergence),
             }

@@ -3,13 +3,15 @@
 //! The baseline is the engine as it ships, with nothing there to see that. So it is played once more
 //! with the shim, and with hardly any digests.
 
+use std::time::Duration;
+
 use driftless::protocol::{Capability, Uses};
 
 use super::digests::Played;
 use super::runner::{Followed, Runner};
 use crate::error::Result;
 use crate::model::run::{Ended, Event, Failure};
-use crate::run::{Limits, ModeSpec, Side, Stream, Watch};
+use crate::run::{ModeSpec, Side, Stream, Watch};
 
 /// Without digests it shows no progress for many ticks, so it gets this many times what the baseline
 /// took, beside the time limit.
@@ -40,13 +42,9 @@ impl Followed for Observed {
 }
 
 /// Adds what the shim sees to the uses of each case. One that has failed gets no self-checks anyway.
-pub fn add_uses(baseline: &Side, played: &mut [Played], limits: &Limits) -> Result<()> {
+pub fn add_uses(baseline: &Side, played: &mut [Played]) -> Result<()> {
     let sound = Vec::from_iter(played.iter_mut().filter(|it| !it.is_fault()));
-    let seen = uses(
-        baseline,
-        &Vec::from_iter(sound.iter().map(|it| &**it)),
-        limits,
-    )?;
+    let seen = uses(baseline, &Vec::from_iter(sound.iter().map(|it| &**it)))?;
     for (Played { uses, .. }, seen) in sound.into_iter().zip(seen) {
         (uses.clock, uses.date) = (seen.clock, seen.date);
         (uses.listing, uses.threads) = (seen.listing, seen.threads);
@@ -55,12 +53,8 @@ pub fn add_uses(baseline: &Side, played: &mut [Played], limits: &Limits) -> Resu
     Ok(())
 }
 
-pub fn starts_threads(baseline: &Side, played: &Played, limits: &Limits) -> Result<bool> {
-    let is_seen = || {
-        Ok(uses(baseline, &[played], limits)?
-            .iter()
-            .any(|it| it.threads))
-    };
+pub fn starts_threads(baseline: &Side, played: &Played) -> Result<bool> {
+    let is_seen = || Ok(uses(baseline, &[played])?.iter().any(|it| it.threads));
     match played.uses.threads {
         true => Ok(true),
         false => is_seen(),
@@ -68,23 +62,19 @@ pub fn starts_threads(baseline: &Side, played: &Played, limits: &Limits) -> Resu
 }
 
 /// One for each case, or none where there is no shim.
-fn uses(baseline: &Side, played: &[&Played], limits: &Limits) -> Result<Vec<Uses>> {
+fn uses(baseline: &Side, played: &[&Played]) -> Result<Vec<Uses>> {
     let can_see = (baseline.adapter()).is_some_and(|it| it.has(Capability::Interposes));
     let Some(slowest) = played.iter().map(|it| it.took).max().filter(|_| can_see) else {
         return Ok(Vec::new());
     };
-    let limits = &Limits {
-        timeout: limits.timeout.saturating_add(slowest * PATIENCE_FACTOR),
-        ..limits.clone()
-    };
+    let patient = |timeout: Duration| timeout.saturating_add(slowest * PATIENCE_FACTOR);
     let runner = Runner {
-        side: &baseline.with(ModeSpec::SPARSE),
+        side: &baseline.with(ModeSpec::SPARSE).with_timeout(patient),
         watch: Watch {
             observes: true,
             ..Watch::default()
         },
-        limits,
-        impatient: limits.clone(),
+        patience: Duration::MAX,
     };
     let cases = Vec::from_iter(played.iter().map(|it| &it.case));
     let mut all = (runner.each_case(&cases, |_, stream| read(stream))?).into_iter();

@@ -1,12 +1,13 @@
 //! Playing one side's cases in turn, in as few processes as their faults allow.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use crate::error::Result;
 use crate::model::finding::Cause;
 use crate::model::run::Failure;
 use crate::model::scenario::Case;
-use crate::run::{Limits, Player, Side, Stream, Watch};
+use crate::run::{Player, Side, Stream, Watch};
 
 /// A side stops after so many faults in a batch. There is a finding by then.
 const MAX_FAULTS: usize = 8;
@@ -27,10 +28,9 @@ pub trait Followed {
 pub(super) struct Runner<'a> {
     pub(super) side: &'a Side,
     pub(super) watch: Watch<'a>,
-    pub(super) limits: &'a Limits,
-    /// For a release that has hung before. A case that it gives up on is only left uncompared, and
+    /// The time limit of a release that has hung before. A case that it gives up on is only left uncompared, and
     /// the full limit for each would add up to hours.
-    pub(super) impatient: Limits,
+    pub(super) patience: Duration,
 }
 
 impl Runner<'_> {
@@ -79,11 +79,14 @@ impl Runner<'_> {
     }
 
     fn open(&self, cases: &[&Case]) -> Result<Stream> {
-        let limits = match self.has_hung() {
-            true => &self.impatient,
-            false => self.limits,
+        let patience = |full: Duration| {
+            if self.has_hung() {
+                full.min(self.patience)
+            } else {
+                full
+            }
         };
-        Stream::open(self.side, cases, self.watch, limits)
+        Stream::open(&self.side.clone().with_timeout(patience), cases, self.watch)
     }
 
     /// Digests wait in a buffer, so a crash or a hang is played again, flushing every tick.
@@ -101,9 +104,9 @@ impl Runner<'_> {
             flush_every_tick: true,
             ..self.watch
         };
-        let mut alone = Stream::open(self.side, &[case], watch, self.limits)?;
+        let mut alone = Stream::open(self.side, &[case], watch)?;
         let again = follow(&mut alone)?;
-        let was_only_slow = first.is_hang() && alone.slowest_batch() > self.limits.timeout / 2;
+        let was_only_slow = first.is_hang() && alone.slowest_batch() > self.side.limits.timeout / 2;
         let recurred = again.is_fault() || again.failure().is_some();
         Ok(if recurred || was_only_slow {
             again

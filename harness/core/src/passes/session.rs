@@ -7,16 +7,16 @@ use crate::compare;
 use crate::error::Result;
 use crate::model::scenario::Case;
 use crate::model::scenario::session::Witness;
-use crate::run::{Limits, Side};
+use crate::run::Side;
 
 /// A difference may have gone again by a later tick, so a few are tried.
 const TRIES: usize = 4;
 
-fn state(side: &Side, case: &Case, tick: u64, limits: &Limits) -> Result<Option<State>> {
+fn state(side: &Side, case: &Case, tick: u64) -> Result<Option<State>> {
     if let Some(witness) = side.witness() {
         return Ok(witness.state(tick));
     }
-    states::at(side, case, tick, limits)
+    states::at(side, case, tick)
 }
 
 /// The fields of the first state that the player kept from `tick` on.
@@ -25,7 +25,6 @@ pub fn fields(
     witness: &Witness,
     case: &Case,
     tick: u64,
-    limits: &Limits,
 ) -> Result<Result<Pair, NoFields>> {
     let is_shared = |kept: &u64| {
         baseline
@@ -34,7 +33,7 @@ pub fn fields(
     };
     for kept in witness.state_ticks(tick).filter(is_shared).take(TRIES) {
         let (Some(mut expected), Some(mut actual)) =
-            (state(baseline, case, kept, limits)?, witness.state(kept))
+            (state(baseline, case, kept)?, witness.state(kept))
         else {
             continue;
         };
@@ -69,7 +68,6 @@ pub(super) fn has_other_layout(
     witness: &Witness,
     case: &Case,
     tick: u64,
-    limits: &Limits,
 ) -> Result<bool> {
     let kept = witness.state_ticks(tick).next();
     let kept = kept.and_then(|tick| Some((tick, witness.state(tick)?)));
@@ -79,5 +77,5 @@ pub(super) fn has_other_layout(
     let renames = states::renames(baseline, case);
     let is_only_layout =
         |now: State| now != then && compare::layout_differences(&then, &now, &renames).is_empty();
-    Ok(state(baseline, case, tick, limits)?.is_some_and(is_only_layout))
+    Ok(state(baseline, case, tick)?.is_some_and(is_only_layout))
 }

@@ -2,7 +2,6 @@
 //!
 //! The first try of each mode shares one run, the second tries another, and so on.
 
-use crate::model::mode::Mode;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -12,7 +11,8 @@ use super::digests::{Played, SideResults, applies, compare_all};
 use super::runner::Followed;
 use crate::compare::Match;
 use crate::error::Result;
-use crate::run::{Limits, ModeSpec, Side};
+use crate::model::mode::Mode;
+use crate::run::{ModeSpec, Side};
 
 /// Shared runs are made so many at a time. After drift, the rest would only show it again.
 const WAVE: usize = 4;
@@ -20,7 +20,6 @@ const WAVE: usize = 4;
 struct Together<'a> {
     baseline: &'a Side,
     played: &'a [Played],
-    limits: &'a Limits,
 }
 
 /// Answers for each of `sides`, in order. Where it takes several to make a difference, the first of
@@ -29,13 +28,8 @@ pub(super) fn compare(
     baseline: &Side,
     sides: &[&Side],
     played: &[Played],
-    limits: &Limits,
 ) -> Result<Vec<(Side, SideResults)>> {
-    let together = Together {
-        baseline,
-        played,
-        limits,
-    };
+    let together = Together { baseline, played };
     let (runs, alone) = together.pack(sides);
     let mut answers = BTreeMap::new();
     let mut waves = runs.chunks(WAVE);
@@ -82,8 +76,7 @@ impl Together<'_> {
         let mut tries = BTreeMap::new();
         for (index, side) in sides.iter().enumerate() {
             // An accepted difference would hide those of the other modes in its run.
-            let is_accepted =
-                |it: &Played| !accepted::entries(side, &it.case, self.limits).is_empty();
+            let is_accepted = |it: &Played| !accepted::entries(side, &it.case).is_empty();
             if !side.spec.can_share() || self.played.first().is_some_and(is_accepted) {
                 alone.push(vec![index]);
                 continue;
@@ -105,7 +98,7 @@ impl Together<'_> {
     fn play(&self, side: &Side, due: Vec<usize>) -> SideResults {
         let cases = Vec::from_iter(due.iter().map(|&at| &self.played[at]));
         SideResults {
-            results: compare_all(self.baseline, side, &cases, self.limits),
+            results: compare_all(self.baseline, side, &cases),
             due,
         }
     }

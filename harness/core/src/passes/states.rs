@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::model::accept::Accept;
 use crate::model::finding::Plot;
 use crate::model::scenario::Case;
-use crate::run::{Event, Limits, Side, Stream, Watch};
+use crate::run::{Event, Side, Stream, Watch};
 
 /// How many ticks around the divergence have their states streamed.
 const MARGIN: u64 = 12;
@@ -52,18 +52,18 @@ pub enum NoFields {
 }
 
 /// Plays one run, with the states of the ticks in `window`.
-pub fn open(side: &Side, case: &Case, window: (u64, u64), limits: &Limits) -> Result<Stream> {
+pub fn open(side: &Side, case: &Case, window: (u64, u64)) -> Result<Stream> {
     let watch = Watch {
         states: Some(window),
         ..Watch::default()
     };
-    Stream::open(side, &[case], watch, limits)
+    Stream::open(side, &[case], watch)
 }
 
 /// One run's state at one tick.
-pub fn at(side: &Side, case: &Case, tick: u64, limits: &Limits) -> Result<Option<State>> {
+pub fn at(side: &Side, case: &Case, tick: u64) -> Result<Option<State>> {
     let window = (tick, tick);
-    let mut run = Reader::new(open(side, case, window, limits)?).with_states(window, 0);
+    let mut run = Reader::new(open(side, case, window)?).with_states(window, 0);
     Ok(run.seek(tick)?.and_then(|_| run.take_state()))
 }
 
@@ -73,12 +73,11 @@ pub fn fields(
     side: &Side,
     (case, played): (&Case, &Played),
     tick: u64,
-    limits: &Limits,
 ) -> Result<Result<Pair, NoFields>> {
     if let Some(witness) = side.witness() {
-        return super::session::fields(baseline, witness, case, tick, limits);
+        return super::session::fields(baseline, witness, case, tick);
     }
-    let mut excuses = Excuses::of(baseline, side, case, limits);
+    let mut excuses = Excuses::of(baseline, side, case);
     let mut window = (tick.saturating_sub(MARGIN), tick + MARGIN);
     // The margin serves only the plot, which is not worth two dozen large states.
     let (mut has_margin, is_large) = (true, Cell::new(false));
@@ -91,7 +90,7 @@ pub fn fields(
         };
         let stops = has_margin;
         let read = |side, window, history| {
-            let events = open(side, case, window, limits)?;
+            let events = open(side, case, window)?;
             let events = events.take_while(move |it| !stops || is_wanted(it));
             Ok(Reader::new(events).with_states(window, history))
         };
@@ -119,7 +118,7 @@ pub fn fields(
         Ok(None)
     };
     let mut found = Retry::FEW.until_shown(|_| attempt(side))?;
-    if found.is_none() && side.spec.can_share() && starts_threads(baseline, played, limits)? {
+    if found.is_none() && side.spec.can_share() && starts_threads(baseline, played)? {
         let retry = Retry::RACE.within(RACE_TIME);
         found = retry.until_shown(|nth| attempt(&retry::racing(side, nth)))?;
     }
@@ -128,16 +127,10 @@ pub fn fields(
 
 /// Plays two runs whose digests differ at `tick` again, and from there compares their states. It is
 /// [`Match::Same`] if their digests agree this time.
-pub(super) fn recheck(
-    baseline: &Side,
-    side: &Side,
-    case: &Case,
-    tick: u64,
-    limits: &Limits,
-) -> Result<Match> {
+pub(super) fn recheck(baseline: &Side, side: &Side, case: &Case, tick: u64) -> Result<Match> {
     let window = (tick, u64::MAX);
-    let read = |side| Ok(Reader::new(open(side, case, window, limits)?).with_states(window, 0));
-    let mut excuses = Excuses::of(baseline, side, case, limits);
+    let read = |side| Ok(Reader::new(open(side, case, window)?).with_states(window, 0));
+    let mut excuses = Excuses::of(baseline, side, case);
     let found = excuses.compare(&mut read(baseline)?, &mut read(side)?, tick, u64::MAX)?;
     let needed = excuses.accepted.into_iter().filter(|it| it.1);
     let needed = Vec::from_iter(needed.map(|it| it.0));
@@ -166,8 +159,8 @@ struct Excuses {
 }
 
 impl Excuses {
-    fn of(baseline: &Side, side: &Side, case: &Case, limits: &Limits) -> Self {
-        let accepted = super::accepted::entries(side, case, limits).into_iter();
+    fn of(baseline: &Side, side: &Side, case: &Case) -> Self {
+        let accepted = super::accepted::entries(side, case).into_iter();
         Self {
             renames: (side.revision() != baseline.revision()).then(|| renames(baseline, case)),
             accepted: accepted.map(|it| (it, false)).collect(),

@@ -12,18 +12,13 @@ use crate::error::{Error, Result};
 use crate::language::Workspace;
 use crate::model::scenario::Case;
 use crate::project::git::Repository;
-use crate::run::{Limits, Side};
+use crate::run::Side;
 
 /// Only so many files are tried one by one, or named.
 const MAX_TRIED_ALONE: usize = 32;
 
 /// Why `old` cannot be compared, if a file that it lacks explains how it played `case`.
-pub fn lacking_file(
-    baseline: &Side,
-    old: &Side,
-    case: &Case,
-    limits: &Limits,
-) -> Result<Option<Error>> {
+pub fn lacking_file(baseline: &Side, old: &Side, case: &Case) -> Result<Option<Error>> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let (Some(ours), Some(theirs), Some(label)) =
         (baseline.adapter(), old.adapter(), old.revision())
@@ -34,7 +29,7 @@ pub fn lacking_file(
     let mut lacking = lacking_files(&ours.workspace, &theirs.workspace)?;
     let agrees_with = |files: &[Lacking]| {
         let _links: Vec<_> = files.iter().map(Link::new).collect();
-        let played = digests::pair(baseline, std::slice::from_ref(old), case, limits)?;
+        let played = digests::pair(baseline, std::slice::from_ref(old), case)?;
         Ok::<_, Error>(matches!(&played.sides[..], [(_, it)] if it.is_alike()))
     };
     if lacking.is_empty() || !agrees_with(&lacking)? {

@@ -19,7 +19,7 @@ type Built = (Arc<Adapter>, Checkout);
 pub struct Revisions<'a> {
     workspace: Arc<Workspace>,
     history: &'a History,
-    limits: Limits,
+    limits: Arc<Limits>,
     progress: &'a dyn Progress,
     /// By label.
     built: Mutex<HashMap<String, Result<Built>>>,
@@ -29,7 +29,7 @@ impl<'a> Revisions<'a> {
     pub fn new(
         workspace: &Arc<Workspace>,
         history: &'a History,
-        limits: Limits,
+        limits: Arc<Limits>,
         progress: &'a dyn Progress,
     ) -> Self {
         Self {

@@ -1,9 +1,9 @@
 //! A language whose engines are a few lines in memory, so that tests need no compiler or process.
 
-use driftless::Digester;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use driftless::Digester;
 use driftless::protocol::{ENCODING, Hello, Offer, Script};
 use driftless::state::State;
 

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use super::bundle::Recorded;
-use super::{Adapter, Change, ModeSpec};
+use super::{Adapter, Change, Limits, ModeSpec};
 use crate::language::Traits;
 use crate::model::mode::Mode;
 use crate::model::run::Run;
@@ -28,39 +29,48 @@ pub enum Player {
 pub struct Side {
     pub player: Player,
     pub spec: ModeSpec,
+    pub limits: Arc<Limits>,
 }
 
 impl Side {
+    fn new(player: Player, limits: &Arc<Limits>) -> Self {
+        Self {
+            player,
+            spec: ModeSpec::PLAIN,
+            limits: Arc::clone(limits),
+        }
+    }
+
     pub fn live(adapter: &Arc<Adapter>, spec: ModeSpec) -> Self {
-        let player = Player::Live(Arc::clone(adapter));
-        Self { player, spec }
+        Self {
+            spec,
+            ..Self::plain(adapter)
+        }
     }
 
     pub fn plain(adapter: &Arc<Adapter>) -> Self {
-        Self::live(adapter, ModeSpec::PLAIN)
+        Self::new(Player::Live(Arc::clone(adapter)), &adapter.limits)
     }
 
     pub fn release(adapter: Arc<Adapter>) -> Self {
-        let has_hung = Arc::default();
-        Self {
-            player: Player::Release { adapter, has_hung },
-            spec: ModeSpec::PLAIN,
-        }
+        let (limits, has_hung) = (Arc::clone(&adapter.limits), Arc::default());
+        Self::new(Player::Release { adapter, has_hung }, &limits)
     }
 
-    pub fn bundle(recorded: &Arc<Recorded>) -> Self {
-        Self {
-            player: Player::Bundle(Arc::clone(recorded)),
-            spec: ModeSpec::PLAIN,
-        }
+    pub fn bundle(recorded: &Arc<Recorded>, limits: &Arc<Limits>) -> Self {
+        Self::new(Player::Bundle(Arc::clone(recorded)), limits)
     }
 
-    pub fn session(witness: &Arc<Witness>) -> Self {
+    pub fn session(witness: &Arc<Witness>, limits: &Arc<Limits>) -> Self {
         let traits = Arc::new(super::session::traits(witness.build.as_ref()));
-        Self {
-            player: Player::Session(Arc::clone(witness), traits),
-            spec: ModeSpec::PLAIN,
-        }
+        Self::new(Player::Session(Arc::clone(witness), traits), limits)
+    }
+
+    /// With another limit on how long it may go without progress.
+    #[must_use]
+    pub fn with_timeout(mut self, timeout: impl FnOnce(Duration) -> Duration) -> Self {
+        Arc::make_mut(&mut self.limits).timeout = timeout(self.limits.timeout);
+        self
     }
 
     pub fn witness(&self) -> Option<&Witness> {
@@ -71,8 +81,10 @@ impl Side {
     }
 
     pub fn with(&self, spec: ModeSpec) -> Self {
-        let player = self.player.clone();
-        Self { player, spec }
+        Self {
+            spec,
+            ..Self::new(self.player.clone(), &self.limits)
+        }
     }
 
     pub fn adapter(&self) -> Option<&Arc<Adapter>> {

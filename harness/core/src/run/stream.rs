@@ -5,7 +5,7 @@ use std::time::Duration;
 use driftless::protocol::{Focus, Meter, Probe};
 
 use super::process::Live;
-use super::{Event, Limits, Player, Prints, Side, session};
+use super::{Event, Player, Prints, Side, session};
 use crate::error::Result;
 use crate::model::scenario::Case;
 use crate::os::sandbox::Written;
@@ -39,7 +39,7 @@ pub enum Stream {
 }
 
 impl Stream {
-    pub fn open(side: &Side, cases: &[&Case], watch: Watch, limits: &Limits) -> Result<Self> {
+    pub fn open(side: &Side, cases: &[&Case], watch: Watch) -> Result<Self> {
         tracing::debug!(run = %side.run(), cases = cases.len(), states = ?watch.states, "playing");
         #[cfg(test)]
         if let Some(it) = side
@@ -52,7 +52,7 @@ impl Stream {
         }
         match &side.player {
             Player::Live(adapter) | Player::Release { adapter, .. } => {
-                let live = Live::open(adapter, &side.spec, cases, watch, limits)?;
+                let live = Live::open(adapter, &side.spec, cases, watch, &side.limits)?;
                 Ok(Self::Live(Box::new(live)))
             }
             Player::Session(witness, _) => {

@@ -15,7 +15,7 @@ use driftless_core::model::mode::Mode;
 use driftless_core::model::run::End;
 use driftless_core::model::scenario::truncated;
 use driftless_core::passes::accepted;
-use driftless_core::run::{Adapter, Event, Limits, ModeSpec, Side, Stream, Watch};
+use driftless_core::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 
 use super::align::{self, Kinship, Noise};
 use super::program::Program;
@@ -62,8 +62,8 @@ impl Experiments<'_> {
             Contrast::Sides | Contrast::HeapContents => (None, 1),
         };
         // Another revision's layout may differ on every tick, and so may an accepted field.
-        let differs_earlier = self.fault.is_revision()
-            || !accepted::entries(&sides[1], &self.played.case, self.context.limits).is_empty();
+        let differs_earlier =
+            self.fault.is_revision() || !accepted::entries(&sides[1], &self.played.case).is_empty();
         for _ in 0..tries {
             let [ours, theirs] = builds.play([0, 1], probe, !is_large)?;
             if !self.diverge(&ours, &theirs, differs_earlier) {
@@ -106,7 +106,7 @@ impl Experiments<'_> {
                 "the driftless library of {name} is too old to trace"
             )));
         }
-        match adapter.built_as(kind, self.context.limits, self.context.progress) {
+        match adapter.built_as(kind, self.context.progress) {
             Ok(built) if built.has(Capability::Trail) => Ok(built),
             Err(Error::Interrupted) => Err(Error::Interrupted),
             other => {
@@ -146,11 +146,8 @@ impl Experiments<'_> {
             &case.script,
             if is_whole { u64::MAX } else { tick },
         ));
-        let limits = Limits {
-            timeout: self.context.limits.timeout.saturating_mul(SLOWDOWN),
-            ..self.context.limits.clone()
-        };
-        Stream::open(side, &[&case], watch, &limits)
+        let side = &side.clone().with_timeout(|it| it.saturating_mul(SLOWDOWN));
+        Stream::open(side, &[&case], watch)
     }
 }
 

@@ -216,11 +216,8 @@ impl Lab {
             let plan = checker.platforms.plan_each_alone(&subjects, &options);
             let results = left_out.and(checker.carry_out(&plan)?);
             if verdict::errors(&results, Task::Record).is_empty() {
-                let (writer, limits) = (Writer::new(&checker.limits)?, &checker.limits);
-                let recorder = Recorder {
-                    writer: &writer,
-                    limits,
-                };
+                let writer = Writer::new(&checker.limits)?;
+                let recorder = Recorder { writer: &writer };
                 let source = identity::listing(&checker.workspace, None)?;
                 let manifest = Manifest {
                     platforms: vec![recorder.platform(&checker.platforms.built[0], &subjects)?],

@@ -36,8 +36,7 @@ pub struct Adapter {
     pub(super) version: Version,
     capabilities: Vec<String>,
     with_shim: OnceLock<Result<Vec<String>>>,
-    /// For that second handshake.
-    limits: Limits,
+    pub limits: Arc<Limits>,
     /// One for each [`BuildKind`], built when first asked for.
     other_kinds: Mutex<HashMap<BuildKind, Arc<Slot>>>,
 }
@@ -51,7 +50,7 @@ impl Adapter {
         platforms: &[String],
         kind: BuildKind,
         revision: Option<&str>,
-        limits: &Limits,
+        limits: &Arc<Limits>,
         progress: &dyn Progress,
         ready: &(dyn Fn(&Engine) + Sync),
     ) -> Result<Vec<Result<Arc<Self>, NoEngine>>> {
@@ -74,7 +73,7 @@ impl Adapter {
         platform: &str,
         kind: BuildKind,
         revision: Option<&str>,
-        limits: &Limits,
+        limits: &Arc<Limits>,
         progress: &dyn Progress,
     ) -> Result<Arc<Self>> {
         let names = [platform.to_owned()];
@@ -95,7 +94,7 @@ impl Adapter {
         workspace: &Arc<Workspace>,
         engine: Engine,
         revision: Option<&str>,
-        limits: &Limits,
+        limits: &Arc<Limits>,
     ) -> Result<Arc<Self>> {
         let (version, hello) = match () {
             #[cfg(test)]
@@ -115,20 +114,16 @@ impl Adapter {
             version,
             capabilities: hello.capabilities,
             with_shim: OnceLock::new(),
-            limits: limits.clone(),
+            limits: Arc::clone(limits),
             calls_maths: OnceLock::new(),
             other_kinds: Default::default(),
         }))
     }
 
     /// The same revision and platform, as another kind of build, such as a traced one.
-    pub fn built_as(
-        &self,
-        kind: BuildKind,
-        limits: &Limits,
-        progress: &dyn Progress,
-    ) -> Result<Arc<Self>> {
+    pub fn built_as(&self, kind: BuildKind, progress: &dyn Progress) -> Result<Arc<Self>> {
         let (platform, revision) = (&self.engine.platform, self.revision.as_deref());
+        let limits = &self.limits;
         let build = || Self::build_one(&self.workspace, platform, kind, revision, limits, progress);
         let mut slots = self.other_kinds.lock().expect("never held over a panic");
         let slot = Arc::clone(slots.entry(kind).or_default());
@@ -228,9 +223,9 @@ impl Adapter {
     }
 
     /// Asks for setups and inputs, with [`Request::Sample`] or [`Request::Invent`].
-    pub fn samples(&self, request: &Request, limits: &Limits) -> Result<Samples> {
+    pub fn samples(&self, request: &Request) -> Result<Samples> {
         let launch = Launch::plain(&self.engine, vec![self.version.encode(request)]);
-        let (mut guest, _) = Guest::start(&self.engine, launch, limits)?;
+        let (mut guest, _) = Guest::start(&self.engine, launch, &self.limits)?;
         match guest.reply(Awaited::Progress)? {
             Ok(Reply::Samples(samples)) => Ok(samples),
             Ok(_) => Err(guest.unable("the adapter answered out of turn")),

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::language::BuildKind;
 use crate::model::scenario::Case;
 use crate::progress::Progress;
-use crate::run::{Limits, ModeSpec, Side};
+use crate::run::{ModeSpec, Side};
 
 /// The library's function that is called before the tick.
 const BREAKPOINT: &str = "before_the_tick";
@@ -33,7 +33,6 @@ impl Debugger {
         side: &Side,
         case: &Case,
         tick: u64,
-        limits: &Limits,
         progress: &dyn Progress,
     ) -> Result<String> {
         let name = side.run();
@@ -44,7 +43,7 @@ impl Debugger {
                  choose a platform that runs directly"
             )));
         };
-        let adapter = adapter.built_as(BuildKind::TRACED, limits, progress)?;
+        let adapter = adapter.built_as(BuildKind::TRACED, progress)?;
         if !adapter.has(Capability::Pause) {
             return Err(Error::Unable(format!(
                 "the driftless library of {name} is too old to stop before a tick"
@@ -65,13 +64,13 @@ impl Debugger {
         let earlier = earlier.map(|it| Play::new(it, PlayOptions::new(PlayMode::Plain)));
         let mut plays = Vec::from_iter(earlier.chain([Play::new(&script, options)]));
         if let Some(saver) = side.saver()
-            && (tick <= case.script.ticks / 2 || resume(saver, &mut plays, limits)?.is_some())
+            && (tick <= case.script.ticks / 2 || resume(saver, &mut plays, &side.limits)?.is_some())
         {
             return Err(Error::Input(format!(
                 "{name} starts from a save made halfway, and does not play tick {tick}"
             )));
         }
-        let requests = save_requests(&adapter, &plays, &limits.scratch)?;
+        let requests = save_requests(&adapter, &plays, &side.limits.scratch)?;
 
         let mut command = adapter.engine.command();
         side.spec.adjust(&mut command);

@@ -1,6 +1,5 @@
 //! Playing cases on the instrumented build.
 
-use driftless_core::passes::tries;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,8 +13,9 @@ use driftless_core::model::mode::Mode;
 use driftless_core::model::run::Ended;
 use driftless_core::model::scenario::Case;
 use driftless_core::model::target::{System, Triple};
+use driftless_core::passes::tries;
 use driftless_core::progress::Progress;
-use driftless_core::run::{Adapter, Event, Limits, ModeSpec, Side, Stream, Watch};
+use driftless_core::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 use rayon::prelude::*;
 
 use super::map::{Count, Map};
@@ -39,7 +39,7 @@ pub struct Measured {
 }
 
 impl Instrumented {
-    pub fn build(plain: &Adapter, limits: &Limits, progress: &dyn Progress) -> Result<Self> {
+    pub fn build(plain: &Adapter, progress: &dyn Progress) -> Result<Self> {
         if !plain.has(Capability::Search) {
             return Err(Error::Unable(
                 "its driftless library is too old to be instrumented".to_owned(),
@@ -50,7 +50,7 @@ impl Instrumented {
                 "the counters of a Windows program cannot be read".to_owned(),
             ));
         }
-        let adapter = plain.built_as(BuildKind::Counted, limits, progress)?;
+        let adapter = plain.built_as(BuildKind::Counted, progress)?;
         let map = Map::of(&adapter.engine.binary)?;
         let meter = |only_new| Meter {
             sums: map.sums.clone(),
@@ -65,9 +65,9 @@ impl Instrumented {
     }
 
     /// All that each case runs in this mode.
-    pub fn each(&self, spec: ModeSpec, cases: &[Case], limits: &Limits) -> Result<Vec<Measured>> {
+    pub fn each(&self, spec: ModeSpec, cases: &[Case]) -> Result<Vec<Measured>> {
         let side = Side::live(&self.adapter, spec);
-        measure(&side, Some(&self.everything), cases, limits, None)
+        measure(&side, Some(&self.everything), cases, None)
     }
 
     /// How often the cases together run each region: as they are, and in each mode that calls the
@@ -76,7 +76,6 @@ impl Instrumented {
         &self,
         cases: impl IntoIterator<Item = Case>,
         is_played: impl Fn(Mode) -> bool,
-        limits: &Limits,
     ) -> Result<BTreeMap<Count, u64>> {
         let mut total = BTreeMap::new();
         for cases in check::batches(cases) {
@@ -95,7 +94,7 @@ impl Instrumented {
                     .into_iter()
                     .chain(modes.flat_map(|it| tries::of_rules(*it)))
                 {
-                    let measured = self.each(spec, cases, limits)?.into_iter();
+                    let measured = self.each(spec, cases)?.into_iter();
                     let sound = measured.filter(|it| !it.ended.end.is_failure());
                     for (count, times) in sound.flat_map(|it| it.hits.sums) {
                         *total.entry(count).or_default() += times;
@@ -114,7 +113,6 @@ pub fn measure(
     side: &Side,
     meter: Option<&Meter>,
     cases: &[Case],
-    limits: &Limits,
     deadline: Option<Instant>,
 ) -> Result<Vec<Measured>> {
     let share = |cases: &[Case]| {
@@ -125,7 +123,7 @@ pub fn measure(
                 meter,
                 ..Watch::default()
             };
-            let mut stream = Stream::open(side, &rest, watch, limits)?;
+            let mut stream = Stream::open(side, &rest, watch)?;
             for case in rest {
                 let Some(measured) = next(case, &mut stream, deadline)? else {
                     return Ok(all);
