@@ -38,6 +38,7 @@ mod interface;
 #[macro_use]
 mod real;
 
+mod linked_in;
 mod maths;
 mod run;
 mod trail;
@@ -79,6 +80,7 @@ unsafe extern "C" fn begin_run(plan: &Plan<'_>) {
             threads::begin_run(plan.schedule.copied());
         }
         maths::begin_run(plan.probe);
+        linked_in::take_over(plan.own_maths.items());
         trail::begin_run(plan.trail);
         run::begin(plan);
     });

@@ -53,6 +53,16 @@ fn narrow(function: &str, arguments: &[f64], result: f32) -> f32 {
     f32::from_bits(result.to_bits().wrapping_add_signed(step))
 }
 
+/// Calls the function that the engine would have called.
+macro_rules! original {
+    ($name:ident($($argument:expr),*) as $kind:ty) => {
+        match crate::linked_in::find(stringify!($name)) {
+            Some(own) => std::mem::transmute::<usize, $kind>(own)($($argument),*),
+            None => real!($name($($argument),*) as $kind),
+        }
+    };
+}
+
 macro_rules! stand_in {
     ($float:ty, $moved:ident, sincos $name:ident $sin:ident $cos:ident) => {
         const _: () = {
@@ -62,7 +72,7 @@ macro_rules! stand_in {
                 let mut results = (0.0, 0.0);
                 // SAFETY: the signature is C's, and its caller passes two writable floats.
                 unsafe {
-                    real!($name(x, &mut results.0, &mut results.1) as Real);
+                    original!($name(x, &mut results.0, &mut results.1) as Real);
                     *sin = $moved(stringify!($sin), &[x.into()], results.0);
                     *cos = $moved(stringify!($cos), &[x.into()], results.1);
                 }
@@ -75,7 +85,7 @@ macro_rules! stand_in {
             extern "C" fn moved($($argument: $float),+) -> $float {
                 // SAFETY: the function has this signature in every C library, and takes any float.
                 let result = unsafe {
-                    real!($name($($argument),+) as extern "C" fn($($argument: $float),+) -> $float)
+                    original!($name($($argument),+) as extern "C" fn($($argument: $float),+) -> $float)
                 };
                 $moved(stringify!($name), &[$($argument.into()),+], result)
             }

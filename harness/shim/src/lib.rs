@@ -11,8 +11,8 @@ macro_rules! sources {
 
 /// Each file's path from a common folder, and its text. The first is the crate's root.
 pub const SOURCES: &[(&str, &str)] = &sources! {
-    "lib.rs" "clock.rs" "entropy.rs" "files.rs" "listing.rs" "maths.rs" "real.rs" "run.rs" "threads.rs"
-    "trail/mod.rs" "trail/callbacks.rs" "trail/log.rs" "trail/memory.rs" "trail/thread.rs"
+    "lib.rs" "clock.rs" "entropy.rs" "files.rs" "linked_in.rs" "listing.rs" "maths.rs" "real.rs"
+    "run.rs" "threads.rs" "trail/mod.rs" "trail/callbacks.rs" "trail/log.rs" "trail/memory.rs" "trail/thread.rs"
 };
 
 /// Where, from that folder, it looks for the interface that it shares with the library.

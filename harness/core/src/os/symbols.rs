@@ -1,9 +1,9 @@
 //! Which functions a binary refers to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use object::{Object, ObjectSymbol};
+use object::{Object, ObjectSymbol, RelocationTarget};
 
 /// Those of `names` that an ELF binary imports. None for any other file.
 pub fn imports(binary: &Path, names: &[&str]) -> Vec<String> {
@@ -23,6 +23,24 @@ pub fn imports(binary: &Path, names: &[&str]) -> Vec<String> {
         .collect()
 }
 
+/// Where a position-independent ELF binary keeps a pointer to one of `names` that it defines itself,
+/// as an offset from its header.
+pub fn pointers_to(binary: &Path, names: &[&str]) -> Vec<(String, u64)> {
+    let bytes = std::fs::read(binary).unwrap_or_default();
+    let Ok(file) = object::File::parse(&*bytes) else {
+        return Vec::new();
+    };
+    let defined: BTreeMap<_, _> = (file.symbols().filter(ObjectSymbol::is_definition))
+        .filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?)))
+        .filter(|(_, name)| names.contains(name))
+        .collect();
+    let relocations = file.dynamic_relocations().into_iter().flatten();
+    relocations
+        .filter(|(_, it)| it.target() == RelocationTarget::Absolute)
+        .filter_map(|(place, it)| Some((defined.get(&(it.addend() as u64))?.to_string(), place)))
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -35,6 +53,15 @@ mod tests {
             imports(&this_test, &["no_such_function", "malloc"]),
             ["malloc"]
         );
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    fn a_pointer_to_a_function_of_the_binary_is_found() {
+        std::hint::black_box(std::hint::black_box(5_f64).cbrt());
+        let this_test = std::env::current_exe().unwrap();
+        let found = pointers_to(&this_test, &["cbrt", "malloc"]);
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it.0)), ["cbrt"]);
     }
 
     #[test]

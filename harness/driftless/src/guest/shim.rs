@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use super::protocol::shim::{Plan, Shim, Span, Trail};
+use super::protocol::shim::{OwnMaths, Plan, Shim, Span, Trail};
 use super::protocol::{Log, Phase, PlayOptions, Uses};
 use super::{float_control, trace};
 
@@ -49,6 +49,10 @@ pub(super) fn begin_run(options: &PlayOptions) {
         values: Span::of(&focus.values),
         float_control: control_word,
     });
+    let own_maths = Vec::from_iter(variations.own_maths.iter().map(|(name, offset)| OwnMaths {
+        name: Span::of(name.as_bytes()),
+        pointer: trace::header().wrapping_add(*offset as usize) as *mut usize,
+    }));
     let plan = Plan {
         probe: options.probe,
         clock: variations.clock.as_ref(),
@@ -56,11 +60,13 @@ pub(super) fn begin_run(options: &PlayOptions) {
         schedule: variations.schedule.as_ref(),
         limit: variations.limit.unwrap_or(u64::MAX),
         watched: Span::of(watched.as_bytes()),
+        own_maths: Span::of(&own_maths),
         trail: trail.as_ref(),
         note: trace::note_use,
         note_maths: trace::note_maths,
     };
-    // SAFETY: all that the spans were made of outlives the call.
+    // SAFETY: all that the spans were made of outlives the call, and the CLI has read the pointers'
+    // places from this binary.
     unsafe { (shim.begin_run)(&plan) }
 }
 

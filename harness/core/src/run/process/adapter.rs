@@ -32,6 +32,8 @@ pub struct Adapter {
     pub workspace: Arc<Workspace>,
     /// Whether its binary calls system maths, filled in when first needed.
     calls_maths: OnceLock<bool>,
+    /// Its pointers to such functions that it has linked in, likewise.
+    own_maths: OnceLock<Vec<(String, u64)>>,
     /// The protocol that its library speaks.
     pub(super) version: Version,
     capabilities: Vec<String>,
@@ -116,6 +118,7 @@ impl Adapter {
             with_shim: OnceLock::new(),
             limits: Arc::clone(limits),
             calls_maths: OnceLock::new(),
+            own_maths: OnceLock::new(),
             other_kinds: Default::default(),
         }))
     }
@@ -194,7 +197,12 @@ impl Adapter {
     /// Whether it is linked with functions of system maths that the shim can stand in for.
     pub fn calls_maths(&self) -> bool {
         let has_imports = || !symbols::imports(&self.engine.binary, MATHS).is_empty();
-        *self.calls_maths.get_or_init(has_imports) && self.has(Capability::Shim)
+        (*self.calls_maths.get_or_init(has_imports) || !self.own_maths().is_empty())
+            && self.has(Capability::Shim)
+    }
+
+    pub(super) fn own_maths(&self) -> &[(String, u64)] {
+        (self.own_maths).get_or_init(|| symbols::pointers_to(&self.engine.binary, MATHS))
     }
 
     pub fn unsupported_modes(&self) -> Vec<Mode> {

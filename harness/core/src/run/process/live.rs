@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::{
-    Capability, Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Reply, Request, Script,
+    Capability, Ending, MAX_SILENT_TICKS, PlayMode, PlayOptions, Probe, Reply, Request, Script,
 };
 
 use super::guest::{Awaited, Guest, Launch};
@@ -111,6 +111,9 @@ impl Live {
             // The traced build of a version 2 library would lead its writes there.
             (options.variations.sandbox)
                 .take_if(|_| watch.calls.is_some() || watch.focus.is_some());
+            if matches!(options.probe, Probe::Nudge(..)) {
+                options.variations.own_maths = adapter.own_maths().to_vec();
+            }
             PlayOptions {
                 states: watch.states,
                 calls: watch.calls,

@@ -28,7 +28,7 @@ pub struct Shim {
     pub interposes: bool,
     /// Whether it keeps the trail's log on this CPU.
     pub logs: bool,
-    /// The plan's spans must be valid during the call.
+    /// The plan's spans and pointers must be valid during the call.
     pub begin_run: unsafe extern "C" fn(&Plan<'_>),
     pub begin_tick: extern "C" fn(u64),
     /// Says whether this thread's calls are now the adapter's own, and returns what they were.
@@ -51,11 +51,19 @@ pub struct Plan<'a> {
     pub limit: u64,
     /// The files whose reads are noted. A zero follows each path.
     pub watched: Span<u8>,
+    pub own_maths: Span<OwnMaths>,
     pub trail: Option<&'a Trail>,
     /// Notes a call on its own stack: in any tick, or else only in the tick of a finding.
     pub note: extern "C" fn(source: Ambient, in_any_tick: bool),
     /// Notes a call of the function with this name, in any tick.
     pub note_maths: unsafe extern "C" fn(Span<u8>),
+}
+
+/// A maths function that is linked into the engine, and the pointer through which it is called.
+#[repr(C)]
+pub struct OwnMaths {
+    pub name: Span<u8>,
+    pub pointer: *mut usize,
 }
 
 /// What to log. Code and statics are given by their starts and ends, as offsets from the header.

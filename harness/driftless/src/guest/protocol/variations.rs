@@ -22,6 +22,10 @@ wire_struct! {
         pub interleaves: bool,
         /// What [`hooks::variation`](crate::hooks::variation) returns.
         pub choices: Option<u64>,
+    } added {
+        /// Functions of system maths that are linked into the binary, each with the offset from its
+        /// header of a pointer through which it is called. The shim takes those pointers over.
+        pub own_maths: Vec<(String, u64)>,
     }
 
     #[derive(Default)]
