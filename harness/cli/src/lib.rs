@@ -6,4 +6,12 @@ mod report;
 mod search;
 mod setup;
 
-pub use commands::main;
+use std::process::ExitCode;
+
+/// Runs the command line. Messages call the program `name`.
+pub fn main(name: &'static str) -> ExitCode {
+    driftless_core::program::PROGRAM.set(name);
+    let arguments: Vec<_> = std::env::args_os().collect();
+    driftless_languages::cargo::build::wrap_rustc(&arguments)
+        .unwrap_or_else(|| commands::main(arguments).into())
+}

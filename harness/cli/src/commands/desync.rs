@@ -9,6 +9,7 @@ use driftless_core::model::scenario::Scenario;
 use driftless_core::plan::SelfChecks;
 use driftless_core::plan::comparison::Subject;
 use driftless_core::players::Players;
+use driftless_core::program::PROGRAM;
 use driftless_core::project::selection::{self, Selection};
 use driftless_core::project::sessions;
 use driftless_core::verdict::results::Results;
@@ -53,8 +54,11 @@ impl Args {
 
     fn command_line(&self) -> String {
         let paths = Vec::from_iter(self.sessions.iter().map(|path| path.to_string_lossy()));
-        let command = ["cargo", "driftless", "desync"].into_iter();
-        shlex::try_join(command.chain(paths.iter().map(AsRef::as_ref))).unwrap_or_default()
+        PROGRAM.line(
+            ["desync"]
+                .into_iter()
+                .chain(paths.iter().map(AsRef::as_ref)),
+        )
     }
 }
 

@@ -45,7 +45,7 @@ use crate::report::{Console, Output, Reports};
 /// Exits 0 if everything conforms, 1 on a finding or a refusal, 2 on bad usage or input, and 3 if
 /// it could not check.
 #[derive(Parser)]
-#[command(name = "cargo-driftless", bin_name = "cargo driftless", version)]
+#[command(name = "cargo-driftless", bin_name = PROGRAM.to_string(), version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -106,8 +106,7 @@ struct Invocation<'a> {
 }
 
 /// Runs the command in `arguments`, and reports on it.
-pub fn main(mut arguments: Vec<OsString>) -> Exit {
-    PROGRAM.set("cargo driftless");
+pub(crate) fn main(mut arguments: Vec<OsString>) -> Exit {
     // Cargo passes the name of its subcommand on.
     if arguments.get(1).is_some_and(|word| word == "driftless") {
         arguments.remove(1);

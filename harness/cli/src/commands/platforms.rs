@@ -2,6 +2,7 @@
 
 use driftless_core::error::Result;
 use driftless_core::language::NoEngine;
+use driftless_core::program::PROGRAM;
 use driftless_core::verdict::Task;
 use driftless_core::verdict::results::{PlatformEntry, Results, Status};
 use driftless_languages::cargo::build::recipe::{self, Recipe};
@@ -76,7 +77,7 @@ impl Args {
                 let mut draft = Draft::default();
                 init::add_platforms(&mut draft, root, names)?;
                 let next = format!(
-                    "next, run `cargo driftless platforms install {}`",
+                    "next, run `{PROGRAM} platforms install {}`",
                     names.join(" ")
                 );
                 Ok(Results::note(next).and(draft.apply(root, || Ok(()))?))
@@ -106,7 +107,7 @@ fn entry(name: &str, availability: Result<Recipe, NoEngine>) -> PlatformEntry {
         },
         Err(NoEngine::Missing(what)) => PlatformEntry {
             notes: vec![format!(
-                "lacks {what}; run `cargo driftless platforms install {name}`"
+                "lacks {what}; run `{PROGRAM} platforms install {name}`"
             )],
             ..PlatformEntry::new(name, Status::Missing)
         },

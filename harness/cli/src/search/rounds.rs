@@ -10,6 +10,7 @@ use driftless_core::model::run::{End, Ended};
 use driftless_core::model::scenario::Case;
 use driftless_core::passes::tries::Effort;
 use driftless_core::plan::comparison::Comparison;
+use driftless_core::program::PROGRAM;
 use driftless_core::run::Adapter;
 use driftless_core::verdict::results::{GeneratedCases, Results};
 use driftless_languages::cargo::coverage::Measured;
@@ -254,7 +255,7 @@ impl<'a> Rounds<'a> {
         if fails_too {
             self.guide.notes.insert(format!(
                 "{}: some generated cases end in a {}, and fail in {} too; \
-         `cargo driftless fuzz` shows one",
+         `{PROGRAM} fuzz` shows one",
                 case.script.simulation,
                 failure.cause,
                 old.revision.as_deref().unwrap_or_default()

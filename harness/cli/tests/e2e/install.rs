@@ -85,6 +85,10 @@ impl User {
         let manifest = fs::read_to_string(game.join("golden/Cargo.toml")).unwrap();
         assert!(manifest.contains(dependency), "{manifest}");
         self.run(game, "driftless check").says("has no golden");
+        let alone = self.home.root.join("bin/driftless");
+        Ran::of(&mut as_user(alone.to_str().unwrap(), game, "check --help"))
+            .exits(0)
+            .says("Usage: driftless check");
         self.run(game, "driftless bless").says("first");
         let checked = self
             .run(game, "driftless check")

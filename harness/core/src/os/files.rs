@@ -156,3 +156,10 @@ pub fn cache_dir() -> Result<PathBuf> {
     let cache = dirs::cache_dir().map(|cache| cache.join("driftless"));
     cache.ok_or_else(|| Error::Unable("cannot find the user's cache folder; set HOME".into()))
 }
+
+/// A hash of a file's contents. None if it cannot be read.
+pub fn digest(path: &Path) -> Option<String> {
+    let mut hasher = Sha256::new();
+    io::copy(&mut File::open(path).ok()?, &mut hasher).ok()?;
+    Some(hex::encode(hasher.finalize()))
+}

@@ -10,7 +10,7 @@ use driftless_core::os::{files, lock, process};
 use crate::cargo::build::launcher::wine_env;
 use crate::cargo::build::node::{self, Bindgen, OLDEST_NODE};
 use crate::cargo::build::recipe::{Need, Std, survey};
-use crate::cargo::build::toolchain::{self, COMPLETE, Toolchain, tool};
+use crate::cargo::toolchain::{self, COMPLETE, Toolchain, tool};
 use crate::cargo::workspace::CargoWorkspace;
 use crate::platform::{self, Platform};
 

@@ -8,6 +8,7 @@ mod install;
 mod language;
 mod locked_packages;
 mod lockfile;
+mod toolchain;
 mod workspace;
 
 pub use self::install::install;

@@ -11,7 +11,7 @@ use super::cargo::Built;
 use super::recipe::Recipe;
 use super::settings::Settings;
 use super::shim::Shim;
-use super::toolchain::tool;
+use crate::cargo::toolchain::tool;
 use crate::cargo::workspace::CargoWorkspace;
 use crate::platform::Platform;
 

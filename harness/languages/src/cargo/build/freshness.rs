@@ -9,13 +9,13 @@ use std::time::SystemTime;
 
 use cargo_metadata::{Artifact, BuildScript};
 use driftless_core::error::{Error, Result};
-use driftless_core::os::files;
+use driftless_core::os::files::{self, digest};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::inputs::{is_package, package_name, walk};
-use super::source_state::last_change;
 use crate::cargo::workspace::CargoWorkspace;
+use crate::cargo::workspace::last_change;
 
 /// The digest of each local file that was compiled into one target directory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,13 +142,6 @@ impl CompiledFiles {
             }
         }
     }
-}
-
-/// None if `path` is no readable file.
-pub(super) fn digest(path: &Path) -> Option<String> {
-    let mut hasher = Sha256::new();
-    std::io::copy(&mut fs::File::open(path).ok()?, &mut hasher).ok()?;
-    Some(hex::encode(hasher.finalize()))
 }
 
 #[cfg(test)]

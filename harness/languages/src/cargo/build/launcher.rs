@@ -11,7 +11,7 @@ use driftless_core::os::process;
 
 use super::node;
 use super::recipe::{Need, locate};
-use crate::cargo::build::toolchain;
+use crate::cargo::toolchain;
 use crate::platform::Platform;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -15,9 +15,7 @@ mod rustflags;
 mod settings;
 mod shared;
 mod shim;
-mod source_state;
 mod store;
-pub mod toolchain;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -30,14 +28,13 @@ use driftless_core::os::files;
 
 use crate::cargo::build::recipe::Recipe;
 use crate::cargo::lockfile;
-use crate::cargo::workspace::CargoWorkspace;
+use crate::cargo::workspace::{CargoWorkspace, SourceState};
 use cargo::Reuse;
 pub use engine::of_binary;
 pub use features::check_features;
 use inputs::Inputs;
 pub use instrument::wrap_rustc;
 use settings::Settings;
-pub use source_state::SourceState;
 
 /// Builds the golden binary for each recipe, and answers in the same order.
 pub fn build(
@@ -74,7 +71,7 @@ fn build_from_one_source(
     let attempt = |reuse| {
         let began = SystemTime::now();
         let Round { engines, inputs } = build(reuse);
-        let source = SourceState::read(workspace, &inputs, began);
+        let source = SourceState::read(&inputs.files, inputs.in_folders(workspace), began);
         if let Some(first) = workspace.first_built.get() {
             check(first, &source)?;
         }

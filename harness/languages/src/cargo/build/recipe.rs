@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::launcher::Launcher;
 use super::node::{Bindgen, OLDEST_NODE};
-use crate::cargo::build::toolchain::Toolchain;
+use crate::cargo::toolchain::Toolchain;
 use crate::cargo::workspace::CargoWorkspace;
 use crate::platform::Platform;
 

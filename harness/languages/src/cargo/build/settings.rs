@@ -13,7 +13,7 @@ use driftless_core::os::process;
 use super::rustflags;
 use super::store::Store;
 use crate::cargo::build::recipe::{Recipe, Std};
-use crate::cargo::build::toolchain::{Toolchain, config_error, tool};
+use crate::cargo::toolchain::{Toolchain, config_error, tool};
 use crate::cargo::workspace::CargoWorkspace;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -13,7 +13,7 @@ use driftless_shim::{FLAGS, INTERFACE, SOURCES};
 
 use super::recipe::Std;
 use super::settings::Compiler;
-use super::toolchain::tool;
+use crate::cargo::toolchain::tool;
 use crate::cargo::workspace::CargoWorkspace;
 
 const FILE: &str = "libdriftless_shim.so";

@@ -9,7 +9,7 @@ use driftless_core::os::files;
 use driftless_core::project::git::Repository;
 use semver::Version;
 
-use crate::cargo::build::toolchain::{self, Toolchain};
+use crate::cargo::toolchain::{self, Toolchain};
 use crate::cargo::workspace::{self, canonical};
 
 pub struct Project {

@@ -1,6 +1,7 @@
 //! The user's Cargo workspace, and the `golden` package in it.
 
 mod dependencies;
+mod source_state;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,9 +15,9 @@ use driftless_core::os::files;
 use serde::Deserialize;
 
 pub(super) use self::dependencies::Resolved;
+pub(super) use self::source_state::{SourceState, last_change};
 use super::{command, lockfile};
-use crate::cargo::build::SourceState;
-use crate::cargo::build::toolchain::{self, Toolchain};
+use crate::cargo::toolchain::{self, Toolchain};
 
 pub(super) const LIBRARY: &str = "driftless";
 
@@ -40,7 +41,7 @@ pub struct CargoWorkspace {
     /// For an old revision, the top of its checkout, which it must be built from alone.
     pub checkout: Option<PathBuf>,
     /// The source of the first build, which every later build must have too.
-    pub first_built: Arc<OnceLock<SourceState>>,
+    pub(super) first_built: Arc<OnceLock<SourceState>>,
     features: BTreeSet<String>,
 }
 

@@ -8,7 +8,7 @@ use driftless_core::model::target::System;
 use driftless_core::os::{files, lock, process};
 
 use super::recipe::Need;
-use super::toolchain::{COMPLETE, Toolchain, tool};
+use crate::cargo::toolchain::{COMPLETE, Toolchain, tool};
 use crate::cargo::workspace::CargoWorkspace;
 use crate::cargo::{command, lockfile};
 

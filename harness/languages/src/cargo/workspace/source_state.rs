@@ -1,18 +1,16 @@
 //! Whether all of a command's binaries come from one version of the source. Two versions would
 //! play differently, and that would be reported as drift.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::freshness::digest;
-use super::inputs::Inputs;
-use crate::cargo::workspace::CargoWorkspace;
+use driftless_core::os::files::digest;
 
 /// The inputs of some builds, as they were when those builds ended.
 #[derive(Clone, Debug)]
-pub struct SourceState {
+pub(crate) struct SourceState {
     /// When the builds began.
     began: SystemTime,
     files: BTreeMap<PathBuf, Contents>,
@@ -28,9 +26,14 @@ enum Contents {
 }
 
 impl SourceState {
-    pub(super) fn read(workspace: &CargoWorkspace, inputs: &Inputs, began: SystemTime) -> Self {
+    /// From the files that were `read`, and those in folders that a build script `watched`.
+    pub(crate) fn read(
+        read: &BTreeSet<PathBuf>,
+        watched: BTreeSet<PathBuf>,
+        began: SystemTime,
+    ) -> Self {
         let mut files = BTreeMap::new();
-        for path in inputs.in_folders(workspace) {
+        for path in watched {
             let contents = match path.is_dir() || saved_since(&path, began) {
                 true => Contents::Digest(digest(&path)),
                 false => Contents::Unread,
@@ -39,20 +42,20 @@ impl SourceState {
         }
         // A script that stamps a version watches git's files, which any `git status` may rewrite.
         let is_source = |path: &&PathBuf| !path.iter().any(|name| name == ".git");
-        for path in inputs.files.iter().filter(is_source) {
+        for path in read.iter().filter(is_source) {
             files.insert(path.clone(), Contents::Digest(digest(path)));
         }
         Self { began, files }
     }
 
     /// A file that was saved while the builds ran, even with the same contents.
-    pub(super) fn saved_meanwhile(&self) -> Option<&Path> {
+    pub(crate) fn saved_meanwhile(&self) -> Option<&Path> {
         let mut paths = self.files.keys().map(PathBuf::as_path);
         paths.find(|path| saved_since(path, self.began))
     }
 
     /// A file that is no longer what these builds saw, among their inputs and those of `later`.
-    pub(super) fn changed_file<'a>(&'a self, later: &'a Self) -> Option<&'a Path> {
+    pub(crate) fn changed_file<'a>(&'a self, later: &'a Self) -> Option<&'a Path> {
         let has_changed = |path: &&Path| match self.files.get(*path) {
             Some(Contents::Digest(known)) => digest(path) != *known,
             Some(Contents::Unread) => !path.exists() || saved_since(path, self.began),
@@ -77,13 +80,13 @@ fn saved_since(path: &Path, moment: SystemTime) -> bool {
 
 /// The inode's change time, which also moves when a file is put back with its old timestamp.
 #[cfg(unix)]
-pub(super) fn last_change(file: &Metadata) -> Option<SystemTime> {
+pub(crate) fn last_change(file: &Metadata) -> Option<SystemTime> {
     use std::os::unix::fs::MetadataExt;
     let (seconds, nanoseconds) = (file.ctime().try_into(), file.ctime_nsec().try_into());
     SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds.ok()?, nanoseconds.ok()?))
 }
 
 #[cfg(not(unix))]
-pub(super) fn last_change(file: &Metadata) -> Option<SystemTime> {
+pub(crate) fn last_change(file: &Metadata) -> Option<SystemTime> {
     file.modified().ok()
 }

@@ -15,7 +15,7 @@ use semver::Version;
 use crate::platform::is_safe_name;
 
 /// Written last into a folder that we install, so that half of one is never used.
-pub const COMPLETE: &str = "driftless-complete";
+pub(crate) const COMPLETE: &str = "driftless-complete";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Toolchain {
@@ -174,7 +174,7 @@ impl Toolchain {
 
 /// The toolchain that the user named, as in `cargo +nightly driftless`. rustup's proxies set the
 /// same variable whenever they start anything, and then it must not override a toolchain file.
-pub fn chosen_by_user(dir: &Path) -> Result<Option<String>> {
+pub(crate) fn chosen_by_user(dir: &Path) -> Result<Option<String>> {
     let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
     let proxies = variable("RUST_RECURSION_COUNT");
     let deliberate = match variable("RUSTUP_TOOLCHAIN_SOURCE").as_deref() {
@@ -213,7 +213,7 @@ fn pinned_channel(dir: &Path) -> Result<Option<String>> {
 }
 
 /// A command without what rustup and `cargo run` added to our own environment.
-pub fn tool(program: impl AsRef<OsStr>) -> Command {
+pub(crate) fn tool(program: impl AsRef<OsStr>) -> Command {
     const LEAKS: [&str; 9] = [
         "CARGO_BIN_",
         "CARGO_CRATE_NAME",
@@ -247,7 +247,7 @@ pub fn tool(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-pub fn config_error(error: cargo_config2::Error) -> Error {
+pub(crate) fn config_error(error: cargo_config2::Error) -> Error {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
     let causes: Vec<_> = causes.map(ToString::to_string).collect();
     Error::Unable(format!(
@@ -256,7 +256,7 @@ pub fn config_error(error: cargo_config2::Error) -> Error {
     ))
 }
 
-pub fn conda_prefix(version: &str) -> Result<PathBuf> {
+pub(crate) fn conda_prefix(version: &str) -> Result<PathBuf> {
     Ok(files::cache_dir()?.join(format!("rust-{version}")))
 }
 

@@ -1,0 +1,5 @@
+//! `driftless`.
+
+fn main() -> std::process::ExitCode {
+    cargo_driftless::main("driftless")
+}
