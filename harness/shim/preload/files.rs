@@ -124,7 +124,9 @@ pub(crate) unsafe fn read(folder: c_int, path: Text) {
         let path = absolute(folder, path.to_bytes(), &mut room)?;
         let top = path.split(|&byte| byte == b'/').nth(1)?;
         (!SYSTEM.contains(&top)).then_some(())?;
-        if WATCHED.contains(path) {
+        // A private copy has each real path below a folder of its own.
+        let mut starts = (0..path.len()).filter(|&at| path[at] == b'/');
+        if starts.any(|at| WATCHED.contains(&path[at..])) {
             note(Ambient::File, true);
         }
         READ.insert(path)
