@@ -201,7 +201,11 @@ fn a_draw_gets_its_line_on(platform: &str, architecture: &str) {
         driftless::main!(Loot);"#
     ));
     project
-        .edit("Cargo.toml", "opt-level = 0", "opt-level = 2")
+        .edit(
+            "Cargo.toml",
+            "opt-level = 0",
+            "opt-level = 0\npackage.golden.opt-level = 2",
+        )
         .platforms(&[platform])
         .scenarios(&["loot"], 3)
         .run("check --mode repeated")

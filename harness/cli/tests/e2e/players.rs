@@ -58,7 +58,7 @@ fn program(project: &Project, is_narrow: bool, arguments: &str) -> Command {
         true => "qemu-i386 -L /usr/i686-linux-gnu i686",
         false => "./host",
     };
-    let line = format!("--signal=KILL 120 {program} {arguments}");
+    let line = format!("--foreground --signal=KILL 120 {program} {arguments}");
     as_user("timeout", &project.root, &line)
 }
 

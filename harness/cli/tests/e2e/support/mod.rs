@@ -61,6 +61,9 @@ fn is_at_hand(need: &str) -> bool {
 /// A test that lacks what it needs is shown as skipped, and fails in CI.
 pub(crate) fn run(modules: impl IntoIterator<Item = Vec<Test>>) -> ! {
     let arguments = Arguments::from_args();
+    if cfg!(unix) && std::env::var_os("NEXTEST").is_some() && !arguments.list {
+        running::end_group_with_this_process();
+    }
     let in_ci =
         std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
     let trial = |Test { name, needs, body }: Test| {

@@ -1,4 +1,4 @@
-//! A command that a test goes on beside.
+//! Commands that a test goes on beside, and that must not outlive it.
 
 use std::process::{Child, Command, Stdio};
 
@@ -32,4 +32,20 @@ impl Drop for Running {
             child.wait().ok();
         }
     }
+}
+
+/// Kills this process's group once this process has ended, however it does. nextest gives each test
+/// a group of its own, but kills that only when the test runs out of time.
+pub(super) fn end_group_with_this_process() {
+    let script = format!("read -r _; kill -s KILL -- -{}", std::process::id());
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script]).stdin(Stdio::piped());
+    // The shell reads until the system closes the pipe.
+    std::mem::forget(
+        shell
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
 }
