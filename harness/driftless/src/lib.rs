@@ -29,8 +29,8 @@
 //! driftless::main!(Counter);
 //! ```
 //!
-//! [`Save`], [`Rollback`], [`FastForward`], [`Present`] and [`Invariants`] are optional. Each one
-//! that a simulation implements is checked, with nothing to register.
+//! [`Save`], [`Rollback`], [`FastForward`], [`Present`], [`Transmit`] and [`Invariants`] are optional.
+//! Each one that a simulation implements is checked, with nothing to register.
 //!
 //! A game that only records or validates sessions, or marks its draws, depends on this crate with
 //! `default-features = false`. That leaves out the feature `adapter`: [`main!`], [`golden_tests!`],
@@ -89,7 +89,7 @@ pub use order::{ordered, unordered, Ordered, Unordered};
 #[doc(inline)]
 pub use session::{Recorder, Refusal, Session, SessionLimits};
 pub use simulation::{
-    FastForward, Invariants, Present, Rollback, RollbackMut, Save, SaveMut, Simulation,
+    FastForward, Invariants, Present, Rollback, RollbackMut, Save, SaveMut, Simulation, Transmit,
 };
 #[cfg(feature = "strategies")]
 pub use {proptest, simulation::Strategies};
@@ -115,6 +115,7 @@ macro_rules! main {
                 save: Detect::<$simulation>::SAVE.or(Detect::<$simulation>::SAVE_MUT),
                 rollback: Detect::<$simulation>::ROLLBACK.or(Detect::<$simulation>::ROLLBACK_MUT),
                 present: Detect::<$simulation>::PRESENT,
+                transmit: Detect::<$simulation>::TRANSMIT,
                 fast_forward: Detect::<$simulation>::FAST_FORWARD,
                 invariants: Detect::<$simulation>::INVARIANTS,
                 strategies: Detect::<$simulation>::STRATEGIES,

@@ -112,6 +112,16 @@ pub trait Present: Simulation {
     fn present(&mut self) -> Result<()>;
 }
 
+/// Inputs over the wire. A run that gets each as it arrives must match the plain one, which gets each
+/// as its author made it.
+pub trait Transmit: Simulation {
+    /// An input as the other players get it, after the game's own encoding and decoding.
+    ///
+    /// # Errors
+    /// An error is a finding, unless `step` refuses that input too.
+    fn transmit(input: &Self::Input) -> Result<Self::Input>;
+}
+
 /// Skipping ticks that have no inputs.
 pub trait FastForward: Simulation {
     /// Must end in the state that `ticks` steps without inputs reach.

@@ -33,6 +33,7 @@ fn invented<I: Serialize + DeserializeOwned>() -> (BTreeSet<String>, bool) {
     let game = Abilities::<Game<I>> {
         save: None,
         present: None,
+        transmit: None,
         rollback: None,
         fast_forward: None,
         invariants: None,

@@ -46,8 +46,8 @@ pub(super) struct Evidence<'a> {
     pub(super) maths_call: Option<(String, Option<Site>)>,
     /// What the engine asks of the system when the number of threads changes, and where.
     pub(super) calls: Vec<(Ambient, Option<Site>)>,
-    /// The one environment variable that makes the run differ.
-    pub(super) variable: Option<String>,
+    /// The one variable, or file that git does not give, that makes the run differ.
+    pub(super) setting: Option<Culprit>,
     pub(super) trace: Option<Trace>,
     /// Whether a generator in the state drew in this tick, if there is one.
     pub(super) generator_moved: Option<bool>,
@@ -75,7 +75,7 @@ impl<'a> Evidence<'a> {
             follows_maths: false,
             maths_call: None,
             calls: Vec::new(),
-            variable: None,
+            setting: None,
             trace: None,
             generator_moved: None,
             draws_by_width: false,
@@ -106,7 +106,7 @@ impl<'a> Evidence<'a> {
             ("follows-maths", &self.follows_maths),
             ("maths-call", &self.maths_call),
             ("calls", &self.calls),
-            ("variable", &self.variable),
+            ("setting", &self.setting),
             ("trace", &self.trace),
             ("generator-moved", &self.generator_moved),
             ("draws-by-width", &self.draws_by_width),

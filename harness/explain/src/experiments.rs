@@ -14,6 +14,7 @@ use driftless_core::run::{Adapter, Side, Watch};
 
 use super::clues::Clue;
 use super::evidence::Evidence;
+use super::machine::What;
 use super::{generator, random_crates};
 
 /// Later drift is judged by its fields alone, since each experiment is one more run up to it.
@@ -146,6 +147,13 @@ impl<'a> Experiments<'a> {
     fn examine_sides(&self, evidence: &mut Evidence<'_>, host: &Adapter) -> Result<()> {
         let (fault, side) = (self.fault, &self.fault.sides[0]);
         evidence.side_repeats = self.repeats(side)?;
+        if let Some(environment) = fault.side_in(Mode::Environment) {
+            evidence.setting = self.setting(environment)?;
+        }
+        // Other self-checks set variables of their own, and a walk over all of them sees those.
+        if let Some(What::AllVariables) = evidence.setting.as_ref().map(|it| &it.what) {
+            return Ok(());
+        }
         evidence.follows_heap_contents = !fault.is_revision() && self.follows_heap_contents()?;
         if !evidence.follows_heap_contents && fault.side_in(Mode::Heap).is_none() {
             evidence.change = self.change()?;
@@ -168,9 +176,6 @@ impl<'a> Experiments<'a> {
             .filter(|_| host.has(Capability::Interposes))
         {
             evidence.calls = optional(self.ambient_calls(threads, host))?;
-        }
-        if let Some(environment) = fault.side_in(Mode::Environment) {
-            evidence.variable = self.variable(environment)?;
         }
         Ok(())
     }

@@ -5,11 +5,14 @@ use driftless_core::compare::{self, Difference};
 use driftless_core::error::{Error, Result};
 use driftless_core::faults::{Context, Fault, Kind, bare_finding};
 use driftless_core::model::finding::{Cause, Field, Finding, Role, TrailEntry};
+use driftless_core::model::mode::Mode;
 use driftless_core::model::run::Failure;
+use driftless_core::os::files;
 use driftless_core::passes::digests::Played;
 use driftless_core::passes::states::{NoFields, Pair};
 use driftless_core::run::Change;
 use driftless_core::run::bundle::MAX_DIGEST_TICKS;
+use driftless_core::run::environment::Setting;
 
 use super::clues::{self, Clue};
 use super::experiments::Experiments;
@@ -48,6 +51,9 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
             list_fields(&mut finding, pair, &clues);
         }
     }
+    if let Some(side) = fault.side_in(Mode::Environment) {
+        hide_contents(&mut finding.fields, side.spec.settings());
+    }
     if fault.is_revision() {
         // What the old revision did is what is expected. Any further ones agree with it.
         let mut old =
@@ -70,6 +76,28 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
         context,
     };
     diagnose(finding, &experiments, &clues)
+}
+
+/// A state may hold the text of a variable or of a player's file, and that may be a secret.
+fn hide_contents(fields: &mut [Field], settings: &[Setting]) {
+    const MIN_SECRET_BYTES: usize = 4;
+    const MAX_SECRET_BYTES: u64 = 1 << 20;
+    let contents = |setting: &Setting| match setting {
+        Setting::Variable((name, _)) => std::env::var(name).ok(),
+        Setting::File(path, _) => files::read_text(path, MAX_SECRET_BYTES).ok(),
+    };
+    let all = Vec::from_iter(settings.iter().filter_map(contents));
+    let is_plain = |it: char| it.is_alphanumeric();
+    let words = all.iter().flat_map(|it| it.split(|it| !is_plain(it)));
+    let secrets = Vec::from_iter(words.filter(|it| it.len() >= MIN_SECRET_BYTES));
+    for shown in fields
+        .iter_mut()
+        .flat_map(|it| [&mut it.expected, &mut it.actual])
+    {
+        if shown.contains('"') && secrets.iter().any(|it| shown.contains(it)) {
+            "(not shown)".clone_into(shown);
+        }
+    }
 }
 
 fn describe_failure(finding: &mut Finding, failure: &Failure, context: Context<'_>) {
@@ -108,7 +136,13 @@ fn diagnose(
     let evidence = experiments.gather(clues)?;
     let mut diagnosis = judge::judge(&evidence);
     let mut entries = Vec::from_iter(diagnosis.entry());
-    entries.extend(evidence.change.iter().flat_map(|it| it.trail.clone()));
+    entries.extend(
+        evidence
+            .change
+            .iter()
+            .chain(&evidence.setting)
+            .flat_map(|it| it.trail.clone()),
+    );
     let trail = experiments.trail(&evidence);
     if trail.is_err() && evidence.races {
         entries.extend(experiments.thread_start()?);

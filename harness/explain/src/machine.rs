@@ -2,7 +2,6 @@
 //! variable matters, and on which line.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use driftless::protocol::{Ambient, Callee, Clock};
 use driftless_core::error::Result;
@@ -10,6 +9,7 @@ use driftless_core::language::BuildKind;
 use driftless_core::model::finding::{Role, Site, TrailEntry};
 use driftless_core::model::mode::Mode;
 use driftless_core::os::files;
+use driftless_core::run::environment::Setting;
 use driftless_core::run::{Change, ModeSpec, Overlay, Side, Watch};
 
 use super::backtrace::UserCode;
@@ -50,6 +50,12 @@ pub(super) enum What {
     /// The values of the first peer, and of the one that differs.
     Peer([String; 2]),
     Presented,
+    /// Only its name, since a value may be a secret.
+    Variable(String),
+    /// Any variable at all, so the engine walks over them.
+    AllVariables,
+    /// As in `without local.cfg`.
+    File(String),
 }
 
 impl Experiments<'_> {
@@ -126,24 +132,29 @@ impl Experiments<'_> {
         Ok(self.again(side, watch, self.fault.tick)?.is_some())
     }
 
-    /// Bisects for a variable that alone makes the run differ. Its value may be a secret, so only
-    /// its name is given.
-    pub(super) fn variable(&self, side: &Side) -> Result<Option<String>> {
-        let Change::Variables(all) = &side.spec.change else {
-            return Ok(None);
-        };
-        let diverges = |variables: &[_]| {
-            self.diverges(
-                &side.with(Mode::Environment.by(Change::Variables(Arc::from(variables)))),
-                None,
-            )
-        };
-        let mut suspects = &all[..];
+    /// Bisects for a variable or a file that alone makes the run differ.
+    pub(super) fn setting(&self, side: &Side) -> Result<Option<Culprit>> {
+        let with = |settings: &[_]| side.with(ModeSpec::environment(settings));
+        let diverges = |settings: &[_]| self.diverges(&with(settings), None);
+        if diverges(&[Setting::bystander()])? {
+            let sites = self.lines_with(&["env::vars".to_owned()]).into_iter();
+            let trail = sites.map(|it| TrailEntry::new(it, Role::Source)).collect();
+            let what = What::AllVariables;
+            return Ok(Some(Culprit { what, trail }));
+        }
+        let mut suspects = side.spec.settings();
         while suspects.len() > 1 {
             let (left, right) = suspects.split_at(suspects.len() / 2);
             suspects = if diverges(left)? { left } else { right };
         }
-        Ok(diverges(suspects)?.then(|| suspects[0].0.to_string_lossy().into_owned()))
+        let what = match suspects {
+            _ if !diverges(suspects)? => return Ok(None),
+            [Setting::Variable((name, _))] => What::Variable(name.to_string_lossy().into()),
+            [file] => What::File(file.describe(&self.context.workspace.root)),
+            _ => return Ok(None),
+        };
+        let trail = optional(self.last_call(&with(suspects), None))?;
+        Ok(Some(Culprit { what, trail }))
     }
 
     /// Finds the least `n` such that varying the first `n` uses changes the run, and reports use `n`.

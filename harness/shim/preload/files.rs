@@ -1,4 +1,4 @@
-//! Which paths the engine reads or looks for. Each call goes on as it is.
+//! Which paths and variables the engine reads or looks for. Each call goes on as it is.
 //!
 //! A program may call these from a signal handler or an allocator, or after a `fork`. So a path is
 //! noted with no lock and no allocation.
@@ -15,6 +15,7 @@ use crate::run::{for_engine, lock, note};
 
 pub(crate) const HERE: c_int = -100;
 const WRITE_ONLY: c_int = 0o1;
+const ONLY_NEW: c_int = 0o200;
 const TRUNCATE: c_int = 0o1000;
 /// What lies here is no file.
 const SYSTEM: [&[u8]; 3] = [b"dev", b"proc", b"sys"];
@@ -24,6 +25,7 @@ const MAX_PATHS: usize = 16_384;
 const MAX_TEXT: usize = 4 << 20;
 
 static READ: Paths = Paths::new();
+static VARIABLES: Paths = Paths::new();
 static WATCHED: Paths = Paths::new();
 
 /// A set of paths in a fixed amount of memory: a hash table that is at most half full.
@@ -109,10 +111,10 @@ pub(crate) fn begin_run(watched: &[u8]) {
 }
 
 pub(crate) fn end_run(report: &mut Report) {
-    static REPORTED: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    static REPORTED: Mutex<[Vec<u8>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
     let mut reported = lock(&REPORTED);
-    *reported = READ.take();
-    report.read = Span::of(&reported);
+    *reported = [READ.take(), VARIABLES.take()];
+    [report.read, report.variables] = reported.each_ref().map(|it| Span::of(it));
 }
 
 /// Notes a read of `path`, which is null or a C string, from the open folder.
@@ -177,7 +179,7 @@ type Out = *mut c_void;
 
 /// Whether the caller can see what the file held.
 fn shows_contents(flags: c_int) -> bool {
-    flags & (WRITE_ONLY | TRUNCATE) == 0
+    flags & (WRITE_ONLY | ONLY_NEW | TRUNCATE) == 0
 }
 
 unsafe fn mode_shows_contents(mode: Text) -> bool {
@@ -241,6 +243,27 @@ unsafe extern "C" fn realpath(path: Text, buffer: Out) -> Out {
         }
     }
 }
+
+/// The C library's own lookups, as of the time zone, do not come through here.
+macro_rules! variable_readers {
+    ($($name:ident)+) => {$(
+        #[no_mangle]
+        unsafe extern "C" fn $name(name: Text) -> Out {
+            for_engine(|| {
+                // SAFETY: the caller passes a C string.
+                let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+                if WATCHED.contains(name) {
+                    note(Ambient::File, true);
+                }
+                VARIABLES.insert(name)
+            });
+            // SAFETY: C's signature, and the caller's own argument.
+            unsafe { real!($name(name) as unsafe extern "C" fn(Text) -> Out) }
+        }
+    )+};
+}
+
+variable_readers!(getenv secure_getenv);
 
 #[cfg(test)]
 mod tests {

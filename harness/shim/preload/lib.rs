@@ -38,6 +38,7 @@ mod interface;
 #[macro_use]
 mod real;
 
+mod freed;
 mod linked_in;
 mod maths;
 mod run;
@@ -79,6 +80,7 @@ unsafe extern "C" fn begin_run(plan: &Plan<'_>) {
             listing::begin_run(plan.listing.copied());
             threads::begin_run(plan.schedule.copied());
         }
+        freed::begin_run(plan.fill.copied());
         maths::begin_run(plan.probe);
         linked_in::take_over(plan.own_maths.items());
         trail::begin_run(plan.trail);
@@ -101,6 +103,7 @@ extern "C" fn end_run() -> Report {
         listing: false,
         threads: false,
         read: Span::of(&[]),
+        variables: Span::of(&[]),
         instructions: Span::of(&[]),
         accesses: Span::of(&[]),
         is_partial: false,

@@ -50,9 +50,13 @@ impl Real {
         Self { name, address }
     }
 
+    pub(crate) fn is_known(&self) -> bool {
+        self.address.load(Relaxed) != RTLD_NEXT
+    }
+
     /// Null if there is no such function.
     pub(crate) fn address(&self) -> *mut c_void {
-        if self.address.load(Relaxed) == RTLD_NEXT {
+        if !self.is_known() {
             // SAFETY: the name is a C string.
             let found = unsafe { dlsym(RTLD_NEXT, self.name.as_ptr().cast()) };
             self.address.store(found, Relaxed);

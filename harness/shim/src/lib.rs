@@ -11,7 +11,7 @@ macro_rules! sources {
 
 /// Each file's path from a common folder, and its text. The first is the crate's root.
 pub const SOURCES: &[(&str, &str)] = &sources! {
-    "lib.rs" "clock.rs" "entropy.rs" "files.rs" "linked_in.rs" "listing.rs" "maths.rs" "real.rs"
+    "lib.rs" "clock.rs" "entropy.rs" "files.rs" "freed.rs" "linked_in.rs" "listing.rs" "maths.rs" "real.rs"
     "run.rs" "threads.rs" "trail/mod.rs" "trail/callbacks.rs" "trail/log.rs" "trail/memory.rs" "trail/thread.rs"
 };
 

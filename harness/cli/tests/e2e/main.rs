@@ -20,6 +20,7 @@ mod gate;
 mod goldens;
 mod hardening;
 mod init;
+mod inputs;
 mod install;
 mod isolation;
 mod machine;
@@ -46,6 +47,7 @@ fn main() {
         workflow::tests(),
         web::tests(),
         reach::tests(),
+        inputs::tests(),
         players::tests(),
         sessions::tests(),
         accept::tests(),

@@ -141,7 +141,7 @@ impl Batch {
         }
     }
 
-    fn add_tally(&mut self, new: Tally, add: fn(&mut Tally, Tally)) {
+    pub(super) fn add_tally(&mut self, new: Tally, add: fn(&mut Tally, Tally)) {
         match self.tallies.iter_mut().find(|tally| tally.run == new.run) {
             Some(tally) => add(tally, new),
             None => self.tallies.push(new),

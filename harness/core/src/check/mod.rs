@@ -3,6 +3,7 @@
 mod against;
 mod batch;
 mod bisect;
+mod environment;
 pub mod follow;
 mod golden;
 mod head_start;
@@ -59,6 +60,7 @@ pub struct Checker<'a> {
     pub limits: Arc<Limits>,
     pub progress: &'a dyn Progress,
     diagnose: Diagnose,
+    environment: environment::Known,
     overlays: overlays::Overlays,
     head_start: head_start::HeadStart,
 }
@@ -91,6 +93,7 @@ impl<'a> Checker<'a> {
             limits,
             progress,
             diagnose,
+            environment: Default::default(),
             overlays: Default::default(),
             head_start: Default::default(),
         }

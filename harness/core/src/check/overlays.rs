@@ -33,9 +33,9 @@ pub(super) struct Overlays {
     written: Memo<String, Vec<Overlay>>,
 }
 
-type Memo<K, V> = Mutex<HashMap<K, Result<V>>>;
+pub(super) type Memo<K, V> = Mutex<HashMap<K, Result<V>>>;
 
-fn once<K: Eq + Hash, V: Clone>(
+pub(super) fn once<K: Eq + Hash, V: Clone>(
     memo: &Memo<K, V>,
     key: K,
     work: impl FnOnce() -> Result<V>,
@@ -48,7 +48,7 @@ fn once<K: Eq + Hash, V: Clone>(
 }
 
 impl Checker<'_> {
-    fn assets(&self) -> Result<&Assets> {
+    pub(super) fn assets(&self) -> Result<&Assets> {
         let assets = self
             .overlays
             .assets
@@ -222,7 +222,7 @@ impl Checker<'_> {
     }
 }
 
-fn read_by(played: &[Played]) -> BTreeSet<PathBuf> {
+pub(super) fn read_by(played: &[Played]) -> BTreeSet<PathBuf> {
     let read = played.iter().flat_map(|it| &it.uses.read);
     read.map(PathBuf::from).collect()
 }

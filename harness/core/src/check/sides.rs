@@ -63,6 +63,9 @@ impl Checker<'_> {
                     .chain(recorded.map(|it| Side::bundle(it, &self.limits)))
                     .collect());
             }
+            (Mode::Environment, _) => {
+                return self.environment(self.adapter(other)?, played, effort);
+            }
             (Mode::LineEndings, _) => return self.line_endings(self.adapter(other)?, played),
             (Mode::Leftovers, _) => return self.leftovers(self.adapter(other)?, played, effort),
             (Mode::Resumed, _) => {

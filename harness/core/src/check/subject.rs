@@ -60,7 +60,12 @@ impl Checker<'_> {
                 Err(error) => unplayed.push(Tally::failed(comparison.other.clone(), error)),
             }
         }
+        let environment = sides.iter().find(|it| it.mode() == Mode::Environment);
+        let unvaried = environment.map(|it| self.unvaried(it.run(), &played));
         let mut batch = Batch::compare(&baseline, played, &sides, cases)?;
+        if let Some(tally) = unvaried.transpose()? {
+            batch.add_tally(tally, Tally::add_try);
+        }
         batch.tallies.extend(unplayed);
         if batch.suspects.is_empty() && batch.cases.iter().all(|case| case.never_changed) {
             self.require_values(&baseline, &cases[0])?;
@@ -119,6 +124,13 @@ impl Checker<'_> {
     /// stay pending.
     pub fn conclude(&self, planned: &[Comparison], batch: &Batch) -> Result<Results> {
         let mut results = conclusions(planned, batch);
+        let simulation = planned[0].subject.simulation().unwrap_or_default();
+        for tally in &batch.tallies {
+            results.notes.extend(tally.refusal_note(simulation));
+            results
+                .comparisons
+                .extend(self.missing_files(simulation, tally));
+        }
         if let Subject::Scenario(scenario) = &planned[0].subject {
             let baseline = self.baseline(&planned[0].baseline)?;
             let settled: Option<Vec<u64>> = batch

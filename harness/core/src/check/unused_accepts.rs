@@ -12,10 +12,12 @@ impl Checker<'_> {
     pub fn with_unused_accepts(&self, results: Results, options: &Options) -> Result<Results> {
         let platforms = self.workspace.language.platforms()?;
         let is_unused = |accept: &&Accept| {
-            results
-                .comparisons
-                .iter()
-                .all(|it| !it.accepted().contains(accept))
+            // Another machine may lack a file that this one has.
+            accept.folder.is_none()
+                && results
+                    .comparisons
+                    .iter()
+                    .all(|it| !it.accepted().contains(accept))
                 && self.was_played_in_full(&accept.simulation, &results)
                 && accept
                     .mode

@@ -25,9 +25,12 @@ pub fn of(baseline: &Side, played: &Played) -> Result<Vec<Fault>> {
     let ended = &played.record.ended;
     let own_failure = ended.end.failure().cloned().map(Kind::Failure);
     let mut faults = Vec::from_iter(own_failure.map(|it| Fault::new(baseline, ended.tick, it)));
-    let mut drifts = Vec::new();
+    let mut drifts = Vec::<Drift>::new();
+    let is_environment = |side: &Side| side.mode() == Mode::Environment;
     for (side, divergence) in played.divergences() {
         match &divergence.how {
+            // Its first try is the likeliest machine. A made-up value would move the tick at will.
+            _ if is_environment(side) && drifts.iter().any(|it| is_environment(&it.side)) => {}
             How::Ending(End::Failed(_)) => {
                 let fault = locate(baseline, side, divergence, played)?;
                 merge(&mut faults, fault);

@@ -28,6 +28,8 @@ pub(super) fn masker<'a>(
         (Mode::Session, Mode::Session) => false,
         (Mode::Session, _) => (onset.earliest..*tick).contains(&by.tick),
         (Mode::Resumed, Mode::Restored) => true,
+        // They save too, and what that changes shows in `autosaved` only after the next step.
+        (Mode::Restored, Mode::Autosaved) => by.tick <= tick + 1,
         (Mode::Resumed, Mode::Plain) => {
             let platform = &by.run.platform;
             by.run.revision.is_none()

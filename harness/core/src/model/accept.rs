@@ -15,9 +15,12 @@ pub struct Accept {
     pub simulation: String,
     /// A path without indexes. With none, those runs may differ in any way.
     pub field: Option<String>,
-    /// At least one of these two is set.
+    /// At least one of these two is set, unless there is a folder.
     pub mode: Option<Mode>,
     pub platform: Option<String>,
+    /// A player's folder, as in `~/.config/game`, in which the engine may look for files in vain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     pub reason: String,
 }
 
@@ -29,6 +32,7 @@ struct Written {
     field: Option<String>,
     mode: Option<String>,
     platform: Option<String>,
+    folder: Option<String>,
     reason: String,
 }
 
@@ -51,12 +55,26 @@ impl TryFrom<Written> for Accept {
             field: written.field.map(trimmed),
             mode: written.mode.map(mode).transpose()?,
             platform: written.platform.map(trimmed),
+            folder: written.folder.map(trimmed),
             reason: trimmed(written.reason),
         };
         let is_no_path =
             |field: &String| field.contains('[') || field.split('.').any(str::is_empty);
         let cause = match (accept.mode, &accept.platform) {
-            (None, None) => "needs a `mode` or a `platform`",
+            _ if accept
+                .folder
+                .as_ref()
+                .is_some_and(|it| !it.starts_with('~')) =>
+            {
+                "needs a `folder` as the gap spells it, such as `~/.config/game`"
+            }
+            (None, None) if accept.folder.is_none() => "needs a `mode` or a `platform`",
+            (mode, platform)
+                if accept.folder.is_some()
+                    && (mode.is_some() || platform.is_some() || accept.field.is_some()) =>
+            {
+                "has a `folder`, and so can have no `mode`, `platform` or `field`"
+            }
             (Some(Mode::Plain | Mode::Repeated), _) => {
                 "cannot accept that mode, since a state that does not repeat can have no golden; \
                  leave the field out of `state`"
@@ -80,6 +98,7 @@ impl Accept {
         let has_platform =
             |name: &String| *name == run.platform || run.saved_on.as_ref() == Some(name);
         self.simulation == simulation
+            && self.folder.is_none()
             && self.mode.is_none_or(has_mode)
             && self.platform.as_ref().is_none_or(has_platform)
             && run.revision.is_none()
@@ -91,6 +110,9 @@ impl Accept {
 /// As in `nes: bus.apu in mode restored`.
 impl fmt::Display for Accept {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(folder) = &self.folder {
+            return write!(f, "{}: missing files in {folder}", self.simulation);
+        }
         let field = self.field.as_deref().unwrap_or("any difference");
         write!(f, "{}: {field}", self.simulation)?;
         if let Some(mode) = self.mode {
@@ -116,6 +138,11 @@ mod tests {
         for (rest, cause) in [
             ("reason = 'x'", "needs a `mode` or a `platform`"),
             ("mode = 'heap'\nreason = ' '", "needs a `reason`"),
+            ("folder = 'saves'\nreason = 'x'", "as the gap spells it"),
+            (
+                "folder = '~'\nmode = 'heap'\nreason = 'x'",
+                "can have no `mode`",
+            ),
             ("mode = 'repeated'\nreason = 'x'", "can have no golden"),
             ("mode = 'restore'\nreason = 'x'", "unknown mode `restore`"),
             (

@@ -11,7 +11,7 @@ use super::display_as_json;
 #[derive(Clone, Copy)]
 pub struct Row {
     pub is_self_check: bool,
-    /// Whether it changes only the machine around the engine. Such modes can share one run.
+    /// Whether it leaves the way of playing alone, and so can share one run with other such modes.
     pub can_share: bool,
     /// Whether drift in it means that the state follows addresses or timing, which any other run may
     /// change too.
@@ -96,8 +96,8 @@ modes! {
     Threads => SHARED,
     /// With threads that are delayed and starved.
     Scheduling => Row { is_arbitrary: true, ..OBSERVED },
-    /// With another locale, time zone and variables.
-    Environment => SHARED,
+    /// With other variables, and other files where git does not give them.
+    Environment => Row { capability: None, ..OBSERVED },
     /// With a clock that races, stands still, or shows another date.
     Clock => OBSERVED,
     /// With folders that list their entries in another order.
@@ -110,6 +110,8 @@ modes! {
     FloatControl => Row { needs_later_ticks: true, capability: Some(Capability::Variations), ..SHARED },
     /// With system maths moved by one unit in the last place.
     Maths => Row { capability: Some(Capability::Shim), ..ALONE },
+    /// Saved at every tick, and played on with the original.
+    Autosaved => Row { can_share: true, capability: Some(Capability::Autosave), ..with_ability("Save", |it| it.save) },
     /// Restored from its save at every tick.
     Restored => with_ability("Save", |it| it.save),
     /// Saved halfway and continued in a new process.
@@ -120,6 +122,8 @@ modes! {
     FastForward => with_ability("FastForward", |it| it.fast_forward),
     /// With `present` called between ticks.
     Presented => with_ability("Present", |it| it.present),
+    /// With each input as it arrives over the wire.
+    Transmitted => Row { can_share: true, capability: Some(Capability::Transmit), ..with_ability("Transmit", |it| it.transmit) },
     /// With the changes that the adapter makes through `hooks`, such as another order of systems.
     Varied => ALONE,
     /// With the setup of another of the scenario's `peers`.

@@ -115,6 +115,8 @@ pub fn baseline(side: &Side, cases: &[Case]) -> Result<Vec<Played>> {
 pub(super) struct SideResults {
     pub(super) due: Vec<usize>,
     pub(super) results: Result<Vec<Match>>,
+    /// The parts of its change that the engine would not play with.
+    pub(super) refused: Vec<String>,
 }
 
 /// Compares each side with `played`, and gives its tally. `owed` is the size of the batch, of which
@@ -134,8 +136,14 @@ pub fn others(
     for stage in [others, loaders] {
         let (indexes, sides): (Vec<_>, Vec<_>) = stage.into_iter().unzip();
         let answers = shared_runs::compare(baseline, &sides, played)?;
-        for (index, (side, SideResults { due, results })) in indexes.into_iter().zip(answers) {
+        for (index, (side, answer)) in indexes.into_iter().zip(answers) {
+            let SideResults {
+                due,
+                results,
+                refused,
+            } = answer;
             let mut tally = Tally::new(side.run(), due.len() + owed - played.len());
+            tally.refused.extend(refused);
             match results {
                 Ok(all) => {
                     for (at, compared) in due.into_iter().zip(all) {

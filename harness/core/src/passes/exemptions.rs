@@ -1,17 +1,17 @@
 //! Divergences that are no drift: a new layout, what a release cannot play or load, an engine that
-//! refuses a varied clock, and accepted fields.
+//! refuses a varied clock or environment, and accepted fields.
 
 use driftless::protocol::Clock;
 
 use super::states;
-use super::{accepted, session};
+use super::{accepted, observed, session};
 use crate::compare::{Divergence, How, Match};
 use crate::error::Result;
 use crate::model::finding::Cause;
 use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::model::scenario::Case;
-use crate::run::{ModeSpec, Player, Side};
+use crate::run::{Change, ModeSpec, Player, Side};
 
 /// What a divergence in the first pass comes to. Finding out may take further runs.
 pub(super) fn weigh(
@@ -27,9 +27,8 @@ pub(super) fn weigh(
         return old_save(side, case, divergence);
     }
     match (&divergence.how, side.witness()) {
-        (How::Ending(end), _) if is_excused_by_clock(&side.spec, end) => {
-            Ok(Match::Unplayable(end.clone()))
-        }
+        (How::Ending(end), _) if may_give_up(&side.spec, end) => Ok(Match::Unplayable(end.clone())),
+        (How::Digest(_), _) if is_led_astray(side, case)? => Ok(Match::Unplayable(End::Complete)),
         (How::Digest(_), Some(witness))
             if session::has_other_layout(baseline, witness, case, divergence.tick)? =>
         {
@@ -68,9 +67,24 @@ fn other_revision(
     })
 }
 
-/// A watchdog rightly fires when hours pass in a tick, and some waits cannot follow a varied clock.
-fn is_excused_by_clock(spec: &ModeSpec, end: &End) -> bool {
+/// Whether a made-up value of a variable has sent it to a folder that is not there. That is a broken
+/// installation, and not another player's.
+fn is_led_astray(side: &Side, case: &Case) -> Result<bool> {
+    let (Change::Settings(all), Some(adapter)) = (&side.spec.change, side.adapter()) else {
+        return Ok(false);
+    };
+    let values = all.iter().filter_map(|it| it.variable()?.1.as_ref());
+    let folders = values.map(|it| adapter.engine.root.join(it));
+    let folders = Vec::from_iter(folders.filter(|it| !it.exists()));
+    // Beside other changes, it may differ for one of those. Taking them apart will tell.
+    Ok(!folders.is_empty() && observed::looks_in(side, case, &folders)?)
+}
+
+/// A watchdog rightly fires when hours pass in a tick, and some waits cannot follow a varied clock. An
+/// engine may refuse to play without an asset, or with a setting that it cannot parse.
+fn may_give_up(spec: &ModeSpec, end: &End) -> bool {
     match spec.variations().and_then(|it| it.clock) {
+        _ if matches!(spec.change, Change::Settings(_)) => *end != End::Complete,
         Some(Clock::Racing(_)) => *end != End::Complete,
         Some(_) => end.failure().is_some_and(|it| it.cause == Cause::Timeout),
         _ => false,

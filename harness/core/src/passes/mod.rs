@@ -13,5 +13,6 @@ pub mod session;
 mod shared_runs;
 pub mod states;
 pub mod tally;
+pub mod tolerated;
 pub mod tries;
 pub mod untracked;

@@ -3,6 +3,7 @@
 //! The baseline is the engine as it ships, with nothing there to see that. So it is played once more
 //! with the shim, and with hardly any digests.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use driftless::protocol::{Capability, Uses};
@@ -11,6 +12,7 @@ use super::digests::Played;
 use super::runner::{Followed, Runner};
 use crate::error::Result;
 use crate::model::run::{Ended, Event, Failure};
+use crate::model::scenario::Case;
 use crate::run::{ModeSpec, Side, Stream, Watch};
 
 /// Without digests it shows no progress for many ticks, so it gets this many times what the baseline
@@ -48,7 +50,7 @@ pub fn add_uses(baseline: &Side, played: &mut [Played]) -> Result<()> {
     for (Played { uses, .. }, seen) in sound.into_iter().zip(seen) {
         (uses.clock, uses.date) = (seen.clock, seen.date);
         (uses.listing, uses.threads) = (seen.listing, seen.threads);
-        uses.read = seen.read;
+        (uses.read, uses.variables) = (seen.read, seen.variables);
     }
     Ok(())
 }
@@ -59,6 +61,17 @@ pub fn starts_threads(baseline: &Side, played: &Played) -> Result<bool> {
         true => Ok(true),
         false => is_seen(),
     }
+}
+
+/// Whether this side looks for anything inside one of the folders.
+pub(super) fn looks_in(side: &Side, case: &Case, folders: &[PathBuf]) -> Result<bool> {
+    let watch = Watch {
+        observes: true,
+        ..Watch::default()
+    };
+    let seen = read(&mut Stream::open(side, &[case], watch)?)?;
+    let is_inside = |path: &Path| folders.iter().any(|it| path.starts_with(it));
+    Ok(seen.uses.read.iter().any(|it| is_inside(it.as_ref())))
 }
 
 /// One for each case, or none where there is no shim.

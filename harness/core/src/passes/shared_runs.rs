@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::accepted;
 use super::digests::{Played, SideResults, applies, compare_all};
 use super::runner::Followed;
+use super::{accepted, tolerated};
 use crate::compare::Match;
 use crate::error::Result;
 use crate::model::mode::Mode;
@@ -53,8 +53,15 @@ pub(super) fn compare(
         }
     }
     let unplayed = |side: &Side| {
-        let (due, results) = (together.due(side), Ok(Vec::new()));
-        (side.clone(), SideResults { due, results })
+        let (due, results, refused) = (together.due(side), Ok(Vec::new()), Vec::new());
+        (
+            side.clone(),
+            SideResults {
+                due,
+                results,
+                refused,
+            },
+        )
     };
     let answer = |(index, &side)| answers.remove(&index).unwrap_or_else(|| unplayed(side));
     Ok(sides.iter().enumerate().map(answer).collect())
@@ -100,12 +107,38 @@ impl Together<'_> {
         SideResults {
             results: compare_all(self.baseline, side, &cases),
             due,
+            refused: Vec::new(),
+        }
+    }
+
+    /// Plays one side, or as much of its change as the engine tolerates.
+    fn alone(&self, side: &Side) -> (Side, SideResults) {
+        let whole = self.play(side, self.due(side));
+        let mut all = whole.due.iter().zip(whole.results.iter().flatten());
+        let refusal = all.find(|it| matches!(it.1, Match::Unplayable(_)));
+        let Some((&at, found)) = refusal.filter(|_| !whole.has_diverged()) else {
+            return (side.clone(), whole);
+        };
+        match tolerated::gentler(self.baseline, &side.spec, &self.played[at], found.is_hang()) {
+            Ok(Some((spec, refused))) => {
+                let side = side.with(spec);
+                let results = self.play(&side, whole.due);
+                (side, SideResults { refused, ..results })
+            }
+            Ok(None) => (side.clone(), whole),
+            Err(error) => (
+                side.clone(),
+                SideResults {
+                    results: Err(error),
+                    ..whole
+                },
+            ),
         }
     }
 
     /// Plays the sides in one run, and each alone if that run differs.
     fn run(&self, sides: &[&Side]) -> Result<Vec<(Side, SideResults)>> {
-        let alone = |side: &&Side| ((*side).clone(), self.play(side, self.due(side)));
+        let alone = |side: &&Side| self.alone(side);
         if sides.len() == 1 {
             return Ok(sides.iter().map(alone).collect());
         }
@@ -120,10 +153,9 @@ impl Together<'_> {
                 .collect());
         };
         let mut apart: Vec<_> = sides.par_iter().with_max_len(1).map(alone).collect();
-        if !apart
-            .iter()
-            .any(|(_, it)| it.results.iter().flatten().any(differs))
-        {
+        let explains =
+            |it: &SideResults| !it.refused.is_empty() || it.results.iter().flatten().any(differs);
+        if !apart.iter().any(|it| explains(&it.1)) {
             let least = self.least(&shared, all.due[first])?;
             let index = sides
                 .iter()

@@ -1,5 +1,7 @@
 //! Counting how one side's cases compared, and concluding from the count.
 
+use std::collections::BTreeSet;
+
 use crate::compare::{Agreement, Match};
 use crate::error::Error;
 use crate::model::accept::Accept;
@@ -25,6 +27,10 @@ pub struct Tally {
     pub diverged: Option<u64>,
     /// How each case ended that the baseline can play, and a release or a racing clock cannot.
     pub unplayable: Vec<End>,
+    /// The changes that were left out, since the engine will not play with them.
+    pub refused: BTreeSet<String>,
+    /// The files in a player's folders that could not be varied, since this machine lacks them.
+    pub missing: BTreeSet<String>,
     pub error: Option<Error>,
 }
 
@@ -40,6 +46,8 @@ impl Tally {
             is_unused: false,
             diverged: None,
             unplayable: Vec::new(),
+            refused: BTreeSet::new(),
+            missing: BTreeSet::new(),
             error: None,
         }
     }
@@ -87,6 +95,8 @@ impl Tally {
         self.is_unused &= other.is_unused;
         self.diverge(other.diverged);
         self.unplayable.extend(other.unplayable);
+        self.refused.extend(other.refused);
+        self.missing.extend(other.missing);
         self.error = self.error.take().or(other.error);
     }
 
@@ -150,11 +160,23 @@ impl Tally {
         })
     }
 
+    pub fn refusal_note(&self, simulation: &str) -> Option<String> {
+        const MAX_NAMED: usize = 4;
+        let mut named = Vec::from_iter(self.refused.iter().take(MAX_NAMED).cloned());
+        let more = self.refused.len() - named.len();
+        named.extend((more > 0).then(|| format!("with {more} more such changes")));
+        let list = named.join(", or ");
+        (!list.is_empty())
+            .then(|| format!("{simulation} does not play {list}, so that was not compared"))
+    }
+
     /// What a release did with the cases that only the baseline can play.
     pub fn unplayable_notes(&self, title: &str) -> Vec<String> {
-        if self.run.mode == Mode::Clock && !self.unplayable.is_empty() {
+        if [Mode::Clock, Mode::Environment].contains(&self.run.mode) && !self.unplayable.is_empty()
+        {
             return vec![format!(
-                "{title} stops or waits for ever with some of the varied clocks, so those were not compared"
+                "{title} stops or waits for ever in some tries of `{}`, so those were not compared",
+                self.run.mode
             )];
         }
         let verb = |end: &End| match end {

@@ -8,7 +8,7 @@ use driftless::protocol::{Clock, Listing, PlayMode, Probe, Script, Uses};
 use super::digests::Played;
 use crate::model::mode::Mode;
 use crate::model::scenario::{Case, Scenario, truncated};
-use crate::run::{Change, ModeSpec, environment};
+use crate::run::{Change, ModeSpec, disturbed_every};
 
 /// How long each run is that `reused` plays first.
 const PRELUDE_TICKS: u64 = 2000;
@@ -26,7 +26,7 @@ const PROCESS: Duration = Duration::from_millis(4);
 const DAY: u64 = 86_400;
 /// Over a day, so that readings go through the dates and the hours.
 const LONG_STRIDE: Duration = Duration::from_millis(90_061_001);
-/// For an engine that gives up when it sees the long one.
+/// A slow machine, for what a leap over a whole day would hide.
 const SHORT_STRIDE: Duration = Duration::from_millis(50);
 /// The start of 2032. It and each fourth year after it are leap years.
 const FIRST_YEAR: u64 = 1_956_528_000;
@@ -50,7 +50,7 @@ impl Effort {
     }
 
     /// The numbers of the tries. Each batch of a search has others.
-    fn tries(self, played: &[Played]) -> impl Iterator<Item = u64> + use<> {
+    pub fn tries(self, played: &[Played]) -> impl Iterator<Item = u64> + use<> {
         let cost = PROCESS + played.iter().map(|it| it.took).sum();
         let (first, count) = match self {
             Self::Search => (played[0].case.script.seed % MAX_TRIES as u64, MIN_TRIES),
@@ -97,7 +97,6 @@ pub fn of(
         Mode::Scheduling if any(|it| it.threads) => {
             return numbers().map(ModeSpec::schedule).collect();
         }
-        Mode::Environment => vec![Change::Variables(environment::foreign())],
         Mode::Clock if any(|it| it.clock) => {
             let racing = |stride: Duration| Clock::Racing(stride.as_nanos() as u64);
             let dates = numbers().map(date).filter(|_| any(|it| it.date));
@@ -119,6 +118,11 @@ pub fn of(
         Mode::Maths => [true, false]
             .map(|up| Change::Probe(Probe::Nudge(up, u64::MAX)))
             .into(),
+        Mode::Autosaved => {
+            let ticks = played.iter().map(|it| it.case.script.ticks).max();
+            vec![Change::vary(|it| it.autosave = ticks.map(disturbed_every))]
+        }
+        Mode::Transmitted => vec![Change::vary(|it| it.transmits = true)],
         Mode::Presented => vec![Change::Play(PlayMode::Present)],
         Mode::Varied if any(|it| it.varies) => {
             let change = |number| Change::vary(|it| it.choices = Some(number));

@@ -87,6 +87,7 @@ pub enum GapKind {
     UnusedGolden,
     UnusedAccept,
     UnshownState,
+    MissingFile,
 }
 
 impl Comparison {

@@ -64,7 +64,7 @@ fn self_checks_follow_the_abilities_of_the_simulation() {
     assert_eq!(
         sides(&all, &[scenario("saves")]),
         format!(
-            "{everywhere}, host (restored), host (resumed), dev (saved on host), host (saved on dev), host (varied), the golden"
+            "{everywhere}, host (autosaved), host (restored), host (resumed), dev (saved on host), host (saved on dev), host (varied), the golden"
         )
     );
 }

@@ -37,6 +37,20 @@ impl Assets {
         self.files.tracked.contains(path.as_ref())
     }
 
+    /// The top of the repository, or of the workspace if there is none.
+    pub fn top(&self) -> &Path {
+        self.repository.as_ref().map_or(&self.root, Repository::top)
+    }
+
+    /// Whether every checkout has this file or folder. With no repository, it has the whole workspace.
+    pub fn is_given(&self, path: &Path) -> bool {
+        let holds_one = || self.files.tracked.iter().any(|it| it.starts_with(path));
+        match self.repository {
+            Some(_) => self.is_tracked(path) || path.is_dir() && holds_one(),
+            None => path.starts_with(&self.root),
+        }
+    }
+
     /// Those of the files that another machine's checkout may have with other line endings, each
     /// with that text.
     pub fn converted(

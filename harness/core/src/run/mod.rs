@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::modes::{Change, ModeSpec};
+pub use self::modes::{Change, ModeSpec, disturbed_every};
 pub use self::process::{Adapter, Debugger, Prints};
 pub use self::side::Player;
 pub use self::side::Side;

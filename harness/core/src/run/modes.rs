@@ -8,7 +8,7 @@ use std::sync::Arc;
 use driftless::protocol::{PlayMode, PlayOptions, Probe, Script, Variations};
 
 use super::Adapter;
-use super::environment::Variable;
+use super::environment::{Setting, Variable};
 use crate::model::mode::Mode;
 use crate::model::scenario::Sweep;
 use crate::os::sandbox::Overlay;
@@ -33,7 +33,7 @@ pub enum Change {
     Every(fn(u64) -> PlayMode),
     Vary(Arc<Variations>),
     Probe(Probe),
-    Variables(Arc<[Variable]>),
+    Settings(Arc<[Setting]>),
     Threads(usize),
     /// Freed memory is filled with this byte, and fresh memory with its complement.
     Fill(u8),
@@ -48,6 +48,12 @@ pub enum Change {
     Peer(Arc<Sweep>, usize),
     /// Several at once, each of another mode.
     Together(Arc<[ModeSpec]>),
+}
+
+/// Every how many ticks a run of this length is saved, restored or rewound. It is odd, so that it does
+/// not keep step with a game's round numbers.
+pub fn disturbed_every(ticks: u64) -> u64 {
+    ticks.div_ceil(MAX_DISTURBANCES) | 1
 }
 
 impl Mode {
@@ -72,6 +78,10 @@ impl ModeSpec {
 
     pub fn schedule(seed: u64) -> Self {
         Mode::Scheduling.by(Change::vary(|it| it.schedule = Some(seed)))
+    }
+
+    pub fn environment(settings: &[Setting]) -> Self {
+        Mode::Environment.by(Change::Settings(settings.into()))
     }
 
     pub fn together(parts: &[Self]) -> Self {
@@ -116,6 +126,16 @@ impl ModeSpec {
             .unwrap_or_default()
     }
 
+    /// What it changes in mode `environment`.
+    pub fn settings(&self) -> &[Setting] {
+        self.changes()
+            .find_map(|change| match change {
+                Change::Settings(settings) => Some(&**settings),
+                _ => None,
+            })
+            .unwrap_or_default()
+    }
+
     /// The script that is played for a case's.
     pub fn script(&self, script: &Arc<Script>) -> Arc<Script> {
         match &self.change {
@@ -125,8 +145,6 @@ impl ModeSpec {
     }
 
     pub fn options(&self, script: &Script) -> PlayOptions {
-        // Odd, so that it does not keep step with a game's round numbers.
-        let every = script.ticks.div_ceil(MAX_DISTURBANCES) | 1;
         let mut options = PlayOptions::new(PlayMode::Plain);
         let PlayOptions {
             mode,
@@ -140,7 +158,7 @@ impl ModeSpec {
             match change {
                 Change::Play(PlayMode::Plain) => {}
                 Change::Play(play) => *mode = play.clone(),
-                Change::Every(play) => *mode = play(every),
+                Change::Every(play) => *mode = play(disturbed_every(script.ticks)),
                 Change::Probe(own) => *probe = *own,
                 Change::Vary(own) => {
                     variations.clock = variations.clock.or(own.clock);
@@ -148,15 +166,18 @@ impl ModeSpec {
                     variations.schedule = variations.schedule.or(own.schedule);
                     variations.float_control = variations.float_control.or(own.float_control);
                     variations.choices = variations.choices.or(own.choices);
+                    variations.autosave = variations.autosave.or(own.autosave);
                     variations.interleaves |= own.interleaves;
+                    variations.transmits |= own.transmits;
                 }
-                Change::Files(overlay) => {
-                    let paths = overlay.files.iter().map(|it| it.0.to_string_lossy());
-                    variations.files.extend(paths.map(|it| (it.into(), None)));
-                }
+                Change::Fill(byte) => variations.fill = Some(*byte),
                 _ => {}
             }
         }
+        let paths = self.overlay().files.into_iter();
+        variations.files = Vec::from_iter(paths.map(|it| (it.0.to_string_lossy().into(), None)));
+        let names = self.settings().iter().filter_map(Setting::variable);
+        variations.variables = Vec::from_iter(names.map(|it| it.0.to_string_lossy().into()));
         options
     }
 
@@ -164,7 +185,9 @@ impl ModeSpec {
     pub fn adjust(&self, command: &mut Command) {
         for change in self.changes() {
             match change {
-                Change::Variables(variables) => set_unless_pinned(command, variables),
+                Change::Settings(settings) => {
+                    set_unless_pinned(command, settings.iter().filter_map(Setting::variable));
+                }
                 Change::Threads(count) => {
                     let variable = ("RAYON_NUM_THREADS".into(), Some(count.to_string().into()));
                     set_unless_pinned(command, &[variable]);
@@ -189,6 +212,7 @@ impl ModeSpec {
                 all.folders.extend_from_slice(&overlay.folders);
             }
         }
+        self.settings().iter().for_each(|it| it.add_to(&mut all));
         all
     }
 
@@ -203,9 +227,9 @@ fn pinned(command: &Command, name: &OsStr) -> Option<OsString> {
     value.map(OsStr::to_owned)
 }
 
-fn set_unless_pinned(command: &mut Command, variables: &[Variable]) {
+fn set_unless_pinned<'a>(command: &mut Command, variables: impl IntoIterator<Item = &'a Variable>) {
     let is_free = |(name, _): &&Variable| pinned(command, name).is_none();
-    for (name, value) in Vec::from_iter(variables.iter().filter(is_free)) {
+    for (name, value) in Vec::from_iter(variables.into_iter().filter(is_free)) {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),

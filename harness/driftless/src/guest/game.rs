@@ -38,6 +38,8 @@ pub enum Origin<'a> {
 pub trait Game {
     /// Takes up the inputs of this tick. Ticks come in rising order.
     fn seek(&mut self, tick: u64) -> Stretch;
+    /// Replaces them, for the next step, by what the other players would get.
+    fn transmit(&mut self) -> Result<()>;
     /// Steps with the inputs that it has taken up.
     fn step(&mut self) -> Result<()>;
 

@@ -107,6 +107,8 @@ fn capabilities() -> Vec<String> {
         (Capability::Search, true),
         (Capability::Sessions, true),
         (Capability::Variations, true),
+        (Capability::Autosave, true),
+        (Capability::Transmit, true),
         (Capability::Shim, shim.is_some()),
         (Capability::Interposes, shim.is_some_and(|it| it.interposes)),
         (Capability::Coverage, cfg!(feature = "coverage")),

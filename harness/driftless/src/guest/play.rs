@@ -112,6 +112,7 @@ impl<'a> Run<'a> {
             if tick + 1 >= self.stretch.end {
                 self.stretch = game.seek(tick + 1);
             }
+            self.play_as_another(game)?;
             let skip = match self.stretch {
                 Stretch { is_quiet, end } if is_quiet => (end - 1).min(script.ticks) - tick,
                 _ => 0,
@@ -143,6 +144,23 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// Does before a step what only some players do: a host saves, and the others get inputs by wire.
+    fn play_as_another(&mut self, game: &mut dyn Game) -> Result<(), Ending> {
+        let varied = &self.options.variations;
+        if varied.autosave.is_some_and(|every| self.tick % every == 0) {
+            let saved = self.during(Phase::Restore, || game.save());
+            saved.map_err(failed("saving"))?;
+        }
+        match varied.transmits.then(|| game.transmit()) {
+            Some(Err(error)) => {
+                // It counts as the step's refusal, since no wire need carry what the rules refuse.
+                self.tick += 1;
+                Err(Ending::Rejected(format!("transmitting failed: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn during<T>(&self, phase: Phase, work: impl FnOnce() -> T) -> T {
         self.watch.during(phase, self.tick, work)
     }
@@ -155,7 +173,10 @@ impl<'a> Run<'a> {
             PlayMode::Present => self.offer.present,
             PlayMode::Plain | PlayMode::Heap | PlayMode::Sparse => true,
         };
-        if !is_able {
+        let varied = &self.options.variations;
+        let can_vary = (self.offer.save || varied.autosave.is_none())
+            && (self.offer.transmit || !varied.transmits);
+        if !(is_able && can_vary) {
             let message = "this build lacks an ability that the host has";
             return Err(Ending::Failed(message.into()));
         }

@@ -11,7 +11,7 @@ use crate::json::{self, Misfit};
 use crate::state::State;
 use crate::{
     Digester, Error, FastForward, Invariants, Present, Result, Rollback, RollbackMut, Save,
-    SaveMut, Simulation,
+    SaveMut, Simulation, Transmit,
 };
 
 pub struct Saves<S> {
@@ -24,6 +24,7 @@ pub struct Saves<S> {
 type RollbackFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>);
 type FastForwardFn<S> = fn(&mut S, u64) -> Result<()>;
 type PresentFn<S> = fn(&mut S) -> Result<()>;
+type TransmitFn<I> = fn(&I) -> Result<I>;
 type InvariantsFn<S> = fn(&S) -> Result<()>;
 type StrategiesFn = fn(u64, u32) -> Samples;
 
@@ -32,6 +33,7 @@ pub struct Abilities<S: Simulation> {
     pub rollback: Option<RollbackFn<S>>,
     pub fast_forward: Option<FastForwardFn<S>>,
     pub present: Option<PresentFn<S>>,
+    pub transmit: Option<TransmitFn<S::Input>>,
     pub invariants: Option<InvariantsFn<S>>,
     pub strategies: Option<StrategiesFn>,
 }
@@ -47,6 +49,7 @@ pub trait Absent<S: Simulation> {
     const ROLLBACK: Option<RollbackFn<S>> = None;
     const ROLLBACK_MUT: Option<RollbackFn<S>> = None;
     const PRESENT: Option<PresentFn<S>> = None;
+    const TRANSMIT: Option<TransmitFn<S::Input>> = None;
     const FAST_FORWARD: Option<FastForwardFn<S>> = None;
     const INVARIANTS: Option<InvariantsFn<S>> = None;
     const STRATEGIES: Option<StrategiesFn> = None;
@@ -88,6 +91,10 @@ impl<S: RollbackMut> Detect<S> {
 
 impl<S: Present> Detect<S> {
     pub const PRESENT: Option<PresentFn<S>> = Some(S::present);
+}
+
+impl<S: Transmit> Detect<S> {
+    pub const TRANSMIT: Option<TransmitFn<S::Input>> = Some(S::transmit);
 }
 
 impl<S: FastForward> Detect<S> {
@@ -141,6 +148,7 @@ impl<S: Simulation> Hosted for Abilities<S> {
             strategies: self.strategies.is_some(),
             save_version: self.save.as_ref().map(|it| it.version),
             present: self.present.is_some(),
+            transmit: self.transmit.is_some(),
         }
     }
 
@@ -163,6 +171,7 @@ impl<S: Simulation> Hosted for Abilities<S> {
             Box::new(Running {
                 simulation,
                 inputs,
+                received: None,
                 script,
                 abilities: self,
             })
@@ -185,6 +194,8 @@ impl<S: Simulation> Hosted for Abilities<S> {
 struct Running<'a, S: Simulation> {
     simulation: S,
     inputs: Inputs<'a, S::Input>,
+    /// In place of the held inputs, once they have been transmitted.
+    received: Option<Vec<S::Input>>,
     script: &'a Script,
     abilities: &'a Abilities<S>,
 }
@@ -198,8 +209,16 @@ impl<S: Simulation> Game for Running<'_, S> {
         self.inputs.seek(tick)
     }
 
+    fn transmit(&mut self) -> Result<()> {
+        let transmit = offered(self.abilities.transmit);
+        let received: Result<_> = self.inputs.held().iter().map(transmit).collect();
+        self.received = Some(received?);
+        Ok(())
+    }
+
     fn step(&mut self) -> Result<()> {
-        self.simulation.step(self.inputs.held())
+        let inputs = self.received.as_deref().unwrap_or(self.inputs.held());
+        self.simulation.step(inputs)
     }
 
     fn digest(&mut self, digester: &mut Digester) -> Result<u64> {

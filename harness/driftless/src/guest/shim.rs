@@ -39,7 +39,8 @@ pub(super) fn begin_run(options: &PlayOptions) {
     let Some(shim) = find() else { return };
     let variations = &options.variations;
     let paths = variations.files.iter().map(|(path, _)| path);
-    let watched = String::from_iter(paths.flat_map(|path| [path, "\0"]));
+    let names = paths.chain(&variations.variables);
+    let watched = String::from_iter(names.flat_map(|name| [name, "\0"]));
     let ranges = options.focus.iter().flat_map(|focus| &focus.own_code);
     let own_code = Vec::from_iter(ranges.map(|&range| range.into()));
     let trail = options.focus.as_ref().map(|focus| Trail {
@@ -59,6 +60,7 @@ pub(super) fn begin_run(options: &PlayOptions) {
         listing: variations.listing.as_ref(),
         schedule: variations.schedule.as_ref(),
         limit: variations.limit.unwrap_or(u64::MAX),
+        fill: variations.fill.as_ref(),
         watched: Span::of(watched.as_bytes()),
         own_maths: Span::of(&own_maths),
         trail: trail.as_ref(),
@@ -94,19 +96,25 @@ pub(super) fn end_run(options: &PlayOptions) -> (Uses, Option<Log>) {
     };
     let report = (shim.end_run)();
     // SAFETY: only this thread ends runs, so the spans are still valid.
-    let (read, instructions, accesses) = unsafe {
+    let (read, variables, instructions, accesses) = unsafe {
         (
-            String::from_utf8_lossy(report.read.items()),
+            report.read.items(),
+            report.variables.items(),
             report.instructions.items(),
             report.accesses.items(),
         )
+    };
+    let list = |names| {
+        let text = String::from_utf8_lossy(names);
+        text.split_terminator('\0').map(str::to_owned).collect()
     };
     let uses = Uses {
         clock: report.clock,
         date: report.date,
         listing: report.listing,
         threads: report.threads,
-        read: read.split_terminator('\0').map(str::to_owned).collect(),
+        read: list(read),
+        variables: list(variables),
         ..Uses::default()
     };
     let log = options.focus.as_ref().map(|_| Log {

@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use driftless::protocol::{Ambient, Blame, Clock};
 use driftless_core::model::finding::Cause::{
-    self, Environment, Float, HiddenState, Ordering, Portability, Presentation, Rng, Rules,
+    self, Environment, Float, HiddenState, Inputs, Ordering, Portability, Presentation, Rng, Rules,
 };
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::Run;
@@ -16,7 +16,7 @@ use super::{Diagnosis, help};
 use crate::clues::Clue;
 use crate::draws::DrawChange;
 use crate::evidence::Evidence;
-use crate::machine::What;
+use crate::machine::{Culprit, What};
 
 /// Rules that are tried only if the evidence is of one kind.
 pub(super) struct Section {
@@ -116,6 +116,9 @@ pub(super) static TABLE: &[Section] = &[
 
     // The baseline's own build differs.
     Section { applies: |_| true, rules: &[
+        rule("all-variables", &[Environment], |it| named(&it.setting,
+            |what| matches!(what, What::AllVariables).then(|| "it follows any variable, even one that nothing asks for".into()),
+            "a walk over all variables reaches the state; pass what matters in through the setup")),
         rule("uninitialised", &[HiddenState], |it| when(it.follows_heap_contents,
             "it follows what newly allocated memory happens to hold",
             "memory is read before it is written, or after it is freed; look in unsafe code and in C libraries")),
@@ -146,10 +149,13 @@ pub(super) static TABLE: &[Section] = &[
                 humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(*seconds)))),
             _ => None,
         }, "the date or the hour reaches the state; pass it in through the setup")),
+        rule("transmitted", &[Inputs], |it| when(it.differs_in(Mode::Transmitted),
+            "it differs when each input is encoded and decoded first",
+            "the wire loses or changes part of an input; send all of it, or have its author obey the decoded input too")),
         rule("peer", &[Presentation], |it| changed(it, |what| match what {
             What::Peer([first, other]) => Some(format!("the peer with {other} differs from the one with {first}")),
             _ => None,
-        }, "what only the local player sees or does has changed the game; move the change out of that branch")),
+        }, "what only the local player sees or does has changed the game; move the change out of that branch, or implement `Transmit` if only the others decode inputs")),
         rule("presented", &[Presentation], |it| changed(it,
             |what| matches!(what, What::Presented).then(|| "it differs only when `present` is called between ticks".into()),
             "drawing or a query leaves something that the rules use, such as a cache or a draw from the game's generator; keep it apart")),
@@ -179,10 +185,14 @@ pub(super) static TABLE: &[Section] = &[
     Section { applies: |_| true, rules: &[
         rule("side-varies", &[], |it| when(!it.side_repeats, "the baseline repeats, but the other run does not", help::SHRINK)),
         rule("system-maths", &[Float], |it| maths(it, it.differs_in(Mode::Maths) && it.follows_maths)),
+        rule("players-file", &[Environment], |it| named(&it.setting, |what| match what {
+            What::File(change) => Some(format!("it differs {change}, which git does not give every player")),
+            _ => None,
+        }, "pass what the rules need in through the setup; if all players get this file, commit it")),
         rule("variable", &[Environment], |it| when(it.differs_in(Mode::Environment),
-            match &it.variable {
-                Some(name) => format!("it follows the variable {name}"),
-                None => "it follows the locale, the time zone or another variable".to_owned(),
+            match it.setting.as_ref().map(|it| &it.what) {
+                Some(What::Variable(name)) => format!("it follows the variable {name}"),
+                _ => "it follows several variables or files together".to_owned(),
             },
             match it.draws_differ() {
                 true => "a draw depends on the environment; draw either way, or from another generator",
@@ -248,6 +258,9 @@ pub(super) static TABLE: &[Section] = &[
         rule("interleaved", &[HiddenState], |it| when(it.differs_in(Mode::Interleaved),
             "it differs only while a second simulation is alive in the process",
             "the two share a static or a thread-local, such as a generator; move it into the simulation")),
+        rule("autosaved", &[HiddenState], |it| when(it.differs_in(Mode::Autosaved),
+            "it differs once it has saved and played on",
+            "saving changes the game, so a host that autosaves leaves the others behind; let it only read, and draw from another generator")),
         rule("restored-generator", &[HiddenState], |it| when(it.differs_after_restore() && it.generators().next().is_some(),
             "after a restore, the generator is elsewhere", "save the generator's whole state, not only its seed")),
         rule("restored", &[HiddenState], |it| when(it.differs_after_restore(),
@@ -309,7 +322,15 @@ fn changed(
     describe: fn(&What) -> Option<String>,
     help: &str,
 ) -> Option<Diagnosis> {
-    let change = it.change.as_ref()?;
+    named(&it.change, describe, help)
+}
+
+fn named(
+    change: &Option<Culprit>,
+    describe: fn(&What) -> Option<String>,
+    help: &str,
+) -> Option<Diagnosis> {
+    let change = change.as_ref()?;
     let site = change.trail.first().map(|entry| &entry.site);
     Some(when(true, describe(&change.what)?, help)?.at(site))
 }
@@ -360,6 +381,7 @@ fn host_differs_too(it: &Evidence<'_>) -> Option<Diagnosis> {
                     Ordering
                 }
                 Mode::Environment | Mode::Clock | Mode::LineEndings => Environment,
+                Mode::Transmitted => Inputs,
                 _ => HiddenState,
             };
             (*traits == it.baseline && !is_foreign_save(run)).then_some((run, cause))

@@ -10,6 +10,7 @@ fn lab(flaws: impl Into<Vec<Flaw>>, field: Option<&str>, mode: Option<Mode>) -> 
         field: field.map(Into::into),
         platform: mode.is_none().then(|| "dev".into()),
         mode,
+        folder: None,
         reason: "only heard".into(),
     });
     lab

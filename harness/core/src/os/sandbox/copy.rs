@@ -24,6 +24,14 @@ const HOMES: &str = "HOME USERPROFILE APPDATA LOCALAPPDATA WINEPREFIX \
                      XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME";
 const TEMPORARY: &str = "TMPDIR TEMP TMP XDG_RUNTIME_DIR";
 
+/// Whether this variable says where a program keeps its files, so that a sandbox needs it.
+pub fn is_place(name: &str) -> bool {
+    HOMES
+        .split(' ')
+        .chain(TEMPORARY.split(' '))
+        .any(|it| it == name)
+}
+
 static CHANGED: OnceLock<PathBuf> = OnceLock::new();
 
 /// An error if a real file has changed under an engine that nothing could hold back.

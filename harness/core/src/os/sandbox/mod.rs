@@ -25,7 +25,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use self::copy::PrivateCopy;
-pub use self::copy::check_real_files;
+pub use self::copy::{check_real_files, is_place};
 use super::process::lock;
 use super::scratch::ScratchFolder;
 use crate::error::{Error, Result};

@@ -179,7 +179,8 @@ impl Adapter {
             let varied = &run.variations;
             run.probe != Probe::Off
                 || (varied.clock, varied.listing, varied.schedule) != (None, None, None)
-                || run.calls.is_some() && !varied.files.is_empty()
+                || varied.fill.is_some()
+                || run.calls.is_some() && varied.files.len() + varied.variables.len() > 0
         };
         // A logged build is linked with it, but behind the C library.
         let is_linked = self.has(Capability::Trail);

@@ -30,6 +30,10 @@ pub enum Capability {
     Shim,
     /// That shim reports [`Uses`](super::Uses), and heeds every variation and probe.
     Interposes,
+    /// It heeds [`Variations::autosave`](super::Variations::autosave).
+    Autosave,
+    /// It heeds [`Variations::transmits`](super::Variations::transmits).
+    Transmit,
 }
 
 impl Capability {
@@ -46,6 +50,8 @@ impl Capability {
             Self::Sessions => "sessions",
             Self::Shim => "shim",
             Self::Interposes => "interposes",
+            Self::Autosave => "autosave",
+            Self::Transmit => "transmit",
         }
     }
 }
@@ -75,6 +81,7 @@ wire_struct! {
         /// None without `Save`, and from a library that has no such constant.
         pub save_version: Option<u32>,
         pub present: bool,
+        pub transmit: bool,
     }
 }
 

@@ -49,7 +49,9 @@ pub struct Plan<'a> {
     pub schedule: Option<&'a u64>,
     /// Only so many readings of the clock and listings are varied. The last of them is noted.
     pub limit: u64,
-    /// The files whose reads are noted. A zero follows each path.
+    /// The byte for freed blocks.
+    pub fill: Option<&'a u8>,
+    /// The files and the variables whose reads are noted. A zero follows each.
     pub watched: Span<u8>,
     pub own_maths: Span<OwnMaths>,
     pub trail: Option<&'a Trail>,
@@ -87,6 +89,8 @@ pub struct Report {
     pub threads: bool,
     /// What it opened or looked for. A zero follows each path.
     pub read: Span<u8>,
+    /// The variables that it asked for. A zero follows each name.
+    pub variables: Span<u8>,
     pub instructions: Span<Instruction>,
     pub accesses: Span<Access>,
     pub is_partial: bool,
@@ -212,6 +216,7 @@ wire_enum! {
         3 => Cores,
         4 => Threads,
         5 => Listing,
+        /// A file or a variable that is watched.
         6 => File,
     }
 

@@ -26,6 +26,14 @@ wire_struct! {
         /// Functions of system maths that are linked into the binary, each with the offset from its
         /// header of a pointer through which it is called. The shim takes those pointers over.
         pub own_maths: Vec<(String, u64)>,
+        /// Saves every so many ticks, and plays on with the original.
+        pub autosave: Option<u64>,
+        /// Whether `step` gets each input as it arrives over the wire.
+        pub transmits: bool,
+        /// The byte with which the shim overwrites what the allocator leaves of a freed block.
+        pub fill: Option<u8>,
+        /// The variables that the CLI has changed. Their reads are reported as those of `files` are.
+        pub variables: Vec<String>,
     }
 
     #[derive(Default)]
@@ -46,5 +54,8 @@ wire_struct! {
         pub stages: bool,
         /// What it says that its state does not show.
         pub unshown: Vec<String>,
+    } added {
+        /// The names of the variables that it asked for, set or not.
+        pub variables: Vec<String>,
     }
 }
