@@ -23,7 +23,7 @@ tests![
     old_lists_of_cases_and_accepted_lines_are_read_and_reports_keep_their_keys needs "tar",
 ];
 
-const GATE: &str = "gate --cases 20 --time 3s";
+const GATE: &str = "gate --time 3s";
 
 /// Each release's project has the simulation `mine`, its scenario `dig`, and the platform `odd`,
 /// on which that drifts.

@@ -16,7 +16,7 @@ tests![
 
 const MAIN: &str = "golden/src/main.rs";
 /// Where the search is not what is tested, and would use up the default time.
-const BRIEF: &str = "gate --cases 50 --time 3s";
+const BRIEF: &str = "gate --time 3s";
 const GAME: &str = r#"
 game! { Mine "mine" rules 1 { gold: u64, depth: u32 } |game, inputs| {
     let rate: u64 = std::fs::read_to_string("assets/rate.txt")?.trim().parse()?;

@@ -19,7 +19,7 @@ tests![
 
 const RULES: &str = "golden/src/rules.rs";
 const MAIN: &str = "golden/src/main.rs";
-const GATE: &str = "gate --mode repeated";
+const GATE: &str = "gate --mode repeated --no-diagnosis";
 /// For a search that can never reach all that changed, and would use up the default time.
 const BRIEF: &str = "gate --mode repeated --time 3s";
 const END_OF_STEP: &str = "        for input in inputs {";

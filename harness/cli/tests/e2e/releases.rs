@@ -25,7 +25,7 @@ game! { Mine "mine" rules 1 { gold: u64 } |game, _| {
     if game.seed % 8 == 0 { game.gold += 100; }
 } }
 driftless::main!(Mine);"#;
-const GATE: &str = "gate --mode repeated";
+const GATE: &str = "gate --mode repeated --no-diagnosis";
 const BONUS: (&str, &str) = ("+= 100", "+= 999");
 
 fn released(game: &str) -> Project {
@@ -53,7 +53,10 @@ fn a_rules_number_is_held_against_every_branch_that_released_it() {
     project.git("checkout --quiet main");
     for base in ["", " --base v1.1.0"] {
         assert_eq!(
-            project.json(&format!("{GATE}{base}")).exits(1).findings(),
+            project
+                .json(&format!("gate --mode repeated{base}"))
+                .exits(1)
+                .findings(),
             ["mine rules@1 gold v1.0.1"]
         );
     }

@@ -135,7 +135,9 @@ fn a_failure_is_annotated_at_its_line_beside_clean_json() {
 fn a_browser_shows_hostile_values_as_text() {
     let project = project();
     project.platforms(&["dev"]);
-    project.run("check --html page.html").exits(1);
+    project
+        .run("check --no-diagnosis --html page.html")
+        .exits(1);
     let options = "--headless --disable-gpu --no-first-run --disable-background-networking \
         --disable-component-update --disable-sync --user-data-dir=profile --dump-dom page.html";
     let mut chromium = as_user("chromium", &project.root, options);
