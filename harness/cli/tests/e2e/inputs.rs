@@ -17,7 +17,7 @@ const SECRET: &str = "hunter2";
 
 /// The simulation, the tick, the cause, the mode, and words of the evidence.
 #[rustfmt::skip]
-const FAULTS: [(&str, u64, &str, &str, &str); 10] = [
+const FAULTS: [(&str, u64, &str, &str, &str); 11] = [
     ("settings", 3, "environment", "environment", "without config/game/settings.cfg"),
     ("defaults", 4, "environment", "environment", "other contents in config/game/defaults.cfg"),
     ("ignored", 5, "environment", "environment", "without local.cfg"),
@@ -28,6 +28,7 @@ const FAULTS: [(&str, u64, &str, &str, &str); 10] = [
     ("freed", 10, "hidden-state", "memory", "after it is freed"),
     ("autosave", 11, "hidden-state", "autosaved", "saved and played on"),
     ("wire", 12, "inputs", "transmitted", "encoded and decoded"),
+    ("modded", 13, "environment", "environment", "without assets/local.cfg"),
 ];
 
 fn project(setup: u32) -> Project {
@@ -44,6 +45,7 @@ fn project(setup: u32) -> Project {
         .write("assets/map", "#.#")
         .write(".gitignore", "built\nconfig\nlocal.cfg\nlog\n")
         .write("built/level.txt", "3\n")
+        .write("assets/local.cfg", "")
         .write("local.cfg", "view=2\n")
         .write(
             "config/game/settings.cfg",

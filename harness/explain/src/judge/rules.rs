@@ -120,7 +120,7 @@ pub(super) static TABLE: &[Section] = &[
             |what| matches!(what, What::AllVariables).then(|| "it follows any variable, even one that nothing asks for".into()),
             "a walk over all variables reaches the state; pass what matters in through the setup")),
         rule("uninitialised", &[HiddenState], |it| when(it.follows_heap_contents,
-            "it follows what newly allocated memory happens to hold",
+            "it follows what freed or newly allocated memory happens to hold",
             "memory is read before it is written, or after it is freed; look in unsafe code and in C libraries")),
         rule("float-control", &[Float], |it| changed(it, |what| match what {
             What::FloatControl { tick, word } => Some(format!("tick {tick} leaves the float control word at {word:#x}, and a run that starts with it differs")),

@@ -57,10 +57,16 @@ impl Outside {
         played: &[Played],
         split: impl Fn(&[Setting]) -> Result<Split>,
     ) -> Result<Self> {
-        let (places, mut read) = (places(adapter, assets), read_by(played));
+        let (places, opened) = (places(adapter, assets), read_by(played));
+        let mut read = opened.clone();
         if played.iter().any(|it| it.uses.listing) {
-            let entries = read.iter().flat_map(|it| it.read_dir()).flatten().flatten();
-            read.extend(Vec::from_iter(entries.map(|it| it.path())));
+            // A listing shows each name. A home folder holds too much else that a process needs.
+            let is_home = |it: &PathBuf| places.iter().any(|place| place.0 == *it);
+            let folders = opened
+                .iter()
+                .filter(|it| !is_home(it) || assets.is_given(it));
+            let entries = folders.flat_map(|it| it.read_dir()).flatten().flatten();
+            read.extend(entries.map(|it| it.path()));
         }
         let written = played.iter().filter_map(|it| it.written.get()).take(1);
         let made = written.flat_map(|it| &it.files);
@@ -91,16 +97,16 @@ impl Outside {
         (outside.optional, outside.needed) = ([at_home, tolerated].concat(), refused);
         // A file says more than its folder, and the diagnosis names the first that matters.
         outside.optional.reverse();
-        outside.rewrite(&adapter.limits.scratch)?;
+        outside.rewrite(&opened, &adapter.limits.scratch)?;
         Ok(outside)
     }
 
-    fn rewrite(&mut self, scratch: &Path) -> Result<()> {
+    fn rewrite(&mut self, opened: &BTreeSet<PathBuf>, scratch: &Path) -> Result<()> {
         let text = |setting: &Setting| match setting {
-            Setting::File(path, _) => {
+            Setting::File(path, _) if opened.contains(path) => {
                 Some(path.clone()).zip(files::read_text(path, MAX_TEXT_BYTES).ok())
             }
-            Setting::Variable(_) => None,
+            _ => None,
         };
         let texts = self.optional.iter().filter_map(text).take(MAX_TEXTS);
         for (path, text) in Vec::from_iter(texts) {

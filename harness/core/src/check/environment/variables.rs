@@ -99,6 +99,7 @@ fn values(engine: &Engine, words: &Words, name: &str) -> Vec<Option<OsString>> {
                 [&**path, "/.".as_ref()].join("".as_ref() as &std::ffi::OsStr),
             ));
         }
+        None if is_needed => values.push(Some(std::env::temp_dir().into())),
         _ => {
             let common = ["1", "trace", "0"].into_iter().chain(words.after(name));
             for value in common.chain(["true", "1000"]).map(|it| Some(it.into())) {
