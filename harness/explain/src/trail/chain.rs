@@ -16,7 +16,8 @@ const MAX_LOOKS: usize = 2_000_000;
 #[derive(Clone, Copy)]
 pub(super) struct Write {
     pub(super) index: usize,
-    /// Whether the state was then read from that address. If not, the value was copied unseen.
+    /// Whether the state was then read from that address, or from where its whole buffer moved. If not,
+    /// the value was copied unseen.
     pub(super) is_in_place: bool,
 }
 
@@ -38,12 +39,9 @@ pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option
     let stores: Vec<_> = stores
         .filter(|&it| values.iter().any(|value| holds(it, value)))
         .collect();
-    let last = |value: &Value| {
+    let last = |value: &Value, is_in_place: &dyn Fn(usize) -> bool| {
         let mut stores = stores.iter().copied().filter(|&index| holds(index, value));
-        let in_place = stores.clone().find(|&index| {
-            let store = &history.accesses[index];
-            observed.contains(&(store.address, store.value))
-        });
+        let in_place = stores.clone().find(|&index| is_in_place(index));
         // A small number is stored all over, so by itself it counts only where the runs differ.
         let is_telling = |index: &usize| history.differs(*index) || value.bits > u16::MAX.into();
         Some(Write {
@@ -51,7 +49,35 @@ pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option
             is_in_place: in_place.is_some(),
         })
     };
-    (values.iter().filter_map(last)).min_by_key(|write| (!write.is_in_place, write.index))
+    let best = |is_in_place: &dyn Fn(usize) -> bool| {
+        let writes = values.iter().filter_map(|value| last(value, is_in_place));
+        writes.min_by_key(|write| (!write.is_in_place, write.index))
+    };
+    let place = |index: usize| {
+        (
+            history.accesses[index].address,
+            history.accesses[index].value,
+        )
+    };
+    best(&|index| observed.contains(&place(index)))
+        .filter(|write| write.is_in_place)
+        .or_else(|| best(&|index| has_moved(history, index, &observed)))
+}
+
+/// Whether this store filled a buffer that has since moved, as a list does when it grows: the state
+/// holds its value and that of the instruction's next store, as far apart as they were written.
+fn has_moved(history: &History, index: usize, observed: &HashSet<(u64, u64)>) -> bool {
+    let store = &history.accesses[index];
+    let mut later = history.accesses[index + 1..].iter();
+    let next = later.find(|it| it.instruction == store.instruction);
+    next.filter(|next| next.address != store.address && next.value != store.value)
+        .is_some_and(|next| {
+            let distance = next.address.wrapping_sub(store.address);
+            let mut places = observed.iter().filter(|(_, value)| *value == store.value);
+            places.any(|(address, _)| {
+                observed.contains(&(address.wrapping_add(distance), next.value))
+            })
+        })
 }
 
 /// For when no write is seen: the first of the user's own accesses that differs.
