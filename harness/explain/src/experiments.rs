@@ -147,7 +147,10 @@ impl<'a> Experiments<'a> {
     fn examine_sides(&self, evidence: &mut Evidence<'_>, host: &Adapter) -> Result<()> {
         let (fault, side) = (self.fault, &self.fault.sides[0]);
         evidence.side_repeats = self.repeats(side)?;
-        if let Some(environment) = fault.side_in(Mode::Environment) {
+        // What follows addresses also follows any variable, which moves the heap a little.
+        if let (Some(environment), None) =
+            (fault.side_in(Mode::Environment), fault.side_in(Mode::Heap))
+        {
             evidence.setting = self.setting(environment)?;
         }
         // Other self-checks set variables of their own, and a walk over all of them sees those.
