@@ -231,30 +231,21 @@ fn source_that_keeps_changing_is_refused() {
     ran.says("the source changed while it was built (golden/src/amount.rs)");
 }
 
-/// The engine calls system maths, so a probed build follows on Linux. The engine itself saves the
-/// file as it starts, which is between the two builds.
+/// The engine embeds a text, so a build with other line endings follows. The file is saved as that
+/// begins.
 fn source_saved_before_a_later_build_is_refused() {
-    let project = Project::new(
-        r#"game! { Game "game" rules 1 { gold: u64 } |game, _| {
-            game.gold += include!("amount.rs") + (game.seed as f64).sin() as u64;
-        } }
-        mod adapter {
-            driftless::main!(super::Game);
-            pub fn run() -> std::process::ExitCode { main() }
-        }
-        fn main() -> std::process::ExitCode {
-            std::fs::write("golden/src/amount.rs", "2").unwrap();
-            adapter::run()
-        }"#,
-    );
+    let project =
+        earning(r#"include!("amount.rs") + include_str!("bonus.txt").lines().count() as u64"#);
     project
-        .scenarios(&["game"], 1)
-        .write("golden/src/amount.rs", "1");
-    if cfg!(target_os = "linux") {
-        let ran = project.run("check").exits(3);
-        ran.says("the source changed while it was built (golden/src/amount.rs)");
-    }
-    project.run("check").exits(0);
+        .write("golden/src/amount.rs", "1")
+        .write("golden/src/bonus.txt", "one\n");
+    with_script(
+        &project,
+        r#"if env::var_os("DRIFTLESS_INSTRUMENT").is_some() { fs::write("src/amount.rs", "2").unwrap() }"#,
+    );
+    let ran = project.run("check --mode line-endings").exits(3);
+    ran.says("the source changed while it was built (golden/src/amount.rs)");
+    project.run("check --mode line-endings").exits(0);
 }
 
 fn a_build_script_may_write_the_same_source_on_every_run() {
