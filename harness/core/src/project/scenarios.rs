@@ -86,12 +86,17 @@ impl Scenario {
     /// What a command line names: a file, a folder of them, a pinned scenario, or a share code.
     pub fn resolve(root: &Path, argument: &str) -> Result<Vec<Self>> {
         let folder = root.join(FOLDER);
-        let places = [argument.into(), root.join(argument), folder.join(argument)];
+        let mut places = [argument.into(), root.join(argument), folder.join(argument)];
         // A file comes first: the crate in `dungeon/` must not hide the scenario `dungeon`.
         let by_name = ["json", "JSON", session::EXTENSION]
             .map(|end| folder.join(format!("{argument}.{end}")));
-        let file = (places.iter().chain(&by_name)).find(|path| path.exists() && !path.is_dir());
-        let Some(path) = file.or_else(|| places.iter().find(|path| path.is_dir())) else {
+        let is_file = |path: &&PathBuf| path.exists() && !path.is_dir();
+        let file = places.iter().chain(&by_name).find(is_file).cloned();
+        // Nor may it hide a folder of scenarios, unless it is named as `./dungeon`.
+        if !argument.starts_with('.') {
+            places.reverse();
+        }
+        let Some(path) = &file.or_else(|| places.into_iter().find(|path| path.is_dir())) else {
             return match code::looks_like(argument) {
                 true => Ok(vec![code::decode(argument)?]),
                 false => Err(Error::Input(format!(
@@ -208,4 +213,25 @@ fn spellings(path: &Path) -> [Option<PathBuf>; 3] {
         files::locate(path).ok(),
         dunce::canonicalize(path).ok(),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crates_folder_does_not_hide_a_folder_of_scenarios() {
+        let root = tempfile::tempdir().unwrap();
+        let text = r#"{ "simulation": "arena", "seed": 1, "ticks": 1 }"#;
+        for file in ["arena/mine.json", "golden/scenarios/arena/duel.json"] {
+            files::write(&root.path().join(file), text).unwrap();
+        }
+        let name = |argument| {
+            Scenario::resolve(root.path(), argument)
+                .unwrap()
+                .remove(0)
+                .name
+        };
+        assert_eq!(["arena", "./arena"].map(name), ["arena/duel", "mine"]);
+    }
 }
