@@ -23,10 +23,9 @@ impl UserCode {
     pub(super) fn of(adapter: &Adapter) -> Result<Self> {
         let workspace = &adapter.workspace;
         let Linked {
-            folders,
-            dependencies,
+            folders, foreign, ..
         } = workspace.language.linked()?;
-        let names = dependencies.iter().map(|(name, _)| name.replace('-', "_"));
+        let names = foreign.iter().map(|name| name.replace('-', "_"));
         Ok(Self {
             dependencies: names.collect(),
             root: workspace.root.clone(),

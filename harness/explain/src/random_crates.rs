@@ -22,12 +22,7 @@ pub(super) type Crates = BTreeSet<(String, String)>;
 
 /// The crates for random numbers that an engine links.
 pub(super) fn of(adapter: &Adapter) -> Result<Crates> {
-    let all = adapter
-        .workspace
-        .language
-        .linked()?
-        .dependencies
-        .into_iter();
+    let all = adapter.workspace.language.linked()?.packages.into_iter();
     Ok(all.filter(|(name, _)| is_random(name)).collect())
 }
 

@@ -39,6 +39,12 @@ fn order_counts_in_just_the_collections_that_keep_one() {
             "serde = \"1\"\n\n[features]\n",
             COLLECTIONS,
         )
+        // The adapter also compares the states as they are captured for a report.
+        .edit(
+            "golden/Cargo.toml",
+            "driftless = { ",
+            "driftless = { features = ['internals'], ",
+        )
         .scenarios(&["alike", "json", "linked", "toml"], 1);
     lock(&project);
     let findings = || {

@@ -81,6 +81,8 @@ pub enum NoEngine {
 pub struct Linked {
     /// The folders of the user's own code.
     pub folders: Vec<PathBuf>,
-    /// The name and the version of every other package.
-    pub dependencies: Vec<(String, String)>,
+    /// The name and the version of every package that it links.
+    pub packages: Vec<(String, String)>,
+    /// The names of those that are not the user's own.
+    pub foreign: Vec<String>,
 }

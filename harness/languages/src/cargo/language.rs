@@ -85,13 +85,18 @@ impl Language for CargoWorkspace {
     }
 
     fn linked(&self) -> Result<Linked> {
-        let own = self.local_packages()?;
-        let mut dependencies = self.dependencies()?;
-        dependencies
-            .retain(|(name, version)| own.iter().all(|it| it.spec != format!("{name}@{version}")));
+        let (own, packages) = (self.local_packages()?, self.dependencies()?);
+        let is_foreign = |(name, version): &&(String, String)| {
+            own.iter().all(|it| it.spec != format!("{name}@{version}"))
+        };
         Ok(Linked {
+            foreign: packages
+                .iter()
+                .filter(is_foreign)
+                .map(|it| it.0.clone())
+                .collect(),
             folders: own.into_iter().map(|it| it.folder).collect(),
-            dependencies,
+            packages,
         })
     }
 
