@@ -10,6 +10,8 @@ use std::sync::{Mutex, PoisonError};
 use crate::guest::protocol::Compare;
 
 const PLACES: usize = 1 << 15;
+/// Where Linux puts heaps and stacks, at random. Comparing those would keep a seed from repeating.
+const ADDRESSES: std::ops::Range<u64> = 1 << 46..1 << 48;
 
 struct Slot {
     /// The bitwise complement of the least distance so far, so that zero means none.
@@ -57,7 +59,7 @@ pub(super) fn take() -> Vec<Compare> {
 /// `salt` tells apart the comparisons in one block.
 #[inline(always)]
 fn note(left: u64, right: u64, bits: u8, salt: u64) {
-    if !LISTENING.load(Relaxed) {
+    if !LISTENING.load(Relaxed) || ADDRESSES.contains(&left) || ADDRESSES.contains(&right) {
         return;
     }
     let key = (u64::from(BLOCK.load(Relaxed)) << 32 ^ salt).wrapping_mul(0x9e37_79b9_7f4a_7c15);
