@@ -47,7 +47,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Adds one run. `states` are from [`StatePacker::finish`].
+    /// Adds one run. `states` are from `StatePacker::finish`.
     pub fn store(&self, case: &Case, record: &Record, states: &[u8]) -> Result<StoredRun> {
         let is_long = case.script.ticks > MAX_DIGEST_TICKS;
         let digests = || {
