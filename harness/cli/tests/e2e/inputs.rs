@@ -17,7 +17,7 @@ const SECRET: &str = "hunter2";
 
 /// The simulation, the tick, the cause, the mode, and words of the evidence.
 #[rustfmt::skip]
-const FAULTS: [(&str, u64, &str, &str, &str); 11] = [
+const FAULTS: [(&str, u64, &str, &str, &str); 12] = [
     ("settings", 3, "environment", "environment", "without config/game/settings.cfg"),
     ("defaults", 4, "environment", "environment", "other contents in config/game/defaults.cfg"),
     ("ignored", 5, "environment", "environment", "without local.cfg"),
@@ -29,6 +29,7 @@ const FAULTS: [(&str, u64, &str, &str, &str); 11] = [
     ("autosave", 11, "hidden-state", "autosaved", "saved and played on"),
     ("wire", 12, "inputs", "transmitted", "encoded and decoded"),
     ("modded", 13, "environment", "environment", "without assets/local.cfg"),
+    ("translated", 14, "environment", "environment", "the variable LC_MESSAGES"),
 ];
 
 fn project(setup: u32) -> Project {

@@ -10,6 +10,8 @@ use crate::run::environment::Setting;
 /// Prefixes of what the standard library and the loader read for themselves, and what `threads` varies.
 const NO_INPUTS: &str =
     "RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_MIN_STACK LD_ GLIBC_TUNABLES RAYON_";
+/// What players have in a locale's variable. An engine falls back on its default for any other word.
+const LOCALES: &str = "tr_TR de_DE zh_CN fr_FR es_ES ja_JP ru_RU pt_BR ar_SA en_US";
 /// So many of the words that follow a variable's name in the source are tried as its value.
 const MAX_WORDS: usize = 4;
 const MAX_WORD_BYTES: usize = 40;
@@ -100,6 +102,10 @@ fn values(engine: &Engine, words: &Words, name: &str) -> Vec<Option<OsString>> {
             ));
         }
         None if is_needed => values.push(Some(std::env::temp_dir().into())),
+        _ if name.starts_with("LC_") || ["LANG", "LANGUAGE"].contains(&name) => {
+            let locales = LOCALES.split(' ').map(|it| format!("{it}.UTF-8").into());
+            values.extend(locales.map(Some).filter(|it| *it != now));
+        }
         _ => {
             let common = ["1", "trace", "0"].into_iter().chain(words.after(name));
             for value in common.chain(["true", "1000"]).map(|it| Some(it.into())) {
