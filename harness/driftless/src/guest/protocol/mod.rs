@@ -260,4 +260,16 @@ mod tests {
         let state = State::capture(&(true, 'a')).ok();
         assert_eq!(encode(&state), [1, 15, 2, 0, 0, 0, 0, 1, 5, 97, 0, 0, 0]);
     }
+
+    /// An adapter that meets a shim with other layouts crashes, and the engine would get the blame.
+    #[test]
+    fn the_shims_interface_changes_only_with_its_symbol() {
+        let lines = include_str!("shim.rs").lines().map(str::trim);
+        let code = String::from_iter(lines.filter(|it| !it.starts_with("//")));
+        let hash = xxhash_rust::xxh3::xxh3_64(code.as_bytes());
+        assert_eq!(
+            (shim::SYMBOL, hash),
+            (c"driftless_shim_1", 18421009629311030130)
+        );
+    }
 }
