@@ -17,7 +17,7 @@ const LIBRARIES: [&str; 5] = [
     "driftless-languages",
 ];
 
-/// Kept between runs, so that dependencies compile once and cargo keeps one clone of the source.
+/// Kept between runs, so that dependencies compile once.
 fn lasting(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR"))
         .join("install")
@@ -99,10 +99,11 @@ impl User {
     }
 }
 
-/// The working tree as a repository of one commit.
+/// The working tree as a repository of one commit, in a folder named after its contents.
+/// `cargo install` would reuse its build of another commit from the same URL.
 fn published_source() -> PathBuf {
-    let (from, to) = (repository(), lasting("source"));
-    fs::remove_dir_all(&to).ok();
+    let (from, to) = (repository(), lasting("source/new"));
+    fs::remove_dir_all(lasting("source")).ok();
     let files = git(&from, "ls-files -z --cached --others --exclude-standard");
     for file in files.split('\0').filter(|file| from.join(file).is_file()) {
         fs::create_dir_all(to.join(file).parent().unwrap()).unwrap();
@@ -111,7 +112,9 @@ fn published_source() -> PathBuf {
     git(&to, "init --quiet");
     git(&to, "add --all");
     git(&to, "commit --quiet --message source");
-    to
+    let named = to.with_file_name(git(&to, "rev-parse --short HEAD^{tree}").trim());
+    fs::rename(to, &named).unwrap();
+    named
 }
 
 fn an_installed_cli_adopts_a_new_crate_and_a_workspace() {
