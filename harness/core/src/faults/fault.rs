@@ -87,7 +87,7 @@ impl Fault {
         Signature {
             runs,
             symptom,
-            origin,
+            origins: Vec::from_iter(origin),
         }
     }
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Cause, Field, Finding, Site};
+use super::finding::{Cause, Field, Finding, Role, Site};
 use super::run::Run;
 
 /// What stays the same when one fault shows in another scenario.
@@ -12,8 +12,8 @@ pub struct Signature {
     /// The runs that show it.
     pub runs: Vec<Run>,
     pub symptom: Symptom,
-    /// The cause and its line, where both are known.
-    pub origin: Option<(Cause, Site)>,
+    /// The cause with its line, and with the stage of the tick that it is in, where those are known.
+    pub origins: Vec<(Cause, Site)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,11 +27,12 @@ pub enum Symptom {
 }
 
 impl Signature {
-    /// Two faults are one if they have one origin, or if one run shows both in the same way.
+    /// Two faults are one if they share an origin, or if one run shows both in the same way.
     pub fn is_same_fault(&self, other: &Self) -> bool {
         let shares_a_run = self.runs.iter().any(|run| other.runs.contains(run));
         let looks_alike = self.symptom.resembles(&other.symptom);
-        (self.origin.is_some() && self.origin == other.origin) || (shares_a_run && looks_alike)
+        let shares_an_origin = self.origins.iter().any(|it| other.origins.contains(it));
+        shares_an_origin || (shares_a_run && looks_alike)
     }
 }
 
@@ -68,10 +69,12 @@ impl Finding {
         } else {
             Symptom::Drift(self.fields.iter().map(without_indexes).collect())
         };
+        let stages = self.trail.iter().filter(|it| it.role == Role::Stage);
+        let sites = self.site.iter().chain(stages.map(|it| &it.site));
         Signature {
             runs: self.runs.clone(),
             symptom,
-            origin: self.site.clone().map(|site| (self.cause, site)),
+            origins: sites.map(|site| (self.cause, site.clone())).collect(),
         }
     }
 }
@@ -84,7 +87,7 @@ mod tests {
         Signature {
             runs: vec![Run::plain(platform)],
             symptom: Symptom::Drift(fields.iter().map(|&field| field.to_owned()).collect()),
-            origin: None,
+            origins: Vec::new(),
         }
     }
 
@@ -105,7 +108,7 @@ mod tests {
                 function: None,
             };
             Signature {
-                origin: Some((Cause::Rng, site)),
+                origins: vec![(Cause::Rng, site)],
                 ..signature
             }
         };
