@@ -1,6 +1,6 @@
 //! `driftless-bevy`, on the example and on faults planted in it.
 
-use crate::support::{Project, copy, repository};
+use crate::support::{Project, Ran, as_user, copy, repository};
 
 tests![the_example_conforms_and_each_planted_fault_is_named needs "web"];
 
@@ -139,15 +139,11 @@ fn the_example_conforms_and_each_planted_fault_is_named() {
         assert_eq!(finding["site"]["file"], "golden/src/main.rs", "{finding:#}");
     }
 
-    let session = project.root.join("live.session");
-    let live = format!(
-        "[env]\nLIVE_SESSION = {}",
-        serde_json::Value::from(session.to_str())
-    );
-    project
-        .write("platforms/live.toml", &live)
-        .run("check twins/query --mode repeated --no-goldens --platform live")
-        .exits(0);
+    // Under the CLI, what the game writes would be thrown away.
+    let ran = project.run("replay twins/query --platform host").exits(0);
+    let binary = ran.stderr.lines().find_map(|it| it.split_once("binary: "));
+    let mut live = as_user(binary.unwrap().1, &project.root, "");
+    Ran::of(live.env("LIVE_SESSION", "live.session")).exits(0);
     project
         .run("check live.session --platform host")
         .exits(0)
