@@ -208,8 +208,12 @@ fn a_base_that_no_longer_reproduces_its_goldens_could_not_check() {
     project
         .write(".gitignore", "rate.txt\n")
         .write("rate.txt", "3");
-    project.scenarios(&["mine"], 20).release("v1.0.0").commit();
+    // With all its self-checks, `bless` would name the file before the release.
+    project.scenarios(&["mine"], 20).git("init --quiet");
+    project.run("bless --mode repeated").exits(0);
+    project.commit().git("tag v1.0.0");
     project
+        .commit()
         .run(GATE)
         .exits(3)
         .says("mine/mine differs from its golden in v1.0.0")
