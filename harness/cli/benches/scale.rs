@@ -282,10 +282,13 @@ const GROUPS: [Group; 8] = [
     ),
 ];
 
+/// The variable is pinned, or `environment` would vary it.
+const HOST: &str = "[env]\nIGNORE_SETUP = '0'";
+
 /// `--mode repeated` is two plain runs, and a scenario of one tick shows what is not running.
 fn self_checks(workspace: &Workspace) {
     workspace.with_scenarios(1);
-    workspace.write("platforms/host.toml", "");
+    workspace.write("platforms/host.toml", HOST);
     let seconds = |ticks, flags| {
         workspace.write("idle.json", &scenario(1, r#"{ "list": 1000 }"#, ticks, 0));
         workspace
@@ -316,7 +319,7 @@ fn main() {
     for (name, prepare, commands) in GROUPS.iter().filter(|it| it.0.contains(&wanted)) {
         let [usual, large] =
             [1, 10].map(|times| {
-                workspace.write("platforms/host.toml", "");
+                workspace.write("platforms/host.toml", HOST);
                 prepare(&workspace, times);
                 Vec::from_iter(commands.iter().map(|(line, code)| {
                     workspace.cost(&line.replace("{}", &times.to_string()), *code)

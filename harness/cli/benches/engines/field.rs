@@ -35,9 +35,9 @@ impl driftless::Simulation for Field {
 
     fn start(_: u64, setup: Setup) -> driftless::Result<Self> {
         // A search would find the fault, and fields that fit no memory.
-        let Setup { list, map, fault } = match std::env::var_os("IGNORE_SETUP") {
-            Some(_) => Setup::default(),
-            None => setup,
+        let Setup { list, map, fault } = match std::env::var("IGNORE_SETUP").as_deref() {
+            Ok("1") => Setup::default(),
+            _ => setup,
         };
         let (list, map) = (
             (0..list.into()).collect(),
