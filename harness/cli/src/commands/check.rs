@@ -1,6 +1,5 @@
 //! `cargo driftless check`.
 
-use driftless_core::check::Platforms;
 use driftless_core::error::Result;
 use driftless_core::plan::Planner;
 use driftless_core::plan::comparison::Subject;
@@ -44,8 +43,7 @@ impl Args {
         let against = invocation.history.resolve(self.against.as_deref())?;
 
         // Build. Only then is it known which simulations there are, and what they can do.
-        let mut checker = invocation.checker(Platforms::default(), &options, &selection)?;
-        checker.build_and_play_ahead(&options, &selection)?;
+        let mut checker = invocation.build(&options, &selection)?;
         let (scenarios, left_out) = selection.playable(root, checker.offers());
         let subjects = Subject::scenarios(&scenarios);
         let (revisions, about_revision) = checker.add_revision(against, &subjects)?;

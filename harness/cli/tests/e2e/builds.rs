@@ -18,7 +18,6 @@ tests![
     data_saved_under_a_build_script_is_built_again,
     native_code_is_never_stale needs "cc" "ar",
     source_that_keeps_changing_is_refused,
-    runs_begin_while_another_platform_builds,
     source_saved_before_a_later_build_is_refused,
     a_build_script_may_write_the_same_source_on_every_run,
     a_revision_needs_its_own_current_lock_file,
@@ -191,34 +190,6 @@ fn native_code_is_never_stale() {
     assert_eq!(gold(), 3);
     project.write("wage.h", "#define WAGE 4");
     assert_eq!(gold(), 4);
-}
-
-/// The build of `dev` waits for the log to show that `host` has played.
-fn runs_begin_while_another_platform_builds() {
-    let check = |amount| {
-        let project = earning(amount);
-        let log = project.root.with_extension("log");
-        std::fs::remove_file(&log).ok();
-        let wait = format!(
-            r#"let has_played = || fs::read_to_string({}).unwrap().contains("played ahead");
-            let sleep = |_| std::thread::sleep(std::time::Duration::from_millis(20));
-            (0..6000).take_while(|_| env::var("PROFILE").unwrap() == "debug" && !has_played()).for_each(sleep);"#,
-            quoted(&log)
-        );
-        with_script(project.platforms(&["dev"]), &wait);
-        let mut command = project.command("check --no-goldens --no-diagnosis --format json --log");
-        let ran = Ran::of(command.arg(&log));
-        assert!(fs::read_to_string(&log).unwrap().contains("played ahead"));
-        ran
-    };
-    let clean = check("1").exits(0).json();
-    assert!(clean.to_string().contains("interleaved"), "{clean:#}");
-    assert_eq!(
-        check("u64::from(cfg!(debug_assertions))").findings(),
-        ["game unknown@1 gold dev"]
-    );
-    let ran = check("u64::from(std::process::id())").says("game has a finding on host (repeated)");
-    assert_eq!(ran.exits(1).findings().len(), 1);
 }
 
 fn source_that_keeps_changing_is_refused() {

@@ -6,7 +6,6 @@ mod bisect;
 mod environment;
 pub mod follow;
 mod golden;
-mod head_start;
 mod options;
 mod overlays;
 mod platforms;
@@ -62,7 +61,6 @@ pub struct Checker<'a> {
     diagnose: Diagnose,
     environment: environment::Known,
     overlays: overlays::Overlays,
-    head_start: head_start::HeadStart,
 }
 
 /// An old revision that a plan may name.
@@ -95,7 +93,6 @@ impl<'a> Checker<'a> {
             diagnose,
             environment: Default::default(),
             overlays: Default::default(),
-            head_start: Default::default(),
         }
     }
 
@@ -110,9 +107,19 @@ impl<'a> Checker<'a> {
                 return Ok(None);
             }
             let began = Instant::now();
-            let played = self.play_the_rest(planned, effort(planned), subjects.len() == 1);
-            self.progress
-                .advance(1, &format!("played {}", planned[0].subject.title()));
+            let played = self.play(planned, effort(planned));
+            let title = planned[0].subject.title();
+            self.progress.advance(1, &format!("played {title}"));
+            // Fields and causes come only when all is played.
+            for fault in played
+                .iter()
+                .flat_map(Batch::faults)
+                .filter(|_| subjects.len() > 1)
+            {
+                let runs = Vec::from_iter(fault.runs().iter().map(ToString::to_string)).join(", ");
+                let line = format!("{title} has a finding on {runs} at tick {}", fault.tick);
+                self.progress.relay(&line);
+            }
             let took = began.elapsed();
             Ok(Some(Batch { took, ..played? }))
         };

@@ -6,7 +6,7 @@ use driftless::protocol::Offer;
 
 use super::Options;
 use crate::error::{Error, Result};
-use crate::language::{BuildKind, Engine, NoEngine, Traits, Workspace};
+use crate::language::{BuildKind, NoEngine, Traits, Workspace};
 use crate::model::run::Run;
 use crate::os::process;
 use crate::plan::comparison::{Comparison, GapKind, Reason, Subject};
@@ -43,20 +43,9 @@ impl Platforms {
         options: &Options,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        Self::build_announcing(workspace, wanted, options, progress, &|_| ())
-    }
-
-    /// As [`Self::build`], and gives `ready` each engine as soon as it is built.
-    pub(super) fn build_announcing(
-        workspace: &Arc<Workspace>,
-        wanted: &[String],
-        options: &Options,
-        progress: &dyn Progress,
-        ready: &(dyn Fn(&Engine) + Sync),
-    ) -> Result<Self> {
         let limits = options.limits(workspace)?;
         let kind = BuildKind::Plain;
-        let adapters = Adapter::build(workspace, wanted, kind, None, &limits, progress, ready)?;
+        let adapters = Adapter::build(workspace, wanted, kind, None, &limits, progress)?;
         process::check_interrupt()?;
         let mut platforms = Self::default();
         for (name, adapter) in wanted.iter().zip(adapters) {

@@ -37,7 +37,7 @@ pub trait Language: Any + Debug + Send + Sync {
         &self,
         platforms: &[String],
         kind: BuildKind,
-        watcher: Watcher<'_>,
+        say: Say<'_>,
     ) -> Result<Vec<Result<Engine, NoEngine>>>;
 
     /// Another revision of this workspace, whose root has been checked out at `root`.
@@ -58,13 +58,8 @@ pub trait Language: Any + Debug + Send + Sync {
     fn with_contents(&self, engine: &Engine, files: &[(PathBuf, Vec<u8>)]) -> Result<BuildKind>;
 }
 
-/// Hears of a build while it runs.
-#[derive(Clone, Copy)]
-pub struct Watcher<'a> {
-    pub say: &'a (dyn Fn(&str) + Sync),
-    /// Gets each engine at once, before it is known whether all have one source.
-    pub ready: &'a (dyn Fn(&Engine) + Sync),
-}
+/// Tells the user which build has begun.
+pub type Say<'a> = &'a (dyn Fn(&str) + Sync);
 
 /// Why a platform has no engine.
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use driftless::state::State;
 
 use super::{Event, Side, Watch};
 use crate::error::{Error, Result};
-use crate::language::{BuildKind, Engine, Language, Linked, NoEngine, Traits, Watcher, Workspace};
+use crate::language::{BuildKind, Engine, Language, Linked, NoEngine, Say, Traits, Workspace};
 use crate::model::finding::Cause;
 use crate::model::mode::Mode;
 use crate::model::run::{End, Ended, Failure};
@@ -151,7 +151,7 @@ impl Language for Scripted {
         &self,
         names: &[String],
         _: BuildKind,
-        _: Watcher<'_>,
+        _: Say<'_>,
     ) -> Result<Vec<Result<Engine, NoEngine>>> {
         let engine = |name: &String| match name.as_str() {
             "missing" => Err(NoEngine::Missing("a compiler".into())),

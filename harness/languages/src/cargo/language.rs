@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use driftless_core::error::{Error, Result};
-use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Watcher, Workspace};
+use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Say, Workspace};
 
 use super::build::{self, mirror, recipe};
 use super::{CargoWorkspace, lockfile};
@@ -43,7 +43,7 @@ impl Language for CargoWorkspace {
         &self,
         platforms: &[String],
         kind: BuildKind,
-        watcher: Watcher<'_>,
+        say: Say<'_>,
     ) -> Result<Vec<Result<Engine, NoEngine>>> {
         let platforms = Platform::load(&self.root, platforms)?;
         let is_shipped = kind == BuildKind::Plain && self.checkout.is_none();
@@ -53,7 +53,7 @@ impl Language for CargoWorkspace {
         );
         let recipes = features.and(recipes)?;
         let ready = Vec::from_iter(recipes.iter().flatten().cloned());
-        let mut engines = build::build(self, &ready, kind, watcher).into_iter();
+        let mut engines = build::build(self, &ready, kind, say).into_iter();
         let mut next = |_| {
             let engine = engines.next().expect("one for each recipe");
             engine.map_err(NoEngine::Failed)

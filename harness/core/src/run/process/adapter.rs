@@ -10,7 +10,7 @@ use driftless::protocol::{
 
 use super::guest::{Awaited, Guest, Launch};
 use crate::error::{Error, Result};
-use crate::language::{BuildKind, Engine, NoEngine, Watcher, Workspace};
+use crate::language::{BuildKind, Engine, NoEngine, Workspace};
 use crate::model::mode::Mode;
 use crate::model::scenario::session;
 use crate::os::symbols;
@@ -54,11 +54,10 @@ impl Adapter {
         revision: Option<&str>,
         limits: &Arc<Limits>,
         progress: &dyn Progress,
-        ready: &(dyn Fn(&Engine) + Sync),
     ) -> Result<Vec<Result<Arc<Self>, NoEngine>>> {
         let suffix = describe(kind, revision);
         let say = &|message: &str| progress.say(&format!("{message}{suffix}"));
-        let engines = (workspace.language).build(platforms, kind, Watcher { say, ready })?;
+        let engines = (workspace.language).build(platforms, kind, say)?;
         let greet = |engine: Result<Engine, NoEngine>| {
             Self::greet(workspace, engine?, revision, limits).map_err(NoEngine::Failed)
         };
@@ -79,7 +78,7 @@ impl Adapter {
         progress: &dyn Progress,
     ) -> Result<Arc<Self>> {
         let names = [platform.to_owned()];
-        let mut built = Self::build(workspace, &names, kind, revision, limits, progress, &|_| ())?;
+        let mut built = Self::build(workspace, &names, kind, revision, limits, progress)?;
         built.remove(0).map_err(|why| match why {
             NoEngine::Failed(error) => error,
             NoEngine::Elsewhere => Error::Unable(format!("its {platform} is another system")),

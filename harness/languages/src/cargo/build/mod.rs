@@ -23,7 +23,7 @@ use std::thread;
 use std::time::SystemTime;
 
 use driftless_core::error::{Error, Result};
-use driftless_core::language::{BuildKind, Engine, Watcher};
+use driftless_core::language::{BuildKind, Engine, Say};
 use driftless_core::os::files;
 
 use crate::cargo::build::recipe::Recipe;
@@ -41,10 +41,10 @@ pub fn build(
     workspace: &CargoWorkspace,
     recipes: &[Recipe],
     kind: BuildKind,
-    watcher: Watcher<'_>,
+    say: Say<'_>,
 ) -> Vec<Result<Engine>> {
     build_from_one_source(workspace, |reuse| {
-        build_once(workspace, recipes, kind, reuse, watcher)
+        build_once(workspace, recipes, kind, reuse, say)
     })
     .unwrap_or_else(|error| vec![Err(error); recipes.len()])
 }
@@ -97,7 +97,7 @@ fn build_once(
     recipes: &[Recipe],
     kind: BuildKind,
     reuse: Reuse,
-    watcher: Watcher<'_>,
+    say: Say<'_>,
 ) -> Round {
     let settings = in_parallel(recipes, |recipe| Settings::of(workspace, recipe, kind));
     let mut distinct: Vec<&Settings> = Vec::new();
@@ -112,33 +112,26 @@ fn build_once(
         if !is_first && wanted.has_host_of(distinct[0]) && cargo::is_cold(workspace, wanted) {
             first_is_built.wait();
         }
-        let sharing =
-            Vec::from_iter((0..recipes.len()).filter(|&at| settings[at].as_ref() == Ok(wanted)));
-        let names =
-            Vec::from_iter(sharing.iter().map(|&at| recipes[at].platform.name.as_str())).join(", ");
-        (watcher.say)(&format!("building {names}"));
+        let sharing = recipes.iter().zip(&settings);
+        let sharing = sharing.filter(|it| it.1.as_ref() == Ok(wanted));
+        let names = Vec::from_iter(sharing.map(|it| it.0.platform.name.as_str())).join(", ");
+        say(&format!("building {names}"));
         let built = cargo::compile(workspace, wanted, &names, reuse);
         if is_first {
             first_is_built.get_or_init(|| ());
         }
-        let engine = |at: usize| {
-            let engine = engine::of_build(workspace, &recipes[at], wanted, built.clone()?)?;
-            (watcher.ready)(&engine);
-            Ok(engine)
-        };
-        let engines = Vec::from_iter(sharing.into_iter().map(|at| (at, engine(at))));
-        (built, engines)
+        (wanted, built)
     });
-    let (mut inputs, mut engines) = (Inputs::default(), HashMap::new());
-    for (built, own) in builds {
-        built.iter().for_each(|built| inputs.merge(&built.inputs));
-        engines.extend(own);
+    let builds = HashMap::<_, _>::from_iter(builds);
+    let mut inputs = Inputs::default();
+    for built in builds.values().flatten() {
+        inputs.merge(&built.inputs);
     }
-    let engine = |(at, wanted): (usize, &Result<Settings>)| {
-        wanted.as_ref().map_err(Clone::clone)?;
-        engines.remove(&at).expect("all settings are built")
+    let engine = |(recipe, wanted): (&Recipe, &Result<Settings>)| {
+        let wanted = wanted.as_ref().map_err(Clone::clone)?;
+        engine::of_build(workspace, recipe, wanted, builds[wanted].clone()?)
     };
-    let engines = settings.iter().enumerate().map(engine).collect();
+    let engines = recipes.iter().zip(&settings).map(engine).collect();
     Round { engines, inputs }
 }
 
@@ -200,13 +193,7 @@ mod tests {
             .into_iter()
             .map(Result::unwrap)
             .collect();
-        let (say, ready) = (&|_: &str| (), &|_: &Engine| ());
-        build(
-            &workspace,
-            &recipes,
-            BuildKind::Plain,
-            Watcher { say, ready },
-        )
+        build(&workspace, &recipes, BuildKind::Plain, &|_| ())
     }
 
     fn prints(engine: &Result<Engine>) -> String {
