@@ -43,6 +43,8 @@ pub enum Conclusion {
     Same(Agreement),
     /// The sides differ, but only as these entries allow.
     Accepted(Vec<Accept>),
+    /// An earlier release's bundle says that this self-check found nothing, but not on which cases.
+    Attested,
     Diverged {
         tick: u64,
     },

@@ -55,7 +55,7 @@ impl Checked {
 
 impl Manifest {
     /// Earlier releases kept only the names of the modes. Those are credited to the subjects that
-    /// the bundle holds, with no ticks, since it does not say how many were compared.
+    /// the bundle holds.
     pub(super) fn checked(&self, subjects: &[&Subject]) -> Vec<Checked> {
         let Some(platform) = self.platforms.first().filter(|_| !self.modes.is_empty()) else {
             return self.checked.clone();
@@ -63,8 +63,7 @@ impl Manifest {
         let baseline = Run::plain(&platform.name);
         let conclusion = |mode| match self.findings.iter().find(|it| it.shows_in(mode)) {
             Some(&Finding { tick, .. }) => Conclusion::Diverged { tick },
-            None => serde_json::from_str(r#"{ "Same": { "cases": 0, "ticks": 0 } }"#)
-                .expect("it is a conclusion"),
+            None => Conclusion::Attested,
         };
         let checked = |subject: &&Subject| Checked {
             subject: key(subject),
