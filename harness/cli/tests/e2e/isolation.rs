@@ -6,6 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::support::system::{System, refuse};
 use crate::support::{Project, Ran, as_user};
 
 #[cfg(target_os = "linux")]
@@ -18,15 +19,6 @@ tests![
 ];
 #[cfg(not(target_os = "linux"))]
 tests![edits_of_an_embedded_text_reuse_one_build];
-
-/// What the system has, as far as one command can tell.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum System {
-    Whole,
-    NoNamespaces,
-    /// Nor seccomp, nor Landlock.
-    Bare,
-}
 
 /// A workspace with a home and a temporary folder beside it, all made by the test.
 struct Victim(Project);
@@ -90,40 +82,6 @@ impl Victim {
             scope.spawn(run).join().unwrap()
         })
     }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn refuse(_: System) {}
-
-#[cfg(target_os = "linux")]
-fn refuse(system: System) {
-    use seccompiler::{
-        SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
-    };
-    let mounts = libc::CLONE_NEWNS as u64;
-    let has_mounts = SeccompCondition::new(
-        0,
-        SeccompCmpArgLen::Dword,
-        SeccompCmpOp::MaskedEq(mounts),
-        mounts,
-    );
-    let mut calls = BTreeMap::from([(
-        libc::SYS_unshare,
-        vec![SeccompRule::new(vec![has_mounts.unwrap()]).unwrap()],
-    )]);
-    match system {
-        System::Whole => return,
-        System::NoNamespaces => {}
-        System::Bare => calls.extend(
-            [libc::SYS_seccomp, libc::SYS_landlock_create_ruleset].map(|it| (it, Vec::new())),
-        ),
-    }
-    let (refused, cpu) = (
-        SeccompAction::Errno(libc::ENOSYS as u32),
-        std::env::consts::ARCH.try_into().unwrap(),
-    );
-    let filter = SeccompFilter::new(calls, SeccompAction::Allow, refused, cpu).unwrap();
-    seccompiler::apply_filter(&seccompiler::BpfProgram::try_from(filter).unwrap()).unwrap();
 }
 
 fn succeeds(line: &str) -> bool {

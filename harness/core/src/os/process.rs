@@ -1,6 +1,7 @@
 //! Child processes. Each leads a group that dies with its handle, on Ctrl-C, and with the CLI.
 
 use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::io::Read;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -215,4 +216,17 @@ pub fn text(command: Command) -> Result<String> {
         return Err(Error::Unable(format!("`{line}` failed:\n{message}")));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The value that a command has been given for a variable, and does not merely inherit.
+pub fn pinned(command: &Command, name: impl AsRef<OsStr>) -> Option<&OsStr> {
+    command.get_envs().find(|it| it.0 == name.as_ref())?.1
+}
+
+/// The value that the command's process would find in a variable.
+pub fn variable(command: &Command, name: &str) -> Option<OsString> {
+    match command.get_envs().find(|it| it.0 == name) {
+        Some((_, own)) => own.map(OsStr::to_owned),
+        None => std::env::var_os(name),
+    }
 }

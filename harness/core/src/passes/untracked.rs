@@ -11,6 +11,7 @@ use super::digests;
 use crate::error::{Error, Result};
 use crate::language::Workspace;
 use crate::model::scenario::Case;
+use crate::os::sandbox;
 use crate::project::git::Repository;
 use crate::run::Side;
 
@@ -92,6 +93,7 @@ impl Link {
     fn new(Lacking { ours, theirs, .. }: &Lacking) -> Self {
         let made = std::fs::create_dir_all(theirs.parent().unwrap_or(theirs))
             .and_then(|()| symlink::symlink_auto(ours, theirs));
+        sandbox::distrust_copies();
         Self(made.ok().map(|()| theirs.clone()))
     }
 }
@@ -102,5 +104,6 @@ impl Drop for Link {
         self.0
             .iter()
             .for_each(|path| drop(symlink::remove_symlink_auto(path)));
+        sandbox::distrust_copies();
     }
 }

@@ -3,6 +3,7 @@
 mod project;
 mod ran;
 mod running;
+pub(crate) mod system;
 
 use std::path::{Path, PathBuf};
 

@@ -6,20 +6,13 @@ use std::path::{Path, PathBuf};
 use crate::check::overlays::read_by;
 use crate::error::Result;
 use crate::os::files;
+use crate::os::sandbox::HOMES;
 use crate::passes::digests::Played;
 use crate::passes::tolerated::Split;
 use crate::project::assets::Assets;
 use crate::run::Adapter;
 use crate::run::environment::Setting;
 
-/// The variable for each of a player's folders, and a spelling of it that holds on every machine.
-const HOMES: [(&str, &str); 5] = [
-    ("HOME", "~"),
-    ("XDG_CONFIG_HOME", "~/.config"),
-    ("XDG_DATA_HOME", "~/.local/share"),
-    ("XDG_STATE_HOME", "~/.local/state"),
-    ("XDG_CACHE_HOME", "~/.cache"),
-];
 /// The top folders that belong to the system, by the Filesystem Hierarchy Standard and on Nix.
 const SYSTEM: &str = "/bin /boot /etc /lib /lib32 /lib64 /nix /opt /run /sbin /snap /usr /var";
 /// A larger file is no settings file, and is only taken away.

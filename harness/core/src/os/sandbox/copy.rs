@@ -2,6 +2,7 @@
 //!
 //! It holds each absolute path: the workspace and the way to each written file for real, and all
 //! else as a symbolic link. Copies are kept and brought up to date, so assets are copied only once.
+//! A command looks at all of a copy once. After that the guard tells what each process has changed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
@@ -9,30 +10,27 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
-use super::{Request, duplicate};
+use super::{Request, duplicate, places};
 use crate::error::{Error, Result};
 use crate::os::scratch::{self, ScratchFolder};
 use crate::os::{files, lock, process};
 
-/// The variables that tell a program where to keep its files, and its temporary ones.
-const HOMES: &str = "HOME USERPROFILE APPDATA LOCALAPPDATA WINEPREFIX \
-                     XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME";
-const TEMPORARY: &str = "TMPDIR TEMP TMP XDG_RUNTIME_DIR";
-
-/// Whether this variable says where a program keeps its files, so that a sandbox needs it.
-pub fn is_place(name: &str) -> bool {
-    HOMES
-        .split(' ')
-        .chain(TEMPORARY.split(' '))
-        .any(|it| it == name)
-}
-
 static CHANGED: OnceLock<PathBuf> = OnceLock::new();
+/// The copies that this command has used, and that no process is using now.
+static IDLE: Mutex<Vec<PrivateCopy>> = Mutex::new(Vec::new());
+/// How often this command has changed files that an engine may read.
+static EDITS: AtomicU64 = AtomicU64::new(0);
+
+/// Call it after such a change, so that every copy is looked at again.
+pub fn distrust_copies() {
+    EDITS.fetch_add(1, Ordering::SeqCst);
+}
 
 /// An error if a real file has changed under an engine that nothing could hold back.
 pub fn check_real_files() -> Result<()> {
@@ -58,8 +56,7 @@ fn stamp_at(path: &Path) -> Option<Stamp> {
 
 pub(super) struct PrivateCopy {
     pub(super) top: PathBuf,
-    /// Gets what the process wrote, since the next process gets this copy.
-    pub(super) folder: Arc<ScratchFolder>,
+    scratch: PathBuf,
     root: PathBuf,
     /// The paths that are no links, nor is any folder on their way.
     own: BTreeSet<PathBuf>,
@@ -68,6 +65,10 @@ pub(super) struct PrivateCopy {
     stamps: HashMap<OsString, Stamp>,
     /// Without a guard, the real files as they were then.
     watched: Vec<(PathBuf, Stamp)>,
+    /// The real paths under which it may differ from the real files.
+    stale: BTreeSet<PathBuf>,
+    /// [`EDITS`], as it was at the start.
+    edits: u64,
     _in_use: File,
 }
 
@@ -79,7 +80,57 @@ impl PrivateCopy {
         is_guarded: bool,
         command: &mut Command,
     ) -> Result<Self> {
+        let root = request.root();
+        // An empty folder is one that is not really there. Without a guard the homes are empty too,
+        // since a link would let a write through.
+        let drive = root.ancestors().last().unwrap_or(&root);
+        let place = |name: &'static str| {
+            let real = request.folder(name)?;
+            let is_empty = places::TEMPORARY.contains(&name) || !is_guarded && name != places::WINE;
+            let empty = drive.join(format!("driftless-{name}"));
+            Some((name, if is_empty { empty } else { real }))
+        };
+        let variables = Vec::from_iter(places::all().filter_map(place));
+        let temporary = request.folder("TMPDIR");
+        let wanted = wanted.iter().filter(|it| Some(*it) != temporary.as_ref());
+        let replaced = request.files.files.iter().filter_map(|it| it.0.parent());
+        let named = variables
+            .iter()
+            .map(|it| &it.1)
+            .chain(wanted)
+            .chain([&root]);
+        let ways = named
+            .map(PathBuf::as_path)
+            .chain(replaced)
+            .flat_map(Path::ancestors);
+        let own = BTreeSet::from_iter(ways.map(Path::to_owned));
+
+        let mut copy = Self::take(request, is_guarded)?;
+        let edits = EDITS.load(Ordering::SeqCst);
+        if (&copy.own, copy.edits) != (&own, edits) {
+            (copy.own, copy.edits) = (own, edits);
+            copy.stale = copy.drives().cloned().collect();
+        }
+        let filled = copy.fill(&request.files.files);
+        process::check_interrupt()?;
+        filled.map_err(|error| Error::io("copy the workspace to", &copy.top, error))?;
+        command
+            .current_dir(copy.inside(&root))
+            .env("DRIFTLESS_ROOT", &root);
+        command.envs(
+            variables
+                .iter()
+                .map(|(name, real)| (name, copy.inside(real))),
+        );
+        Ok(copy)
+    }
+
+    fn take(request: &Request, is_guarded: bool) -> Result<Self> {
         let (root, all) = (request.root(), request.scratch.join("copies"));
+        let mut idle = process::lock(&IDLE);
+        if let Some(index) = idle.iter().rposition(|it| it.root == root) {
+            return Ok(idle.remove(index));
+        }
         let take = |number| {
             let slot = all.join(format!("{}-{number}", files::short_hash(&root)));
             Some((lock::if_free(&slot.join(lock::NAME))?, slot))
@@ -88,65 +139,26 @@ impl PrivateCopy {
             .find_map(take)
             .ok_or_else(|| Error::io("write", &all, "no copy can be locked"))?;
         in_use.set_modified(SystemTime::now()).ok();
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        lock::keep_newest(&all, 4 * cores);
-        // An empty folder is one that is not really there. Without a guard the homes are empty too,
-        // since a link would let a write through.
-        let drive = root.ancestors().last().unwrap_or(&root);
-        let place = |name: &'static str| {
-            let real = request.folder(name)?;
-            let is_empty =
-                TEMPORARY.split(' ').any(|it| it == name) || !is_guarded && name != "WINEPREFIX";
-            Some((
-                name,
-                if is_empty {
-                    drive.join(format!("driftless-{name}"))
-                } else {
-                    real
-                },
-            ))
-        };
-        let variables = Vec::from_iter(
-            HOMES
-                .split(' ')
-                .chain(TEMPORARY.split(' '))
-                .filter_map(place),
-        );
-        let temporary = request.folder("TMPDIR");
-        let wanted = wanted.iter().filter(|it| Some(*it) != temporary.as_ref());
-        let replaced = request.files.files.iter().filter_map(|it| it.0.parent());
-        let places = variables
-            .iter()
-            .map(|it| &it.1)
-            .chain(wanted)
-            .chain([&root])
-            .map(PathBuf::as_path);
-        let mut copy = Self {
+        let most = 4 * std::thread::available_parallelism().map_or(1, usize::from);
+        let excess = idle.len().saturating_sub(most);
+        idle.drain(..excess);
+        lock::keep_newest(&all, most);
+        Ok(Self {
             top: dunce::canonicalize(&slot).unwrap_or(slot).join("top"),
-            own: places
-                .chain(replaced)
-                .flat_map(Path::ancestors)
-                .map(Path::to_owned)
-                .collect(),
-            folder: Arc::new(ScratchFolder::new(&request.scratch)),
+            scratch: request.scratch.clone(),
             root,
+            own: BTreeSet::new(),
             is_guarded,
             stamps: HashMap::new(),
             watched: Vec::new(),
+            stale: BTreeSet::new(),
+            edits: 0,
             _in_use: in_use,
-        };
-        let filled = copy.fill(&request.files.files);
-        process::check_interrupt()?;
-        filled.map_err(|error| Error::io("copy the workspace to", &copy.top, error))?;
-        command
-            .current_dir(copy.inside(&copy.root))
-            .env("DRIFTLESS_ROOT", &copy.root);
-        command.envs(
-            variables
-                .iter()
-                .map(|(name, real)| (name, copy.inside(real))),
-        );
-        Ok(copy)
+        })
+    }
+
+    fn drives(&self) -> impl Iterator<Item = &PathBuf> {
+        self.own.iter().filter(|it| it.parent().is_none())
     }
 
     /// A Windows drive becomes a folder with its letter.
@@ -169,17 +181,16 @@ impl PrivateCopy {
     pub(super) fn real(&self, path: &Path) -> PathBuf {
         let outside =
             |drive: &PathBuf| Some(drive.join(path.strip_prefix(self.inside(drive)).ok()?));
-        self.own
-            .iter()
-            .filter(|it| it.parent().is_none())
-            .find_map(outside)
-            .unwrap_or(path.to_owned())
+        self.drives().find_map(outside).unwrap_or(path.to_owned())
     }
 
     fn fill(&mut self, replaced: &[(PathBuf, Option<PathBuf>)]) -> io::Result<()> {
         fs::create_dir_all(&self.top)?;
-        for drive in Vec::from_iter(self.own.iter().filter(|it| it.parent().is_none()).cloned()) {
-            self.update(&drive, false)?;
+        for real in outermost(std::mem::take(&mut self.stale)) {
+            self.take_stamps(&real);
+            let mut way = real.ancestors().skip(1).take_while(|it| *it != self.root);
+            let is_in_workspace = real.starts_with(&self.root) && !way.any(|it| self.is_built(it));
+            self.update(&real, is_in_workspace)?;
         }
         for (path, stand_in) in replaced {
             let copy = self.inside(path);
@@ -188,6 +199,7 @@ impl PrivateCopy {
                 .parent()
                 .is_some_and(|it| dunce::canonicalize(it).is_ok_and(|own| own == it))
             {
+                self.stale.insert(path.clone());
                 match stand_in {
                     Some(stand_in) => duplicate(stand_in, &copy)?,
                     None => scratch::remove(&copy)?,
@@ -197,17 +209,33 @@ impl PrivateCopy {
         Ok(())
     }
 
+    fn is_built(&self, folder: &Path) -> bool {
+        folder.ends_with(".git")
+            || self.top.starts_with(folder)
+            || folder.join("CACHEDIR.TAG").exists()
+    }
+
+    /// Those of `real` and of all that it held.
+    fn take_stamps(&mut self, real: &Path) -> HashMap<OsString, Stamp> {
+        match self.stamps.get(real.as_os_str()) {
+            Some(None) => {
+                let is_inside = |path: &OsString, _: &mut _| Path::new(path).starts_with(real);
+                self.stamps.extract_if(is_inside).collect()
+            }
+            _ => self
+                .stamps
+                .remove_entry(real.as_os_str())
+                .into_iter()
+                .collect(),
+        }
+    }
+
     /// Makes the copy of `real` what it should be, whatever an earlier process left there.
     fn update(&mut self, real: &Path, is_in_workspace: bool) -> io::Result<()> {
         process::check_interrupt().map_err(io::Error::other)?;
         let (copy, metadata) = (self.inside(real), real.symlink_metadata().ok());
-        let is_built = || {
-            metadata.as_ref().is_some_and(Metadata::is_dir)
-                && (real.ends_with(".git")
-                    || self.top.starts_with(real)
-                    || real.join("CACHEDIR.TAG").exists())
-        };
-        let is_source = real == self.root || is_in_workspace && !is_built();
+        let is_folder = metadata.as_ref().is_some_and(Metadata::is_dir);
+        let is_source = real == self.root || is_in_workspace && !(is_folder && self.is_built(real));
         let is_own = is_source || self.own.contains(real);
         match metadata {
             Some(file) if is_own && file.is_file() => {
@@ -272,30 +300,54 @@ impl PrivateCopy {
         Ok(())
     }
 
-    pub(super) fn take_written(&mut self) -> Vec<(PathBuf, Option<PathBuf>)> {
-        let folder = self.folder.path();
-        let mut files = Vec::new();
-        for entry in WalkDir::new(&self.top).into_iter().flatten() {
-            let (path, real) = (entry.path(), self.real(entry.path()));
-            if real != path && self.stamps.remove(real.as_os_str()) != stamp_at(path) {
-                let kept = folder.join(files.len().to_string());
-                let moved =
-                    fs::create_dir_all(folder).and_then(|()| match entry.file_type().is_dir() {
-                        true => fs::create_dir(&kept),
-                        false => fs::rename(path, &kept),
-                    });
-                files.extend(moved.ok().map(|()| (real, Some(kept))));
+    /// Takes out what the process has written, with the folder that now holds it. `changed` are the
+    /// paths that its guard has seen it change, as it spells them.
+    pub(super) fn give_back(
+        mut self,
+        changed: Option<BTreeSet<PathBuf>>,
+    ) -> (Vec<(PathBuf, Option<PathBuf>)>, Arc<ScratchFolder>) {
+        let changed = match changed.filter(|all| !all.iter().any(|it| self.top.starts_with(it))) {
+            Some(all) => {
+                let own = all.iter().filter(|it| it.starts_with(&self.top));
+                own.map(|it| self.real(it)).collect()
             }
+            None => self.drives().cloned().collect(),
+        };
+        let (mut files, folder) = (Vec::new(), Arc::new(ScratchFolder::new(&self.scratch)));
+        for top in outermost(changed) {
+            let mut before = self.take_stamps(&top);
+            let walk = WalkDir::new(self.inside(&top)).follow_root_links(false);
+            for entry in walk.into_iter().flatten() {
+                let (path, real) = (entry.path(), self.real(entry.path()));
+                if before.remove(real.as_os_str()) != stamp_at(path) {
+                    let kept = folder.path().join(files.len().to_string());
+                    let moved = fs::create_dir_all(folder.path()).and_then(|()| {
+                        match entry.file_type().is_dir() {
+                            true => fs::create_dir(&kept),
+                            false => fs::rename(path, &kept),
+                        }
+                    });
+                    files.extend(moved.ok().map(|()| (real, Some(kept))));
+                }
+            }
+            files.extend(before.into_keys().map(|it| (it.into(), None)));
+            self.stale.insert(top);
         }
-        files.extend(
-            std::mem::take(&mut self.stamps)
-                .into_keys()
-                .map(|it| (it.into(), None)),
-        );
-        let has_changed = |it: &&(PathBuf, Stamp)| stamp_at(&it.0).as_ref() != Some(&it.1);
-        if let Some((path, _)) = self.watched.iter().find(has_changed) {
-            CHANGED.get_or_init(|| path.clone());
+        let has_changed = |it: &(PathBuf, Stamp)| stamp_at(&it.0).as_ref() != Some(&it.1);
+        if let Some((path, _)) = std::mem::take(&mut self.watched)
+            .into_iter()
+            .find(has_changed)
+        {
+            CHANGED.get_or_init(|| path);
         }
-        files
+        process::lock(&IDLE).push(self);
+        (files, folder)
     }
+}
+
+/// Without those that lie in another.
+fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut all = Vec::from_iter(paths);
+    all.dedup_by(|later, earlier| later.starts_with(earlier));
+    all
 }

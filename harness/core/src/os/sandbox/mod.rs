@@ -9,11 +9,16 @@
 //! The guard holds a process at a write that its sandbox has no place for. Every later sandbox has
 //! one, so the process is started again.
 
+#[cfg(target_os = "linux")]
+mod caller;
 mod copy;
 #[cfg(target_os = "linux")]
 mod guard;
 #[cfg(target_os = "linux")]
 mod layers;
+mod places;
+#[cfg(target_os = "linux")]
+mod system_calls;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -25,10 +30,12 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use self::copy::PrivateCopy;
-pub use self::copy::{check_real_files, is_place};
+pub use self::copy::{check_real_files, distrust_copies};
+pub use self::places::{HOMES, is_place};
 use super::process::lock;
 use super::scratch::ScratchFolder;
 use crate::error::{Error, Result};
+use crate::os::process;
 
 /// Where the guard has seen this command's engines write.
 static WANTED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -64,27 +71,26 @@ pub struct Sandbox {
 enum View {
     #[cfg(target_os = "linux")]
     Layers(layers::Layers),
-    #[cfg(target_os = "linux")]
     ReadOnly,
     Copy(PrivateCopy),
 }
 
 type Start<'a, T> = &'a (dyn Fn(Command) -> Result<T> + Sync);
 
-/// Watches a process and all that it starts. Once it is dropped, all their writes fail.
+/// Watches a process and all that it starts. Once it has ended, all their writes fail.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 struct Guard {
     refusal: Arc<OnceLock<Refusal>>,
     /// Closing the pipe ends the thread.
-    thread: Option<(PipeWriter, JoinHandle<()>)>,
+    thread: Option<(PipeWriter, JoinHandle<BTreeSet<PathBuf>>)>,
 }
 
-impl Drop for Guard {
-    fn drop(&mut self) {
-        if let Some((pipe, thread)) = self.thread.take() {
-            drop(pipe);
-            thread.join().ok();
-        }
+impl Guard {
+    /// Gives the paths that it has let the process change, unless its thread has failed.
+    fn end(&mut self) -> Option<BTreeSet<PathBuf>> {
+        let (pipe, thread) = self.thread.take()?;
+        drop(pipe);
+        thread.join().ok()
     }
 }
 
@@ -166,7 +172,6 @@ impl Sandbox {
     pub fn real(&self, path: &Path) -> PathBuf {
         match &self.view {
             View::Copy(copy) => copy.real(path),
-            #[cfg(target_os = "linux")]
             _ => path.to_owned(),
         }
     }
@@ -211,17 +216,16 @@ impl View {
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        self.guard = None;
-        let (mut files, folder) = match &mut self.view {
+        let changed = self.guard.as_mut().and_then(Guard::end);
+        let (mut files, folder) = match std::mem::replace(&mut self.view, View::ReadOnly) {
             #[cfg(target_os = "linux")]
-            View::Layers(layers) => (layers.written(), &layers.folder),
-            #[cfg(target_os = "linux")]
+            View::Layers(layers) => (layers.written(), layers.folder),
             View::ReadOnly => return,
-            View::Copy(copy) => (copy.take_written(), &copy.folder),
+            View::Copy(copy) => copy.give_back(changed),
         };
         if !files.is_empty() {
             files.sort();
-            let folders = vec![Arc::clone(folder)];
+            let folders = vec![folder];
             self.written.get_or_init(|| Overlay { files, folders });
         }
     }
@@ -247,10 +251,7 @@ impl Request {
 
     /// The folder that a variable names to the process.
     fn folder(&self, name: &str) -> Option<PathBuf> {
-        let value = match self.command.get_envs().find(|it| it.0 == name) {
-            Some((_, own)) => own.map(PathBuf::from),
-            None => std::env::var_os(name).map(PathBuf::from),
-        };
+        let value = process::variable(&self.command, name).map(PathBuf::from);
         let value = value.or_else(|| (name == "TMPDIR").then(std::env::temp_dir))?;
         dunce::canonicalize(&value)
             .ok()
@@ -259,8 +260,7 @@ impl Request {
     }
 
     fn wine_prefix(&self) -> Option<PathBuf> {
-        let is_set = self.command.get_envs().any(|it| it.0 == "WINEPREFIX");
-        self.folder("WINEPREFIX").filter(|_| is_set)
+        process::pinned(&self.command, places::WINE).and_then(|_| self.folder(places::WINE))
     }
 
     fn usual_places(&self) -> impl Iterator<Item = PathBuf> {

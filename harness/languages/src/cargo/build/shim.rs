@@ -108,11 +108,7 @@ impl Preload for Shim {
 
 /// `ours`, and then whatever list the command would have had in this variable.
 fn in_front(command: &Command, name: &str, ours: &OsStr, separator: &str) -> OsString {
-    let theirs = match command.get_envs().find(|(own, _)| *own == name) {
-        Some((_, value)) => value.map(OsStr::to_owned),
-        None => std::env::var_os(name),
-    };
-    match theirs.filter(|it| !it.is_empty()) {
+    match process::variable(command, name).filter(|it| !it.is_empty()) {
         Some(theirs) => joined([ours, &theirs], separator),
         None => ours.to_owned(),
     }
