@@ -134,7 +134,7 @@ impl Experiments<'_> {
 
     /// Bisects for a variable or a file that alone makes the run differ.
     pub(super) fn setting(&self, side: &Side) -> Result<Option<Culprit>> {
-        let with = |settings: &[_]| side.with(ModeSpec::environment(settings));
+        let with = |settings: &[_]| side.with(side.spec.with_settings(settings));
         let diverges = |settings: &[_]| self.diverges(&with(settings), None);
         if diverges(&[Setting::bystander()])? {
             let sites = self.lines_with(&["env::vars".to_owned()]).into_iter();

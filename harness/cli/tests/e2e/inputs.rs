@@ -17,7 +17,7 @@ const SECRET: &str = "hunter2";
 
 /// The simulation, the tick, the cause, the mode, and words of the evidence.
 #[rustfmt::skip]
-const FAULTS: [(&str, u64, &str, &str, &str); 12] = [
+const FAULTS: [(&str, u64, &str, &str, &str); 16] = [
     ("settings", 3, "environment", "environment", "without config/game/settings.cfg"),
     ("defaults", 4, "environment", "environment", "other contents in config/game/defaults.cfg"),
     ("ignored", 5, "environment", "environment", "without local.cfg"),
@@ -30,6 +30,10 @@ const FAULTS: [(&str, u64, &str, &str, &str); 12] = [
     ("wire", 12, "inputs", "transmitted", "encoded and decoded"),
     ("modded", 13, "environment", "environment", "without assets/local.cfg"),
     ("translated", 14, "environment", "environment", "the variable LC_MESSAGES"),
+    ("abroad", 15, "crash", "environment", "assertion failed"),
+    ("debugged", 16, "environment", "environment", "the variable GAME_DEBUG"),
+    ("emigrant", 10, "environment", "environment", "the variable LC_NUMERIC"),
+    ("fancy", 17, "environment", "environment", "the variable GAME_SPARKS"),
 ];
 
 fn project(setup: u32) -> Project {
@@ -99,7 +103,7 @@ fn an_input_that_does_not_reach_the_state_is_no_finding() {
         .says("ignored does not play without built/level.txt")
         .says("set does not play without the variable GAME_LICENCE")
         .says("watchdog does not play with a clock that gains over 5")
-        .says("autosaved, restored, resumed, transmitted");
+        .says("autosaved, restored, resumed, presented, transmitted");
 }
 
 fn a_missing_file_of_the_players_is_a_gap_until_its_folder_is_accepted() {

@@ -48,6 +48,9 @@ impl Checker<'_> {
         if (planned.iter()).any(|it| it.is_pending() && it.other.mode.row().needs_observing) {
             observed::add_uses(&baseline, &mut played)?;
         }
+        if (planned.iter()).any(|it| it.is_pending() && it.other.mode == Mode::Environment) {
+            observed::add_ways(&baseline, &mut played[0])?;
+        }
         let (mut sides, mut unplayed) = (Vec::<Side>::new(), Vec::new());
         for comparison in planned.iter().filter(|it| it.is_pending()) {
             match self.sides(comparison, &played, effort) {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use driftless::protocol::Uses;
 
+use super::observed::Way;
 use super::runner::{Followed, Runner};
 use super::tally::Tally;
 use super::{exemptions, shared_runs};
@@ -35,6 +36,9 @@ pub struct Played {
     /// A self-check that can share a run is left out if it agrees.
     pub sides: Vec<(Side, Match)>,
     pub uses: Uses,
+    /// Whether the run that was to show its uses ended early, so that they are not all known.
+    pub has_unseen_uses: bool,
+    pub ways: Vec<Way>,
     /// What its process wrote, in this run and the others.
     pub written: Written,
     pub took: Duration,
@@ -193,6 +197,7 @@ pub(super) fn applies(side: &Side, index: usize, played: &Played, baseline: &Sid
             let at_home = [side.platform(), &saver.engine.platform] == [baseline.platform(); 2];
             at_home || index.is_multiple_of(RESUME_EVERY)
         }
+        _ if side.spec.way().is_some() => index == 0,
         _ if side.spec.is_first_start() => index < ALONE || index.is_multiple_of(ALONE),
         _ => true,
     }
@@ -257,6 +262,8 @@ fn keep(case: &Case, stream: &mut Stream, scratch: &Path) -> Result<Played> {
         record,
         sides: Vec::new(),
         uses,
+        has_unseen_uses: false,
+        ways: Vec::new(),
         written: stream.written(),
         took: began.elapsed(),
     })

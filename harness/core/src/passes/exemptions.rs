@@ -11,6 +11,7 @@ use crate::model::finding::Cause;
 use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::model::scenario::Case;
+use crate::run::environment::Setting;
 use crate::run::{Change, ModeSpec, Player, Side};
 
 /// What a divergence in the first pass comes to. Finding out may take further runs.
@@ -70,7 +71,7 @@ fn other_revision(
 /// Whether a made-up value of a variable has sent it to a folder that is not there. That is a broken
 /// installation, and not another player's.
 fn is_led_astray(side: &Side, case: &Case) -> Result<bool> {
-    let (Change::Settings(all), Some(adapter)) = (&side.spec.change, side.adapter()) else {
+    let (Change::Settings(all, _), Some(adapter)) = (&side.spec.change, side.adapter()) else {
         return Ok(false);
     };
     let values = all.iter().filter_map(|it| it.variable()?.1.as_ref());
@@ -81,10 +82,12 @@ fn is_led_astray(side: &Side, case: &Case) -> Result<bool> {
 }
 
 /// A watchdog rightly fires when hours pass in a tick, and some waits cannot follow a varied clock. An
-/// engine may refuse to play without an asset, or with a setting that it cannot parse.
+/// engine may refuse to play without an asset, or with a made-up value, but not in a real locale.
 fn may_give_up(spec: &ModeSpec, end: &End) -> bool {
+    if let Change::Settings(all, _) = &spec.change {
+        return *end != End::Complete && !all.iter().all(Setting::is_everyday);
+    }
     match spec.variations().and_then(|it| it.clock) {
-        _ if matches!(spec.change, Change::Settings(_)) => *end != End::Complete,
         Some(Clock::Racing(_)) => *end != End::Complete,
         Some(_) => end.failure().is_some_and(|it| it.cause == Cause::Timeout),
         _ => false,

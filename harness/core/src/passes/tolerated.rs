@@ -9,6 +9,7 @@ use std::time::Duration;
 use driftless::protocol::Clock;
 
 use super::digests::{Played, compare_all};
+use super::runner::Followed;
 use crate::compare::Match;
 use crate::error::Result;
 use crate::model::mode::Mode;
@@ -34,12 +35,20 @@ pub(super) fn gentler(
     played: &Played,
     has_hung: bool,
 ) -> Result<Option<(ModeSpec, Vec<String>)>> {
-    if let (Change::Settings(all), Some(adapter)) = (&spec.change, baseline.adapter()) {
-        let Split { tolerated, refused } = split(baseline, &[played], all)?;
+    if let (Change::Settings(all, _), Some(adapter)) = (&spec.change, baseline.adapter()) {
+        let everyday = Vec::from_iter(all.iter().filter(|it| it.is_everyday()).cloned());
+        let abroad = baseline.with(spec.with_settings(&everyday));
+        if compare_all(baseline, &abroad, &[played])?
+            .iter()
+            .any(Followed::is_fault)
+        {
+            return Ok(Some((abroad.spec, Vec::new())));
+        }
+        let Split { tolerated, refused } = split(baseline, &[played], spec)?;
         let refused = refused
             .iter()
             .map(|it| it.describe(&adapter.workspace.root));
-        return Ok(Some((ModeSpec::environment(&tolerated), refused.collect())));
+        return Ok(Some((spec.with_settings(&tolerated), refused.collect())));
     }
     // Each further hang would take the whole time limit.
     let (Some(Clock::Racing(stride)), false) =
@@ -70,8 +79,9 @@ fn longest(mut refused: u64, is_refused: impl Fn(u64) -> Result<bool>) -> Result
 }
 
 /// Halves the settings wherever the engine gives up. Both lists keep their order.
-pub fn split(baseline: &Side, played: &[&Played], all: &[Setting]) -> Result<Split> {
-    let is_refused = |part: &[_]| is_refused(baseline, played, ModeSpec::environment(part));
+pub fn split(baseline: &Side, played: &[&Played], spec: &ModeSpec) -> Result<Split> {
+    let all = spec.settings();
+    let is_refused = |part: &[_]| is_refused(baseline, played, spec.with_settings(part));
     let (mut open, mut is_tolerated) = (VecDeque::new(), vec![false; all.len()]);
     open.extend(Some(0..all.len()).filter(|it| !it.is_empty()));
     for _ in 0..MAX_SPLITTING_RUNS {

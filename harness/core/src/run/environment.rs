@@ -31,6 +31,17 @@ const LOCALE: &str = "LANG=tr_TR.UTF-8 LANGUAGE=tr LC_ALL=tr_TR.UTF-8 TZ=Pacific
 const GUESSED: &str =
     "USER=someone LOGNAME=someone HOSTNAME=elsewhere COLUMNS=53 RUST_LOG=trace DEBUG=1 VERBOSE=1";
 
+/// What players have in a locale's variable. An engine falls back on its default for any other word.
+const LOCALES: &str = "tr_TR de_DE zh_CN fr_FR es_ES ja_JP ru_RU pt_BR ar_SA en_US";
+const ZONES: &str = "Pacific/Chatham America/St_Johns Asia/Tokyo UTC";
+
+/// The values that real players have, if this variable holds a locale or a time zone.
+pub fn everyday_values(name: &str) -> Option<Vec<String>> {
+    let is_locale = name.starts_with("LC_") || ["LANG", "LANGUAGE"].contains(&name);
+    let locales = is_locale.then(|| LOCALES.split(' ').map(|it| format!("{it}.UTF-8")).collect());
+    locales.or_else(|| (name == "TZ").then(|| ZONES.split(' ').map(str::to_owned).collect()))
+}
+
 impl Setting {
     /// A variable that nothing asks for, so that only a walk over all of them can tell.
     pub fn bystander() -> Self {
@@ -50,6 +61,18 @@ impl Setting {
             Self::Variable(variable) => Some(variable),
             Self::File(..) => None,
         }
+    }
+
+    pub(super) fn file(&self) -> Option<&PathBuf> {
+        match self {
+            Self::File(path, _) => Some(path),
+            Self::Variable(_) => None,
+        }
+    }
+
+    /// Whether some players really have this, so that an engine may not refuse it.
+    pub fn is_everyday(&self) -> bool {
+        (self.variable()).is_some_and(|it| everyday_values(&it.0.to_string_lossy()).is_some())
     }
 
     pub(super) fn add_to(&self, overlay: &mut Overlay) {

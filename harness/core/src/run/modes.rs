@@ -1,6 +1,5 @@
 //! What each self-check does to a run.
 
-use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use super::Adapter;
 use super::environment::{Setting, Variable};
 use crate::model::mode::Mode;
 use crate::model::scenario::Sweep;
+use crate::os::process;
 use crate::os::sandbox::Overlay;
 
 /// Scenarios up to this long are restored and rewound at every tick, longer ones this many times.
@@ -33,7 +33,8 @@ pub enum Change {
     Every(fn(u64) -> PlayMode),
     Vary(Arc<Variations>),
     Probe(Probe),
-    Settings(Arc<[Setting]>),
+    /// On another player's machine, in a way of playing if that is not the plain one.
+    Settings(Arc<[Setting]>, Option<Arc<Change>>),
     Threads(usize),
     /// Freed memory is filled with this byte, and fresh memory with its complement.
     Fill(u8),
@@ -81,7 +82,28 @@ impl ModeSpec {
     }
 
     pub fn environment(settings: &[Setting]) -> Self {
-        Mode::Environment.by(Change::Settings(settings.into()))
+        Self::PLAIN.with_settings(settings)
+    }
+
+    /// The same way of playing as this try of `environment`, with other settings.
+    pub fn with_settings(&self, settings: &[Setting]) -> Self {
+        Mode::Environment.by(Change::Settings(settings.into(), self.way().cloned()))
+    }
+
+    /// How a try of `environment` plays, if not plainly.
+    pub fn way(&self) -> Option<&Arc<Change>> {
+        match &self.change {
+            Change::Settings(_, way) => way.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whose save it continues.
+    pub fn saver(&self) -> Option<&Arc<Adapter>> {
+        self.changes().find_map(|change| match change {
+            Change::Resume(saver) => Some(saver),
+            _ => None,
+        })
     }
 
     pub fn together(parts: &[Self]) -> Self {
@@ -99,7 +121,8 @@ impl ModeSpec {
     }
 
     fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.parts().iter().map(|part| &part.change)
+        let own = self.parts().iter().map(|part| &part.change);
+        own.chain(self.way().map(Arc::as_ref))
     }
 
     /// What it asks of the adapter's library, unless it has several parts.
@@ -113,6 +136,7 @@ impl ModeSpec {
     pub fn can_share(&self) -> bool {
         self.mode.row().can_share
             && !self.is_first_start()
+            && self.way().is_none()
             && !matches!(self.change, Change::Embedded(_))
     }
 
@@ -130,7 +154,7 @@ impl ModeSpec {
     pub fn settings(&self) -> &[Setting] {
         self.changes()
             .find_map(|change| match change {
-                Change::Settings(settings) => Some(&**settings),
+                Change::Settings(settings, _) => Some(&**settings),
                 _ => None,
             })
             .unwrap_or_default()
@@ -174,8 +198,10 @@ impl ModeSpec {
                 _ => {}
             }
         }
-        let paths = self.overlay().files.into_iter();
-        variations.files = Vec::from_iter(paths.map(|it| (it.0.to_string_lossy().into(), None)));
+        variations.files = Vec::from_iter(
+            self.replaced()
+                .map(|it| (it.to_string_lossy().into(), None)),
+        );
         let names = self.settings().iter().filter_map(Setting::variable);
         variations.variables = Vec::from_iter(names.map(|it| it.0.to_string_lossy().into()));
         options
@@ -185,7 +211,7 @@ impl ModeSpec {
     pub fn adjust(&self, command: &mut Command) {
         for change in self.changes() {
             match change {
-                Change::Settings(settings) => {
+                Change::Settings(settings, _) => {
                     set_unless_pinned(command, settings.iter().filter_map(Setting::variable));
                 }
                 Change::Threads(count) => {
@@ -216,19 +242,22 @@ impl ModeSpec {
         all
     }
 
+    fn replaced(&self) -> impl Iterator<Item = &PathBuf> {
+        let overlays = self.changes().filter_map(|change| match change {
+            Change::Files(overlay) => Some(&overlay.files),
+            _ => None,
+        });
+        let settings = self.settings().iter().filter_map(Setting::file);
+        overlays.flatten().map(|it| &it.0).chain(settings)
+    }
+
     pub fn is_on_one_core(&self) -> bool {
         self.changes().any(|it| matches!(it, Change::Threads(1)))
     }
 }
 
-/// The value that the platform's file has given a variable.
-fn pinned(command: &Command, name: &OsStr) -> Option<OsString> {
-    let (_, value) = command.get_envs().find(|(own, _)| *own == name)?;
-    value.map(OsStr::to_owned)
-}
-
 fn set_unless_pinned<'a>(command: &mut Command, variables: impl IntoIterator<Item = &'a Variable>) {
-    let is_free = |(name, _): &&Variable| pinned(command, name).is_none();
+    let is_free = |(name, _): &&Variable| process::pinned(command, name).is_none();
     for (name, value) in Vec::from_iter(variables.into_iter().filter(is_free)) {
         match value {
             Some(value) => command.env(name, value),
@@ -244,7 +273,7 @@ fn fill_memory(command: &mut Command, byte: u8) {
         let on = |name: &str| (name.into(), Some("1".into()));
         return set_unless_pinned(command, &[on("MallocPreScribble"), on("MallocScribble")]);
     }
-    let others = pinned(command, TUNABLES.as_ref()).or(std::env::var_os(TUNABLES));
+    let others = process::variable(command, TUNABLES);
     let others = others.map_or(String::new(), |it| format!("{}:", it.display()));
     // Blocks from the per-thread cache are not filled, so the cache is switched off.
     let tunables = format!("{others}glibc.malloc.tcache_count=0:glibc.malloc.perturb={byte}");

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::bundle::Recorded;
-use super::{Adapter, Change, Limits, ModeSpec};
+use super::{Adapter, Limits, ModeSpec};
 use crate::language::Traits;
 use crate::model::mode::Mode;
 use crate::model::run::Run;
@@ -131,9 +131,8 @@ impl Side {
 
     /// Whose save it continues, if it is a resumed run.
     pub fn saver(&self) -> Option<&Arc<Adapter>> {
-        match &self.spec.change {
-            Change::Resume(saver) => Some(saver),
-            _ => None,
-        }
+        self.spec
+            .saver()
+            .filter(|_| self.spec.mode == Mode::Resumed)
     }
 }

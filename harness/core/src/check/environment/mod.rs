@@ -12,14 +12,18 @@ use driftless::protocol::Capability;
 use self::files::Outside;
 use super::Checker;
 use super::overlays::{Memo, once, read_by};
+use crate::error::Error;
 use crate::error::Result;
 use crate::model::accept::Accept;
+use crate::model::mode::Mode;
 use crate::model::run::Run;
 use crate::passes::digests::Played;
+use crate::passes::observed::Way;
 use crate::passes::tally::Tally;
 use crate::passes::tolerated;
 use crate::passes::tries::Effort;
 use crate::plan::comparison::{Comparison, Conclusion, GapKind, Reason};
+use crate::run::Change;
 use crate::run::environment::{Setting, foreign};
 use crate::run::{Adapter, ModeSpec, Side};
 
@@ -66,8 +70,20 @@ impl Checker<'_> {
         let least = (0..MIN_TRIES).filter(|_| matches!(effort, Effort::Spare(_)));
         let numbers = effort.tries(played).chain(least);
         let indexes = BTreeSet::from_iter(numbers.map(|it| it as usize % all.len()));
-        let side = |index: usize| Side::live(adapter, ModeSpec::environment(&all[index]));
-        Ok(indexes.into_iter().map(side).collect())
+        // With nothing seen to vary, the other ways of playing would add only their cost.
+        let has_inputs = all.len() > 1 || !outside.optional.is_empty();
+        let sides = |index: usize| {
+            let is_due = |way: &&Way| has_inputs && (way.reads_more || index == 0);
+            let ways = played[0]
+                .ways
+                .iter()
+                .filter(is_due)
+                .map(|it| Some(it.change.clone()));
+            let change = |way| Change::Settings(all[index][..].into(), way);
+            let side = |way| Side::live(adapter, Mode::Environment.by(change(way)));
+            Vec::from_iter([None].into_iter().chain(ways).map(side))
+        };
+        Ok(indexes.into_iter().flat_map(sides).collect())
     }
 
     /// A tally of no cases, with the files that the tries leave alone.
@@ -77,6 +93,13 @@ impl Checker<'_> {
         let describe = |it: &Setting| it.describe(&self.workspace.root);
         tally.refused.extend(outside.needed.iter().map(describe));
         tally.missing.extend(outside.missing.iter().cloned());
+        tally.error = played.iter().find(|it| it.has_unseen_uses).map(|it| {
+            Error::Unable(format!(
+                "{} ended early with the shim preloaded, so the files and variables that it reads \
+                 are not all known; see `--log` for how, or leave `environment` out with --mode",
+                it.case.scenario.title()
+            ))
+        });
         Ok(tally)
     }
 
@@ -94,7 +117,9 @@ impl Checker<'_> {
                 so_far.len() > before
             };
             let readers = Vec::from_iter(played.iter().filter(reads_more));
-            let split = |all: &[Setting]| tolerated::split(&baseline, &readers, all);
+            let split = |all: &[Setting]| {
+                tolerated::split(&baseline, &readers, &ModeSpec::environment(all))
+            };
             Outside::of(adapter, self.assets()?, played, split).map(Arc::new)
         })
     }

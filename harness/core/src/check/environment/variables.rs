@@ -4,23 +4,25 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use crate::language::Engine;
+use crate::os::process;
 use crate::os::{sandbox, symbols};
 use crate::run::environment::Setting;
+use crate::run::environment::everyday_values;
 
 /// Prefixes of what the standard library and the loader read for themselves, and what `threads` varies.
 const NO_INPUTS: &str =
     "RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_MIN_STACK LD_ GLIBC_TUNABLES RAYON_";
-/// What players have in a locale's variable. An engine falls back on its default for any other word.
-const LOCALES: &str = "tr_TR de_DE zh_CN fr_FR es_ES ja_JP ru_RU pt_BR ar_SA en_US";
 /// So many of the words that follow a variable's name in the source are tried as its value.
 const MAX_WORDS: usize = 4;
+/// And so many words of its file make up a list.
+const MAX_LISTED: usize = 64;
 const MAX_WORD_BYTES: usize = 40;
 /// One variable may override another, so up to this many are also changed alone.
 const MAX_ALONE: usize = 16;
 
 /// The short quoted texts in an engine's source, in order. They are only guesses to try.
 pub(super) struct Words {
-    all: Vec<String>,
+    by_file: Vec<Vec<String>>,
     /// Whether it is linked with the list of all variables, which it can search unseen.
     may_walk: bool,
 }
@@ -35,24 +37,37 @@ impl Words {
             .files
             .iter()
             .filter(|it| it.starts_with(&engine.root));
-        let mut all = Vec::new();
-        for text in own.flat_map(std::fs::read_to_string) {
-            all.extend(text.split('"').filter(is_word).map(str::to_owned));
-        }
+        let words = |text: String| text.split('"').filter(is_word).map(str::to_owned).collect();
+        let by_file = own.flat_map(std::fs::read_to_string).map(words).collect();
         let may_walk = !symbols::imports(&engine.binary, &["environ", "__environ"]).is_empty();
-        Self { all, may_walk }
+        Self { by_file, may_walk }
     }
 
     /// The names that a walk may look for. One that ends in `_` is a prefix.
     fn names(&self) -> impl Iterator<Item = String> {
-        let names = self.all.iter().filter(|it| self.may_walk && is_name(it));
+        let names = self
+            .by_file
+            .iter()
+            .flatten()
+            .filter(|it| self.may_walk && is_name(it));
         names.map(|it| it.clone() + if it.ends_with('_') { "X" } else { "" })
     }
 
-    fn after(&self, name: &str) -> impl Iterator<Item = &str> {
-        let rest = self.all.iter().skip_while(move |it| *it != name);
-        let values = rest.filter(|it| !is_name(it)).take(MAX_WORDS);
-        values.map(String::as_str)
+    /// The words after the name, and then all those of its file as a list of flags, and of levels.
+    fn values_of(&self, name: &str) -> Vec<String> {
+        let mut files = self.by_file.iter();
+        let file = files
+            .find(|it| it.iter().any(|it| it == name))
+            .map_or(&[][..], Vec::as_slice);
+        let at = file.iter().position(|it| it == name).unwrap_or(0);
+        let words = file[at..]
+            .iter()
+            .chain(&file[..at])
+            .filter(|it| !is_name(it));
+        let words = Vec::from_iter(words.take(MAX_LISTED).cloned());
+        let lists = [words.join(","), words.join("=9,") + "=9"];
+        let lists = lists.into_iter().filter(|_| !words.is_empty());
+        words.iter().take(MAX_WORDS).cloned().chain(lists).collect()
     }
 }
 
@@ -83,15 +98,12 @@ pub(super) fn tries<'a>(
 }
 
 fn values(engine: &Engine, words: &Words, name: &str) -> Vec<Option<OsString>> {
-    let now = match engine.command().get_envs().find(|it| it.0 == name) {
-        // The platform has pinned it.
-        Some((_, Some(_))) => return Vec::new(),
-        Some(_) => None,
-        None => std::env::var_os(name),
-    };
-    if name.contains('=') || NO_INPUTS.split(' ').any(|it| name.starts_with(it)) {
+    let command = engine.command();
+    let is_ignored = name.contains('=') || NO_INPUTS.split(' ').any(|it| name.starts_with(it));
+    if is_ignored || process::pinned(&command, name).is_some() {
         return Vec::new();
     }
+    let now = process::variable(&command, name);
     let is_needed = name == "PATH" || sandbox::is_place(name);
     let mut values = Vec::from_iter(now.as_ref().filter(|_| !is_needed).map(|_| None));
     match &now {
@@ -102,13 +114,14 @@ fn values(engine: &Engine, words: &Words, name: &str) -> Vec<Option<OsString>> {
             ));
         }
         None if is_needed => values.push(Some(std::env::temp_dir().into())),
-        _ if name.starts_with("LC_") || ["LANG", "LANGUAGE"].contains(&name) => {
-            let locales = LOCALES.split(' ').map(|it| format!("{it}.UTF-8").into());
-            values.extend(locales.map(Some).filter(|it| *it != now));
-        }
         _ => {
-            let common = ["1", "trace", "0"].into_iter().chain(words.after(name));
-            for value in common.chain(["true", "1000"]).map(|it| Some(it.into())) {
+            let made_up = || {
+                let [first, last] = [&["1", "trace", "0"][..], &["true", "1000"]]
+                    .map(|it| it.iter().map(|it| it.to_string()));
+                first.chain(words.values_of(name)).chain(last).collect()
+            };
+            for value in everyday_values(name).unwrap_or_else(made_up) {
+                let value = Some(value.into());
                 values.extend((value != now && !values.contains(&value)).then_some(value));
             }
         }
@@ -126,15 +139,27 @@ mod tests {
         engine.runner.push("game".into());
         engine.traits.env.insert("PINNED".into(), "x".into());
         let words = Words {
-            all: ["early", "NO_SUCH_MODE", "easy", "GAME_"]
-                .map(String::from)
-                .into(),
+            by_file: vec![
+                ["early", "NO_SUCH_MODE", "easy", "GAME_"]
+                    .map(String::from)
+                    .into(),
+            ],
             may_walk: true,
         };
         let values = |name| Vec::from_iter(values(&engine, &words, name).into_iter().flatten());
         assert_eq!(
             values("NO_SUCH_MODE"),
-            ["1", "trace", "0", "easy", "true", "1000"]
+            [
+                "1",
+                "trace",
+                "0",
+                "easy",
+                "early",
+                "easy,early",
+                "easy=9,early=9",
+                "true",
+                "1000"
+            ]
         );
         assert!(values("PINNED").is_empty() && values("RUST_MIN_STACK").is_empty());
         assert_eq!(Vec::from_iter(words.names()), ["NO_SUCH_MODE", "GAME_X"]);

@@ -63,7 +63,7 @@ impl Debugger {
         let earlier = side.spec.prelude().iter();
         let earlier = earlier.map(|it| Play::new(it, PlayOptions::new(PlayMode::Plain)));
         let mut plays = Vec::from_iter(earlier.chain([Play::new(&script, options)]));
-        if let Some(saver) = side.saver()
+        if let Some(saver) = side.spec.saver()
             && (tick <= case.script.ticks / 2 || resume(saver, &mut plays, &side.limits)?.is_some())
         {
             return Err(Error::Input(format!(

@@ -13,7 +13,7 @@ use crate::model::finding::Cause;
 use crate::model::run::{End, Ended, Failure};
 use crate::model::scenario::{Case, truncated};
 use crate::os::sandbox::Written;
-use crate::run::{Adapter, Change, Event, Limits, ModeSpec, Watch};
+use crate::run::{Adapter, Event, Limits, ModeSpec, Watch};
 
 /// One run that a process is asked for.
 #[derive(Clone)]
@@ -128,13 +128,13 @@ impl Live {
         };
         let scripts = Vec::from_iter(cases.iter().map(|case| spec.script(&case.script)));
         let mut plays = Vec::from_iter(scripts.iter().map(|it| Play::new(it, options(it))));
-        Ok(match &spec.change {
-            Change::Resume(saver) => {
+        Ok(match spec.saver() {
+            Some(saver) => {
                 let unsaved = resume(saver, &mut plays, limits)?;
                 let live = Live::start(adapter, spec, watch, &plays, limits)?;
                 Live { unsaved, ..live }
             }
-            _ => Live::after(spec.prelude(), adapter, spec, watch, &plays, limits)?,
+            None => Live::after(spec.prelude(), adapter, spec, watch, &plays, limits)?,
         })
     }
 
