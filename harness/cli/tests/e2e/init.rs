@@ -10,6 +10,8 @@ use crate::support::{Project, Ran, as_user, driftless, repository};
 tests![
     a_package_keeps_its_manifest_and_its_own_files,
     a_workspace_is_checked_against_the_binary_that_ships_its_engine,
+    the_rules_and_the_game_are_guessed_aloud_or_asked_for,
+    a_lock_file_keeps_its_pins_and_its_format,
     a_workspace_of_every_folder_still_loads,
     a_refused_or_failed_init_leaves_no_trace,
     a_flag_chooses_where_the_library_comes_from,
@@ -78,6 +80,51 @@ fn a_workspace_is_checked_against_the_binary_that_ships_its_engine() {
     let engine = r#"{ path = "../crates/engine", default-features = false, features = ["fast"] }"#;
     assert!(golden.contains(engine), "{golden}");
     assert!(golden.contains(r#"ships = ["game"]"#), "{golden}");
+}
+
+fn the_rules_and_the_game_are_guessed_aloud_or_asked_for() {
+    let workspace = |rules: &str, game: &str| {
+        let project = Project::empty();
+        let maths = "[dependencies]\nmaths.path = '../maths'\n";
+        let both = format!("{maths}{rules}.path = '../rules'\n");
+        let fuzz = format!("{both}[package.metadata]\ncargo-fuzz = true");
+        project
+            .write("Cargo.toml", "[workspace]\nmembers = ['crates/*']\n")
+            .package("crates/maths", "maths", "lib.rs", "")
+            .package("crates/rules", rules, "lib.rs", maths)
+            .package("crates/fuzz", "a-fuzzer", "main.rs", &fuzz)
+            .package("crates/editor", "editor", "main.rs", &both)
+            .package("crates/game", game, "main.rs", &both);
+        project
+    };
+    let ran = workspace("siege-core", "siege").run("init").exits(0);
+    ran.says("took siege-core for the rules because of its name")
+        .says("took siege for what ships because the rules are named after it");
+
+    let project = workspace("battle", "siege");
+    let ran = project.run("init").exits(2);
+    ran.says("--package and one of battle, maths");
+    let ran = project.run("init --package battle").exits(2);
+    ran.says("--ships and one of editor, siege");
+    let ran = project.run("init --package battle --ships siege").exits(0);
+    assert!(!ran.stdout.contains("took"), "{ran:?}");
+}
+
+fn a_lock_file_keeps_its_pins_and_its_format() {
+    let project = package("[dependencies]\nserde = '=1.0.150'\nxxhash-rust = '=0.8.5'\n");
+    Ran::of(&mut as_user("cargo", &project.root, "generate-lockfile")).exits(0);
+    project
+        .edit("Cargo.lock", "version = 4", "version = 3")
+        .edit("Cargo.toml", "=1.0.150", "1")
+        .edit("Cargo.toml", "=0.8.5", "0.8");
+    let ran = project.run("init").exits(0);
+    ran.says("had to move xxhash-rust from 0.8.5 to 0.8.");
+    let lock = project.read("Cargo.lock");
+    assert!(
+        lock.contains("\nversion = 3\n") && lock.contains("\"1.0.150\""),
+        "{lock}"
+    );
+    Ran::of(&mut as_user("cargo", &project.root, "tree --locked")).exits(0);
 }
 
 fn a_workspace_of_every_folder_still_loads() {

@@ -125,7 +125,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Outcome<V::Value> {
         match self.json {
-            Json::Text(name) => visitor.visit_enum(de::value::StrDeserializer::new(name)),
+            Json::Text(name) => {
+                visitor.visit_enum(de::IntoDeserializer::into_deserializer(name.as_str()))
+            }
             Json::Object(entries) if entries.len() == 1 => {
                 visitor.visit_enum(Payload(&entries[0].0, self.at(&entries[0].1)))
             }
@@ -262,7 +264,7 @@ impl<'de> Deserializer<'de> for Key<'_> {
         _: &[&str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        visitor.visit_enum(de::value::StrDeserializer::new(self.0))
+        visitor.visit_enum(de::IntoDeserializer::into_deserializer(self.0))
     }
 
     spelled! {

@@ -43,6 +43,33 @@ pub(super) fn update(workspace: &CargoWorkspace) -> Result<()> {
     command::text(command).map(drop)
 }
 
+/// As [`update`], for a file that the user has. Returns a sentence for each pin that had to move.
+pub(super) fn extend(workspace: &CargoWorkspace) -> Result<Vec<String>> {
+    const OLDER: &str = "\nversion = 3\n";
+    let path = path(&workspace.root);
+    let text = || files::read_text(&path, MAX_BYTES).map(|it| it.replace("\r\n", "\n"));
+    let (was_older, before) = (
+        text()?.contains(OLDER),
+        read(workspace)?.names_and_versions(),
+    );
+    update(workspace)?;
+    // Cargo raises the format whenever it writes. Format 4 differs only in how it escapes git URLs.
+    let new = text()?;
+    if was_older && !new.contains(OLDER) && !new.contains('%') {
+        files::write(&path, new.replacen("\nversion = 4\n", OLDER, 1))?;
+    }
+    let after = read(workspace)?.names_and_versions();
+    let moved = |old @ (name, version): &(String, String)| {
+        let (_, now) = after
+            .iter()
+            .find(|it| it.0 == *name && !before.contains(it))?;
+        (!after.contains(old)).then(|| {
+            format!("{FILE} had to move {name} from {version} to {now}; check that your game plays as it did")
+        })
+    };
+    Ok(before.iter().filter_map(moved).collect())
+}
+
 /// Whether cargo failed only because `--locked` kept it from writing the lock file.
 fn is_stale(message: &str) -> bool {
     message.contains("--locked was passed")

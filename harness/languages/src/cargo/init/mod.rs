@@ -1,6 +1,7 @@
 //! Adding the harness to a user's workspace.
 
 mod draft;
+mod guess;
 mod manifest;
 mod origin;
 mod project;
@@ -78,20 +79,21 @@ pub fn add_harness(project: &Project, origin: &LibraryOrigin) -> Result<Results>
     })?;
     draft.add(workflow::path(project), workflow::text(project, origin));
     let lock = lockfile::path(root);
-    let is_locked = lock.exists();
+    let (is_locked, mut moved) = (lock.exists(), Vec::new());
     if is_locked {
         draft.expect_edit(lock, "golden is added")?;
     }
     let changes = draft.apply(root, || {
         let workspace = CargoWorkspace::find(root)?;
         Platform::load_all(root)?;
-        match is_locked {
-            true => lockfile::update(&workspace),
-            false => Ok(()),
+        if is_locked {
+            moved = lockfile::extend(&workspace)?;
         }
+        Ok(())
     })?;
 
     let mut results = Results::from(changes);
+    results.notes = [project.guesses.clone(), moved].concat();
     if matches!(origin, LibraryOrigin::Checkout(_)) && origin.inside(&project.top).is_none() {
         results.notes.push(
             "golden/Cargo.toml and the workflow take driftless from a folder outside the \

@@ -1,14 +1,14 @@
 //! What `init` needs to know of a workspace that has no harness yet.
 
-use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::{Dependency, DependencyKind, Package};
+use cargo_metadata::{DependencyKind, Package};
 use driftless_core::error::{Error, Result};
 use driftless_core::os::files;
 use driftless_core::project::git::Repository;
 use semver::Version;
 
+use super::guess::{Members, is_library, use_of};
 use crate::cargo::toolchain::{self, Toolchain};
 use crate::cargo::workspace::{self, canonical};
 
@@ -22,6 +22,8 @@ pub struct Project {
     /// A workspace of binaries has none.
     pub(super) engine: Option<Engine>,
     pub(super) ships: Option<String>,
+    /// What was guessed of those two, and why.
+    pub(super) guesses: Vec<String>,
     pub(super) framework: Framework,
     /// The highest that a member declares.
     pub(super) rust_version: Option<Version>,
@@ -112,21 +114,21 @@ impl Project {
             |it: &&Package| canonical(it.manifest_path.as_ref()).is_ok_and(|own| own == nearest);
         let current = members.iter().find(is_nearest);
 
-        let engine = match member(members, engine)? {
+        let workspace = Members::new(&metadata, current);
+        let (engine, why_engine) = match member(members, engine)? {
             Some(named) if !is_library(named) => {
                 return Err(Error::Input(format!(
                     "{} has no library for golden/ to depend on; give it a src/lib.rs",
                     named.name
                 )));
             }
-            named => (named.or(current.filter(|it| is_library(it)))).or_else(|| most_used(members)),
+            Some(named) => (Some(named), None),
+            None => workspace.rules()?.unzip(),
         };
-        let plays_it = |it: &&Package| {
-            it.targets.iter().any(|target| target.is_bin())
-                && engine.is_none_or(|engine| it.id == engine.id || use_of(it, engine).is_some())
+        let (ships, why_ships) = match member(members, ships)? {
+            Some(named) => (Some(named), None),
+            None => workspace.game(engine)?.unzip(),
         };
-        let binary = current.into_iter().chain(members).find(plays_it);
-        let ships = member(members, ships)?.or(binary).or(engine);
         let simulation = engine.or(ships).map_or("game", |it| it.name.as_str());
         let golden = match members.iter().any(|it| it.name == "golden") {
             true => "driftless-golden",
@@ -143,6 +145,7 @@ impl Project {
                 .iter()
                 .filter_map(|it| it.rust_version.clone())
                 .max(),
+            guesses: why_engine.into_iter().chain(why_ships).collect(),
             root,
         })
     }
@@ -170,22 +173,6 @@ fn member<'a>(members: &'a [Package], name: Option<&str>) -> Result<Option<&'a P
         })
     };
     name.map(find).transpose()
-}
-
-fn is_library(package: &Package) -> bool {
-    package.targets.iter().any(|it| it.is_lib() || it.is_rlib())
-}
-
-fn use_of<'a>(user: &'a Package, library: &Package) -> Option<&'a Dependency> {
-    let mut dependencies = user.dependencies.iter();
-    dependencies.find(|it| it.kind == DependencyKind::Normal && library.name == it.name)
-}
-
-/// The library that most members depend on.
-fn most_used(members: &[Package]) -> Option<&Package> {
-    let users = |library| members.iter().filter_map(|it| use_of(it, library)).count();
-    let libraries = members.iter().filter(|it| is_library(it));
-    libraries.min_by_key(|it| (Reverse(users(it)), &it.name))
 }
 
 /// The way from one absolute path to another, with forward slashes.
