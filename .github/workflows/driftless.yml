@@ -40,15 +40,6 @@ jobs:
           lfs: true
           persist-credentials: false
           submodules: recursive
-      - &cache
-        uses: actions/cache@v6
-        with:
-          path: |
-            ~/.cargo/registry/cache
-            ~/.cargo/git/db
-            target
-          key: driftless/${{ github.job }}/${{ env.PLATFORM }}/${{ hashFiles('**/Cargo.lock', '**/rust-toolchain*') }}
-          restore-keys: driftless/${{ github.job }}/${{ env.PLATFORM }}/
       # All jobs on one system share it.
       - &cli
         uses: actions/cache@v6
@@ -61,6 +52,17 @@ jobs:
           [ -d "$RUNNER_TEMP/cli/bin" ] || cargo +stable install --path harness/cli --locked --root "$RUNNER_TEMP/cli"
           rustup toolchain install --profile minimal --no-self-update
           echo "$RUNNER_TEMP/cli/bin" >> "$GITHUB_PATH"
+          echo "CACHE_AGE=$(date -u +%G-%V)-$(rustc --version | tr -cd '[:alnum:].')" >> "$GITHUB_ENV"
+      # A cache is never written twice, so its key has the week and the compiler.
+      - &cache
+        uses: actions/cache@v6
+        with:
+          path: |
+            ~/.cargo/registry/cache
+            ~/.cargo/git/db
+            target
+          key: driftless/${{ github.job }}/${{ env.PLATFORM }}/${{ env.CACHE_AGE }}/${{ hashFiles('**/Cargo.lock', '**/rust-toolchain*') }}
+          restore-keys: driftless/${{ github.job }}/${{ env.PLATFORM }}/
       - &install-platform
         name: Install the platform
         run: cargo driftless platforms install "${PLATFORM:-host}"
@@ -70,9 +72,9 @@ jobs:
           matrix=$(cargo driftless platforms matrix --shards "$SHARDS")
           echo "matrix=$matrix" >> "$GITHUB_OUTPUT"
           rustc --version | sed -nE 's/^rustc ([0-9.]+) .*/rust=\1/p' >> "$GITHUB_OUTPUT"
-      # A cache is never written twice, so the search's cases get a new one in each run.
+      # The search's cases get a new cache in each run.
       - &corpus
-        uses: actions/cache@v6
+        uses: actions/cache/restore@v6
         with:
           path: |
             target/driftless/corpus
@@ -102,9 +104,9 @@ jobs:
       RUSTUP_TOOLCHAIN: ${{ needs.plan.outputs.rust }}
     steps:
       - *checkout
-      - *cache
       - *cli
       - *install
+      - *cache
       - *install-platform
       - uses: actions/download-artifact@v8
         with:
@@ -132,9 +134,9 @@ jobs:
     timeout-minutes: 30
     steps:
       - *checkout
-      - *cache
       - *cli
       - *install
+      - *cache
       - &bundles
         uses: actions/download-artifact@v8
         with:
@@ -166,9 +168,9 @@ jobs:
           lfs: true
           persist-credentials: false
           submodules: recursive
-      - *cache
       - *cli
       - *install
+      - *cache
       - name: Fetch the releases, with their compilers and large files
         run: cargo driftless platforms install host --releases
         env:
@@ -192,9 +194,9 @@ jobs:
     env: *platform
     steps:
       - *checkout
-      - *cache
       - *cli
       - *install
+      - *cache
       - *install-platform
       - name: Play the long scenarios
         run: cargo driftless check --long --platform "$PLATFORM" --shard "$SHARD/$SHARDS" --html "$RUNNER_TEMP/reports/long.html"
@@ -202,6 +204,13 @@ jobs:
       - name: Fuzz
         if: ${{ !cancelled() }}
         run: cargo driftless fuzz --platform "$PLATFORM" --time 20m --html "$RUNNER_TEMP/reports/fuzz.html"
+      # Also after a finding, which fails the job.
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@v6
+        with:
+          path: |
+            target/driftless/corpus
+          key: driftless/corpus/${{ env.PLATFORM || 'host' }}/${{ env.SHARD || 1 }}/${{ github.run_id }}/${{ github.job }}
       - name: Keep the shrunk scenarios
         if: ${{ !cancelled() }}
         run: if [ -d golden/scenarios/found ]; then cp -r golden/scenarios/found "$RUNNER_TEMP/reports"; fi

@@ -102,7 +102,7 @@ impl Actions {
                     self.download(wanted.unwrap(), expand(&with["path"]).as_ref());
                 }
                 // These machines keep their builds, and come with every tool.
-                Some(other) => assert_eq!(other, "actions/cache"),
+                Some(other) => assert!(other.starts_with("actions/cache"), "{other}"),
                 None if expand(&step["name"]).starts_with("Install") => {}
                 None => {
                     let mut variables = variables.clone();
