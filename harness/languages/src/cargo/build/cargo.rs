@@ -100,7 +100,10 @@ pub(super) fn compile(
         return compile(workspace, settings, names, reuse);
     } else if !output.status.success() {
         let message = without_progress(&String::from_utf8_lossy(&output.stderr));
-        let error = Error::Unable(format!("cannot build {names}:\n{message}"));
+        let error = Error::Unable(format!(
+            "cannot build {names}:\n{message}{}",
+            help(compiler)
+        ));
         return Err(lockfile::explain(error, workspace));
     }
     outputs.extend(
@@ -154,6 +157,22 @@ pub(super) fn compile(
         ),
         inputs: Arc::new(inputs),
     })
+}
+
+/// For an engine that may build everywhere but on this target.
+fn help(
+    Compiler {
+        target, toolchain, ..
+    }: &Compiler,
+) -> String {
+    if *target == toolchain.host {
+        return String::new();
+    }
+    format!(
+        "\nhelp: if it builds on host, a dependency may need a feature on this target, as `getrandom` \
+         does for browsers. Switch that on in golden/Cargo.toml, under [target.{target}.dependencies]. \
+         If you do not ship to this target, remove its file from platforms/"
+    )
 }
 
 /// Makes cargo forget what it built of these packages, or failing that everything.

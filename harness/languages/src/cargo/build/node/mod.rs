@@ -157,6 +157,13 @@ impl Bindgen {
         process::text(command)?;
         files::write(&partial.join("package.json"), r#"{ "type": "module" }"#)?;
         files::write(&partial.join("driftless.mjs"), IMPORTS)?;
+        let is_old = semver::Version::parse(&self.version)
+            .is_ok_and(|it| it < semver::Version::new(0, 2, 93));
+        let argument = if is_old { "module" } else { "{ module }" };
+        let start = format!(
+            "import {{ initSync }} from './game.js';\nexport const start = (module) => initSync({argument});\n"
+        );
+        files::write(&partial.join("start.mjs"), start)?;
         std::fs::rename(&partial, &glue).map_err(|error| Error::io("create", &glue, error))
     }
 }

@@ -43,8 +43,8 @@ globalThis.driftless = {
 async function instantiate() {
   const glue = path.join(path.dirname(program), 'glue');
   if (fs.existsSync(glue)) {
-    const { initSync } = await import(pathToFileURL(path.join(glue, 'game.js')));
-    return initSync({ module: fs.readFileSync(path.join(glue, 'game_bg.wasm')) });
+    const { start } = await import(pathToFileURL(path.join(glue, 'start.mjs')));
+    return start(fs.readFileSync(path.join(glue, 'game_bg.wasm')));
   }
   const compiled = new WebAssembly.Module(fs.readFileSync(program));
   const imports = { './driftless.mjs': globalThis.driftless };
