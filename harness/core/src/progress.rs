@@ -10,7 +10,7 @@ pub trait Progress: Sync {
     fn advance(&self, amount: u64, message: &str);
     /// A finding whose diagnosis, which may take some builds, is about to begin.
     fn found(&self, finding: &Finding);
-    /// Lines that the engine has printed.
+    /// Lines that stay, such as those that the engine has printed.
     fn relay(&self, text: &str);
 }
 

@@ -1,34 +1,38 @@
-//! Progress on standard error: a bar on a terminal, plain lines elsewhere.
+//! Progress on standard error: a bar on a terminal, and a rare line elsewhere.
 
 use std::io::{IsTerminal, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use driftless_core::model::finding::Finding;
 use driftless_core::progress::Progress;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::escape::{plain, plain_lines};
 use super::text;
 
-/// Without a terminal, a step that takes so long is named again.
-const QUIET: Duration = Duration::from_secs(30);
+/// A step that ends sooner is not worth naming, such as a build that finds nothing to do.
+const BRIEF: Duration = Duration::from_secs(2);
+/// Without a terminal, the least time between two lines, and the most.
+const RARE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(30));
 
 pub(crate) struct Console {
     bar: Option<ProgressBar>,
     steps: Sender<String>,
 }
 
-/// Names the current step again while nothing else is said. Ends when the console is dropped.
-fn remind(steps: &Receiver<String>) {
-    let (mut step, mut waited) = (String::from("starting"), Duration::ZERO);
+/// Names the current step now and then. Ends when the console is dropped.
+fn narrate(steps: &Receiver<String>, say: impl Fn(String)) {
+    let began = Instant::now();
+    let (mut step, mut due, mut latest) = (String::from("starting"), began + BRIEF, began);
     loop {
-        match steps.recv_timeout(QUIET) {
-            Ok(next) => (step, waited) = (next, Duration::ZERO),
+        match steps.recv_timeout(due.saturating_duration_since(Instant::now())) {
+            Ok(next) => (step, due) = (next, due.min(latest + RARE.0)),
             Err(RecvTimeoutError::Timeout) => {
-                waited += QUIET;
-                let waited = humantime::format_duration(waited);
-                writeln!(std::io::stderr(), "still at work, {waited} after: {step}").ok();
+                let elapsed = Duration::from_secs(began.elapsed().as_secs());
+                say(format!("{step} ({})", humantime::format_duration(elapsed)));
+                latest = Instant::now();
+                due = latest + RARE.1;
             }
             Err(RecvTimeoutError::Disconnected) => return,
         }
@@ -37,13 +41,16 @@ fn remind(steps: &Receiver<String>) {
 
 impl Default for Console {
     fn default() -> Self {
-        let bar = std::io::stderr()
-            .is_terminal()
-            .then(ProgressBar::new_spinner);
+        let bar = std::io::stderr().is_terminal().then(ProgressBar::hidden);
         let (steps, receiver) = channel();
-        if bar.is_none() {
-            std::thread::spawn(move || remind(&receiver));
-        }
+        let shown = bar.clone();
+        std::thread::spawn(move || {
+            narrate(&receiver, |line| match &shown {
+                Some(bar) if bar.is_hidden() => bar.set_draw_target(ProgressDrawTarget::stderr()),
+                Some(_) => {}
+                None => drop(writeln!(std::io::stderr(), "{line}")),
+            });
+        });
         Self { bar, steps }
     }
 }
@@ -59,17 +66,13 @@ impl Console {
     }
 
     fn show(&self, message: &str, template: &str) {
-        match &self.bar {
-            Some(bar) => {
-                let style = ProgressStyle::with_template(template).expect("a valid template");
-                bar.set_style(style.progress_chars("=> "));
-                bar.set_message(plain(message));
-                bar.enable_steady_tick(Duration::from_millis(100));
-            }
-            None => {
-                writeln!(std::io::stderr(), "{}", plain(message)).ok();
-                self.steps.send(plain(message)).ok();
-            }
+        tracing::debug!(message);
+        self.steps.send(plain(message)).ok();
+        if let Some(bar) = &self.bar {
+            let style = ProgressStyle::with_template(template).expect("a valid template");
+            bar.set_style(style.progress_chars("=> "));
+            bar.set_message(plain(message));
+            bar.enable_steady_tick(Duration::from_millis(100));
         }
     }
 }
@@ -80,6 +83,7 @@ impl Progress for Console {
     }
 
     fn found(&self, finding: &Finding) {
+        tracing::debug!("found a difference");
         self.print(&text::early(finding).join("\n"));
     }
 

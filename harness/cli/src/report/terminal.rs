@@ -3,6 +3,9 @@
 use anstyle::{AnsiColor, Style};
 use driftless_core::error::Error;
 use driftless_core::model::finding::Finding;
+use driftless_core::plan::comparison::GapKind;
+use driftless_core::program::PROGRAM;
+use driftless_core::verdict::results::{PlatformEntry, Status};
 use driftless_core::verdict::results::{Replay, RulesChange};
 use driftless_core::verdict::{Task, Verdict};
 
@@ -133,7 +136,25 @@ pub(super) fn report(outcome: &Outcome) -> String {
     for refusal in outcome.refusals {
         page.labelled(BAD, "refused", refusal);
     }
-    for gap in &outcome.gaps {
+    let is_missing = |it: &&PlatformEntry| it.status == Status::Missing;
+    let missing = Vec::from_iter(
+        outcome
+            .platforms
+            .iter()
+            .filter(is_missing)
+            .map(|it| &*it.name),
+    );
+    let (platforms, others): (Vec<_>, Vec<_>) = (outcome.gaps.iter())
+        .partition(|it| it.kind == GapKind::MissingPlatform && missing.len() > 1);
+    if !platforms.is_empty() {
+        let install = PROGRAM.line(["platforms", "install"].into_iter().chain(missing));
+        page.labelled(
+            CAUTION,
+            "gap",
+            &format!("some platforms are not installed; run `{install}`"),
+        );
+    }
+    for gap in others {
         page.labelled(CAUTION, "gap", &gap.message);
     }
     let notes = match outcome.task {

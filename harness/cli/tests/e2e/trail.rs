@@ -52,17 +52,18 @@ fn trail(ran: &Ran) -> Vec<String> {
 
 fn a_finding_is_printed_before_its_diagnosis_and_then_with_its_source() {
     let project = project(TOLL, "toll");
-    let check = "check --no-goldens --mode repeated";
+    let check = "check --no-goldens --mode repeated --log ../log";
     let skipped = project.json(&format!("{check} --no-diagnosis")).exits(1);
     assert_eq!(skipped.findings(), ["toll unknown@3 gold dev"]);
     assert_eq!(
         skipped.json()["findings"][0]["inputs"],
         serde_json::json!([40])
     );
-    assert!(!skipped.stderr.contains("to find the line"), "{skipped:?}");
+    assert!(!project.read("../log").contains("to find the line"));
 
     let ran = project.run(&format!("{check} --html page.html")).exits(1);
-    let (early, _) = ran.stderr.split_once("to find the line").unwrap();
+    let (log, early) = (project.read("../log"), &ran.stderr);
+    assert!(log.find("found a difference").unwrap() < log.find("to find the line").unwrap());
     assert!(
         early.contains("at tick 3 of 5\n  gold   80 on host, 82 on dev\n  inputs: 40\n"),
         "{early}"

@@ -153,7 +153,7 @@ impl Bisection<'_> {
                 Trial::Skipped("it does not build".into())
             }
         };
-        self.progress.say(&match &trial {
+        self.progress.relay(&match &trial {
             Trial::Reproduces => format!("{label} reproduces the golden"),
             Trial::Breaks => format!("{label} does not reproduce the golden"),
             Trial::Skipped(why) => format!("{label} is skipped: {why}"),
