@@ -78,7 +78,7 @@ pub mod session;
 pub mod state;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
-pub use guest::protocol;
+pub use guest::{hosting, protocol};
 
 pub use digest::Digester;
 pub use draws::{drawn, Draw};

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use driftless::protocol::Place;
 use serde::{Deserialize, Serialize};
 
 use super::display_as_json;
@@ -42,6 +43,16 @@ pub struct Site {
     pub file: String,
     pub line: u32,
     pub function: Option<String>,
+}
+
+impl From<Place> for Site {
+    fn from(place: Place) -> Self {
+        Self {
+            file: place.file,
+            line: place.line,
+            function: place.function,
+        }
+    }
 }
 
 /// What a line of a trail does.

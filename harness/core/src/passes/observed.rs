@@ -66,6 +66,7 @@ pub fn add_uses(baseline: &Side, played: &mut [Played]) -> Result<()> {
         (uses.clock, uses.date) = (seen.clock, seen.date);
         (uses.listing, uses.threads) = (seen.listing, seen.threads);
         (uses.read, uses.variables) = (seen.read, seen.variables);
+        uses.varies |= seen.varies;
         played.has_unseen_uses = !is_whole;
     }
     Ok(())

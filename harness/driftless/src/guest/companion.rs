@@ -1,6 +1,7 @@
 //! Mode `interleaved`: a second simulation in the process, as on a server with many matches.
 
 use std::panic::{catch_unwind, AssertUnwindSafe};
+use std::task::Poll;
 
 use super::game::{Game, Hosted, Origin};
 use super::protocol::Script;
@@ -19,7 +20,7 @@ impl<'a> Companion<'a> {
     pub(super) fn start(hosted: &'a dyn Hosted, script: &'a Script, seed: u64) -> Option<Self> {
         let begin = || hosted.begin(script, Origin::Seed(seed), &|| {}).ok()?.ok();
         // A step that panics on another seed would end the process, so that one is only started.
-        if cfg!(panic = "abort") && seed != script.seed {
+        if hosted.aborts() && seed != script.seed {
             let companion = Self::start(hosted, script, script.seed);
             drop(begin());
             return companion;
@@ -37,7 +38,11 @@ impl<'a> Companion<'a> {
     }
 
     pub(super) fn step(mut self) -> Option<Self> {
-        self.tick += 1;
+        match self.game.poll() {
+            Poll::Pending => return Some(self),
+            Poll::Ready(Err(_)) => return Self::instead(self.hosted, self.script, self.seed),
+            Poll::Ready(Ok(())) => self.tick += 1,
+        }
         let step = || {
             self.game.seek(self.tick);
             self.game.step().ok()

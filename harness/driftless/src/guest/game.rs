@@ -1,6 +1,8 @@
 //! All that the play loop knows of an engine, whatever language that is written in.
 
-use super::protocol::{Offer, Samples, Script};
+use std::task::Poll;
+
+use super::protocol::{Call, Ending, Offer, PlayOptions, Samples, Script, Uses};
 use super::rollback::Detour;
 use crate::json::Misfit;
 use crate::state::State;
@@ -24,6 +26,17 @@ pub trait Hosted {
 
     /// Setups and inputs from its strategies, if it has any.
     fn sample(&self, seed: u64, count: u32) -> Samples;
+
+    /// Whether a step that fails takes the process with it.
+    fn aborts(&self) -> bool {
+        cfg!(panic = "abort")
+    }
+
+    /// For an engine whose runtime stands in for the shim: what the next run varies.
+    fn begin_run(&self, _: &PlayOptions) {}
+
+    /// Lets such an engine add what it knows of the run.
+    fn end_run(&self, _: &mut Ending, _: &mut Uses, _: &mut Vec<Call>) {}
 }
 
 /// What a game begins from.
@@ -42,6 +55,10 @@ pub trait Game {
     fn transmit(&mut self) -> Result<()>;
     /// Steps with the inputs that it has taken up.
     fn step(&mut self) -> Result<()>;
+    /// How its latest start or step has ended. While that is pending, its runtime gets a turn.
+    fn poll(&mut self) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
+    }
 
     fn digest(&mut self, digester: &mut Digester) -> Result<u64>;
     fn capture(&mut self) -> Result<State>;

@@ -17,6 +17,7 @@ pub(super) fn setup<S: Simulation>(script: &Script) -> Result<S::Setup, Misfit> 
     .map_err(|misfit| misfit.under_key("setup"))
 }
 
+/// A script's inputs, read as `T`.
 pub struct Inputs<'a, T> {
     script: &'a [Input],
     /// The inputs that have not begun, each with its index in the script. The next to begin is last.
@@ -32,7 +33,7 @@ pub struct Inputs<'a, T> {
 
 impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
     /// Reads them all now, so that a bad input is refused even if the run would end before it.
-    pub(super) fn new(
+    pub fn new(
         Script {
             inputs: script,
             packed,
@@ -74,12 +75,12 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
     }
 
     /// Those of the tick that was asked for last.
-    pub(super) fn held(&self) -> &[T] {
+    pub fn held(&self) -> &[T] {
         &self.held
     }
 
     /// Moves on to this tick.
-    pub(super) fn seek(&mut self, tick: u64) -> Stretch {
+    pub fn seek(&mut self, tick: u64) -> Stretch {
         Stretch {
             is_quiet: self.at(tick).is_empty(),
             end: self.change,
@@ -87,7 +88,7 @@ impl<'a, T: Serialize + DeserializeOwned> Inputs<'a, T> {
     }
 
     /// A copy of the inputs of this tick or a later one, without moving on to it.
-    pub(super) fn peek(&self, tick: u64) -> Vec<T> {
+    pub fn peek(&self, tick: u64) -> Vec<T> {
         if let Some(packed) = &self.packed {
             return packed.peek(tick);
         }

@@ -24,13 +24,26 @@ mod shim;
 pub(crate) mod trace;
 mod watch;
 
+use std::future::Future;
 use std::io::{self, ErrorKind, IsTerminal};
+use std::pin::{pin, Pin};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake};
 
 pub use game::Hosted;
 pub use host::read_asset;
 use protocol::{decode, Build, Capability, FrameReader, Hello, Reply, Request};
 pub use rust::{Abilities, Absent, Detect};
+
+/// What `driftless-guest` needs to play an engine in another language.
+#[cfg(feature = "internals")]
+pub mod hosting {
+    pub use super::game::{Game, Hosted, Origin, Stretch};
+    pub use super::inputs::Inputs;
+    pub use super::trace::is_listening;
+    pub use super::{answer, greet, requests, resume};
+}
 
 /// Answers the CLI's requests for these simulations.
 pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
@@ -39,7 +52,12 @@ pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
         return ExitCode::from(2);
     }
     report_panics();
-    match answer(debug_assertions, simulations) {
+    greet(Build::ours(debug_assertions), simulations, &[]);
+    let answered = requests().and_then(|all| match resume(pin!(answer(simulations, all))) {
+        Poll::Ready(answered) => answered,
+        Poll::Pending => unreachable!("a Rust simulation never waits"),
+    });
+    match answered {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("driftless: {error}");
@@ -48,24 +66,38 @@ pub fn serve(debug_assertions: bool, simulations: &[&dyn Hosted]) -> ExitCode {
     }
 }
 
-fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()> {
-    let offers: Vec<_> = simulations.iter().map(|hosted| hosted.offer()).collect();
+/// Carries [`answer`] on until it has ended, or until a game waits for its runtime.
+pub fn resume<T>(answering: Pin<&mut dyn Future<Output = T>>) -> Poll<T> {
+    struct Unheeded;
+    impl Wake for Unheeded {
+        fn wake(self: Arc<Self>) {}
+    }
+    answering.poll(&mut Context::from_waker(&Arc::new(Unheeded).into()))
+}
+
+/// Sends the handshake. `own` are the capabilities that the engine's runtime adds.
+pub fn greet(build: Build, simulations: &[&dyn Hosted], own: &[String]) {
     output::greet(&Hello {
         encoding: protocol::ENCODING,
-        build: Build::ours(debug_assertions),
-        simulations: offers.clone(),
-        capabilities: capabilities(),
+        build,
+        simulations: simulations.iter().map(|hosted| hosted.offer()).collect(),
+        capabilities: [&capabilities(), own].concat(),
     });
+}
+
+/// Answers each request in turn.
+pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::Result<()> {
+    let offers: Vec<_> = simulations.iter().map(|hosted| hosted.offer()).collect();
     let find = |name: &str| match offers.iter().position(|offer| offer.name == name) {
         Some(index) => Ok(simulations[index]),
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
     };
     #[cfg(feature = "coverage")]
     let mut coverage: Option<coverage::Reader> = None;
-    for request in requests()? {
+    for request in requests {
         match decode(&request).map_err(io::Error::other)? {
             Request::Play(script, options) => {
-                let end = play::play(find(&script.simulation)?, &script, &options);
+                let end = play::play(find(&script.simulation)?, &script, &options).await;
                 #[cfg(feature = "coverage")]
                 coverage
                     .iter_mut()
@@ -91,7 +123,7 @@ fn answer(debug_assertions: bool, simulations: &[&dyn Hosted]) -> io::Result<()>
 
 /// Reads them all before the engine runs. An engine that reads standard input then finds it
 /// unlocked and at its end, and cannot swallow a request.
-fn requests() -> io::Result<Vec<Vec<u8>>> {
+pub fn requests() -> io::Result<Vec<Vec<u8>>> {
     let mut reader = FrameReader::new(host::requests());
     let next = || match reader.receive() {
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => None,

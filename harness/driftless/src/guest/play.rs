@@ -1,5 +1,7 @@
 //! Playing one script.
 
+use std::future::poll_fn;
+
 use super::companion::Companion;
 use super::float_control::Watcher;
 use super::game::{Game, Hosted, Origin, Stretch};
@@ -31,13 +33,14 @@ struct Run<'a> {
 }
 
 /// Sends every reply of the run but the last, and returns that.
-pub(super) fn play(hosted: &dyn Hosted, script: &Script, options: &PlayOptions) -> Reply {
+pub(super) async fn play(hosted: &dyn Hosted, script: &Script, options: &PlayOptions) -> Reply {
     if options.mode == PlayMode::Heap {
         heap::stir();
     }
     trace::begin_run(options.calls.is_some());
     hooks::begin_run(options);
     shim::begin_run(options);
+    hosted.begin_run(options);
     let mut run = Run {
         script,
         options,
@@ -53,17 +56,18 @@ pub(super) fn play(hosted: &dyn Hosted, script: &Script, options: &PlayOptions) 
         },
         float_control: Watcher::new(options.variations.float_control),
     };
-    let ending = run.play(hosted).err().unwrap_or(Ending::Complete);
+    let mut ending = run.play(hosted).await.err().unwrap_or(Ending::Complete);
     run.digests.send();
     let (uses, log) = shim::end_run(options);
-    let uses = hooks::end_run(Uses {
+    let mut uses = hooks::end_run(Uses {
         float_control: run.float_control.change,
         ..uses
     });
+    let mut calls = trace::take();
+    hosted.end_run(&mut ending, &mut uses, &mut calls);
     if uses != Uses::default() {
         output::send(&Reply::Uses(uses));
     }
-    let calls = trace::take();
     if !calls.is_empty() {
         output::send(&Reply::Calls(calls));
     }
@@ -82,9 +86,10 @@ fn failed(what: &'static str) -> impl Fn(Error) -> Ending {
 }
 
 impl<'a> Run<'a> {
-    fn play(&mut self, hosted: &'a dyn Hosted) -> Result<(), Ending> {
+    async fn play(&mut self, hosted: &'a dyn Hosted) -> Result<(), Ending> {
         let (script, options) = (self.script, self.options);
         let game = &mut *self.begin(hosted)?;
+        poll_fn(|_| game.poll()).await.map_err(rejected)?;
         self.float_control.look(self.tick);
         let mut companion = match options.variations.interleaves {
             true => Companion::start(hosted, script, script.seed ^ 1),
@@ -132,6 +137,7 @@ impl<'a> Run<'a> {
                 _ => game.fast_forward(skip),
             };
             self.during(Phase::Step, advance).map_err(rejected)?;
+            poll_fn(|_| game.poll()).await.map_err(rejected)?;
             self.float_control.look(self.tick);
         }
         if options.focus.is_some() {

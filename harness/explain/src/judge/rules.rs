@@ -341,6 +341,7 @@ fn choice(it: &Evidence<'_>) -> Option<Diagnosis> {
         Blame::Ordering => Ordering,
         Blame::HiddenState => HiddenState,
         Blame::Presentation => Presentation,
+        Blame::Environment => Environment,
     }];
     let found = when(
         true,

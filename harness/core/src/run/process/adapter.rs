@@ -179,6 +179,7 @@ impl Adapter {
             run.probe != Probe::Off
                 || (varied.clock, varied.listing, varied.schedule) != (None, None, None)
                 || varied.fill.is_some()
+                || varied.choices.is_some() && self.has(Capability::Runtime)
                 || run.calls.is_some() && varied.files.len() + varied.variables.len() > 0
         };
         // A logged build is linked with it, but behind the C library.
@@ -196,7 +197,10 @@ impl Adapter {
 
     /// Whether it is linked with functions of system maths that the shim can stand in for.
     pub fn calls_maths(&self) -> bool {
-        let has_imports = || !symbols::imports(&self.engine.binary, MATHS).is_empty();
+        let has_imports = || {
+            self.has(Capability::Runtime)
+                || !symbols::imports(&self.engine.binary, MATHS).is_empty()
+        };
         (*self.calls_maths.get_or_init(has_imports) || !self.own_maths().is_empty())
             && self.has(Capability::Shim)
     }
@@ -210,6 +214,7 @@ impl Adapter {
         let can_fill = target.contains("linux-gnu") || target.contains("darwin");
         let is_unsupported = |mode: &Mode| {
             *mode == Mode::Memory && !can_fill
+                || *mode == Mode::Heap && self.has(Capability::Runtime)
                 || mode.row().capability.is_some_and(|it| !self.has(it))
         };
         Mode::ALL.iter().copied().filter(is_unsupported).collect()

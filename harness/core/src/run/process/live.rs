@@ -9,7 +9,7 @@ use driftless::protocol::{
 
 use super::guest::{Awaited, Guest, Launch};
 use crate::error::{Error, Result};
-use crate::model::finding::Cause;
+use crate::model::finding::{Cause, Site};
 use crate::model::run::{End, Ended, Failure};
 use crate::model::scenario::{Case, truncated};
 use crate::os::sandbox::Written;
@@ -307,6 +307,10 @@ fn end(ending: Ending) -> End {
         Ending::SaveRefused(message) => End::Failed(Failure {
             is_refused_save: true,
             ..Failure::new(Cause::Crash, format!("restoring failed: {message}"))
+        }),
+        Ending::Threw(message, place) => End::Failed(Failure {
+            site: place.map(Site::from),
+            ..Failure::new(Cause::Crash, message)
         }),
         Ending::Failed(message) => End::Failed(Failure::new(Cause::Crash, message)),
     }

@@ -34,6 +34,9 @@ pub enum Capability {
     Autosave,
     /// It heeds [`Variations::transmits`](super::Variations::transmits).
     Transmit,
+    /// The engine runs in a runtime that hides addresses and has inexact maths of its own. Its own
+    /// choices to vary come with the shim.
+    Runtime,
 }
 
 impl Capability {
@@ -52,6 +55,7 @@ impl Capability {
             Self::Interposes => "interposes",
             Self::Autosave => "autosave",
             Self::Transmit => "transmit",
+            Self::Runtime => "runtime",
         }
     }
 }

@@ -97,6 +97,15 @@ wire_struct! {
     } added {
         /// The return addresses on the stack, innermost first, as offsets from the binary's header.
         pub addresses: Vec<u64>,
+        /// In place of those, from a runtime that knows its own lines.
+        pub frames: Vec<Place>,
+    }
+
+    /// A line of the engine's source. The file is a path from the workspace's root.
+    pub struct Place {
+        pub file: String,
+        pub line: u32,
+        pub function: Option<String>,
     }
 
     /// Values from a simulation's strategies, or made up from its types.
@@ -176,6 +185,8 @@ wire_enum! {
         4 => Failed(message: String),
         /// `restore` returned an error for the save that the run was to resume from.
         5 => SaveRefused(message: String),
+        /// An exception left the engine.
+        6 => Threw(message: String, place: Option<Place>),
     }
 }
 

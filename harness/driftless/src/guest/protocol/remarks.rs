@@ -42,5 +42,7 @@ wire_enum! {
         1 => HiddenState,
         /// What only one player sees differs.
         2 => Presentation,
+        /// The machine gives something else, such as another random number.
+        3 => Environment,
     }
 }

@@ -91,6 +91,7 @@ fn record(callee: Callee) {
             callee,
             text: String::new(),
             addresses,
+            frames: Vec::new(),
         });
     }
     BUSY.set(false);
@@ -98,6 +99,11 @@ fn record(callee: Callee) {
 
 pub(super) fn begin_run(is_wanted: bool) {
     IS_WANTED.store(is_wanted, Ordering::Relaxed);
+}
+
+/// Whether this is the tick whose calls are wanted.
+pub fn is_listening() -> bool {
+    LISTENING.load(Ordering::Relaxed)
 }
 
 pub(super) fn listen(on: bool) {
