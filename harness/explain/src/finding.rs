@@ -135,6 +135,14 @@ fn diagnose(
 ) -> Result<Finding> {
     let evidence = experiments.gather(clues)?;
     let mut diagnosis = judge::judge(&evidence);
+    if let Some(own) = experiments
+        .context
+        .workspace
+        .language
+        .advice(diagnosis.rule)
+    {
+        own.clone_into(&mut diagnosis.help);
+    }
     let mut entries = Vec::from_iter(diagnosis.entry());
     entries.extend(
         evidence

@@ -42,6 +42,10 @@ impl Traced {
             .inspect_err(|error| tracing::debug!(%error, "the calls get no lines"))
             .unwrap_or_default();
         let site = |call: &Call| {
+            // A runtime knows its own lines, and lists the user's first.
+            if let Some(place) = call.frames.first() {
+                return Some(place.clone().into());
+            }
             let frames = call
                 .addresses
                 .iter()

@@ -1,4 +1,7 @@
 //! The languages that the driftless CLI can build engines in. Any release may change this crate.
 
 pub mod cargo;
+mod guest;
+pub mod javascript;
 pub mod platform;
+pub mod project;

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use driftless_core::error::Result;
+use driftless_core::error::{Error, Result};
 use driftless_core::verdict::results::Results;
 use driftless_languages::cargo::init::{self, LibraryOrigin, Project};
+use driftless_languages::{javascript, project};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -30,16 +31,31 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, here: &Path) -> Result<Results> {
-        let project = Project::find(here, self.package.as_deref(), self.ships.as_deref())?;
-        let source = match (&self.library_version, &self.library_git, &self.library_path) {
-            (Some(version), ..) => LibraryOrigin::Registry(version.to_string()),
-            (_, Some(url), _) => LibraryOrigin::Git {
-                url: url.clone(),
-                rev: self.library_rev.clone(),
-            },
-            (.., Some(folder)) => LibraryOrigin::checkout(folder)?,
-            (None, None, None) => LibraryOrigin::of_this_program()?.within_reach_of(&project.top),
+        let Some(root) = project::npm_package(here)? else {
+            let project = Project::find(here, self.package.as_deref(), self.ships.as_deref())?;
+            return init::add_harness(&project, &self.origin(&project.top)?);
         };
-        init::add_harness(&project, &source)
+        if self.package.is_some() || self.ships.is_some() {
+            return Err(Error::Input(
+                "--package and --ships are for Cargo; run it in the folder of the game's package"
+                    .into(),
+            ));
+        }
+        javascript::init::add_harness(&root, |top| self.origin(top))
+    }
+
+    /// Where the repository at `top` takes driftless from.
+    fn origin(&self, top: &Path) -> Result<LibraryOrigin> {
+        Ok(
+            match (&self.library_version, &self.library_git, &self.library_path) {
+                (Some(version), ..) => LibraryOrigin::Registry(version.to_string()),
+                (_, Some(url), _) => LibraryOrigin::Git {
+                    url: url.clone(),
+                    rev: self.library_rev.clone(),
+                },
+                (.., Some(folder)) => LibraryOrigin::checkout(folder)?,
+                (None, None, None) => LibraryOrigin::of_this_program()?.within_reach_of(top),
+            },
+        )
     }
 }

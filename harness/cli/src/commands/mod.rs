@@ -36,7 +36,7 @@ use driftless_core::project::history::History;
 use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
 use driftless_core::verdict::{Exit, Gaps, Task};
-use driftless_languages::cargo::CargoWorkspace;
+use driftless_languages::project;
 
 use crate::report::{Console, Output, Reports};
 
@@ -119,9 +119,9 @@ pub(crate) fn main(mut arguments: Vec<OsString>) -> Exit {
         true => Gaps::Fail,
         false => Gaps::AreListed,
     };
-    let mut root = None;
-    let results = cli.run(gaps, &mut root);
-    let results = match (
+    let mut workspace = None;
+    let results = cli.run(gaps, &mut workspace);
+    let mut results = match (
         results,
         process::check_interrupt().and(sandbox::check_real_files()),
     ) {
@@ -129,8 +129,25 @@ pub(crate) fn main(mut arguments: Vec<OsString>) -> Exit {
         (Ok(results), Err(interrupted)) => results.and(interrupted),
         (Err(_), Err(error)) | (Err(error), Ok(())) => error.into(),
     };
+    if let Some(workspace) = &workspace {
+        reword(&mut results, workspace.language.terms());
+    }
+    let root = workspace.map(|it| it.root.clone());
     cli.reports
         .finish(results, cli.command.task(), gaps, root.as_deref())
+}
+
+/// Puts help in the words of the project's language.
+fn reword(results: &mut Results, terms: &[(&str, &str)]) {
+    let helps = results
+        .findings
+        .iter_mut()
+        .filter_map(|it| it.help.as_mut());
+    for text in helps.chain(&mut results.refusals) {
+        for (rusts, own) in terms {
+            *text = text.replace(rusts, own);
+        }
+    }
 }
 
 /// Writes the reports that were asked for, even though the command line is wrong.
@@ -144,16 +161,16 @@ fn report_usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
 }
 
 impl Cli {
-    /// Leaves the root of the workspace in `root`, once that is known.
-    fn run(&self, gaps: Gaps, root: &mut Option<PathBuf>) -> Result<Results> {
+    /// Leaves the workspace in `found`, once that is known.
+    fn run(&self, gaps: Gaps, found: &mut Option<Arc<Workspace>>) -> Result<Results> {
         process::handle_interrupts()?;
         self.log.as_deref().map(start_log).transpose()?;
         let here =
             std::env::current_dir().map_err(|error| Error::io("find", ".".as_ref(), error))?;
         let progress = &Console::default();
         let mut invocation = || {
-            let workspace = Arc::new(Workspace::from(CargoWorkspace::find(&here)?));
-            *root = Some(workspace.root.clone());
+            let workspace = Arc::new(project::find(&here)?);
+            *found = Some(Arc::clone(&workspace));
             Ok::<_, Error>(Invocation {
                 history: History::new(&workspace),
                 workspace,

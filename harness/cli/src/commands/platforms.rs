@@ -5,10 +5,10 @@ use driftless_core::language::NoEngine;
 use driftless_core::program::PROGRAM;
 use driftless_core::verdict::Task;
 use driftless_core::verdict::results::{PlatformEntry, Results, Status};
-use driftless_languages::cargo::build::recipe::{self, Recipe};
 use driftless_languages::cargo::init::{self, Draft};
-use driftless_languages::cargo::{self, CargoWorkspace};
+use driftless_languages::javascript;
 use driftless_languages::platform::{self, Platform};
+use driftless_languages::project::{self, Ready, Toolchains};
 
 use super::Invocation;
 use crate::setup;
@@ -44,8 +44,9 @@ enum Action {
 }
 
 fn known_names() -> String {
-    let names = Vec::from_iter(platform::known().iter().map(|known| known.0));
-    format!("Any of {}", names.join(", "))
+    let names = |known: &[(&str, _)]| Vec::from_iter(known.iter().map(|it| it.0)).join(", ");
+    let (rust, javascript) = (names(platform::known()), names(javascript::KNOWN));
+    format!("For Rust, any of {rust}. For JavaScript, any of {javascript}")
 }
 
 impl Args {
@@ -57,25 +58,26 @@ impl Args {
     }
 
     pub(super) fn run(&self, invocation: &Invocation<'_>) -> Result<Results> {
-        let workspace = CargoWorkspace::of(&invocation.workspace)?;
-        let root = &workspace.root;
+        let (workspace, root) = (&invocation.workspace, &invocation.workspace.root);
+        let toolchains = project::toolchains(workspace)?;
         let platforms = Platform::load_all(root)?;
         match &self.action {
-            None => list(workspace, &platforms),
+            None => list(toolchains, &platforms),
             Some(Action::Install { names, releases }) => {
                 let platforms = Platform::load(root, names)?;
                 let say = |message: &str| invocation.progress.say(message);
-                cargo::install(workspace, &platforms, &say)?;
+                toolchains.install(&platforms, &say)?;
                 let about_releases = match releases {
-                    true => setup::install_releases(&invocation.history, root, &say)?,
+                    true => setup::install_releases(&invocation.history, workspace, &say)?,
                     false => Results::default(),
                 };
                 // Its own toolchain may be among what was installed.
-                Ok(list(&CargoWorkspace::find(root)?, &platforms)?.and(about_releases))
+                let workspace = project::find(root)?;
+                Ok(list(project::toolchains(&workspace)?, &platforms)?.and(about_releases))
             }
             Some(Action::Add { names }) => {
                 let mut draft = Draft::default();
-                init::add_platforms(&mut draft, root, names)?;
+                init::add_platforms(&mut draft, root, toolchains.known(), names)?;
                 let next = format!(
                     "next, run `{PROGRAM} platforms install {}`",
                     names.join(" ")
@@ -89,8 +91,8 @@ impl Args {
     }
 }
 
-fn list(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<Results> {
-    let availabilities = recipe::availability(workspace, platforms)?;
+fn list(toolchains: &dyn Toolchains, platforms: &[Platform]) -> Result<Results> {
+    let availabilities = toolchains.availability(platforms)?;
     let all = platforms.iter().zip(availabilities);
     Ok(Results {
         platforms: all.map(|(it, state)| entry(&it.name, state)).collect(),
@@ -98,11 +100,11 @@ fn list(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<Results> {
     })
 }
 
-fn entry(name: &str, availability: Result<Recipe, NoEngine>) -> PlatformEntry {
+fn entry(name: &str, availability: Result<Ready, NoEngine>) -> PlatformEntry {
     match availability {
-        Ok(recipe) => PlatformEntry {
-            target: Some(recipe.target),
-            compiler: Some(recipe.toolchain.version),
+        Ok(ready) => PlatformEntry {
+            target: Some(ready.target),
+            compiler: Some(ready.compiler),
             ..PlatformEntry::new(name, Status::Ready)
         },
         Err(NoEngine::Missing(what)) => PlatformEntry {

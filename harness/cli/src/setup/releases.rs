@@ -1,26 +1,26 @@
 //! Installing what the releases need. It builds none of their code, so in CI it may hold credentials.
 
-use std::path::Path;
-
 use driftless::protocol::Offer;
 use driftless_core::error::{Error, Result};
+use driftless_core::language::{Say, Workspace};
 use driftless_core::model::golden::Golden;
 use driftless_core::project::checkout::Checkout;
 use driftless_core::project::git::Revision;
 use driftless_core::project::goldens;
 use driftless_core::project::history::History;
 use driftless_core::verdict::results::Results;
-use driftless_languages::cargo::{CargoWorkspace, install};
 use driftless_languages::platform::Platform;
+use driftless_languages::project;
 
 use crate::release::{Lineage, Unreleased};
 
 /// A release that fails here only gets a note, since `gate` decides whether that matters.
 pub(crate) fn install_releases(
     history: &History,
-    root: &Path,
-    progress: &dyn Fn(&str),
+    workspace: &Workspace,
+    progress: Say<'_>,
 ) -> Result<Results> {
+    let root = &workspace.root;
     // Only a build knows today's rules, but `gate` insists on goldens for them.
     let mut offers = Vec::<Offer>::new();
     for file in goldens::files(root)? {
@@ -37,10 +37,10 @@ pub(crate) fn install_releases(
     let prepare = |revision: &Revision| {
         progress(&format!("checking out {}", revision.label));
         let checkout = Checkout::new(history.repository()?, revision)?;
-        let workspace =
-            CargoWorkspace::checkout(&checkout.workspace_root, checkout.target_dir.clone())?;
-        let host = &Platform::load_all(&workspace.root)?[..1];
-        install(&workspace, host, progress)
+        let target_dir = checkout.target_dir.clone();
+        let release = (workspace.language).revision(&checkout.workspace_root, target_dir)?;
+        let host = &Platform::load_all(&release.root)?[..1];
+        project::toolchains(&release)?.install(host, progress)
     };
     let mut results = Results::default();
     for candidate in Lineage::find(history, None, Unreleased::Allow)?.candidates(&offers) {

@@ -9,8 +9,10 @@ use crate::support::{Project, Ran, as_user, git, repository};
 tests![an_installed_cli_adopts_a_new_crate_and_a_workspace];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 5] = [
+const LIBRARIES: [&str; 7] = [
     "driftless",
+    "driftless-guest",
+    "driftless-js",
     "driftless-shim",
     "driftless-core",
     "driftless-explain",

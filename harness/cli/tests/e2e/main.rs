@@ -23,6 +23,7 @@ mod init;
 mod inputs;
 mod install;
 mod isolation;
+mod javascript;
 mod machine;
 mod players;
 mod reach;
@@ -46,6 +47,7 @@ fn main() {
         isolation::tests(),
         workflow::tests(),
         web::tests(),
+        javascript::tests(),
         reach::tests(),
         inputs::tests(),
         players::tests(),

@@ -56,6 +56,16 @@ pub trait Language: Any + Debug + Send + Sync {
 
     /// The kind of build that is as `engine`, with these contents for some of its files.
     fn with_contents(&self, engine: &Engine, files: &[(PathBuf, Vec<u8>)]) -> Result<BuildKind>;
+
+    /// Help in place of that of this rule of the judge, which is written for Rust.
+    fn advice(&self, _rule: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// Words of Rust's that any help may have, each with this language's own.
+    fn terms(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
 }
 
 /// Tells the user which build has begun.

@@ -4,6 +4,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use driftless::protocol::Capability;
 use driftless::state::State;
 
 use super::digests::Played;
@@ -153,6 +154,8 @@ pub(super) fn renames(baseline: &Side, case: &Case) -> Renames {
 struct Excuses {
     /// Set if the other side is another revision, whose layout may differ.
     renames: Option<Renames>,
+    /// Whether a new field is a difference all the same, since the runtime's objects are tables too.
+    is_exact: bool,
     /// The entries for the other side, and whether each has been needed.
     accepted: Vec<(Accept, bool)>,
     has_excused: bool,
@@ -163,6 +166,7 @@ impl Excuses {
         let accepted = super::accepted::entries(side, case).into_iter();
         Self {
             renames: (side.revision() != baseline.revision()).then(|| renames(baseline, case)),
+            is_exact: (baseline.adapter()).is_some_and(|it| it.has(Capability::Runtime)),
             accepted: accepted.map(|it| (it, false)).collect(),
             has_excused: false,
         }
@@ -202,9 +206,9 @@ impl Excuses {
         expected: &State,
         actual: &State,
     ) -> Option<(Vec<Difference>, usize)> {
-        if let Some(renames) = &self.renames {
+        if let Some(renames) = self.renames.as_ref().filter(|_| !self.is_exact) {
             return Some((compare::layout_differences(expected, actual, renames), 0));
-        } else if self.accepted.is_empty() {
+        } else if self.accepted.is_empty() || self.renames.is_some() {
             return Some(compare::listed_differences(expected, actual));
         }
         let [mut expected, mut actual] = [expected, actual].map(State::clone);

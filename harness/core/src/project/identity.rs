@@ -80,8 +80,10 @@ pub fn listing(workspace: &Workspace, repository: Option<&Repository>) -> Result
 }
 
 fn walk(workspace: &Workspace) -> HashSet<PathBuf> {
-    let is_output =
-        |path: &Path| path == workspace.target_dir || path.join("CACHEDIR.TAG").exists();
+    let is_output = |path: &Path| {
+        let is_installed = path.ends_with("node_modules") && workspace.target_dir.starts_with(path);
+        is_installed || path == workspace.target_dir || path.join("CACHEDIR.TAG").exists()
+    };
     let entries = WalkDir::new(&workspace.root)
         .into_iter()
         .filter_entry(|entry| !is_output(entry.path()));

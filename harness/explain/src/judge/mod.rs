@@ -21,7 +21,7 @@ pub(super) use help::failure_help;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Diagnosis {
     /// The id of the rule that judged.
-    rule: &'static str,
+    pub(super) rule: &'static str,
     is_guess: bool,
     /// The causes that fit. Unless there is exactly one, the cause is unknown.
     pub(super) causes: Vec<Cause>,

@@ -44,6 +44,25 @@ pub fn install(
     }
 }
 
+/// The toolchain of a folder, or a copy of it, with std for `target`. That is installed if need be.
+pub(crate) fn toolchain_for(target: &str, folder: &Path, say: &dyn Fn(&str)) -> Result<Toolchain> {
+    let (own, _) = Toolchain::for_folder(folder, None)?;
+    let equipped = || {
+        let both = [
+            Some(own.clone()),
+            Toolchain::from_conda(&own.release.to_string())?,
+        ];
+        Ok::<_, Error>(both.into_iter().flatten().find(|it| it.has_std(target)))
+    };
+    let step = Step::Std(own.clone(), target.to_owned());
+    if equipped()?.is_none() {
+        let _turn = lock::exclusive(&files::cache_dir()?.join("install.lock"))?;
+        say(&format!("installing {step}"));
+        step.take(&own)?;
+    }
+    equipped()?.ok_or_else(|| Error::Unable(format!("there is no {step}")))
+}
+
 enum Step {
     Toolchain(String),
     Std(Toolchain, String),
@@ -100,8 +119,8 @@ fn plan(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<(Vec<Step>
 /// The apt packages that the user has added, such as a sound library. Those of a known platform
 /// hold only its linker and its runner, which may have been installed in another way.
 fn own_packages(platform: &Platform) -> impl Iterator<Item = &String> {
-    let known =
-        platform::template(&platform.name).and_then(|it| Platform::parse(&platform.name, it));
+    let known = platform::template(platform::known(), &platform.name)
+        .and_then(|it| Platform::parse(&platform.name, it));
     let tools = known.map(|it| it.apt).unwrap_or_default();
     platform.apt.iter().filter(move |it| !tools.contains(it))
 }
@@ -206,7 +225,7 @@ fn conda_rust(version: &str, host: &str, package: Option<&str>) -> Result<()> {
     )
 }
 
-fn conda(prefix: &Path, arguments: &[String]) -> Result<()> {
+pub(crate) fn conda(prefix: &Path, arguments: &[String]) -> Result<()> {
     let micromamba = which::which("micromamba").map_err(|_| {
         Error::Unable(
             "conda-forge has it too, but `micromamba` is not on PATH; get it from your package \
@@ -240,7 +259,7 @@ fn conda(prefix: &Path, arguments: &[String]) -> Result<()> {
     outcome.map(drop)
 }
 
-fn apt(packages: &BTreeSet<String>) -> Result<()> {
+pub(crate) fn apt(packages: &BTreeSet<String>) -> Result<()> {
     let packages: Vec<_> = packages.iter().map(String::as_str).collect();
     let list = packages.join(" ");
     let apt_get = |sudo: bool, arguments: &[&str]| {

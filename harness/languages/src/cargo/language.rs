@@ -9,7 +9,8 @@ use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Sa
 
 use super::build::{self, mirror, recipe};
 use super::{CargoWorkspace, lockfile};
-use crate::platform::Platform;
+use crate::platform::{self, Platform};
+use crate::project::{Ready, Toolchains};
 
 impl From<CargoWorkspace> for Workspace {
     fn from(cargo: CargoWorkspace) -> Self {
@@ -30,6 +31,25 @@ impl CargoWorkspace {
         let language: &dyn Any = &*workspace.language;
         let other = || Error::Unable("this needs a Cargo workspace".to_owned());
         language.downcast_ref().ok_or_else(other)
+    }
+}
+
+impl Toolchains for CargoWorkspace {
+    fn known(&self) -> &'static [(&'static str, &'static str)] {
+        platform::known()
+    }
+
+    fn availability(&self, platforms: &[Platform]) -> Result<Vec<Result<Ready, NoEngine>>> {
+        let ready = |recipe: recipe::Recipe| Ready {
+            target: recipe.target,
+            compiler: recipe.toolchain.version,
+        };
+        let all = recipe::availability(self, platforms)?.into_iter();
+        Ok(all.map(|it| it.map(ready)).collect())
+    }
+
+    fn install(&self, platforms: &[Platform], say: Say<'_>) -> Result<()> {
+        super::install(self, platforms, say)
     }
 }
 

@@ -4,11 +4,11 @@ pub mod build;
 mod command;
 pub mod coverage;
 pub mod init;
-mod install;
+pub(crate) mod install;
 mod language;
 mod locked_packages;
 mod lockfile;
-mod toolchain;
+pub(crate) mod toolchain;
 mod workspace;
 
 pub use self::install::install;

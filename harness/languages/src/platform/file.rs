@@ -20,6 +20,9 @@ pub struct Platform {
     pub profile: Option<String>,
     #[serde(deserialize_with = "program")]
     pub linker: Option<String>,
+    /// What a JavaScript game runs in.
+    #[serde(deserialize_with = "word")]
+    pub runtime: Option<String>,
     pub runner: Vec<String>,
     pub rustflags: Vec<String>,
     pub features: Vec<String>,
@@ -46,11 +49,8 @@ impl Platform {
             let file = format!("platforms/{}", file.escape_debug());
             return Err(Error::Input(format!("{file}: rename the file; {WORD}")));
         }
-        let platform: Self = toml::from_str(text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = before.filter(|&byte| byte == b'\n').count() + 1;
-            Error::Input(format!("platforms/{file}:{line}: {}", error.message()))
-        })?;
+        let platform: Self = toml::from_str(text)
+            .map_err(|error| bad_toml(&format!("platforms/{file}"), text, &error))?;
         Ok(Self {
             name: name.to_owned(),
             ..platform
@@ -60,6 +60,13 @@ impl Platform {
     pub fn profile(&self) -> &str {
         self.profile.as_deref().unwrap_or("release")
     }
+}
+
+/// The error for a file that the user has typed, with its line.
+pub(crate) fn bad_toml(file: &str, text: &str, error: &toml::de::Error) -> Error {
+    let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+    let line = before.filter(|&byte| byte == b'\n').count() + 1;
+    Error::Input(format!("{file}:{line}: {}", error.message()))
 }
 
 const WORD: &str = "a name starts with a letter or digit, and may go on with `-`, `_` and `.`";

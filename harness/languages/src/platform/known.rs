@@ -34,10 +34,10 @@ pub fn known() -> &'static [(&'static str, &'static str)] {
 }
 
 /// The file of the known platform with this name.
-pub fn template(name: &str) -> Result<&'static str> {
-    let found = known().iter().find(|known| known.0 == name);
+pub fn template(known: &[(&str, &'static str)], name: &str) -> Result<&'static str> {
+    let found = known.iter().find(|known| known.0 == name);
     found.map(|known| known.1).ok_or_else(|| {
-        let names = Vec::from_iter(known().iter().map(|known| known.0)).join(", ");
+        let names = Vec::from_iter(known.iter().map(|known| known.0)).join(", ");
         Error::Input(format!(
             "`{name}` is not a known platform; write its file in platforms/, or choose from {names}"
         ))

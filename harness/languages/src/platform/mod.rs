@@ -4,5 +4,6 @@ mod file;
 mod folder;
 mod known;
 
+pub(crate) use file::bad_toml;
 pub use file::{Platform, is_safe_name};
 pub use known::{known, template};

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use driftless_languages::cargo::CargoWorkspace;
 use driftless_languages::cargo::build::recipe::availability;
+use driftless_languages::javascript;
 use driftless_languages::platform::{Platform, known};
+use driftless_languages::project::{find, toolchains};
 use libtest_mimic::{Arguments, Trial};
 
 pub(crate) use project::{Project, as_user, copy, driftless, git};
@@ -52,6 +54,15 @@ pub(crate) fn template(name: &str) -> Option<&'static str> {
 fn is_at_hand(need: &str) -> bool {
     static WORKSPACE: std::sync::OnceLock<CargoWorkspace> = std::sync::OnceLock::new();
     let Some(text) = template(need) else {
+        if let Some((_, text)) = javascript::KNOWN.iter().find(|it| it.0 == need) {
+            let example = find(&repository().join("harness/examples/idle")).unwrap();
+            let platforms = [Platform::parse(need, text).unwrap()];
+            return toolchains(&example)
+                .unwrap()
+                .availability(&platforms)
+                .unwrap()[0]
+                .is_ok();
+        }
         return which::which(need).is_ok() || std::env::var_os(need).is_some();
     };
     let workspace = WORKSPACE.get_or_init(|| CargoWorkspace::find(&repository()).unwrap());

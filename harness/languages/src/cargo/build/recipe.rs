@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use driftless_core::error::Result;
+use driftless_core::error::{Error, Result};
 use driftless_core::language::NoEngine;
 use driftless_core::model::target::{System, Triple};
 use rayon::prelude::*;
@@ -100,6 +100,13 @@ pub fn survey(
     platform: &Platform,
     needs: &mut Vec<Need>,
 ) -> Result<Option<Recipe>> {
+    if platform.runtime.is_some() {
+        let cause = "`runtime` is for JavaScript; a Rust engine gets to a browser as `web`";
+        return Err(Error::Input(format!(
+            "platforms/{}.toml: {cause}",
+            platform.name
+        )));
+    }
     let host = &workspace.toolchain.host;
     let Some(launcher) = Launcher::choose(platform, Triple(host), &workspace.root, needs)? else {
         return Ok(None);

@@ -24,7 +24,7 @@ struct File {
 
 impl Draft {
     /// Plans a new file, unless there is one.
-    pub(super) fn add(&mut self, path: PathBuf, new: String) {
+    pub(crate) fn add(&mut self, path: PathBuf, new: String) {
         if path.symlink_metadata().is_ok() {
             self.kept.push(path);
         } else if !self.files.iter().any(|file| file.path == path) {

@@ -5,11 +5,12 @@ mod guess;
 mod manifest;
 mod origin;
 mod project;
-mod workflow;
+pub(crate) mod workflow;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use driftless_core::error::{Error, Result};
+use driftless_core::program::PROGRAM;
 use driftless_core::verdict::results::Results;
 use semver::Version;
 
@@ -39,13 +40,7 @@ then commit everything, with Cargo.lock";
 /// Writes all of it, or nothing.
 pub fn add_harness(project: &Project, origin: &LibraryOrigin) -> Result<Results> {
     let root = &project.root;
-    let golden = root.join("golden");
-    if golden.symlink_metadata().is_ok() {
-        return Err(Error::Input(format!(
-            "{} exists already; run `cargo driftless check` if it is the harness, or else move it",
-            golden.display()
-        )));
-    }
+    let golden = free_golden(root)?;
     let named = |template: &str| template.replace("@NAME@", &project.simulation);
     let mut draft = Draft::default();
     draft.edit(root.join("Cargo.toml"), "golden is a member", |text| {
@@ -69,15 +64,12 @@ pub fn add_harness(project: &Project, origin: &LibraryOrigin) -> Result<Results>
         platforms.retain(|it| *it != "wasm");
     }
     platforms.extend(project.rust_version.as_ref().and_then(oldest_compiler));
-    add_platforms(&mut draft, root, &platforms)?;
-    draft.edit(root.join(".gitattributes"), "line endings", |text| {
-        Ok(match text {
-            "" => ATTRIBUTES.to_owned(),
-            _ if text.contains(ATTRIBUTES) => text.to_owned(),
-            _ => format!("{text}\n{ATTRIBUTES}"),
-        })
-    })?;
-    draft.add(workflow::path(project), workflow::text(project, origin));
+    add_platforms(&mut draft, root, platform::known(), &platforms)?;
+    add_attributes(&mut draft, root)?;
+    draft.add(
+        workflow::path(&project.top, root),
+        workflow::text(project, origin),
+    );
     let lock = lockfile::path(root);
     let (is_locked, mut moved) = (lock.exists(), Vec::new());
     if is_locked {
@@ -110,9 +102,36 @@ pub fn add_harness(project: &Project, origin: &LibraryOrigin) -> Result<Results>
     Ok(results.and(Results::note(NEXT)))
 }
 
-pub fn add_platforms(draft: &mut Draft, root: &Path, names: &[impl AsRef<str>]) -> Result<()> {
+/// The folder that the adapter goes in, which must not be there yet.
+pub(crate) fn free_golden(root: &Path) -> Result<PathBuf> {
+    let golden = root.join("golden");
+    if golden.symlink_metadata().is_ok() {
+        return Err(Error::Input(format!(
+            "{} exists already; run `{PROGRAM} check` if it is the harness, or else move it",
+            golden.display()
+        )));
+    }
+    Ok(golden)
+}
+
+pub(crate) fn add_attributes(draft: &mut Draft, root: &Path) -> Result<()> {
+    draft.edit(root.join(".gitattributes"), "line endings", |text| {
+        Ok(match text {
+            "" => ATTRIBUTES.to_owned(),
+            _ if text.contains(ATTRIBUTES) => text.to_owned(),
+            _ => format!("{text}\n{ATTRIBUTES}"),
+        })
+    })
+}
+
+pub fn add_platforms(
+    draft: &mut Draft,
+    root: &Path,
+    known: &[(&str, &'static str)],
+    names: &[impl AsRef<str>],
+) -> Result<()> {
     for name in names.iter().map(AsRef::as_ref) {
-        let text = platform::template(name)?.to_owned();
+        let text = platform::template(known, name)?.to_owned();
         draft.add(root.join(format!("platforms/{name}.toml")), text);
     }
     Ok(())

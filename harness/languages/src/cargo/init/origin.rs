@@ -112,7 +112,7 @@ impl LibraryOrigin {
     }
 
     /// The dependency of a package in `from` on the library that a checkout has in `folder`.
-    pub(super) fn dependency(&self, folder: &str, from: &Path, repository: &Path) -> InlineTable {
+    pub(crate) fn dependency(&self, folder: &str, from: &Path, repository: &Path) -> InlineTable {
         let keys = match self {
             // The library and the program speak a protocol that any release may change.
             Self::Registry(version) => vec![("version", format!("={version}"))],

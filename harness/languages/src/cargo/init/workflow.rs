@@ -1,6 +1,6 @@
 //! The GitHub workflow of a workspace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::project::route;
 use super::{LibraryOrigin, Project};
@@ -8,32 +8,37 @@ use super::{LibraryOrigin, Project};
 const TEMPLATE: &str = include_str!("../../../templates/init/workflow.yml");
 
 /// `driftless`, and the workspace's folder if the repository may have others.
-fn name(project: &Project) -> String {
-    let folder = route(&project.top, &project.root);
+fn name(top: &Path, root: &Path) -> String {
+    let folder = route(top, root);
     let words = folder.split(|c: char| !c.is_alphanumeric());
     let words = words.filter(|word| !word.is_empty());
     Vec::from_iter(["driftless"].into_iter().chain(words)).join("-")
 }
 
-pub(super) fn path(project: &Project) -> PathBuf {
-    let file = format!(".github/workflows/{}.yml", name(project));
-    project.top.join(file)
+pub(crate) fn path(top: &Path, root: &Path) -> PathBuf {
+    let file = format!(".github/workflows/{}.yml", name(top, root));
+    top.join(file)
 }
 
 pub(super) fn text(project: &Project, origin: &LibraryOrigin) -> String {
-    let words = origin.install_arguments(&project.root, &project.top);
+    fill(TEMPLATE, &project.top, &project.root, origin)
+}
+
+/// For the workspace at `root`, in the repository at `top`.
+pub(crate) fn fill(template: &str, top: &Path, root: &Path, origin: &LibraryOrigin) -> String {
+    let words = origin.install_arguments(root, top);
     let install = shlex::try_join(words.iter().map(String::as_str));
     // YAML reads a JSON string as it is.
-    let folder = serde_json::Value::from(route(&project.top, &project.root));
-    let target = route(&project.top, &project.root.join("target"));
-    let deciding = [route(&project.top, &path(project))]
+    let folder = serde_json::Value::from(route(top, root));
+    let target = route(top, &root.join("target"));
+    let deciding = [route(top, &path(top, root))]
         .into_iter()
-        .chain(origin.deciding_files(&project.top));
+        .chain(origin.deciding_files(top));
     let deciding =
         Vec::from_iter(deciding.map(|it| format!("'{}'", it.replace('\'', "''")))).join(", ");
-    TEMPLATE
+    template
         .replace("@DECIDING@", &deciding)
-        .replace("@NAME@", &name(project))
+        .replace("@NAME@", &name(top, root))
         .replace("@FOLDER@", &folder.to_string())
         .replace("@TARGET@", &target)
         .replace("@SOURCE@", &install.expect("arguments hold no NUL"))
@@ -49,6 +54,9 @@ mod tests {
         let mut project = Project::find(here, None, None).unwrap();
         project.top.clone_from(&project.root);
         let expected = text(&project, &LibraryOrigin::checkout(here).unwrap());
-        assert_eq!(std::fs::read_to_string(path(&project)).unwrap(), expected);
+        assert_eq!(
+            std::fs::read_to_string(path(&project.top, &project.root)).unwrap(),
+            expected
+        );
     }
 }

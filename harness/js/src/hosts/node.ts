@@ -1,0 +1,29 @@
+// The adapter on Node and on Bun.
+
+import { pathToFileURL } from "node:url";
+import { play } from "../play.ts";
+import { build, bundle, end, file, isProbed, locate, readRequests, writeAll } from "./folder.ts";
+
+const { bun, node } = process.versions;
+const defer = setImmediate;
+
+process.on("beforeExit", () => end("it waits for a promise that nothing will settle"));
+
+await play({
+  build,
+  runtime: bun ? `bun ${bun}` : `node ${node}`,
+  requests: readRequests(),
+  wasm: file("guest.wasm"),
+  game: new URL(bundle, import.meta.url).href,
+  root: pathToFileURL(`${process.cwd()}/`).href,
+  isProbed,
+  installSystem: isProbed ? (await import("../machine/system.ts")).installSystem : undefined,
+  locate,
+  write: (bytes) => writeAll(1, bytes),
+  turn: () => new Promise((resolve) => defer(resolve)),
+  onStray(listener) {
+    process.on("unhandledRejection", (reason) => listener(reason, true));
+    process.on("uncaughtException", (error) => listener(error, false));
+  },
+  end,
+}).catch((error) => end(`driftless: ${error?.stack ?? error}`));

@@ -1,0 +1,13 @@
+//! JavaScript and TypeScript games, in a project of npm or of a package manager like it.
+
+mod bundle;
+mod help;
+pub mod init;
+mod language;
+mod packages;
+mod runtime;
+mod tools;
+mod workspace;
+
+pub use self::runtime::KNOWN;
+pub use self::workspace::{JsWorkspace, entry_in};
