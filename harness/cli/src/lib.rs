@@ -13,5 +13,6 @@ pub fn main(name: &'static str) -> ExitCode {
     driftless_core::program::PROGRAM.set(name);
     let arguments: Vec<_> = std::env::args_os().collect();
     driftless_languages::cargo::build::wrap_rustc(&arguments)
+        .or_else(|| driftless_languages::llvm::library::serve(&arguments))
         .unwrap_or_else(|| commands::main(arguments).into())
 }

@@ -3,5 +3,6 @@
 pub mod cargo;
 mod guest;
 pub mod javascript;
+pub mod llvm;
 pub mod platform;
 pub mod project;

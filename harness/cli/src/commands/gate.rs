@@ -6,17 +6,16 @@ use std::time::Duration;
 use driftless_core::check::Checker;
 use driftless_core::error::Result;
 use driftless_core::plan;
-use driftless_core::plan::comparison::{Portion, Subject};
+use driftless_core::plan::comparison::{Comparison, Portion, Reason, Subject};
 use driftless_core::project::generated;
 use driftless_core::project::git::Repository;
 use driftless_core::project::selection::Selection;
 use driftless_core::run::bundle::Bundles;
 use driftless_core::verdict::results::Results;
-use driftless_languages::cargo::coverage::accepted;
 
 use super::Invocation;
 use super::options::{self, PlayArgs};
-use crate::release::{ChangeCoverage, Gate, Lineage, Sources, Unreleased};
+use crate::release::{Acceptance, Accepted, Gate, Lineage, Record, Review, Unreleased, renamed};
 use crate::search::{Budget, Guidance, Search, Seeding};
 
 #[derive(clap::Args)]
@@ -36,9 +35,12 @@ pub(super) struct Args {
     /// Makes the same cases again [default: from the commit]
     #[arg(long)]
     seed: Option<u64>,
-    /// Write the changed lines that no case ran to golden/unreached.toml, which lets them pass
-    #[arg(long)]
-    accept_unreached: bool,
+    /// Let unproven changes pass, by writing them to golden/unreached.toml [default: all]
+    #[arg(long, value_name = "ID", num_args = 0..)]
+    accept_unreached: Option<Vec<String>>,
+    /// Why they may pass, for whoever reviews that file
+    #[arg(long, value_name = "TEXT", requires = "accept_unreached")]
+    reason: Option<String>,
     /// Runs of platforms that cannot run here: a file that `record` wrote, or a folder of them
     #[arg(long = "bundle", value_name = "BUNDLE", num_args = 1..)]
     bundles: Vec<PathBuf>,
@@ -52,6 +54,10 @@ pub(super) struct Args {
 const CASES: u64 = 1000;
 const EXPLORING: Duration = Duration::from_secs(30);
 const MOST_TIME: Duration = Duration::from_secs(300);
+/// For the runs with probes, which end as soon as they have shown what they can.
+const PROBING: Duration = Duration::from_secs(120);
+const SEARCHED: &str =
+    "an earlier gate has searched this code; to search on, give another --seed or --time";
 const ELSEWHERE: &str = "pass what `cargo driftless record` wrote there with --bundle, \
                          or choose the platforms to gate with --platform";
 
@@ -63,7 +69,7 @@ impl Args {
             long: true,
             ..Selection::load(root, &[])?
         };
-        let accepted = accepted::read(root)?;
+        let accepted = Accepted::read(root)?;
         let unreleased = match self.allow_unreleased {
             true => Unreleased::Allow,
             false => Unreleased::Refuse,
@@ -95,21 +101,83 @@ impl Args {
 
         let plan = gate.search_plan(&planner, &results.findings);
         if let Some(base) = gate.base(&checker, &plan) {
-            let sources = Sources::read(&checker, base)?;
-            let mut coverage =
-                ChangeCoverage::aim(&checker, &sources, &results.comparisons, &plan)?;
-            let search = self.search(&checker, &coverage.guidance, repository)?;
-            let (searched, explored) = search.carry_out(&plan);
-            results = results.and(searched);
-            // A search that stopped early says nothing of what it could have reached.
-            if results.findings.is_empty() && explored.len() == plan::by_subject(&plan).count() {
-                let reached = coverage.finish(&explored, &plan)?;
-                let unreached = accepted::apply(root, &accepted, reached, self.accept_unreached)?;
-                results = results.and(unreached);
-            }
+            let review = Review::open(&checker, base, &plan, &accepted)?;
+            let is_settled = review.is_empty()
+                && self.cases.is_none()
+                && gate.has_one_line(repository, base, &plan)?;
+            results = self.review(
+                &checker,
+                &review,
+                (!is_settled).then_some(&plan),
+                &accepted,
+                results,
+            )?;
         }
+        let results = renamed::recognise(&checker, results)?;
         let results = checker.with_unused_accepts(results, &options)?;
         Ok(gate.finish(results.and(selection.golden_gaps(root, checker.offers())?)))
+    }
+
+    /// Searches as `plan` says, unless an earlier gate has, and adds how each change stands.
+    fn review(
+        &self,
+        checker: &Checker<'_>,
+        review: &Review<'_>,
+        plan: Option<&Vec<Comparison>>,
+        accepted: &Accepted,
+        mut results: Results,
+    ) -> Result<Results> {
+        let acceptance = self.accept_unreached.clone().map(|ids| Acceptance {
+            ids,
+            reason: self.reason.clone(),
+        });
+        let Some(plan) = plan else {
+            let note = Results::note(format!(
+                "nothing that is compiled or read has changed since {}, so there was no search",
+                review.label
+            ));
+            return Ok(results.and(note).and(review.results(
+                &[],
+                accepted,
+                acceptance.as_ref(),
+            )?));
+        };
+        let record = Record::of(checker, review, plan, &(self.cases, self.time, self.seed));
+        let (standings, note) = match record.read() {
+            Some(shown) => {
+                results.notes.push(SEARCHED.to_owned());
+                shown
+            }
+            None => {
+                let guidance = review.guidance()?;
+                let search = self.search(checker, &guidance, checker.history.repository()?)?;
+                let (searched, explored) = search.carry_out(plan);
+                let is_cut_short = |it: &Comparison| {
+                    matches!(
+                        it.reason(),
+                        Some(Reason::Failed(_) | Reason::Blocked(_) | Reason::Unfinished)
+                    )
+                };
+                let is_whole = !searched.comparisons.iter().any(is_cut_short);
+                results = results.and(searched);
+                // A search that stopped early says nothing of what it could have reached.
+                if !results.findings.is_empty() || explored.len() < plan::by_subject(plan).count() {
+                    return Ok(results);
+                }
+                let time = self.time.unwrap_or_default().max(PROBING);
+                let shown = review.judge(&results.comparisons, plan, &explored, time)?;
+                if is_whole
+                    && results.errors.is_empty()
+                    && results.refusals.is_empty()
+                    && !review.is_empty()
+                {
+                    record.write(&shown)?;
+                }
+                shown
+            }
+        };
+        results.notes.extend(note);
+        Ok(results.and(review.results(&standings, accepted, acceptance.as_ref())?))
     }
 
     fn search<'a>(

@@ -48,8 +48,9 @@ pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
         errors.push(format!("{place}title={title}::{}", data(&message)));
     }
     for line in outcome.unreached {
-        let place = place([(&line.file, line.line)], root);
-        let message = plain(&format!("no compared case ran this changed code: {line}"));
+        let place = place([(&line.file, line.line.max(1))], root);
+        let lacks = line.lacks.as_deref().unwrap_or_default();
+        let message = plain(&format!("{}: {}: {lacks}", line.place(), line.quote()));
         errors.push(format!(
             "{place}title=driftless unreached::{}",
             data(&message)

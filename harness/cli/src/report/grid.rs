@@ -17,6 +17,8 @@ pub(super) struct Row {
     pub(super) title: String,
     /// One for each of the outcome's platforms.
     pub(super) cells: Vec<Cell>,
+    /// One for each of the outcome's other revisions.
+    pub(super) revisions: Vec<Cell>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +79,11 @@ pub(super) fn rows(outcome: &Outcome<'_>) -> Vec<Row> {
             simulation: subject.simulation()?.to_owned(),
             title: subject.title(),
             cells: outcome.platforms.iter().map(cell).collect(),
+            revisions: outcome
+                .revisions
+                .iter()
+                .map(|it| revision_cell(outcome, &by_subject[&subject.id()], it))
+                .collect(),
         })
     };
     order.into_iter().filter_map(row).collect()
@@ -123,6 +130,22 @@ fn cell(outcome: &Outcome<'_>, all: &[&Comparison], platform: &PlatformEntry) ->
         None if plain.iter().any(|it| it.agreement().is_none()) => Cell::Accepted,
         None if !plain.is_empty() => Cell::Same,
         _ => Cell::NotPlayed(platform.status),
+    }
+}
+
+fn revision_cell(outcome: &Outcome<'_>, all: &[&Comparison], label: &str) -> Cell {
+    let Some(comparison) = all.iter().find(|it| it.other == Run::of_revision(label)) else {
+        return Cell::NotPlayed(Status::Ready);
+    };
+    match comparison.conclusion {
+        Conclusion::Diverged { tick } => Cell::Diverged {
+            finding: finding(outcome.findings, comparison),
+            tick,
+        },
+        Conclusion::NotRun(Reason::Unfinished) => Cell::Undecided,
+        _ if comparison.agreement().is_some() => Cell::Same,
+        _ if comparison.has_run() => Cell::Accepted,
+        _ => Cell::NotPlayed(Status::Ready),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The outcome as one web page, with no script and nothing to fetch.
 
 use driftless_core::model::finding::Finding;
-use driftless_core::verdict::results::RulesChange;
+use driftless_core::verdict::results::{ChangedLine, RulesChange};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::escape::{plain, plain_lines};
@@ -36,6 +36,8 @@ pub(super) fn report(outcome: &Outcome) -> String {
                 (scenarios(outcome))
                 @for (index, each) in outcome.findings.iter().enumerate() { (finding(index, each)) }
                 @for change in outcome.release_notes { (rules_change(change)) }
+                (changed_lines("unproven changes", outcome.unreached))
+                (changed_lines("exercised changes", outcome.exercised))
                 (platforms(outcome))
                 ul.scope { @for note in text::notes(outcome) { li { (plain(&note)) } } }
             }
@@ -52,11 +54,12 @@ fn scenarios(outcome: &Outcome) -> Markup {
                 tr {
                     th { "scenario" }
                     @for entry in &outcome.platforms { th { (plain(&entry.name)) } }
+                    @for label in &outcome.revisions { th { (plain(label)) } }
                 }
                 @for row in &rows {
                     tr {
                         th scope="row" { (plain(&row.title)) }
-                        @for cell in &row.cells {
+                        @for cell in row.cells.iter().chain(&row.revisions) {
                             @match cell {
                                 Cell::Diverged { finding, .. } => td.diverged {
                                     a href={ "#finding-" (finding.unwrap_or(0)) } { (cell) }
@@ -131,6 +134,28 @@ fn marked(value: &str, other: &str) -> Markup {
     let shared = value.chars().zip(other.chars()).take_while(|(a, b)| a == b);
     let (start, rest) = value.split_at(shared.map(|(c, _)| c.len_utf8()).sum());
     html! { (start) mark { (rest) } }
+}
+
+fn changed_lines(title: &str, lines: &[ChangedLine]) -> Markup {
+    html! {
+        @if !lines.is_empty() {
+            section {
+                h2 { (title) }
+                div.wide { table {
+                    tr { th { "where" } th { "code" } th { "cases" } th { "lacks" } th { "id" } }
+                    @for line in lines {
+                        tr {
+                            td { (plain(&line.place())) }
+                            td { code { (plain(&line.quote())) } }
+                            td { (line.cases) }
+                            td { (plain(line.lacks.as_deref().unwrap_or_default())) }
+                            td { (plain(&line.id)) }
+                        }
+                    }
+                } }
+            }
+        }
+    }
 }
 
 fn rules_change(change: &RulesChange) -> Markup {

@@ -9,8 +9,8 @@ use driftless_core::model::finding::Finding;
 use driftless_core::model::mode::Mode;
 use driftless_core::plan::comparison::{Comparison, Gap, Reason, Subject};
 use driftless_core::verdict::results::{
-    FileChange, FileCoverage, GeneratedCases, PlatformEntry, Replay, Results, RulesChange, Status,
-    Unreached,
+    ChangedLine, FileChange, FileCoverage, GeneratedCases, PlatformEntry, Replay, Results,
+    RulesChange, Status,
 };
 use driftless_core::verdict::scope::Scope;
 use driftless_core::verdict::{self, Exit, Gaps, Task, Verdict};
@@ -38,7 +38,8 @@ pub(super) struct Outcome<'a> {
     pub(super) notes: Vec<String>,
     pub(super) changes: &'a [FileChange],
     pub(super) release_notes: &'a [RulesChange],
-    pub(super) unreached: &'a [Unreached],
+    pub(super) unreached: &'a [ChangedLine],
+    pub(super) exercised: &'a [ChangedLine],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub(super) coverage: &'a [FileCoverage],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,6 +97,7 @@ impl<'a> Outcome<'a> {
             changes: &results.changes,
             release_notes: &results.release_notes,
             unreached: &results.unreached,
+            exercised: &results.exercised,
             coverage: &results.coverage,
             replay: results.replay.as_ref(),
             output: results.output.as_deref(),

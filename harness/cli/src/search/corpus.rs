@@ -109,11 +109,6 @@ impl Corpus {
         })
     }
 
-    /// The regions that some case has run.
-    pub(crate) fn reached(&self, counted_in: CountedIn) -> BTreeSet<Count> {
-        self.ran(counted_in).map(|(count, _)| count).collect()
-    }
-
     pub(super) fn has_run(&self, counted_in: CountedIn, count: Count) -> bool {
         let at = |magnitude| (counted_in, Feature::Ran { count, magnitude });
         self.holders.range(at(0)..=at(u32::MAX)).next().is_some()

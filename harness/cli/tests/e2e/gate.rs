@@ -92,13 +92,11 @@ fn harmless_changes_pass_and_changed_rules_fail() {
             .replace("gold: u64, depth: u32", "luck: u8, depth: u32, coins: u64")
             .replace("game.gold", "game.coins"),
     );
-    assert!(
-        project
-            .json("gate")
-            .exits(1)
-            .findings()
-            .contains(&"mine rules@0 gold v1.0.0".to_owned())
-    );
+    project
+        .run("gate")
+        .exits(3)
+        .says("[package.metadata.driftless.renamed.mine]")
+        .says(r#""gold" = "coins""#);
     project.edit(
         "golden/Cargo.toml",
         "[features]",

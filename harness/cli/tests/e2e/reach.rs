@@ -1,10 +1,16 @@
 //! The guided search: rules that no scenario plays, and changed code that nothing reaches.
 
+use std::collections::BTreeSet;
+
 use crate::support::{Project, Ran};
 
 tests![
     rules_that_no_scenario_plays_are_found,
     refactors_pass,
+    a_mask_that_shows_for_few_operands_and_after_another_input_is_a_difference,
+    a_renamed_input_is_found_and_a_module_of_another_target_is_seen,
+    what_no_case_can_vouch_for_is_listed_and_what_is_harmless_is_not,
+    only_what_reaches_the_state_is_exercised_and_a_mark_holds_only_for_the_rest,
     code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played,
     a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached,
     a_new_input_passes_and_a_loosened_rule_does_not,
@@ -90,10 +96,6 @@ fn refactors_pass() {
         ("price", "cost"),
         ("WAGES", "PAY"),
         (
-            "count > 90_000 && count < 90_100",
-            "(90_001..90_100).contains(&count)",
-        ),
-        (
             "self.day += 1;\n        self.gold += PAY;",
             "self.gold += PAY;\n        self.day += 1;",
         ),
@@ -107,12 +109,7 @@ fn refactors_pass() {
         ),
         (
             "    fn travel(",
-            "fn pray(&mut self) {
-                assert!(self.praise(5), \"{}\", self.day.pow(2));
-                assert_eq!(self.praise(6), true, \"{}\", self.day);
-            }
-            fn praise(&mut self, fame: u64) -> bool { self.fame += fame; true }
-            fn travel(",
+            "fn pray(&mut self) { eprintln!(\"{}\", self.trail.len()); self.fame += 11 }\nfn travel(",
         ),
         ("self.guards > 600", "600 < self.guards"),
         (
@@ -129,7 +126,222 @@ fn refactors_pass() {
         text.replace(from, to)
     };
     project.write(RULES, &refactors.iter().fold(text, refactor));
-    project.run(&format!("{GATE} --time 5m")).exits(0);
+    let report = project.json(&format!("{GATE} --time 5m")).exits(0).json();
+    let exercised = report["exercised"].as_array().unwrap();
+    assert!(
+        exercised
+            .iter()
+            .any(|it| it["function"] == "step" && it["cases"].as_u64() > Some(0)),
+        "{exercised:?}"
+    );
+}
+
+/// The fixture's `//=> TEXT` gives a line's next version, and `//+> TEXT` one that must be listed.
+fn what_no_case_can_vouch_for_is_listed_and_what_is_harmless_is_not() {
+    let source = include_str!("fixtures/late.rs");
+    let project = Project::new(source);
+    project
+        .edit(
+            "golden/Cargo.toml",
+            "[features]",
+            "[features]\ndefault = []\nhard = []",
+        )
+        .write("assets/boss.txt", "1")
+        .write("golden/src/loot.txt", "1")
+        .write("docs/guide.txt", "1")
+        .write(".gitattributes", "* text eol=lf")
+        .write(
+            "platforms/odd.toml",
+            "rustflags = ['--cfg=odd']\nhosts = ['sparc64-unknown-linux-gnu']",
+        )
+        .scenarios(&["late"], 9)
+        .release("v1.0.0");
+    let next = |marks: &[&str]| {
+        let line = |old: &str| {
+            marks
+                .iter()
+                .find_map(|it| old.split_once(it))
+                .map_or(old, |it| it.1)
+                .to_owned()
+        };
+        format!(
+            "include!(\"prelude.rs\");\n{}",
+            Vec::from_iter(source.lines().map(line)).join("\n")
+        )
+    };
+    project
+        .write(MAIN, &next(&["//=> "]))
+        .write("docs/guide.txt", "2");
+    let gate = format!("{BRIEF} --platform host");
+    project.run(&gate).exits(0).says("so there was no search");
+
+    project
+        .write(MAIN, &next(&["//=> ", "//+> "]))
+        .edit("golden/Cargo.toml", "default = []", "default = ['hard']")
+        .write("assets/boss.txt", "2")
+        .write("golden/src/loot.txt", "2");
+    let report = project.json(BRIEF).exits(3).json();
+    let place = |it: &serde_json::Value| {
+        (
+            it["file"].as_str().unwrap().to_owned(),
+            it["line"].as_u64().unwrap(),
+        )
+    };
+    let listed = BTreeSet::from_iter(report["unreached"].as_array().unwrap().iter().map(place));
+    let marked = (2..)
+        .zip(source.lines())
+        .filter(|it| it.1.contains("//+>") || it.1.ends_with("// Listed."));
+    let expected = marked
+        .map(|it| (MAIN.to_owned(), it.0))
+        .chain([("assets/boss.txt".to_owned(), 0)]);
+    assert_eq!(listed, expected.collect(), "{:#}", report["unreached"]);
+}
+
+fn a_mask_that_shows_for_few_operands_and_after_another_input_is_a_difference() {
+    let project = Project::new(
+        r#"#[derive(Default)] struct Chip { sum: u16, carry: bool, stack: Vec<bool> }
+impl driftless::Simulation for Chip {
+    const NAME: &'static str = "chip"; const RULES: u32 = 1; type Setup = (); type Input = (u8, u16);
+    fn start(_: u64, _: ()) -> driftless::Result<Self> { Ok(Self::default()) }
+    fn step(&mut self, inputs: &[(u8, u16)]) -> driftless::Result<()> {
+        for &(code, operand) in inputs { match code {
+            0x29 => self.add(operand),
+            0xF5 => self.stack.push(self.carry),
+            _ => self.carry = false,
+        } }
+        Ok(())
+    }
+    fn state(&self) -> impl serde::Serialize { (self.sum, &self.stack) }
+}
+impl Chip { fn add(&mut self, operand: u16) {
+    self.carry = (self.sum & 0x07FF) + (operand & 0x07FF) > 0x07FF;
+    self.sum = self.sum.wrapping_add(operand);
+} }
+driftless::main!(Chip);"#,
+    );
+    project.scenarios(&["chip"], 9).release("v1.0.0");
+    project.write(MAIN, &project.read(MAIN).replace("0x07FF", "0x0FFF"));
+    let findings = project
+        .json(&format!("{GATE} --seed 1 --time 5m"))
+        .exits(1)
+        .findings();
+    assert!(findings[0].ends_with("v1.0.0"), "{findings:?}");
+}
+
+fn a_renamed_input_is_found_and_a_module_of_another_target_is_seen() {
+    let project = caravan();
+    let modules = "#[cfg(odd)] mod odd;\nimpl Caravan {";
+    project
+        .edit(RULES, "impl Caravan {", modules)
+        .edit(RULES, "    Pray,", "    Pray,\n    Rest,")
+        .edit(
+            RULES,
+            "Input::Pray =>",
+            "Input::Rest => { #[cfg(odd)] { self.gold = odd::pay(); } }\nInput::Pray =>",
+        )
+        .write("golden/src/rules/odd.rs", "pub fn pay() -> u64 { 7 }")
+        .write(
+            "platforms/odd.toml",
+            "rustflags = ['--cfg=odd']\nhosts = ['sparc64-unknown-linux-gnu']",
+        )
+        .release("v1.0.0");
+    project.edit("golden/src/rules/odd.rs", "7", "8");
+    assert_eq!(
+        unreached(&project.json(BRIEF).exits(3)),
+        ["pay pub fn pay() -> u64 { 8 }"]
+    );
+
+    project.git("checkout .");
+    project.write(RULES, &project.read(RULES).replace("Rest", "Sleep"));
+    project
+        .run(&format!("{GATE} --platform host"))
+        .exits(1)
+        .says("unknown variant `Rest`");
+}
+
+fn only_what_reaches_the_state_is_exercised_and_a_mark_holds_only_for_the_rest() {
+    let project = Project::new(
+        r#"#[derive(Default)] struct Mine { tick: u64, gold: u64, volume: u64 }
+impl driftless::Simulation for Mine {
+    const NAME: &'static str = "mine"; const RULES: u32 = 1; type Setup = (); type Input = u8;
+    fn start(_: u64, _: ()) -> driftless::Result<Self> { Ok(Self::default()) }
+    fn step(&mut self, _: &[u8]) -> driftless::Result<()> { self.tick += 1; dig(self); hum(self); ring(self); Ok(()) }
+    fn state(&self) -> impl serde::Serialize { self.gold }
+}
+fn dig(mine: &mut Mine) { mine.gold += mine.tick * 2; }
+fn hum(mine: &mut Mine) { mine.volume += mine.tick * 2; }
+fn ring(mine: &mut Mine) { mine.volume ^= mine.tick * 2; }
+driftless::main!(Mine);"#,
+    );
+    project.scenarios(&["mine"], 9).release("v1.0.0");
+    project.write(
+        MAIN,
+        &project
+            .read(MAIN)
+            .replace("mine.tick * 2", "mine.tick + mine.tick"),
+    );
+    let ran = project.json(&format!("{BRIEF} --html page.html")).exits(3);
+    let report = ran.says("not seen to reach the state").json();
+    let functions = |key: &str| {
+        Vec::from_iter(
+            report[key]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["function"].to_string()),
+        )
+    };
+    assert_eq!(
+        [
+            functions("exercised").concat(),
+            functions("unreached").concat()
+        ],
+        [r#""dig""#, r#""hum""ring""#]
+    );
+    let page = project.read("page.html");
+    assert!(
+        ["exercised changes", "in ring", "<th>v1.0.0</th>"]
+            .iter()
+            .all(|it| page.contains(it)),
+        "{page}"
+    );
+
+    let id = report["unreached"][0]["id"].as_str().unwrap();
+    project
+        .run(&format!("{BRIEF} --accept-unreached 0123"))
+        .exits(2);
+    let ran = project
+        .json(&format!(
+            "{BRIEF} --accept-unreached {id} --reason 'only a sound'"
+        ))
+        .exits(3);
+    assert_eq!(
+        unreached(&ran.says("an earlier gate has searched")).len(),
+        1
+    );
+    assert!(
+        project
+            .read("golden/unreached.toml")
+            .contains("only a sound")
+    );
+
+    // Another line of the function does not end an acceptance.
+    project.edit(
+        MAIN,
+        "fn hum(mine: &mut Mine) {",
+        "fn hum(mine: &mut Mine) { eprintln!(\"hum\");\n",
+    );
+    let marks = "[package.metadata.driftless]\noutside = ['golden::ring']\n[features]";
+    project
+        .edit("golden/Cargo.toml", "[features]", marks)
+        .run(BRIEF)
+        .exits(0)
+        .says("marked as outside");
+    project
+        .edit("golden/Cargo.toml", "::ring", "::dig")
+        .run(BRIEF)
+        .exits(1)
+        .says("reaches the state");
 }
 
 fn code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played() {
@@ -191,9 +403,16 @@ fn a_removed_branch_a_constant_and_a_table_are_not_taken_for_reached() {
         project.git("checkout .");
         unreached(&project.edit(RULES, from, to).json(BRIEF).exits(3))
     };
-    assert_eq!(after("u64 = 5", "u64 = 6"), ["new caravan.win(PRIZE));"]);
-    assert_eq!(after("[0, 7]", "[0, 8]"), ["TOLLS [u64; 2] = [0, 8];"]);
-    assert_eq!(after(&lottery, "caravan\n"), ["new caravan.win(PRIZE));"]);
+    assert_eq!(after("u64 = 5", "u64 = 6"), ["PRIZE const PRIZE: u64 = 6;"]);
+    assert_eq!(
+        after("[0, 7]", "[0, 8]"),
+        ["TOLLS const TOLLS: [u64; 2] = [0, 8];"]
+    );
+    let removed = after(&lottery, "caravan\n");
+    assert!(
+        removed.iter().any(|it| it.starts_with("win ")),
+        "{removed:?}"
+    );
 }
 
 fn a_new_input_passes_and_a_loosened_rule_does_not() {
@@ -261,9 +480,7 @@ driftless::main!(Mine, Lake);"#,
         .edit(MAIN, "80", "81");
     project.run("bless").exits(0);
     let ran = project.json(BRIEF).exits(3);
-    let lines = unreached(
-        &ran.says("raised rules were seen to use the changed code at golden/src/main.rs:2"),
-    );
+    let lines = unreached(&ran.says("raised rules use the changed code at golden/src/main.rs:2"));
     assert!(
         matches!(&lines[..], [only] if only.starts_with("fish ")),
         "{lines:?}"

@@ -7,6 +7,7 @@ mod layout;
 mod mask;
 mod path;
 mod reader;
+mod renames;
 mod runs;
 mod values;
 
@@ -18,6 +19,7 @@ pub use layout::{Renames, layout_differences};
 pub use mask::take_field;
 pub use path::{Path, Segment};
 pub use reader::{Reader, Record};
+pub use renames::guess_renames;
 pub use runs::{Agreement, Divergence, How, Match, runs, runs_excusing};
 pub use values::{has_values, number, show_apart};
 pub use values::{show, to_json};

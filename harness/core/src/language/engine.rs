@@ -20,6 +20,8 @@ pub enum BuildKind {
     Plain,
     /// The adapter's input strategies.
     Strategies,
+    /// Nothing, but unoptimised and with the compiler's listing of the user's own packages beside it.
+    Listed,
     /// Counters and compared values in the user's own packages, to guide a search.
     Counted,
     /// Draws that can be traced, debug information, and a place for a debugger to stop. The optimiser

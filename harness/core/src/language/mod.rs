@@ -1,6 +1,7 @@
 //! The seam between the core and a language: from a platform, a revision and a kind of build, to a
 //! command that speaks the protocol, or to the reason that there is none.
 
+pub mod changes;
 mod engine;
 mod settings;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
+use self::changes::{Changes, Since};
 pub use self::engine::{BuildKind, Engine, Preload, Traits};
 pub use self::settings::Settings;
 use crate::error::{Error, Result};
@@ -50,6 +52,12 @@ pub trait Language: Any + Debug + Send + Sync {
     fn pinned(&self) -> Result<Vec<(String, String)>>;
 
     fn linked(&self) -> Result<Linked>;
+
+    /// What differs in the code that is compiled and linked. Files that runs read are not its concern.
+    /// With no change the gate passes unsearched, so the default lists every file that differs.
+    fn changes(&self, since: &Since<'_>, _say: Say<'_>) -> Result<Changes> {
+        changes::by_files(self, since)
+    }
 
     /// The files, other than source, whose contents are built into an engine.
     fn embedded_files(&self, engine: &Engine) -> BTreeSet<PathBuf>;

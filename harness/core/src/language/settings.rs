@@ -13,6 +13,8 @@ pub struct Settings {
     pub ships: Vec<String>,
     pub accept: Vec<Accept>,
     pub accept_features: Vec<String>,
+    /// Modules, functions, folders and files that are no part of any simulation.
+    pub outside: Vec<String>,
     pub release_tags: Option<String>,
     pub renamed: BTreeMap<String, BTreeMap<String, String>>,
 }

@@ -192,6 +192,14 @@ impl Repository {
         })
     }
 
+    /// The files that the working tree may have otherwise than a revision, from the repository's top.
+    /// One that was only touched is among them, since finding that out would write the index.
+    pub fn changed_since(&self, revision: &Revision) -> Result<Vec<String>> {
+        let question = ["diff-index", "-z", "--name-only", &revision.commit, "--"];
+        let new = self.ls_files(&["--others", "--exclude-standard"])?;
+        Ok([entries(git(&self.top, &question))?, new].concat())
+    }
+
     /// What git ignores, and the links that it tracks, from the repository's top.
     pub fn ignored_and_links(&self) -> Result<Vec<String>> {
         let ignored =

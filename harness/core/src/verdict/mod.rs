@@ -13,7 +13,7 @@ use crate::model::accept::Accept;
 use crate::model::display_as_json;
 use crate::plan::comparison::{Comparison, Conclusion, Gap, Reason};
 use crate::program::PROGRAM;
-use crate::verdict::results::{Results, Unreached};
+use crate::verdict::results::{ChangedLine, Results};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -136,23 +136,39 @@ fn unexplained(comparison: &Comparison) -> Option<String> {
     Some(format!("{}: {other} {what}", comparison.subject.title()))
 }
 
-fn unreached(lines: &[Unreached]) -> Option<Error> {
-    const MAX_LINES: usize = 40;
-    if lines.is_empty() {
-        return None;
+/// The first few, under their functions. The page and JSON have all.
+fn unreached(lines: &[ChangedLine]) -> Option<Error> {
+    const MAX_FUNCTIONS: usize = 12;
+    const MAX_LINES: usize = 4;
+    let first = lines.first()?;
+    let (mut list, mut shown) = (String::new(), 0);
+    let functions = lines.chunk_by(|a, b| (&a.file, &a.function) == (&b.file, &b.function));
+    for (at, line) in functions
+        .take(MAX_FUNCTIONS)
+        .flat_map(|it| it.iter().take(MAX_LINES).enumerate())
+    {
+        list += &match at {
+            0 => format!("unreached: {}: {}\n", line.place(), line.quote()),
+            _ => format!("  and line {}: {}\n", line.line, line.quote()),
+        };
+        list += &format!(
+            "    {} [{}]\n",
+            line.lacks.as_deref().unwrap_or_default(),
+            line.id
+        );
+        shown += 1;
     }
-    let mut list = String::new();
-    for line in lines.iter().take(MAX_LINES) {
-        list += &format!("unreached: {line}\n");
-    }
-    if lines.len() > MAX_LINES {
-        let more = lines.len() - MAX_LINES;
-        list += &format!("and {more} more; --format json lists all\n");
+    if lines.len() > shown {
+        list += &format!(
+            "and {} more; --html and --format json list all\n",
+            lines.len() - shown
+        );
     }
     Some(Error::Unable(format!(
-        "no compared case ran this changed code, so it may have changed a rule\n{list}\
-         add a scenario that plays it, or accept these lines with \
-         `{PROGRAM} gate --accept-unreached`"
+        "these changes are unproven, so they may have changed a rule\n{list}\
+         add a scenario that plays them, or accept all with `{PROGRAM} gate --accept-unreached`, \
+         or one with `--accept-unreached {} --reason TEXT`",
+        first.id
     )))
 }
 

@@ -1,7 +1,7 @@
 //! What a command returns: its comparisons as they ended, and what it learned on the way.
 //! It holds no verdict. `report` works that out.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +28,9 @@ pub struct Results {
     pub generated: Vec<GeneratedCases>,
     pub changes: Vec<FileChange>,
     pub release_notes: Vec<RulesChange>,
-    pub unreached: Vec<Unreached>,
+    /// The changes that are unproven, with the likeliest rules first.
+    pub unreached: Vec<ChangedLine>,
+    pub exercised: Vec<ChangedLine>,
     pub coverage: Vec<FileCoverage>,
     /// How long each subject took to play on all its sides, by its title.
     pub times: Vec<(String, Duration)>,
@@ -86,17 +88,22 @@ pub struct GeneratedCases {
     pub inputs: u64,
 }
 
-/// A branch of changed code that no compared case ran.
-#[derive(Clone, Debug, Serialize)]
-pub struct Unreached {
+/// A change since the release, and what the compared cases have shown of it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ChangedLine {
     pub file: String,
+    /// 0 for a file that is no code.
     pub line: u32,
     pub function: String,
     pub code: String,
     /// The release that has this code, if the working tree has lost it.
     pub removed_from: Option<String>,
-    /// Stays the same until the function's code changes.
+    /// Stays the same for as long as the change does.
     pub id: String,
+    /// At least so many ran it.
+    pub cases: u64,
+    /// Why it is unproven, if it is.
+    pub lacks: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -201,6 +208,7 @@ impl Results {
         self.changes.extend(later.changes);
         self.release_notes.extend(later.release_notes);
         self.unreached.extend(later.unreached);
+        self.exercised.extend(later.exercised);
         self.coverage.extend(later.coverage);
         self.times.extend(later.times);
         self.replay = later.replay.or(self.replay);
@@ -271,13 +279,21 @@ impl FromIterator<Self> for Results {
     }
 }
 
-impl Display for Unreached {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (file, line) = (&self.file, self.line);
-        write!(f, "{file}:{line} in {}: {}", self.function, self.code)?;
+impl ChangedLine {
+    /// As in `src/lib.rs:7 in step`.
+    pub fn place(&self) -> String {
+        match (self.line, self.function.as_str()) {
+            (0, _) => self.file.clone(),
+            (line, "") => format!("{}:{line}", self.file),
+            (line, function) => format!("{}:{line} in {function}", self.file),
+        }
+    }
+
+    /// Its code, and where that is if the working tree has lost it.
+    pub fn quote(&self) -> String {
         match &self.removed_from {
-            Some(label) => write!(f, " (only in {label})"),
-            None => Ok(()),
+            Some(label) => format!("{} (only in {label})", self.code),
+            None => self.code.clone(),
         }
     }
 }

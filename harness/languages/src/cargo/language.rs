@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use driftless_core::error::{Error, Result};
+use driftless_core::language::changes::{Changes, Since};
 use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Say, Workspace};
 
 use super::build::{self, mirror, recipe};
-use super::{CargoWorkspace, lockfile};
+use super::{CargoWorkspace, changes, lockfile};
 use crate::platform::{self, Platform};
 use crate::project::{Ready, Toolchains};
 
@@ -118,6 +119,10 @@ impl Language for CargoWorkspace {
             folders: own.into_iter().map(|it| it.folder).collect(),
             packages,
         })
+    }
+
+    fn changes(&self, since: &Since<'_>, say: Say<'_>) -> Result<Changes> {
+        changes::between(self, since, say)
     }
 
     fn embedded_files(&self, engine: &Engine) -> BTreeSet<PathBuf> {

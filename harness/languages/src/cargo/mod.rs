@@ -1,6 +1,7 @@
 //! Rust engines, in a Cargo workspace.
 
 pub mod build;
+mod changes;
 mod command;
 pub mod coverage;
 pub mod init;

@@ -28,6 +28,20 @@ const LOG_FLAGS: [&str; 10] = [
     "-Cllvm-args=-sanitizer-coverage-trace-stores",
 ];
 
+const LISTING_FLAGS: [&str; 8] = [
+    instrument::EMIT_IR,
+    // For lines, and for the field at each offset.
+    "-Cdebuginfo=2",
+    "-Ccodegen-units=1",
+    // Not even `#[inline(always)]` is followed.
+    "-Cno-prepopulate-passes",
+    "-Cpasses=name-anon-globals",
+    "-Csymbol-mangling-version=v0",
+    // Else what a generic function does would be hidden whenever a dependency has a copy.
+    "-Zshare-generics=no",
+    "-Awarnings",
+];
+
 /// Completes a `cargo rustc` command.
 pub(super) fn apply(
     cargo: &mut Command,
@@ -39,7 +53,9 @@ pub(super) fn apply(
     if !flags.is_empty() {
         let optimized = !matches!(
             kind,
-            BuildKind::Traced { optimized: false } | BuildKind::Logged { optimized: false }
+            BuildKind::Listed
+                | BuildKind::Traced { optimized: false }
+                | BuildKind::Logged { optimized: false }
         );
         instrument::local_packages(cargo, workspace, &compiler.profile, &flags, optimized)?;
     }
@@ -52,6 +68,10 @@ pub(super) fn apply(
     let of_library = |feature| format!("--features={}/{feature}", workspace.library);
     match kind {
         BuildKind::Plain => cargo,
+        // With LTO, the adapter's IR would be that of all crates at once.
+        BuildKind::Listed => cargo
+            .arg(format!("--config=profile.'{}'.lto=false", compiler.profile))
+            .env("CARGO_INCREMENTAL", "0"),
         BuildKind::Strategies => cargo.arg("--features=strategies"),
         BuildKind::Counted => cargo.arg(of_library("coverage")),
         BuildKind::Logged { .. } if workspace.library_has_feature("adapter")? => {
@@ -73,6 +93,7 @@ fn flags(Settings { compiler, kind, .. }: &Settings) -> Vec<String> {
     let system = Triple(&compiler.target).system();
     let flags = match kind {
         BuildKind::Plain | BuildKind::Strategies => Vec::new(),
+        BuildKind::Listed => LISTING_FLAGS.into(),
         BuildKind::Counted => coverage_flags(system),
         BuildKind::Traced { .. } => trace_flags(system, compiler.target == compiler.toolchain.host),
         BuildKind::Logged { .. } => LOG_FLAGS.into(),

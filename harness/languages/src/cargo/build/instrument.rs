@@ -5,6 +5,7 @@
 //! This program then stands in front of rustc, and adds the flags where it sees the number.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use driftless_core::error::{Error, Result};
@@ -15,6 +16,10 @@ use crate::cargo::workspace::CargoWorkspace;
 
 /// The marker and then the flags, separated as in `CARGO_ENCODED_RUSTFLAGS`.
 const VARIABLE: &str = "DRIFTLESS_INSTRUMENT";
+
+pub(super) const EMIT_IR: &str = "--emit=llvm-ir";
+/// Of the file beside a binary with IR that holds the command which linked it.
+pub(crate) const LINK_EXTENSION: &str = "link";
 
 /// Makes a cargo command compile the golden package and its path dependencies with these flags.
 pub(super) fn local_packages(
@@ -56,6 +61,11 @@ pub fn wrap_rustc(arguments: &[OsString]) -> Option<ExitCode> {
         .all(|word| arguments.iter().any(|it| it == word));
     let flags = flags.split('\x1f').filter(|_| is_marked);
     let mut rustc = Command::new(rustc);
+    let arguments = &if is_marked {
+        without_remapping(arguments)
+    } else {
+        arguments.to_vec()
+    };
     match std::env::var_os(mirror::VARIABLE).filter(|_| is_marked) {
         Some(folder) => mirror::compile_in(folder.as_ref(), &mut rustc, arguments),
         None => drop(rustc.args(arguments)),
@@ -63,9 +73,63 @@ pub fn wrap_rustc(arguments: &[OsString]) -> Option<ExitCode> {
     if is_marked && setting.contains("\x1f-Z") {
         rustc.env("RUSTC_BOOTSTRAP", "1");
     }
+    let binary = binary_of(arguments).filter(|_| is_marked && setting.contains(EMIT_IR));
+    if let Some(binary) = &binary {
+        // The object files stay, since the binary is linked again with probes.
+        let objects = binary.with_extension("objects");
+        std::fs::remove_dir_all(&objects).ok();
+        std::fs::create_dir_all(&objects).ok();
+        let link = binary.with_extension(LINK_EXTENSION);
+        rustc.args([
+            "-Csave-temps",
+            &format!("-Ztemps-dir={}", objects.display()),
+        ]);
+        rustc
+            .arg(format!("--print=link-args={}", link.display()))
+            .env("TMPDIR", objects);
+    }
     let status = rustc.args(flags).status();
+    let beside = binary
+        .iter()
+        .filter_map(|it| it.parent()?.read_dir().ok())
+        .flatten()
+        .flatten();
+    for temporary in beside.filter(|it| {
+        ["rustc", "rmeta"]
+            .iter()
+            .any(|start| it.file_name().to_string_lossy().starts_with(start))
+            && it.path().extension().is_none()
+    }) {
+        std::fs::remove_dir_all(temporary.path()).ok();
+    }
     Some(match status.is_ok_and(|status| status.success()) {
         true => ExitCode::SUCCESS,
         false => ExitCode::FAILURE,
     })
+}
+
+/// The paths in an instrumented build must lead to the source.
+fn without_remapping(arguments: &[OsString]) -> Vec<OsString> {
+    const FLAG: &str = "--remap-path-prefix";
+    let is_remapping = |at: &usize| {
+        arguments[*at].to_string_lossy().starts_with(FLAG) || *at > 0 && arguments[at - 1] == FLAG
+    };
+    let kept = (0..arguments.len()).filter(|at| !is_remapping(at));
+    kept.map(|at| arguments[at].clone()).collect()
+}
+
+/// What rustc writes with these arguments, without its extension, if that is a program.
+fn binary_of(arguments: &[OsString]) -> Option<PathBuf> {
+    let after = |flag: &str| {
+        arguments
+            .iter()
+            .skip_while(|it| *it != flag)
+            .nth(1)?
+            .to_str()
+    };
+    let suffix = arguments
+        .iter()
+        .find_map(|it| it.to_str()?.strip_prefix("extra-filename="));
+    let name = format!("{}{}", after("--crate-name")?, suffix.unwrap_or_default());
+    (after("--crate-type")? == "bin").then_some(Path::new(after("--out-dir")?).join(name))
 }

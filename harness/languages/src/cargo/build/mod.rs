@@ -33,6 +33,7 @@ use cargo::Reuse;
 pub use engine::of_binary;
 pub use features::check_features;
 use inputs::Inputs;
+pub(super) use instrument::LINK_EXTENSION;
 pub use instrument::wrap_rustc;
 use settings::Settings;
 

@@ -74,28 +74,27 @@ impl Map {
     }
 }
 
-/// The innermost region around a token. One between regions, such as a pattern, leads into the
-/// next, unless it ends a statement or is an argument: a call's region may hold only its name.
+/// The innermost region around a token. One between regions goes with what is before it on its
+/// line, as an argument does, and else with what follows, as a pattern does.
 pub(super) fn region_of<'a>(regions: &'a [Region], token: &Token) -> Option<&'a Region> {
     let (before, after) =
         regions.split_at(regions.partition_point(|region| region.span.start <= token.at));
     let around = before.iter().rfind(|it| it.span.contains(&token.at));
-    match token.is_argument || [";", ",", ")", "]", "}"].contains(&token.text.as_str()) {
-        true => around.or(before.last()),
-        false => around.or(after.first()).or(before.last()),
-    }
+    let beside = before.last().filter(|it| it.span.end.line == token.at.line);
+    around.or(beside).or(after.first()).or(before.last())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cargo::coverage::syntax;
+    use crate::cargo::coverage::source::Source;
 
     #[test]
     fn an_argument_belongs_to_its_call_and_a_pattern_to_its_arm() {
         let text =
             "fn step() { match id {\n1 => pay(10, !a || b),\n2 => purse.pay(20),\n3 => rest,\n} }";
-        let source = syntax::read(vec![("lib.rs".into(), text.into())]);
+        let mut source = Source::default();
+        source.add("lib.rs".as_ref(), text, Vec::new());
         // As the compiler has them: each arm's first word, without the arguments.
         let regions = [2, 3, 4].map(|line| Region {
             span: Position { line, column: 6 }..Position { line, column: 9 },

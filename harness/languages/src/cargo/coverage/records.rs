@@ -45,16 +45,21 @@ pub(super) fn read(binary: &[u8]) -> Option<Vec<Record>> {
                 .contains(&at)
                 .then(|| (id, ((at - counters.start) / 8) as u32))
         };
-        entries
-            .map(first_counter)
-            .collect::<Option<HashMap<_, _>>>()
+        entries.map(first_counter).collect::<Option<Vec<_>>>()
     })?;
+
+    // An inlinable function has counters in each unit that has a copy of it.
+    let mut copies = HashMap::<_, Vec<_>>::new();
+    for (id, first_counter) in first_counters {
+        copies.entry(id).or_default().push(Some(first_counter));
+    }
 
     let mut records = Vec::new();
     for function in functions {
         let table = files.get(&function.file_table)?;
-        let first_counter = first_counters.get(&function.id).copied();
-        records.extend(regions(Bytes(function.mapping), table, first_counter)?);
+        for first_counter in copies.remove(&function.id).unwrap_or(vec![None]) {
+            records.extend(regions(Bytes(function.mapping), table, first_counter)?);
+        }
     }
     Some(records)
 }

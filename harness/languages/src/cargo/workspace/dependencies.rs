@@ -19,6 +19,23 @@ pub struct LocalPackage {
     pub spec: String,
 }
 
+/// A package that the adapter may link on this host, as the compiler knows it.
+#[derive(Clone, Debug)]
+pub(crate) struct Crate {
+    pub package: String,
+    /// Of its library, as in a path.
+    pub name: String,
+    pub folder: PathBuf,
+    /// Whether it comes from a folder, and not from a registry or git.
+    pub is_local: bool,
+    pub is_harness: bool,
+    pub has_script: bool,
+    /// Whether it has dependencies for some targets only.
+    pub depends_on_target: bool,
+    /// By the names of their packages.
+    pub dependencies: Vec<String>,
+}
+
 /// A package as one build resolves it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resolved {
@@ -57,8 +74,51 @@ impl CargoWorkspace {
     }
 
     pub fn local_packages(&self) -> Result<Vec<LocalPackage>> {
+        self.local_packages_in(&self.graph()?)
+    }
+
+    /// All packages, and the folders of the local ones.
+    pub(crate) fn crates(&self) -> Result<(Vec<Crate>, Vec<PathBuf>)> {
         let metadata = self.graph()?;
-        let mut pending = vec![&golden_package(&metadata, &self.root)?.id];
+        let of = |package: &Package| {
+            let library = package
+                .targets
+                .iter()
+                .find(|it| it.is_lib() || it.is_rlib());
+            Ok(Crate {
+                package: package.name.to_string(),
+                name: library
+                    .map_or(package.name.as_str(), |it| &it.name)
+                    .replace('-', "_"),
+                folder: match package.source {
+                    Some(_) => package
+                        .manifest_path
+                        .with_file_name("")
+                        .components()
+                        .collect(),
+                    None => LocalPackage::of(package)?.folder,
+                },
+                is_local: package.source.is_none(),
+                is_harness: [LIBRARY, BEVY_LIBRARY].contains(&package.name.as_str()),
+                has_script: package.targets.iter().any(|it| it.is_custom_build()),
+                depends_on_target: package.dependencies.iter().any(|it| it.target.is_some()),
+                dependencies: linked_by(&metadata, &package.id)
+                    .map(|it| metadata[it].name.to_string())
+                    .collect(),
+            })
+        };
+        let folders = self
+            .local_packages_in(&metadata)?
+            .into_iter()
+            .map(|it| it.folder);
+        Ok((
+            metadata.packages.iter().map(of).collect::<Result<_>>()?,
+            folders.collect(),
+        ))
+    }
+
+    fn local_packages_in(&self, metadata: &Metadata) -> Result<Vec<LocalPackage>> {
+        let mut pending = vec![&golden_package(metadata, &self.root)?.id];
         let mut packages = BTreeSet::new();
         while let Some(id) = pending.pop() {
             let package = &metadata[id];
@@ -67,7 +127,7 @@ impl CargoWorkspace {
                 && !is_library
                 && packages.insert(LocalPackage::of(package)?)
             {
-                pending.extend(linked_by(&metadata, id));
+                pending.extend(linked_by(metadata, id));
             }
         }
         Ok(packages.into_iter().collect())

@@ -19,6 +19,8 @@ pub(super) use self::source_state::{SourceState, last_change};
 use super::{command, lockfile};
 use crate::cargo::toolchain::{self, Toolchain};
 
+pub(crate) use self::dependencies::Crate;
+
 pub(super) const LIBRARY: &str = "driftless";
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,230 @@
+//! Whole comparisons of small programs, written as IR.
+
+use driftless_core::language::changes::{Goal, Tree};
+
+use super::*;
+
+/// `own.NAME` is the user's, `log` logs, and all else is a library's.
+struct Plain;
+
+impl Dialect for Plain {
+    fn describe(&self, symbol: &str, _: Option<&Path>) -> Description {
+        Description {
+            identity: symbol.to_owned(),
+            name: symbol.to_owned(),
+            short: symbol.to_owned(),
+            origin: if symbol.starts_with("own.") {
+                Origin::Own
+            } else {
+                Origin::Toolchain
+            },
+            role: if symbol == "log" {
+                Role::Formats
+            } else {
+                Role::Ordinary
+            },
+            ..Description::default()
+        }
+    }
+
+    fn is_own(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn is_source_name(&self, _: &str) -> bool {
+        false
+    }
+}
+
+const PROGRAM: &str = r#"@table = private constant [2 x i8] c"\01\02"
+declare void @log(i64)
+declare void @panic()
+define void @main(ptr %game) {
+  call void @own.step(ptr %game)
+  ret void
+}
+define internal void @own.step(ptr %game) {
+start:
+  %tick = load i64, ptr %game, align 8
+  %gold = getelementptr inbounds i8, ptr %game, i64 8
+  %low = and i64 %tick, 255
+  %is_late = icmp ugt i64 %low, 9
+  br i1 %is_late, label %late, label %done
+late:
+  %at = getelementptr i8, ptr @table, i64 %tick
+  %prize = load i8, ptr %at
+  store i8 %prize, ptr %gold
+  br label %done
+done:
+  %next = add i64 %tick, 1
+  store i64 %next, ptr %game
+  ret void
+}
+"#;
+
+fn compared<T>(old: String, new: String, read: impl FnOnce(Comparison, &Index<'_>) -> T) -> T {
+    let texts = [[old], [new]];
+    let [old, new] = texts.each_ref().map(|it| Index::new(it, &Plain).unwrap());
+    read(compare(&old, &new, &BTreeSet::new()).unwrap(), &new)
+}
+
+fn edited(edits: &[(&str, &str)]) -> String {
+    let edit = |text: String, (from, to): &(&str, &str)| {
+        assert!(text.contains(from), "{from}");
+        text.replace(from, to)
+    };
+    edits.iter().fold(PROGRAM.to_owned(), edit)
+}
+
+/// With no debug information, all that differs is on one line.
+fn difference(edits: &[(&str, &str)]) -> Option<Difference> {
+    compared(PROGRAM.into(), edited(edits), |mut it, _| {
+        it.differences.pop()
+    })
+}
+
+fn goals(edits: &[(&str, &str)], tree: Tree) -> Vec<Goal> {
+    let difference = difference(edits).unwrap();
+    assert_eq!(difference.kind, ChangeKind::Code, "{edits:?}");
+    let needs = difference.needs.iter().filter(|it| it.tree == tree);
+    BTreeSet::from_iter(needs.map(|it| it.goal))
+        .into_iter()
+        .collect()
+}
+
+#[test]
+fn names_logging_and_an_extracted_function_are_no_change() {
+    let extracted = "define internal i64 @own.low(i64 %x) {\n  %y = and i64 %x, 255\n  ret i64 %y\n}\ndefine void @main";
+    for edits in [
+        &[
+            ("own.step", "own.advance"),
+            ("%tick", "%day"),
+            ("@table", "@prizes"),
+        ][..],
+        &[("icmp ugt i64 %low, 9", "icmp ult i64 9, %low")],
+        &[(
+            "  %next =",
+            "  %shown = mul i64 %tick, 7\n  call void @log(i64 %shown)\n  %next =",
+        )],
+        &[
+            ("and i64 %tick, 255", "call i64 @own.low(i64 %tick)"),
+            ("define void @main", extracted),
+        ],
+    ] {
+        assert!(difference(edits).is_none(), "{edits:?}");
+    }
+}
+
+#[test]
+fn a_constant_a_table_and_a_sign_are_values() {
+    for edit in [
+        ("255", "127"),
+        (r"\02", r"\03"),
+        ("%tick, 1", "%tick, 2"),
+        ("ugt", "sgt"),
+    ] {
+        assert_eq!(
+            difference(&[edit]).unwrap().kind,
+            ChangeKind::Value,
+            "{edit:?}"
+        );
+    }
+}
+
+#[test]
+fn a_new_check_is_a_panic_and_a_removed_one_is_nothing() {
+    let check = "  %is_odd = icmp eq i64 %tick, 77\n  br i1 %is_odd, label %fail, label %on\n\
+                 fail:\n  call void @panic()\n  unreachable\non:\n  %next =";
+    assert_eq!(
+        difference(&[("  %next =", check)]).unwrap().kind,
+        ChangeKind::Panic
+    );
+    let removed = compared(edited(&[("  %next =", check)]), PROGRAM.into(), |it, _| {
+        it.differences
+    });
+    assert!(removed.is_empty(), "{removed:?}");
+}
+
+#[test]
+fn changed_code_must_run_each_way_and_reach_the_state() {
+    use Goal::*;
+    assert_eq!(
+        goals(&[("add i64 %tick", "add i64 %low")], Tree::Working),
+        [Ran, State]
+    );
+    assert_eq!(
+        goals(&[("ugt", "uge")], Tree::Working),
+        [Ran, Branch, Boundary, State]
+    );
+    let swapped = [("label %late, label %done", "label %done, label %late")];
+    assert_eq!(goals(&swapped, Tree::Working), [Branch, State]);
+    assert!(goals(&[("  store i64 %next, ptr %game\n", "")], Tree::Release).contains(&State));
+}
+
+#[test]
+fn a_line_that_is_cut_short_causes_no_panic() {
+    let lines = Vec::from_iter(PROGRAM.lines());
+    for (at, cut) in
+        (0..lines.len()).flat_map(|at| (0..lines[at].len()).step_by(3).map(move |cut| (at, cut)))
+    {
+        let broken = [&lines[..at], &[&lines[at][..cut]], &lines[at + 1..]]
+            .concat()
+            .join("\n");
+        let differences = compared(broken.clone(), broken, |it, _| it.differences);
+        assert!(differences.is_empty(), "{at} {cut}");
+    }
+}
+
+#[test]
+fn probes_are_put_around_the_changed_instruction_only() {
+    let new = edited(&[("add i64 %tick", "add i64 %low")]);
+    let probed = compared(PROGRAM.into(), new.clone(), |it, index| {
+        it.new_probes.modules(index).remove(0)
+    });
+    let lost = Vec::from_iter(new.lines().filter(|line| !probed.contains(line)));
+    assert_eq!(lost, ["  %next = add i64 %low, 1"]);
+    assert!(
+        probed.contains("call void @driftless.tell(i1 true, i32 0)")
+            && probed.contains("%next = bitcast i64")
+    );
+}
+
+#[test]
+fn a_function_of_many_instructions_is_compared_whole() {
+    let body = |changed: usize| {
+        let store = |at: usize| {
+            format!(
+                "  %p{at} = getelementptr i8, ptr %game, i64 {at}\n  store i32 {}, ptr %p{at}\n",
+                at + usize::from(at == changed)
+            )
+        };
+        edited(&[(
+            "  %next =",
+            &(String::from_iter((0..20_000).map(store)) + "  %next ="),
+        )])
+    };
+    let kinds = compared(body(usize::MAX), body(12_345), |it, _| {
+        Vec::from_iter(it.differences.into_iter().map(|it| it.kind))
+    });
+    assert_eq!(kinds, [ChangeKind::Value]);
+}
+
+#[test]
+fn loads_may_change_places_with_each_other_but_not_with_a_store() {
+    let (a, b) = (
+        "  %a = load i64, ptr %game\n",
+        "  %b = load i64, ptr %gold\n",
+    );
+    let store = "  store i64 0, ptr %gold\n";
+    let program = |lines: [&str; 3]| {
+        let sum = lines.concat() + "  %next = sub i64 %a, %b";
+        edited(&[("  %next = add i64 %tick, 1", &sum)])
+    };
+    let differs = |new| {
+        compared(program([store, a, b]), program(new), |it, _| {
+            !it.differences.is_empty()
+        })
+    };
+    assert!(!differs([store, b, a]));
+    assert!(differs([b, store, a]));
+}
