@@ -12,7 +12,7 @@ wire_struct! {
 
 impl Build {
     /// The build that this library is part of.
-    pub(crate) fn ours(debug_assertions: bool) -> Self {
+    pub fn ours(debug_assertions: bool) -> Self {
         let features = env!("DRIFTLESS_TARGET_FEATURES").split_terminator(',');
         Self {
             target: env!("DRIFTLESS_TARGET").to_owned(),

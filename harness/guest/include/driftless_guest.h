@@ -41,6 +41,10 @@ enum driftless_kind {
     DRIFTLESS_VARIANT = 15, /* A name follows, and then n values, which is 0 or 1. */
     DRIFTLESS_GRAPH = 16,   /* n values follow, in the order in which links first lead to them. */
     DRIFTLESS_LINK = 17,    /* Stands for value n of the graph. */
+    DRIFTLESS_NONE = 24,    /* An optional value that is absent. */
+    /* As a list and a map whose order does not count. For a digest, the engine must make it so. */
+    DRIFTLESS_UNORDERED_LIST = 25,
+    DRIFTLESS_UNORDERED_MAP = 26,
     /* n numbers follow, side by side. The kinds go on from this one: i8, u8, i16, u16, i32, u32,
      * i64, u64, float and double. */
     DRIFTLESS_PACKED = 32,
@@ -59,9 +63,9 @@ enum driftless_status {
  * is loaded, so that what it computes then is varied too. */
 void driftless_open(void);
 
-/* Sends the handshake for {target, compiler, capabilities: [name], simulations: [{name, rules,
- * save_version?, abilities: [name]}]}. The abilities are save, rollback, fast_forward, present,
- * invariants and transmit. */
+/* Sends the handshake for {target, compiler, assertions?, features?: [name], capabilities: [name],
+ * simulations: [{name, rules, save_version?, abilities: [name]}]}. The abilities are save, rollback,
+ * fast_forward, present, invariants and transmit. */
 void driftless_greet(const uint8_t *tape, size_t length);
 
 /* Answers the requests. Returns DRIFTLESS_OK, or DRIFTLESS_WAITING to be called again. */
@@ -89,7 +93,7 @@ uint32_t driftless_engine_start(uint32_t game, uint32_t simulation, uint64_t see
                                 const uint8_t *setup, size_t length);
 /* Makes the game with this number, or replaces it. */
 uint32_t driftless_engine_restore(uint32_t game, uint32_t simulation, const uint8_t *save,
-                                  size_t length);
+                                  size_t length, const uint8_t *setup, size_t setup_length);
 /* `inputs` is a list. A length of 0 stands for what `transmit` has made. */
 uint32_t driftless_engine_step(uint32_t game, const uint8_t *inputs, size_t length);
 uint32_t driftless_engine_transmit(uint32_t game, const uint8_t *inputs, size_t length);
@@ -106,6 +110,14 @@ uint32_t driftless_engine_fast_forward(uint32_t game, uint32_t ticks);
 uint32_t driftless_engine_present(uint32_t game);
 uint32_t driftless_engine_invariants(uint32_t game);
 void driftless_engine_drop(uint32_t game);
+
+/* Only a native engine defines these, since it has types. Its failures end the process. */
+
+/* Refuses a setup or an input that is none of the simulation's, with {message, path: [key or index]}. */
+uint32_t driftless_engine_read(uint32_t simulation, uint32_t is_input, const uint8_t *value,
+                               size_t length);
+/* Answers with a list of up to `count` setups or inputs, made up from their type. */
+void driftless_engine_invent(uint32_t simulation, uint32_t is_input, uint64_t seed, uint32_t count);
 
 /* For a runtime that stands in for the shim. A native engine gets the real one, and does nothing in
  * these. `src/machine.rs` has the keys of the plan, and of the report that `end_run` may answer with. */

@@ -17,7 +17,14 @@ pub(crate) const WAITING: u32 = 3;
 #[cfg_attr(target_family = "wasm", link(wasm_import_module = "engine"))]
 extern "C" {
     fn driftless_engine_start(game: u32, of: u32, seed: u64, setup: *const u8, n: usize) -> u32;
-    fn driftless_engine_restore(game: u32, of: u32, save: *const u8, n: usize) -> u32;
+    fn driftless_engine_restore(
+        game: u32,
+        of: u32,
+        save: *const u8,
+        n: usize,
+        setup: *const u8,
+        m: usize,
+    ) -> u32;
     fn driftless_engine_step(game: u32, inputs: *const u8, n: usize) -> u32;
     fn driftless_engine_transmit(game: u32, inputs: *const u8, n: usize) -> u32;
     fn driftless_engine_poll(game: u32) -> u32;
@@ -41,12 +48,22 @@ thread_local! {
 
 /// One call of the engine about one game.
 pub(crate) enum Call<'a> {
-    Start { of: u32, seed: u64, setup: &'a [u8] },
-    Restore { of: u32, save: &'a [u8] },
+    Start {
+        of: u32,
+        seed: u64,
+        setup: &'a [u8],
+    },
+    Restore {
+        of: u32,
+        save: &'a [u8],
+        setup: &'a [u8],
+    },
     Step(&'a [u8]),
     Transmit(&'a [u8]),
     Poll,
-    State { named: bool },
+    State {
+        named: bool,
+    },
     Save,
     Checkpoint,
     Rewind,
@@ -70,9 +87,14 @@ pub(crate) fn call<T>(game: u32, call: Call<'_>, read: impl FnOnce(&[u8]) -> T) 
             Call::Start { of, seed, setup } => {
                 driftless_engine_start(game, of, seed, setup.as_ptr(), setup.len())
             }
-            Call::Restore { of, save } => {
-                driftless_engine_restore(game, of, save.as_ptr(), save.len())
-            }
+            Call::Restore { of, save, setup } => driftless_engine_restore(
+                game,
+                of,
+                save.as_ptr(),
+                save.len(),
+                setup.as_ptr(),
+                setup.len(),
+            ),
             Call::Step(it) => driftless_engine_step(game, it.as_ptr(), it.len()),
             Call::Transmit(it) => driftless_engine_transmit(game, it.as_ptr(), it.len()),
             Call::Poll => driftless_engine_poll(game),
@@ -145,7 +167,7 @@ fn with_answer<T>(read: impl FnOnce(&[u8]) -> T) -> T {
 }
 
 /// Null if there is none.
-fn answer() -> Json {
+pub(crate) fn answer() -> Json {
     let read = |bytes: &[u8]| (!bytes.is_empty()).then(|| tape::json(bytes));
     let answer = with_answer(read).unwrap_or(Ok(Json::Null));
     answer.unwrap_or_else(|error| abort(&format!("the engine's answer is unreadable: {error}")))

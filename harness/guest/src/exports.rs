@@ -11,6 +11,7 @@ use std::task::Poll;
 
 use driftless::hooks::{self, Blame};
 use driftless::hosting::{self, Hosted};
+use driftless::json::Json;
 use driftless::protocol::{decode, Build, Request};
 
 use crate::engine::{self, abort, list, text, texts};
@@ -27,7 +28,7 @@ thread_local! {
 }
 
 #[no_mangle]
-extern "C" fn driftless_open() {
+pub extern "C" fn driftless_open() {
     std::panic::set_hook(Box::new(|panic| abort(&panic.to_string())));
     let requests = hosting::requests().unwrap_or_else(|error| abort(&error.to_string()));
     let first = requests.iter().find_map(|request| match decode(request) {
@@ -38,16 +39,18 @@ extern "C" fn driftless_open() {
     REQUESTS.set(requests);
 }
 
+/// # Safety
+/// As the header says.
 #[no_mangle]
-unsafe extern "C" fn driftless_greet(tape: *const u8, length: usize) {
+pub unsafe extern "C" fn driftless_greet(tape: *const u8, length: usize) {
     // SAFETY: the caller passes that many bytes.
     let hello = tape::json(unsafe { bytes(tape, length) });
     let hello = hello.unwrap_or_else(|error| abort(&format!("a bad handshake: {error}")));
     let build = Build {
         target: text(&hello, "target").unwrap_or_default(),
         compiler: text(&hello, "compiler").unwrap_or_default(),
-        debug_assertions: false,
-        target_features: Vec::new(),
+        debug_assertions: engine::field(&hello, "assertions") == Some(&Json::Bool(true)),
+        target_features: texts(&hello, "features"),
     };
     let listed = (0..).zip(list(&hello, "simulations"));
     // They live as long as the process.
@@ -58,7 +61,7 @@ unsafe extern "C" fn driftless_greet(tape: *const u8, length: usize) {
 }
 
 #[no_mangle]
-extern "C" fn driftless_resume() -> u32 {
+pub extern "C" fn driftless_resume() -> u32 {
     let Some(mut answering) = ANSWERING.take() else {
         abort("driftless_resume was called out of turn")
     };
@@ -72,8 +75,10 @@ extern "C" fn driftless_resume() -> u32 {
     }
 }
 
+/// # Safety
+/// As the header says.
 #[no_mangle]
-unsafe extern "C" fn driftless_answer(bytes: *const u8, length: usize) {
+pub unsafe extern "C" fn driftless_answer(bytes: *const u8, length: usize) {
     // SAFETY: the header asks for the same promise.
     unsafe { engine::set_answer(bytes, length) }
 }

@@ -11,7 +11,7 @@ use driftless::{Digester, Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::engine::{self, number, text, texts, Call, Outcome};
-use crate::{machine, tape};
+use crate::{machine, tape, types};
 
 pub(crate) struct Foreign {
     index: u32,
@@ -58,12 +58,14 @@ impl Hosted for Foreign {
         origin: Origin<'_>,
         ready: &dyn Fn(),
     ) -> Result<Result<Box<dyn Game + 'a>>, Misfit> {
+        types::check_script(self.index, script)?;
         let setup = script.setup.as_ref().map(tape::write);
         let setup = &setup.unwrap_or(tape::UNDEFINED_TAPE.to_vec());
         let mut game = Running {
             inputs: Inputs::new(script)?,
             simulation: self,
             number: self.games.replace(self.games.get() + 1),
+            setup: setup.clone(),
             held: tape::write_list([]),
             is_transmitted: false,
             is_waiting: false,
@@ -80,8 +82,8 @@ impl Hosted for Foreign {
         Ok(begun.map(|()| Box::new(game) as _))
     }
 
-    fn invent(&self, _: u64, _: u32) -> Samples {
-        Samples::default()
+    fn invent(&self, seed: u64, count: u32) -> Samples {
+        types::invent(self.index, seed, count)
     }
 
     fn sample(&self, _: u64, _: u32) -> Samples {
@@ -89,7 +91,7 @@ impl Hosted for Foreign {
     }
 
     fn aborts(&self) -> bool {
-        false
+        types::IS_NATIVE
     }
 
     fn begin_run(&self, options: &PlayOptions) {
@@ -131,6 +133,7 @@ struct Running<'a> {
     simulation: &'a Foreign,
     number: u32,
     inputs: Inputs<'a, Untyped>,
+    setup: Vec<u8>,
     /// The tape of the inputs that it has taken up.
     held: Vec<u8>,
     is_transmitted: bool,
@@ -219,8 +222,8 @@ impl Game for Running<'_> {
     }
 
     fn restore(&mut self, save: &[u8]) -> Result<()> {
-        let of = self.simulation.index;
-        self.tell(Call::Restore { of, save })
+        let (of, setup) = (self.simulation.index, &self.setup);
+        self.tell(Call::Restore { of, save, setup })
     }
 
     fn roll_back(&mut self, detour: &Vec<u64>) {

@@ -9,9 +9,11 @@
 #[cfg(not(test))]
 mod engine;
 #[cfg(not(test))]
-mod exports;
+pub mod exports;
 #[cfg(not(test))]
 mod game;
 #[cfg(not(test))]
 mod machine;
-mod tape;
+pub mod tape;
+#[cfg(not(test))]
+mod types;

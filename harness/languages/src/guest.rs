@@ -7,15 +7,17 @@ use driftless_core::language::Say;
 use driftless_core::os::{files, lock, process};
 use sha2::{Digest, Sha256};
 
+use crate::cargo::build::recipe::Std;
 use crate::cargo::init::LibraryOrigin;
 use crate::cargo::install::toolchain_for;
 
-const FOLDER: &str = "harness/guest";
 const KEPT_BUILDS: usize = 32;
 
 /// One way to compile it.
 #[derive(Debug)]
 pub(crate) struct Guest<'a> {
+    /// `guest`, or a package around it: what follows `driftless-` and `harness/`.
+    pub(crate) package: &'a str,
     pub(crate) target: &'a str,
     pub(crate) crate_type: &'a str,
     pub(crate) features: &'a [&'a str],
@@ -60,8 +62,8 @@ impl Guest<'_> {
     fn identity(&self, origin: &LibraryOrigin) -> Result<String> {
         let mut hasher = Sha256::new_with_prefix(format!("{self:?}"));
         if let LibraryOrigin::Checkout(top) = origin {
-            for folder in ["harness/driftless", FOLDER] {
-                for file in files::under(&top.join(folder).join("src"), "rs")? {
+            for folder in ["driftless", "guest", self.package] {
+                for file in files::under(&top.join("harness").join(folder).join("src"), "rs")? {
                     hasher.update(files::digest(&file).unwrap_or_default());
                 }
             }
@@ -72,22 +74,26 @@ impl Guest<'_> {
     }
 
     fn compile(&self, origin: &LibraryOrigin, folder: &Path, say: Say<'_>) -> Result<PathBuf> {
-        let mut dependency = origin.dependency(FOLDER, folder, folder);
+        let package = self.package;
+        let mut dependency = origin.dependency(&format!("harness/{package}"), folder, folder);
         dependency.insert("features", self.features.iter().copied().collect());
         let manifest = format!(
             "[workspace]\nresolver = \"3\"\n\n[package]\nname = \"guest\"\nversion = \"0.0.0\"\nedition = \"2021\"\n\n\
              [lib]\npath = \"lib.rs\"\ncrate-type = [\"{}\"]\n\n\
-             [dependencies]\ndriftless-guest = {dependency}\n\n\
+             [dependencies]\ndriftless-{package} = {dependency}\n\n\
              [profile.release]\nlto = true\nstrip = true\npanic = \"abort\"\n",
             self.crate_type
         );
         files::write(&folder.join("Cargo.toml"), manifest)?;
-        files::write(&folder.join("lib.rs"), "use driftless_guest as _;\n")?;
+        files::write(
+            &folder.join("lib.rs"),
+            format!("use driftless_{package} as _;\n"),
+        )?;
         std::fs::remove_file(folder.join("Cargo.lock")).ok();
         if let LibraryOrigin::Checkout(top) = origin {
             std::fs::copy(top.join("Cargo.lock"), folder.join("Cargo.lock")).ok();
         }
-        let toolchain = toolchain_for(self.target, folder, say)?;
+        let (toolchain, std) = toolchain_for(self.target, folder, say)?;
         say(&format!("compiling the guest for {}, once", self.target));
         let mut cargo = toolchain.run_cargo(&toolchain.cargo, folder);
         cargo.args([
@@ -98,6 +104,17 @@ impl Guest<'_> {
             "--target-dir",
             "target",
         ]);
+        if std != Std::Prebuilt {
+            cargo
+                .arg("-Zbuild-std=std,panic_abort")
+                .env("RUSTC_BOOTSTRAP", "1");
+        }
+        // conda's rustc expects conda's C compiler, for the build scripts.
+        cargo.args(
+            toolchain
+                .is_conda()
+                .then(|| format!("--config=target.{}.linker='cc'", toolchain.host)),
+        );
         // The user's own settings are meant for other code.
         let is_theirs = |name: &str| {
             name.contains("RUSTFLAGS")

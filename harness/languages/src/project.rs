@@ -9,6 +9,7 @@ use driftless_core::os::files;
 use driftless_core::program::PROGRAM;
 
 use crate::cargo::CargoWorkspace;
+use crate::cmake::{self, CmakeWorkspace};
 use crate::javascript::{self, JsWorkspace};
 use crate::platform::Platform;
 
@@ -31,33 +32,64 @@ pub struct Ready {
 
 /// The project around `here`. The nearest `golden/` decides its language.
 pub fn find(here: &Path) -> Result<Workspace> {
-    let is_cargos = |folder: &Path| folder.join("golden/Cargo.toml").is_file();
-    let has_harness = |it: &&Path| is_cargos(it) || javascript::entry_in(it).is_some();
-    match (here.ancestors().find(has_harness), npm_package(here)?) {
-        (Some(root), _) if !is_cargos(root) => JsWorkspace::load(root).map(Workspace::from),
-        (None, Some(root)) => Err(Error::Input(format!(
-            "{} has no golden/main.ts; add one with `{PROGRAM} init`",
-            root.display()
-        ))),
+    let harness = |root: &Path| {
+        let has = |file| root.join(file).is_file();
+        match () {
+            () if has("golden/Cargo.toml") => Some(Kind::Cargo),
+            () if has(cmake::MANIFEST) => Some(Kind::Cmake(root.to_owned())),
+            () => javascript::entry_in(root).map(|_| Kind::Npm(root.to_owned())),
+        }
+    };
+    let lacks = |root: PathBuf, file| {
+        let root = root.display();
+        Err(Error::Input(format!(
+            "{root} has no {file}; add one with `{PROGRAM} init`"
+        )))
+    };
+    match (here.ancestors().find_map(harness), kind_around(here)?) {
+        (Some(Kind::Npm(root)), _) => JsWorkspace::load(&root).map(Workspace::from),
+        (Some(Kind::Cmake(root)), _) => CmakeWorkspace::load(&root).map(Workspace::from),
+        (None, Kind::Npm(root)) => lacks(root, "golden/main.ts"),
+        (None, Kind::Cmake(root)) => lacks(root, cmake::MANIFEST),
         _ => CargoWorkspace::find(here).map(Workspace::from),
     }
 }
 
-/// The nearest package around `here`, if it is npm's and not Cargo's.
-pub fn npm_package(here: &Path) -> Result<Option<PathBuf>> {
+/// What builds a project, and its root unless cargo knows that.
+pub enum Kind {
+    Cargo,
+    Npm(PathBuf),
+    Cmake(PathBuf),
+}
+
+/// By the nearest manifest around `here`.
+pub fn kind_around(here: &Path) -> Result<Kind> {
     let here = dunce::canonicalize(here).map_err(|error| files::bad_input(here, error))?;
     let has = |folder: &Path, name| folder.join(name).is_file();
-    let nearest = (here.ancestors()).find(|it| has(it, "Cargo.toml") || has(it, "package.json"));
-    Ok(nearest
-        .filter(|it| !has(it, "Cargo.toml"))
-        .map(Path::to_owned))
+    let kind = |folder: &Path| {
+        // Each folder of a CMake project may have one.
+        let top = folder
+            .ancestors()
+            .take_while(|it| has(it, "CMakeLists.txt"))
+            .last();
+        match top {
+            _ if has(folder, "Cargo.toml") => Some(Kind::Cargo),
+            Some(top) => Some(Kind::Cmake(top.to_owned())),
+            None => has(folder, "package.json").then(|| Kind::Npm(folder.to_owned())),
+        }
+    };
+    Ok(here.ancestors().find_map(kind).unwrap_or(Kind::Cargo))
 }
 
 pub fn toolchains(workspace: &Workspace) -> Result<&dyn Toolchains> {
     let language: &dyn Any = &*workspace.language;
-    match language.downcast_ref::<JsWorkspace>() {
-        Some(project) => Ok(project),
-        None => Ok(CargoWorkspace::of(workspace)?),
+    match (
+        language.downcast_ref::<JsWorkspace>(),
+        language.downcast_ref::<CmakeWorkspace>(),
+    ) {
+        (Some(project), _) => Ok(project),
+        (_, Some(project)) => Ok(project),
+        _ => Ok(CargoWorkspace::of(workspace)?),
     }
 }
 

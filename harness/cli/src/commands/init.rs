@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use driftless_core::error::{Error, Result};
 use driftless_core::verdict::results::Results;
 use driftless_languages::cargo::init::{self, LibraryOrigin, Project};
-use driftless_languages::{javascript, project};
+use driftless_languages::project::{self, Kind};
+use driftless_languages::{cmake, javascript};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The library that golden/ will play [default: this folder's, or the most used]
+    /// The library or the CMake target that golden/ will play [default: this folder's, or the most used]
     #[arg(long, short, value_name = "NAME")]
     package: Option<String>,
     /// The package that players get [default: a binary that uses the library, or the library]
@@ -31,17 +32,24 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, here: &Path) -> Result<Results> {
-        let Some(root) = project::npm_package(here)? else {
-            let project = Project::find(here, self.package.as_deref(), self.ships.as_deref())?;
-            return init::add_harness(&project, &self.origin(&project.top)?);
-        };
-        if self.package.is_some() || self.ships.is_some() {
-            return Err(Error::Input(
+        let (package, origin) = (self.package.as_deref(), |top: &Path| self.origin(top));
+        match project::kind_around(here)? {
+            Kind::Cargo => {
+                let project = Project::find(here, package, self.ships.as_deref())?;
+                init::add_harness(&project, &origin(&project.top)?)
+            }
+            Kind::Npm(root) if package.or(self.ships.as_deref()).is_none() => {
+                javascript::init::add_harness(&root, origin)
+            }
+            Kind::Npm(_) => Err(Error::Input(
                 "--package and --ships are for Cargo; run it in the folder of the game's package"
                     .into(),
-            ));
+            )),
+            Kind::Cmake(_) if self.ships.is_some() => {
+                Err(Error::Input("--ships is for Cargo".into()))
+            }
+            Kind::Cmake(root) => cmake::init::add_harness(&root, package, origin),
         }
-        javascript::init::add_harness(&root, |top| self.origin(top))
     }
 
     /// Where the repository at `top` takes driftless from.

@@ -3,6 +3,7 @@
 mod bisect;
 mod bless;
 mod check;
+mod cmake_dir;
 mod compare;
 mod coverage;
 mod desync;
@@ -91,6 +92,8 @@ enum Command {
     Compare(compare::Args),
     /// Show what can run here, and install the rest
     Platforms(platforms::Args),
+    /// Print the folder in which CMake finds the package, for an IDE or plain cmake
+    CmakeDir(cmake_dir::Args),
     #[command(hide = true)]
     Test(test::Args),
     #[command(hide = true)]
@@ -180,6 +183,7 @@ impl Cli {
         };
         match &self.command {
             Command::Init(args) => args.run(&here),
+            Command::CmakeDir(args) => args.run(progress),
             Command::Check(args) => args.run(&invocation()?),
             Command::Bless(args) => args.run(&invocation()?),
             Command::Fuzz(args) => args.run(&invocation()?),
@@ -215,6 +219,7 @@ impl Command {
             Self::Replay(args) => args.task(),
             Self::Platforms(args) => args.task(),
             Self::Init(_)
+            | Self::CmakeDir(_)
             | Self::Bisect(_)
             | Self::Coverage(_)
             | Self::Migrate(_)

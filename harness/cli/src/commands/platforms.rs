@@ -6,9 +6,9 @@ use driftless_core::program::PROGRAM;
 use driftless_core::verdict::Task;
 use driftless_core::verdict::results::{PlatformEntry, Results, Status};
 use driftless_languages::cargo::init::{self, Draft};
-use driftless_languages::javascript;
 use driftless_languages::platform::{self, Platform};
 use driftless_languages::project::{self, Ready, Toolchains};
+use driftless_languages::{cmake, javascript};
 
 use super::Invocation;
 use crate::setup;
@@ -46,7 +46,10 @@ enum Action {
 fn known_names() -> String {
     let names = |known: &[(&str, _)]| Vec::from_iter(known.iter().map(|it| it.0)).join(", ");
     let (rust, javascript) = (names(platform::known()), names(javascript::KNOWN));
-    format!("For Rust, any of {rust}. For JavaScript, any of {javascript}")
+    format!(
+        "For Rust, any of {rust}. For JavaScript, any of {javascript}. For C and C++, any of {}",
+        names(cmake::KNOWN)
+    )
 }
 
 impl Args {

@@ -9,10 +9,11 @@ use crate::support::{Project, Ran, as_user, git, repository};
 tests![an_installed_cli_adopts_a_new_crate_and_a_workspace];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 7] = [
+const LIBRARIES: [&str; 8] = [
     "driftless",
     "driftless-guest",
     "driftless-js",
+    "driftless-cpp",
     "driftless-shim",
     "driftless-core",
     "driftless-explain",

@@ -12,6 +12,7 @@ mod bundles;
 mod causes;
 mod check;
 mod compatibility;
+mod cpp;
 mod docs;
 mod engines;
 mod files;
@@ -48,6 +49,7 @@ fn main() {
         workflow::tests(),
         web::tests(),
         javascript::tests(),
+        cpp::tests(),
         reach::tests(),
         inputs::tests(),
         players::tests(),

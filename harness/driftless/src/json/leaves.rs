@@ -3,13 +3,13 @@
 use super::Json;
 
 /// The library must not bring a generator crate into the engine's build.
-pub(super) struct Dice {
+pub struct Dice {
     seed: u64,
     count: u64,
 }
 
 impl Dice {
-    pub(super) fn new(seed: u64) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self { seed, count: 0 }
     }
 
@@ -18,21 +18,21 @@ impl Dice {
         xxhash_rust::xxh3::xxh3_64_with_seed(&self.count.to_le_bytes(), self.seed)
     }
 
-    pub(super) fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         (self.next() % bound.max(1) as u64) as usize
     }
 
-    pub(super) fn one_in(&mut self, chances: usize) -> bool {
+    pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
 
-    pub(super) fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
         items.get(self.below(items.len()))
     }
 }
 
 /// A value for what serde's visitors of the primitive types say that they expect.
-pub(super) fn of_kind(expected: &str, dice: &mut Dice) -> Option<Json> {
+pub fn of_kind(expected: &str, dice: &mut Dice) -> Option<Json> {
     const FLOATS: [&str; 10] = [
         "0.0", "1.0", "-1.0", "0.5", "0.1", "2.5", "-0.0", "100.0", "1e-6", "1e9",
     ];

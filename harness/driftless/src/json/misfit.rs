@@ -50,6 +50,14 @@ impl Misfit {
         }))
     }
 
+    pub fn at(path: Vec<Step>, message: String) -> Self {
+        Self::new(path, message, None)
+    }
+
+    pub fn path(&self) -> &[Step] {
+        &self.0.path
+    }
+
     pub(crate) fn under_key(mut self, key: &str) -> Self {
         self.0.path.insert(0, Step::Key(key.to_owned()));
         self

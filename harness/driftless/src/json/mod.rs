@@ -15,6 +15,8 @@ mod text;
 pub use exact::exactly;
 #[cfg(feature = "adapter")]
 pub(crate) use invent::{invent, Invented};
+#[cfg(feature = "internals")]
+pub use leaves::{of_kind, Dice};
 pub use misfit::Misfit;
 pub use strict::parse;
 

@@ -9,10 +9,10 @@ use driftless::json::Json;
 use driftless::state::State;
 use driftless::{Error, Result};
 
-pub(crate) use read::state;
+pub use read::state;
 
 const TAG: u32 = 0xfff9_0000;
-const NULL: u32 = 0;
+pub const NULL: u32 = 0;
 const UNDEFINED: u32 = 1;
 const BOOL: u32 = 2;
 const SIGNED: u32 = 3;
@@ -25,23 +25,26 @@ const BYTES: u32 = 9;
 const LIST: u32 = 10;
 const SET: u32 = 11;
 const MAP: u32 = 12;
-const RECORD: u32 = 13;
+pub const RECORD: u32 = 13;
 const VARIANT: u32 = 15;
 const GRAPH: u32 = 16;
 const LINK: u32 = 17;
+const NONE: u32 = 24;
+const UNORDERED_LIST: u32 = 25;
+const UNORDERED_MAP: u32 = 26;
 const PACKED: u32 = 32;
 
 pub(crate) const UNDEFINED_TAPE: [u8; 8] = tag(UNDEFINED, 0);
 
-const fn tag(kind: u32, n: usize) -> [u8; 8] {
+pub const fn tag(kind: u32, n: usize) -> [u8; 8] {
     (((TAG + kind) as u64) << 32 | n as u32 as u64).to_le_bytes()
 }
 
-pub(crate) fn digest(tape: &[u8]) -> u64 {
+pub fn digest(tape: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(tape)
 }
 
-pub(crate) fn write(value: &Json) -> Vec<u8> {
+pub fn write(value: &Json) -> Vec<u8> {
     let mut tape = Vec::new();
     put(value, &mut tape);
     tape
@@ -94,7 +97,7 @@ fn put_text(text: &str, tape: &mut Vec<u8>) {
 }
 
 /// Reads a message of the engine's.
-pub(crate) fn json(tape: &[u8]) -> Result<Json> {
+pub fn json(tape: &[u8]) -> Result<Json> {
     to_json(state(tape)?)
 }
 

@@ -5,11 +5,11 @@ use driftless::{Error, Result};
 
 use super::graph::{self, link};
 use super::{
-    BOOL, BYTES, DOUBLE, FLOAT, GRAPH, LINK, LIST, MAP, NULL, PACKED, RECORD, SET, SIGNED, TAG,
-    UNDEFINED, UNSIGNED, UTF16, UTF8, VARIANT,
+    BOOL, BYTES, DOUBLE, FLOAT, GRAPH, LINK, LIST, MAP, NONE, NULL, PACKED, RECORD, SET, SIGNED,
+    TAG, UNDEFINED, UNORDERED_LIST, UNORDERED_MAP, UNSIGNED, UTF16, UTF8, VARIANT,
 };
 
-pub(crate) fn state(tape: &[u8]) -> Result<State> {
+pub fn state(tape: &[u8]) -> Result<State> {
     let mut reader = Reader(tape);
     let state = reader.value(0)?;
     match reader.0 {
@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
             0x1_0000.. => State::F64(first),
             NULL => word("null"),
             UNDEFINED => word("undefined"),
+            NONE => State::None,
             BOOL => State::Bool(n != 0),
             SIGNED => State::Signed(Width::W64, (self.word()? as i64).into()),
             UNSIGNED => State::Unsigned(Width::W64, self.word()?.into()),
@@ -82,6 +83,11 @@ impl<'a> Reader<'a> {
                 Order::Counts,
                 self.each(n, |it| Ok((inner(it)?, inner(it)?)))?,
             ),
+            UNORDERED_LIST => State::Seq(Order::Ignored, sorted(self.each(n, inner)?)),
+            UNORDERED_MAP => {
+                let entries = self.each(n, |it| Ok((inner(it)?, inner(it)?)))?;
+                State::Map(Order::Ignored, sorted(entries))
+            }
             RECORD => State::Struct(self.each(n, |it| Ok((it.name(depth + 1)?, inner(it)?)))?),
             VARIANT => {
                 let name = self.name(depth + 1)?;
@@ -119,6 +125,11 @@ impl<'a> Reader<'a> {
         };
         Ok(State::Seq(Order::Counts, items.map(item).collect()))
     }
+}
+
+fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort_unstable();
+    items
 }
 
 fn little_endian(bytes: &[u8]) -> u64 {

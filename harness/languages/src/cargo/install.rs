@@ -9,58 +9,87 @@ use driftless_core::os::{files, lock, process};
 
 use crate::cargo::build::launcher::wine_env;
 use crate::cargo::build::node::{self, Bindgen, OLDEST_NODE};
-use crate::cargo::build::recipe::{Need, Std, survey};
+use crate::cargo::build::recipe::{Need, Recipe, Std, survey, with_std};
 use crate::cargo::toolchain::{self, COMPLETE, Toolchain, tool};
 use crate::cargo::workspace::CargoWorkspace;
 use crate::platform::{self, Platform};
 
-/// Installs all that it can, and then reports what it could not. Platforms that run elsewhere are
-/// passed over.
 pub fn install(
     workspace: &CargoWorkspace,
     platforms: &[Platform],
     progress: &dyn Fn(&str),
 ) -> Result<()> {
-    let _turn = lock::exclusive(&files::cache_dir()?.join("install.lock"))?;
-    let mut failures = Vec::new();
-    let mut tried = BTreeSet::new();
-    // A step may reveal another or make one needless, so the plan is made again after each.
-    loop {
-        let (steps, lacking) = plan(workspace, platforms)?;
-        let Some(step) = steps
-            .into_iter()
-            .find(|step| tried.insert(step.to_string()))
-        else {
-            if lacking.is_empty() {
-                return Ok(());
+    let installer = Installer {
+        rust: &workspace.toolchain,
+        known: platform::known(),
+        survey: &|platform, needs| survey(workspace, platform, needs),
+    };
+    installer.install(platforms, progress)
+}
+
+/// For one language's platforms.
+pub(crate) struct Installer<'a> {
+    pub(crate) rust: &'a Toolchain,
+    pub(crate) known: &'static [(&'static str, &'static str)],
+    pub(crate) survey: Survey<'a>,
+}
+
+/// As [`survey`].
+type Survey<'a> = &'a dyn Fn(&Platform, &mut Vec<Need>) -> Result<Option<Recipe>>;
+
+impl Installer<'_> {
+    /// Installs all that it can, and then reports what it could not. Platforms that run elsewhere are
+    /// passed over.
+    pub(crate) fn install(&self, platforms: &[Platform], progress: &dyn Fn(&str)) -> Result<()> {
+        let _turn = lock::exclusive(&files::cache_dir()?.join("install.lock"))?;
+        let mut failures = Vec::new();
+        let mut tried = BTreeSet::new();
+        // A step may reveal another or make one needless, so the plan is made again after each.
+        loop {
+            let (steps, lacking) = plan(self, platforms)?;
+            let Some(step) = steps
+                .into_iter()
+                .find(|step| tried.insert(step.to_string()))
+            else {
+                if lacking.is_empty() {
+                    return Ok(());
+                }
+                return Err(Error::Unable([lacking, failures].concat().join("\n")));
+            };
+            progress(&format!("installing {step}"));
+            match step.take(self.rust) {
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                outcome => failures.extend(outcome.err().map(|error| error.to_string())),
             }
-            return Err(Error::Unable([lacking, failures].concat().join("\n")));
-        };
-        progress(&format!("installing {step}"));
-        match step.take(&workspace.toolchain) {
-            Err(Error::Interrupted) => return Err(Error::Interrupted),
-            outcome => failures.extend(outcome.err().map(|error| error.to_string())),
         }
     }
 }
 
-/// The toolchain of a folder, or a copy of it, with std for `target`. That is installed if need be.
-pub(crate) fn toolchain_for(target: &str, folder: &Path, say: &dyn Fn(&str)) -> Result<Toolchain> {
+/// The toolchain of a folder, or a copy of it, with std for `target` or else its source. That is
+/// installed if need be.
+pub(crate) fn toolchain_for(
+    target: &str,
+    folder: &Path,
+    say: &dyn Fn(&str),
+) -> Result<(Toolchain, Std)> {
     let (own, _) = Toolchain::for_folder(folder, None)?;
-    let equipped = || {
-        let both = [
-            Some(own.clone()),
-            Toolchain::from_conda(&own.release.to_string())?,
-        ];
-        Ok::<_, Error>(both.into_iter().flatten().find(|it| it.has_std(target)))
-    };
-    let step = Step::Std(own.clone(), target.to_owned());
-    if equipped()?.is_none() {
-        let _turn = lock::exclusive(&files::cache_dir()?.join("install.lock"))?;
-        say(&format!("installing {step}"));
-        step.take(&own)?;
+    let equipped = || with_std(&own, target, &mut Vec::new());
+    if let Some(found @ (_, Std::Prebuilt)) = equipped()? {
+        return Ok(found);
     }
-    equipped()?.ok_or_else(|| Error::Unable(format!("there is no {step}")))
+    let _turn = lock::exclusive(&files::cache_dir()?.join("install.lock"))?;
+    let take = |step: Step| {
+        say(&format!("installing {step}"));
+        step.take(&own)
+    };
+    or_else(
+        take(Step::Std(own.clone(), target.to_owned())),
+        || match equipped()? {
+            Some(_) => Ok(()),
+            None => take(Step::StdSource(own.clone())),
+        },
+    )?;
+    equipped()?.ok_or_else(|| Error::Unable(format!("there is no std for {target}")))
 }
 
 enum Step {
@@ -74,15 +103,16 @@ enum Step {
 }
 
 /// What could be done next, best first, and a line for each platform that cannot run yet.
-fn plan(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<(Vec<Step>, Vec<String>)> {
+fn plan(installer: &Installer<'_>, platforms: &[Platform]) -> Result<(Vec<Step>, Vec<String>)> {
     let (mut steps, mut lacking) = (Vec::new(), Vec::new());
     let mut packages = BTreeSet::new();
     for platform in platforms {
         let mut needs = Vec::new();
-        let recipe = survey(workspace, platform, &mut needs)?;
+        let recipe = (installer.survey)(platform, &mut needs)?;
         let mut lacks =
             |what: String| lacking.push(format!("{} still lacks {what}", platform.name));
-        let libraries = own_packages(platform).filter(|it| recipe.is_some() && lacks_package(it));
+        let libraries = own_packages(platform, installer.known)
+            .filter(|it| recipe.is_some() && lacks_package(it));
         let libraries = Vec::from_iter(libraries.cloned());
         if !libraries.is_empty() {
             lacks(libraries.join(", "));
@@ -104,6 +134,7 @@ fn plan(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<(Vec<Step>
                 Need::Node => steps.push(Step::Node),
                 Need::Bindgen(bindgen) => steps.push(Step::Bindgen(bindgen)),
                 Need::Program { .. } => packages.extend(platform.apt.iter().cloned()),
+                Need::Packaged { package, .. } => packages.extend([package.into()]),
                 Need::WasiLibc => packages.extend(["wasi-libc".into()]),
                 Need::WinePrefix { wine, prefix } if wine.is_file() => {
                     steps.push(Step::WinePrefix { wine, prefix });
@@ -118,8 +149,11 @@ fn plan(workspace: &CargoWorkspace, platforms: &[Platform]) -> Result<(Vec<Step>
 
 /// The apt packages that the user has added, such as a sound library. Those of a known platform
 /// hold only its linker and its runner, which may have been installed in another way.
-fn own_packages(platform: &Platform) -> impl Iterator<Item = &String> {
-    let known = platform::template(platform::known(), &platform.name)
+fn own_packages<'a>(
+    platform: &'a Platform,
+    known: &[(&str, &'static str)],
+) -> impl Iterator<Item = &'a String> + use<'a> {
+    let known = platform::template(known, &platform.name)
         .and_then(|it| Platform::parse(&platform.name, it));
     let tools = known.map(|it| it.apt).unwrap_or_default();
     platform.apt.iter().filter(move |it| !tools.contains(it))

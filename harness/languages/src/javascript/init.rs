@@ -25,7 +25,7 @@ pub fn add_harness(
     let golden = init::free_golden(root)?;
     let top = Repository::around(root)?.map_or(root.to_owned(), |it| it.top().to_owned());
     let origin = origin(&top)?;
-    let name = simulation_name(&Package::in_folder(root)?.name.unwrap_or_default());
+    let name = init::simulation_name(&Package::in_folder(root)?.name.unwrap_or_default());
     let mut draft = Draft::default();
     draft.add(golden.join("main.ts"), ADAPTER.replace("@NAME@", &name));
     draft.add(
@@ -41,25 +41,4 @@ pub fn add_harness(
          {PROGRAM} check\n{PROGRAM} bless\nthen commit everything, with your lock file"
     );
     Ok(Results::from(draft.apply(root, || Ok(()))?).and(Results::note(next)))
-}
-
-/// A package's name without its scope, in the letters that a simulation's name may have.
-fn simulation_name(package: &str) -> String {
-    let bare = package.rsplit('/').next().unwrap_or_default();
-    let words = bare.split(|it: char| !it.is_alphanumeric() && it != '_');
-    match Vec::from_iter(words.filter(|it| !it.is_empty())).join("-") {
-        name if name.is_empty() => "game".to_owned(),
-        name => name,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_package_gives_a_name_that_a_simulation_may_have() {
-        let names = ["@studio/idle.js", "a---b", "\"", ""].map(simulation_name);
-        assert_eq!(names, ["idle-js", "a-b", "game", "game"]);
-    }
 }

@@ -11,7 +11,7 @@ use driftless_core::os::process;
 use serde::Serialize;
 
 use super::tools;
-use crate::platform::Platform;
+use crate::platform::{Keys, Platform};
 
 macro_rules! templates {
     ($($name:literal),*) => {
@@ -57,17 +57,7 @@ impl Runtime {
     pub(super) fn of(platform: &Platform) -> Result<Self> {
         let bad =
             |cause: String| Error::Input(format!("platforms/{}.toml: {cause}", platform.name));
-        let for_rust = [
-            ("target", platform.target.is_some()),
-            ("toolchain", platform.toolchain.is_some()),
-            ("profile", platform.profile.is_some()),
-            ("linker", platform.linker.is_some()),
-            ("rustflags", !platform.rustflags.is_empty()),
-            ("features", !platform.features.is_empty()),
-        ];
-        if let Some((key, _)) = for_rust.iter().find(|it| it.1) {
-            return Err(bad(format!("`{key}` is for Rust; name a `runtime`")));
-        }
+        platform.require_only(Keys::JavaScript)?;
         let name = platform.runtime.as_deref().unwrap_or("node");
         let major = name.strip_prefix("node-").and_then(|it| it.parse().ok());
         match name {

@@ -29,6 +29,7 @@ pub(super) fn esbuild(node: &Path, say: Say<'_>) -> Result<PathBuf> {
 /// The guest as WebAssembly. The npm package brings it along, for machines without Rust.
 pub(super) fn guest(say: Say<'_>) -> Result<PathBuf> {
     let guest = Guest {
+        package: "guest",
         target: "wasm32-unknown-unknown",
         crate_type: "cdylib",
         features: &[],

@@ -23,6 +23,18 @@ pub struct Platform {
     /// What a JavaScript game runs in.
     #[serde(deserialize_with = "word")]
     pub runtime: Option<String>,
+    /// The compilers of C and of C++.
+    #[serde(deserialize_with = "program")]
+    pub cc: Option<String>,
+    #[serde(deserialize_with = "program")]
+    pub cxx: Option<String>,
+    /// For both of those, and for C++ alone.
+    pub flags: Vec<String>,
+    pub cxxflags: Vec<String>,
+    #[serde(deserialize_with = "program")]
+    pub preset: Option<String>,
+    /// Further arguments for configuring.
+    pub cmake: Vec<String>,
     pub runner: Vec<String>,
     pub rustflags: Vec<String>,
     pub features: Vec<String>,
@@ -36,7 +48,53 @@ pub struct Platform {
     pub apt: Vec<String>,
 }
 
+/// The keys that one language has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keys {
+    Cargo,
+    JavaScript,
+    Cmake,
+}
+
 impl Platform {
+    /// Another language's key would change nothing, and the platform would pass for what it is not.
+    pub fn require_only(&self, own: Keys) -> Result<()> {
+        use Keys::{Cargo, Cmake, JavaScript};
+        let keys: [(_, _, &[Keys]); 13] = [
+            ("target", self.target.is_some(), &[Cargo, Cmake]),
+            ("profile", self.profile.is_some(), &[Cargo, Cmake]),
+            ("toolchain", self.toolchain.is_some(), &[Cargo]),
+            ("linker", self.linker.is_some(), &[Cargo]),
+            ("rustflags", !self.rustflags.is_empty(), &[Cargo]),
+            ("features", !self.features.is_empty(), &[Cargo]),
+            ("runtime", self.runtime.is_some(), &[JavaScript]),
+            ("cc", self.cc.is_some(), &[Cmake]),
+            ("cxx", self.cxx.is_some(), &[Cmake]),
+            ("flags", !self.flags.is_empty(), &[Cmake]),
+            ("cxxflags", !self.cxxflags.is_empty(), &[Cmake]),
+            ("preset", self.preset.is_some(), &[Cmake]),
+            ("cmake", !self.cmake.is_empty(), &[Cmake]),
+        ];
+        let Some((key, _, owners)) = keys.iter().find(|it| it.1 && !it.2.contains(&own)) else {
+            return Ok(());
+        };
+        let language = match owners[0] {
+            Cargo => "Rust",
+            JavaScript => "JavaScript",
+            Cmake => "C and C++",
+        };
+        let instead = match (own, owners[0]) {
+            (Cargo, JavaScript) => "a Rust engine gets to a browser as `web`",
+            (Cargo, _) => "use `rustflags`, `toolchain` or `linker`",
+            (JavaScript, _) => "name a `runtime`",
+            (Cmake, _) => "use `cc`, `cxx`, `flags`, `cxxflags`, `preset` or `cmake`",
+        };
+        Err(Error::Input(format!(
+            "platforms/{}.toml: `{key}` is for {language}; {instead}",
+            self.name
+        )))
+    }
+
     /// Reads `text` as the file `platforms/NAME.toml`.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         Self::parse_file(&format!("{name}.toml"), text)

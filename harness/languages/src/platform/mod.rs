@@ -5,5 +5,5 @@ mod folder;
 mod known;
 
 pub(crate) use file::bad_toml;
-pub use file::{Platform, is_safe_name};
+pub use file::{Keys, Platform, is_safe_name};
 pub use known::{known, template};

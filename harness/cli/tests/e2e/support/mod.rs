@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use driftless_languages::cargo::CargoWorkspace;
 use driftless_languages::cargo::build::recipe::availability;
-use driftless_languages::javascript;
 use driftless_languages::platform::{Platform, known};
 use driftless_languages::project::{find, toolchains};
+use driftless_languages::{cmake, javascript};
 use libtest_mimic::{Arguments, Trial};
 
 pub(crate) use project::{Project, as_user, copy, driftless, git};
@@ -20,7 +20,7 @@ pub(crate) use running::Running;
 
 pub(crate) struct Test {
     pub(crate) name: String,
-    /// Known platforms, variables, or else programs on the PATH.
+    /// Known platforms, with `c++:` before those of CMake, variables, or else programs on the PATH.
     pub(crate) needs: &'static [&'static str],
     pub(crate) body: Box<dyn FnOnce() + Send>,
 }
@@ -54,14 +54,19 @@ pub(crate) fn template(name: &str) -> Option<&'static str> {
 fn is_at_hand(need: &str) -> bool {
     static WORKSPACE: std::sync::OnceLock<CargoWorkspace> = std::sync::OnceLock::new();
     let Some(text) = template(need) else {
-        if let Some((_, text)) = javascript::KNOWN.iter().find(|it| it.0 == need) {
-            let example = find(&repository().join("harness/examples/idle")).unwrap();
-            let platforms = [Platform::parse(need, text).unwrap()];
-            return toolchains(&example)
-                .unwrap()
-                .availability(&platforms)
-                .unwrap()[0]
-                .is_ok();
+        let others = [
+            ("", "idle", javascript::KNOWN),
+            ("c++:", "siege", cmake::KNOWN),
+        ];
+        for (prefix, example, known) in others {
+            if let Some((name, text)) = known
+                .iter()
+                .find(|it| need.strip_prefix(prefix) == Some(it.0))
+            {
+                let example = find(&repository().join("harness/examples").join(example)).unwrap();
+                let (tools, platform) = (toolchains(&example), Platform::parse(name, text));
+                return tools.unwrap().availability(&[platform.unwrap()]).unwrap()[0].is_ok();
+            }
         }
         return which::which(need).is_ok() || std::env::var_os(need).is_some();
     };

@@ -92,7 +92,7 @@ pub fn of_binary(root: &Path, binary: &Path, host: Platform) -> Engine {
 }
 
 /// Sets these variables, and removes those that cargo and rustup have added to our own.
-fn without_cargos(
+pub(crate) fn without_cargos(
     variables: impl IntoIterator<Item = (OsString, OsString)>,
 ) -> Vec<(OsString, Option<OsString>)> {
     let mut command = tool("");

@@ -14,8 +14,8 @@ pub mod recipe;
 mod rustflags;
 mod settings;
 mod shared;
-mod shim;
-mod store;
+pub(crate) mod shim;
+pub(crate) mod store;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -31,6 +31,7 @@ use crate::cargo::lockfile;
 use crate::cargo::workspace::{CargoWorkspace, SourceState};
 use cargo::Reuse;
 pub use engine::of_binary;
+pub(crate) use engine::without_cargos;
 pub use features::check_features;
 use inputs::Inputs;
 pub(super) use instrument::LINK_EXTENSION;

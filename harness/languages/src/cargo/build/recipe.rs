@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use driftless_core::error::{Error, Result};
+use driftless_core::error::Result;
 use driftless_core::language::NoEngine;
 use driftless_core::model::target::{System, Triple};
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use super::launcher::Launcher;
 use super::node::{Bindgen, OLDEST_NODE};
 use crate::cargo::toolchain::Toolchain;
 use crate::cargo::workspace::CargoWorkspace;
-use crate::platform::Platform;
+use crate::platform::{Keys, Platform};
 
 /// A platform, and the installed tools that build and start it.
 #[derive(Clone, Debug)]
@@ -49,6 +49,11 @@ pub enum Need {
     Program {
         name: String,
     },
+    /// A program that every platform of its language needs, and Debian's package for it.
+    Packaged {
+        name: &'static str,
+        package: &'static str,
+    },
     Node,
     Bindgen(Bindgen),
     WasiLibc,
@@ -70,6 +75,7 @@ impl fmt::Display for Need {
             Self::Toolchain { channel } => write!(f, "Rust {channel}"),
             Self::Std { target, .. } => write!(f, "the standard library for {target}"),
             Self::Program { name } => f.write_str(name),
+            Self::Packaged { name, .. } => f.write_str(name),
             Self::Node => write!(f, "Node {OLDEST_NODE} or later"),
             Self::Bindgen(bindgen) => write!(f, "wasm-bindgen {}", bindgen.version),
             Self::WasiLibc => f.write_str("a prebuilt standard library or wasi-libc"),
@@ -100,13 +106,7 @@ pub fn survey(
     platform: &Platform,
     needs: &mut Vec<Need>,
 ) -> Result<Option<Recipe>> {
-    if platform.runtime.is_some() {
-        let cause = "`runtime` is for JavaScript; a Rust engine gets to a browser as `web`";
-        return Err(Error::Input(format!(
-            "platforms/{}.toml: {cause}",
-            platform.name
-        )));
-    }
+    platform.require_only(Keys::Cargo)?;
     let host = &workspace.toolchain.host;
     let Some(launcher) = Launcher::choose(platform, Triple(host), &workspace.root, needs)? else {
         return Ok(None);
@@ -155,7 +155,7 @@ pub fn survey(
 }
 
 /// `toolchain`, or conda's copy of the same compiler, whichever is better equipped for `target`.
-fn with_std(
+pub(crate) fn with_std(
     toolchain: &Toolchain,
     target: &str,
     needs: &mut Vec<Need>,

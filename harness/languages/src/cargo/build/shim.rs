@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use driftless::protocol::SHIM_INTERFACE;
 use driftless_core::error::{Error, Result};
@@ -11,16 +12,19 @@ use driftless_core::language::Preload;
 use driftless_core::os::{files, lock, process};
 use driftless_shim::{FLAGS, INTERFACE, SOURCES};
 
-use super::recipe::Std;
+use super::recipe::{Recipe, Std};
 use super::settings::Compiler;
-use crate::cargo::toolchain::tool;
+use crate::cargo::toolchain::{Toolchain, tool};
 use crate::cargo::workspace::CargoWorkspace;
 
 const FILE: &str = "libdriftless_shim.so";
 
 #[derive(Debug)]
-pub(super) struct Shim {
-    compiler: Compiler,
+pub(crate) struct Shim {
+    toolchain: Toolchain,
+    target: String,
+    /// With the time at which it was last changed.
+    linker: Option<(PathBuf, Option<SystemTime>)>,
     /// Where it is kept if the user has no cache folder to write in.
     fallback: PathBuf,
 }
@@ -28,23 +32,37 @@ pub(super) struct Shim {
 impl Shim {
     /// None unless the engine is linked dynamically with glibc, and has a prebuilt standard library.
     pub(super) fn of(workspace: &CargoWorkspace, compiler: &Compiler) -> Option<Self> {
-        let is_able = compiler.target.contains("-linux-gnu")
-            && compiler.std == Std::Prebuilt
-            && !compiler.cfg("target_feature").any(|it| it == "crt-static");
-        is_able.then(|| Self {
-            compiler: compiler.clone(),
+        let is_static = compiler.cfg("target_feature").any(|it| it == "crt-static");
+        (is_able(&compiler.target, &compiler.std) && !is_static).then(|| Self {
+            toolchain: compiler.toolchain.clone(),
+            target: compiler.target.clone(),
+            linker: compiler.linker.clone(),
             fallback: workspace.target_dir.join("driftless"),
         })
     }
 
+    /// For an engine that cargo does not build.
+    pub(crate) fn for_recipe(recipe: &Recipe, target_dir: &Path) -> Option<Self> {
+        let linker = recipe.linker.clone().or(which::which("cc").ok());
+        let modified = linker
+            .as_ref()
+            .and_then(|it| it.metadata().ok()?.modified().ok());
+        is_able(&recipe.target, &recipe.std).then(|| Self {
+            toolchain: recipe.toolchain.clone(),
+            target: recipe.target.clone(),
+            linker: linker.map(|it| (it, modified)),
+            fallback: target_dir.join("driftless"),
+        })
+    }
+
     /// Compiles it, unless that has been done.
-    pub(super) fn path(&self) -> Result<PathBuf> {
-        let Compiler {
+    pub(crate) fn path(&self) -> Result<PathBuf> {
+        let Self {
             toolchain,
             target,
             linker,
             ..
-        } = &self.compiler;
+        } = self;
         let identity = (&toolchain.version, linker, SOURCES, SHIM_INTERFACE, FLAGS);
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(identity);
         let name = format!("shim/{target}-{hash:016x}");
@@ -65,10 +83,10 @@ impl Shim {
         for (name, text) in SOURCES.iter().chain([&(INTERFACE, SHIM_INTERFACE)]) {
             files::write(&folder.join(name), text)?;
         }
-        let mut rustc = tool(&self.compiler.toolchain.rustc);
+        let mut rustc = tool(&self.toolchain.rustc);
         rustc.current_dir(folder).arg(SOURCES[0].0).args(FLAGS);
-        rustc.args(["-o", FILE, "--target", &self.compiler.target]);
-        if let Some((linker, _)) = &self.compiler.linker {
+        rustc.args(["-o", FILE, "--target", &self.target]);
+        if let Some((linker, _)) = &self.linker {
             rustc.arg(joined([OsStr::new("-Clinker"), linker.as_os_str()], "="));
         }
         process::text(rustc)?;
@@ -76,6 +94,10 @@ impl Shim {
             .and_then(|()| std::fs::remove_dir_all(folder))
             .map_err(|error| Error::io("write", path, error))
     }
+}
+
+fn is_able(target: &str, std: &Std) -> bool {
+    target.contains("-linux-gnu") && *std == Std::Prebuilt
 }
 
 impl Preload for Shim {

@@ -14,7 +14,7 @@ use driftless_core::os::lock::{self, NAME as LOCK};
 const KEEP_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 /// One build folder, locked against other builds until this is dropped.
-pub(super) struct Store {
+pub(crate) struct Store {
     folder: PathBuf,
     /// The lock file. Its timestamp is the end of the last build.
     turn: File,
@@ -22,14 +22,14 @@ pub(super) struct Store {
 
 /// A binary that no later build replaces or removes while this is alive.
 #[derive(Clone, Debug)]
-pub(super) struct KeptBinary {
-    pub(super) path: PathBuf,
-    pub(super) in_use: Arc<File>,
+pub(crate) struct KeptBinary {
+    pub(crate) path: PathBuf,
+    pub(crate) in_use: Arc<File>,
 }
 
 impl Store {
     /// Waits for the folder of `identity`, and removes others that have long been out of use.
-    pub(super) fn open(target_dir: &Path, identity: impl Hash) -> Result<Self> {
+    pub(crate) fn open(target_dir: &Path, identity: impl Hash) -> Result<Self> {
         let store = Self::at(Self::folder_of(target_dir, identity))?;
         sweep(store.folder.parent().unwrap_or(target_dir), |lock| {
             let used = lock.metadata().and_then(|file| file.modified());
@@ -52,7 +52,7 @@ impl Store {
             .join(key(identity))
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -67,7 +67,7 @@ impl Store {
         }
     }
 
-    pub(super) fn digests_file(&self) -> PathBuf {
+    pub(crate) fn digests_file(&self) -> PathBuf {
         self.folder.join("sources.json")
     }
 
@@ -78,7 +78,7 @@ impl Store {
 
     /// Links a binary under a name of its own, and removes the earlier ones of its `kind` that
     /// nobody runs any more.
-    pub(super) fn keep(
+    pub(crate) fn keep(
         &self,
         kind: impl Hash,
         binary: &Path,

@@ -3,6 +3,7 @@
 mod draft;
 mod guess;
 mod manifest;
+mod name;
 mod origin;
 mod project;
 pub(crate) mod workflow;
@@ -19,6 +20,7 @@ use crate::cargo::lockfile;
 use crate::cargo::workspace::CargoWorkspace;
 use crate::platform::{self, Platform};
 pub use draft::Draft;
+pub(crate) use name::simulation_name;
 pub use origin::LibraryOrigin;
 pub use project::Project;
 

@@ -21,7 +21,13 @@ pub(crate) fn path(top: &Path, root: &Path) -> PathBuf {
 }
 
 pub(super) fn text(project: &Project, origin: &LibraryOrigin) -> String {
-    fill(TEMPLATE, &project.top, &project.root, origin)
+    of_matrix(&project.top, &project.root, "target", origin)
+}
+
+/// The one with a job for each platform. Builds go to the folder `target`.
+pub(crate) fn of_matrix(top: &Path, root: &Path, target: &str, origin: &LibraryOrigin) -> String {
+    let target = route(top, &root.join(target));
+    fill(&TEMPLATE.replace("@TARGET@", &target), top, root, origin)
 }
 
 /// For the workspace at `root`, in the repository at `top`.
@@ -30,7 +36,6 @@ pub(crate) fn fill(template: &str, top: &Path, root: &Path, origin: &LibraryOrig
     let install = shlex::try_join(words.iter().map(String::as_str));
     // YAML reads a JSON string as it is.
     let folder = serde_json::Value::from(route(top, root));
-    let target = route(top, &root.join("target"));
     let deciding = [route(top, &path(top, root))]
         .into_iter()
         .chain(origin.deciding_files(top));
@@ -40,7 +45,6 @@ pub(crate) fn fill(template: &str, top: &Path, root: &Path, origin: &LibraryOrig
         .replace("@DECIDING@", &deciding)
         .replace("@NAME@", &name(top, root))
         .replace("@FOLDER@", &folder.to_string())
-        .replace("@TARGET@", &target)
         .replace("@SOURCE@", &install.expect("arguments hold no NUL"))
 }
 

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(golden CXX)
+find_package(driftless REQUIRED)
+add_subdirectory(.. game)
+driftless_add_adapter(golden main.cpp LINK siege)
