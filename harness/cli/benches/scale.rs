@@ -306,6 +306,24 @@ fn self_checks(workspace: &Workspace) {
     );
 }
 
+/// A fault at tick 5 that shows 100,000 ticks later. The baseline is given no `TZ`.
+fn origin(workspace: &Workspace) {
+    workspace.write("platforms/host.toml", HOST);
+    let cost = |ticks, flags, code| {
+        let setup = r#"{ "list": 1000, "fault": 5, "delay": 100000 }"#;
+        workspace.write("late.json", &scenario(1, setup, ticks, 0));
+        workspace.cost(&format!("check late.json{flags}"), code)
+    };
+    let idle = cost(1, " --mode repeated", 0).processor_seconds;
+    let plain = (cost(100_005, " --mode repeated", 0).processor_seconds - idle) / 2.0;
+    let [bare, whole] = [" --no-diagnosis", ""].map(|flags| cost(100_005, flags, 1));
+    println!(
+        "an origin 100,000 ticks back costs {:.1} plain runs of {plain:.2} s, and {:.0} MB",
+        (whole.processor_seconds - bare.processor_seconds) / plain,
+        whole.megabytes
+    );
+}
+
 fn main() {
     let wanted = std::env::args()
         .skip(1)
@@ -331,6 +349,9 @@ fn main() {
                 usual.seconds, large.seconds, usual.megabytes, large.megabytes
             );
         }
+    }
+    if "origin".contains(&wanted) {
+        origin(&workspace);
     }
     if "self-checks".contains(&wanted) {
         self_checks(&workspace);

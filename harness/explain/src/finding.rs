@@ -15,11 +15,14 @@ use driftless_core::run::bundle::MAX_DIGEST_TICKS;
 use driftless_core::run::environment::Setting;
 
 use super::clues::{self, Clue};
-use super::experiments::Experiments;
+use super::experiments::{Experiments, optional};
+use super::trail::Trail;
 use super::{judge, players};
 
 const MAX_FIELDS: usize = 12;
-const MAX_TRAIL: usize = 5;
+/// So many lines fit on a screen, where an aside takes a third of the room.
+const MAX_TRAIL: usize = 14;
+const MAX_MAIN_LINES: usize = 7;
 const MAX_SOURCE_CHARS: usize = 200;
 
 /// Diagnoses a fault, which may take more runs and a traced build.
@@ -30,7 +33,17 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
     let mut clues = Vec::new();
     match &fault.kind {
         Kind::Failure(failure) => {
-            describe_failure(&mut finding, failure, context);
+            let experiments = Experiments {
+                fault,
+                played,
+                context,
+            };
+            describe_failure(
+                &mut finding,
+                failure,
+                optional(experiments.panic_trail(failure))?,
+                context,
+            );
             finding
                 .baseline
                 .take_if(|_| played.record.ended.end.is_failure());
@@ -100,13 +113,23 @@ fn hide_contents(fields: &mut [Field], settings: &[Setting]) {
     }
 }
 
-fn describe_failure(finding: &mut Finding, failure: &Failure, context: Context<'_>) {
+fn describe_failure(
+    finding: &mut Finding,
+    failure: &Failure,
+    mut trail: Vec<TrailEntry>,
+    context: Context<'_>,
+) {
     finding.cause = failure.cause;
-    let panic = failure
-        .site
-        .clone()
-        .map(|site| TrailEntry::new(site, Role::Panic));
-    set_trail(finding, Vec::from_iter(panic), context);
+    if trail.is_empty() {
+        trail.extend(
+            failure
+                .site
+                .clone()
+                .map(|site| TrailEntry::new(site, Role::Panic)),
+        );
+    }
+    trail.iter_mut().for_each(|it| it.tick = Some(finding.tick));
+    set_trail(finding, trail, context);
     finding.evidence.push(failure.message.clone());
     if !failure.exact {
         let note =
@@ -152,17 +175,32 @@ fn diagnose(
             .flat_map(|it| it.trail.clone()),
     );
     let trail = experiments.trail(&evidence);
-    if trail.is_err() && evidence.races {
-        entries.extend(experiments.thread_start()?);
-    }
+    // Threads hand their results over unseen, so a trail may show nothing before the write.
+    let has_origin = |it: &Trail| it.entries.iter().any(|it| it.role != Role::Write);
+    let starts = match evidence.races && !trail.as_ref().is_ok_and(|it| it.seen.is_some()) {
+        true => experiments.thread_start()?,
+        false => Vec::new(),
+    };
+    let (first_starts, last_starts) = match trail.as_ref().is_ok_and(has_origin) {
+        true => (Vec::new(), starts),
+        false => (starts, Vec::new()),
+    };
+    entries.extend(first_starts);
     let stage = evidence
         .insight
         .stage
         .as_ref()
         .and_then(|it| experiments.definition(it));
+    let is_seen_whole = trail.as_ref().is_ok_and(|it| it.stops_at.is_none());
     match trail {
-        Ok(trail) => {
-            diagnosis = diagnosis.with_trail(&trail);
+        Ok(mut trail) => {
+            trail.forget_what_is_shown(&finding.fields);
+            diagnosis = diagnosis.with_trail(&trail, finding.tick);
+            for path in trail.hidden.into_iter().flat_map(|it| it.paths) {
+                if !finding.hidden.contains(&path) {
+                    finding.hidden.push(path);
+                }
+            }
             let is_suspect = |it: &TrailEntry| !evidence.insight.clears(&it.site);
             entries.extend(trail.entries.into_iter().filter(is_suspect));
         }
@@ -172,7 +210,7 @@ fn diagnose(
             .push(format!("there is no line, since {why}")),
         Err(why) => tracing::debug!(%why, "no trail"),
     }
-    entries.extend(stage);
+    entries.extend(last_starts.into_iter().chain(stage));
     if let Change::Together(parts) = &experiments.fault.sides[0].spec.change {
         let modes = Vec::from_iter(parts.iter().map(|it| it.mode.to_string()));
         diagnosis.evidence.push(format!(
@@ -181,33 +219,74 @@ fn diagnose(
         ));
     }
     set_trail(&mut finding, entries, experiments.context);
+    if diagnosis.causes.len() > 1
+        && is_seen_whole
+        && !experiments.may_use_floats(&evidence, &finding.trail)
+    {
+        diagnosis.rule_out_floats();
+    }
     finding.evidence.extend(diagnosis.evidence);
     (finding.cause, finding.candidates) = match diagnosis.causes[..] {
         [only] => (only, Vec::new()),
         _ => (Cause::Unknown, diagnosis.causes),
     };
-    finding.help = Some(diagnosis.help);
+    finding.help = Some(diagnosis.help).filter(|it| !it.is_empty());
+    finding.confirmed = diagnosis.is_confirmed;
     Ok(finding)
 }
 
-/// Keeps the first few entries, each with its source line. Only a write may repeat a line.
+/// Keeps the entries that fit, each with its source line.
 fn set_trail(finding: &mut Finding, entries: Vec<TrailEntry>, context: Context<'_>) {
     // The baseline may be an old revision, with a checkout of its own.
     let root = context
         .baseline
         .adapter()
         .map_or(&context.workspace.root, |it| &it.engine.root);
-    for mut entry in entries {
-        let is_told =
-            entry.role != Role::Write && finding.trail.iter().any(|it| it.is_on(&entry.site));
-        if !is_told && finding.trail.len() < MAX_TRAIL {
-            let text = std::fs::read_to_string(root.join(&entry.site.file)).unwrap_or_default();
-            let line = (1..).zip(text.lines()).find(|it| it.0 == entry.site.line);
-            entry.source = line.map(|it| it.1.trim().chars().take(MAX_SOURCE_CHARS).collect());
-            finding.trail.push(entry);
-        }
+    finding.trail = shortened(entries);
+    for entry in &mut finding.trail {
+        let text = std::fs::read_to_string(root.join(&entry.site.file)).unwrap_or_default();
+        let line = (1..).zip(text.lines()).find(|it| it.0 == entry.site.line);
+        entry.source = line.map(|it| it.1.trim().chars().take(MAX_SOURCE_CHARS).collect());
     }
     finding.site = finding.trail.first().map(|entry| entry.site.clone());
+}
+
+/// Only a write or a later tick may repeat a line. What is nearest to the origin is kept, and the last entry.
+fn shortened(entries: Vec<TrailEntry>) -> Vec<TrailEntry> {
+    let is_main = |it: &TrailEntry| !it.role.is_aside();
+    let mut kept = Vec::<TrailEntry>::new();
+    for entry in &entries {
+        let repeats = |it: &TrailEntry| {
+            let is_later = it.tick.is_some_and(|tick| entry.tick > Some(tick)) && is_main(entry);
+            it.is_on(&entry.site)
+                && !is_later
+                && (entry.role != Role::Write || it.role == entry.role)
+        };
+        let is_told_better = !is_main(entry)
+            && entries
+                .iter()
+                .any(|it| is_main(it) && it.is_on(&entry.site));
+        match kept.iter_mut().find(|it| repeats(it)) {
+            Some(told) => told.tick = told.tick.or(entry.tick),
+            None if is_told_better => {}
+            None => {
+                // A line's roles in one tick stay together.
+                let same = kept
+                    .iter()
+                    .rposition(|it| it.is_on(&entry.site) && it.tick == entry.tick);
+                kept.insert(same.map_or(kept.len(), |at| at + 1), entry.clone());
+            }
+        }
+    }
+    let mut main_lines = kept.iter().filter(|it| is_main(it)).count();
+    for at in (0..kept.len().saturating_sub(1)).rev() {
+        let is_main = is_main(&kept[at]);
+        if is_main && main_lines > MAX_MAIN_LINES || !is_main && kept.len() > MAX_TRAIL {
+            main_lines -= usize::from(is_main);
+            kept.remove(at);
+        }
+    }
+    kept
 }
 
 /// Fields with a clue come first, since the others are likely to follow from them.

@@ -10,9 +10,12 @@ mod draws;
 mod evidence;
 mod experiments;
 mod finding;
+mod floats;
 mod generator;
 mod judge;
 mod machine;
+mod memory;
+mod panics;
 mod players;
 mod random_crates;
 mod remarks;
@@ -22,3 +25,4 @@ mod traced;
 mod trail;
 
 pub use self::finding::finding;
+pub use self::trail::hidden_values;

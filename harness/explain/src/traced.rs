@@ -21,7 +21,7 @@ use super::repetition::TRIES;
 use super::resolver::{self, Frame};
 
 /// A run that takes less is worth playing in the slow, instrumented build.
-const QUICK_RUN: Duration = Duration::from_millis(50);
+pub(super) const QUICK_RUN: Duration = Duration::from_millis(50);
 
 /// A run of a traced build.
 pub(super) struct Traced {

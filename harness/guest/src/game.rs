@@ -5,7 +5,7 @@ use std::task::Poll;
 
 use driftless::hosting::{Game, Hosted, Inputs, Origin, Stretch};
 use driftless::json::{Json, Misfit};
-use driftless::protocol::{self, Ending, Offer, PlayOptions, Samples, Script, Uses};
+use driftless::protocol::{self, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
 use driftless::state::State;
 use driftless::{Digester, Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -226,11 +226,13 @@ impl Game for Running<'_> {
         self.tell(Call::Restore { of, save, setup })
     }
 
-    fn roll_back(&mut self, detour: &Vec<u64>) {
+    fn roll_back(&mut self, detour: &Vec<u64>, begins: &dyn Fn(Phase)) {
         let step = |&tick| self.call(Call::Step(&tape_of(&self.inputs.peek(tick))), |_| ());
         let rolled_back = self.tell(Call::Checkpoint).and_then(|()| {
+            begins(Phase::Detour);
             // A prediction may well be an input that the engine refuses here.
             detour.iter().try_for_each(|it| step(it).map(drop)).ok();
+            begins(Phase::Restore);
             self.tell(Call::Rewind)
         });
         if let Err(error) = rolled_back {

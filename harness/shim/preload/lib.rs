@@ -67,6 +67,7 @@ static SHIM: Shim = Shim {
     begin_tick,
     set_unseen: run::set_unseen,
     listen: trail::listen,
+    look: trail::look,
     end_run,
 };
 
@@ -88,11 +89,12 @@ unsafe extern "C" fn begin_run(plan: &Plan<'_>) {
     });
 }
 
-extern "C" fn begin_tick(_tick: u64) {
+extern "C" fn begin_tick(tick: u64) {
+    trail::begin_tick(tick);
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     {
         clock::begin_tick();
-        threads::begin_tick(_tick);
+        threads::begin_tick(tick);
     }
 }
 
@@ -106,6 +108,9 @@ extern "C" fn end_run() -> Report {
         variables: Span::of(&[]),
         instructions: Span::of(&[]),
         accesses: Span::of(&[]),
+        leaves: Span::of(&[]),
+        sums: Span::of(&[]),
+        frees: Span::of(&[]),
         is_partial: false,
         float_control_changed: u64::MAX,
     };

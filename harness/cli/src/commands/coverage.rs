@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use driftless_core::error::Result;
+use driftless_core::error::{Error, Result};
 use driftless_core::os::files;
 use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
@@ -43,7 +43,15 @@ impl Args {
         let cases = scenarios.iter().flat_map(|it| it.cases());
         let total = instrumented.total(cases, |_| true)?;
         results.coverage = lines::by_file(&Source::of(host)?, &instrumented.map, &total, root);
-        results.output = Some(coverage::table(&results.coverage));
+        let first_cases = Vec::from_iter(scenarios.iter().filter_map(|it| it.cases().next()));
+        match driftless_explain::hidden_values(host, &first_cases, checker.progress) {
+            Ok(hidden) => results.hidden = hidden,
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(why) => (results.notes).push(format!(
+                "values outside the state are not listed, since {why}"
+            )),
+        }
+        results.output = Some(coverage::table(&results));
         if let Some(path) = &self.lcov {
             files::write(path, coverage::lcov(&results.coverage))?;
             results = results.and(Results::change(path.display(), "written"));

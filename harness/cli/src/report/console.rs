@@ -1,10 +1,12 @@
 //! Progress on standard error: a bar on a terminal, and a rare line elsewhere.
 
 use std::io::{IsTerminal, Write};
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use driftless_core::model::finding::Finding;
+use driftless_core::model::signature::Signature;
 use driftless_core::progress::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
@@ -19,6 +21,8 @@ const RARE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(
 pub(crate) struct Console {
     bar: Option<ProgressBar>,
     steps: Sender<String>,
+    /// Each simulation's findings that have been printed before their diagnosis.
+    told: Mutex<Vec<(String, Signature)>>,
 }
 
 /// Names the current step now and then. Ends when the console is dropped.
@@ -51,7 +55,11 @@ impl Default for Console {
                 None => drop(writeln!(std::io::stderr(), "{line}")),
             });
         });
-        Self { bar, steps }
+        Self {
+            bar,
+            steps,
+            told: Mutex::default(),
+        }
     }
 }
 
@@ -84,7 +92,17 @@ impl Progress for Console {
 
     fn found(&self, finding: &Finding) {
         tracing::debug!("found a difference");
-        self.print(&text::early(finding).join("\n"));
+        let (mut told, new) = (
+            self.told.lock().expect("never held over a panic"),
+            finding.signature(),
+        );
+        if !told
+            .iter()
+            .any(|(name, old)| *name == finding.simulation && old.is_same_fault(&new))
+        {
+            told.push((finding.simulation.clone(), new));
+            self.print(&text::early(finding).join("\n"));
+        }
     }
 
     fn relay(&self, text: &str) {

@@ -1,11 +1,12 @@
 //! Which lines the scenarios play, as a table and in lcov's format.
 
-use driftless_core::verdict::results::{FileCoverage, FunctionCoverage};
+use driftless_core::verdict::results::{FileCoverage, FunctionCoverage, Results};
 
 use super::text;
 
-/// Each file, and under it the functions that have lines left.
-pub(crate) fn table(files: &[FileCoverage]) -> String {
+/// Each file, and under it the functions that have lines left. Then what each state does not show.
+pub(crate) fn table(results: &Results) -> String {
+    let files = &results.coverage;
     let mut table = String::new();
     for FileCoverage { file, functions } in files {
         table += &format!("{file}: {}\n", share(functions));
@@ -13,6 +14,12 @@ pub(crate) fn table(files: &[FileCoverage]) -> String {
             let missed = missed(lines);
             table.extend((!missed.is_empty()).then(|| format!("  {name}: not {missed}\n")));
         }
+    }
+    for (simulation, paths) in &results.hidden {
+        table += &format!(
+            "{simulation}: play changes and keeps these, and the state does not show them\n"
+        );
+        table.extend(paths.iter().map(|path| format!("  {path}\n")));
     }
     let total = share(files.iter().flat_map(|file| &file.functions));
     format!("{table}played: {total}")

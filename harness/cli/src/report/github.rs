@@ -40,7 +40,7 @@ pub(super) fn add_summary(outcome: &Outcome) -> Result<()> {
 /// Workflow commands. The runner reads them on standard error too, which leaves JSON alone.
 pub(super) fn annotations(outcome: &Outcome, root: Option<&Path>) -> String {
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-    for finding in outcome.findings {
+    for finding in &outcome.findings {
         let site = finding.site.iter().map(|site| (&site.file, site.line));
         let place = place(site.chain([(&finding.scenario, 1)]), root);
         let title = property(&finding.label());

@@ -98,7 +98,7 @@ fn cell(outcome: &Outcome<'_>, all: &[&Comparison], platform: &PlatformEntry) ->
     });
     if let Some((tick, comparison)) = diverged.min_by_key(|(tick, _)| *tick) {
         return Cell::Diverged {
-            finding: finding(outcome.findings, comparison),
+            finding: finding(&outcome.findings, comparison),
             tick,
         };
     }
@@ -139,7 +139,7 @@ fn revision_cell(outcome: &Outcome<'_>, all: &[&Comparison], label: &str) -> Cel
     };
     match comparison.conclusion {
         Conclusion::Diverged { tick } => Cell::Diverged {
-            finding: finding(outcome.findings, comparison),
+            finding: finding(&outcome.findings, comparison),
             tick,
         },
         Conclusion::NotRun(Reason::Unfinished) => Cell::Undecided,
@@ -153,8 +153,8 @@ fn revision_cell(outcome: &Outcome<'_>, all: &[&Comparison], label: &str) -> Cel
 fn finding(findings: &[Finding], comparison: &Comparison) -> Option<usize> {
     let Comparison { subject, other, .. } = comparison;
     let fit = |finding: &Finding| {
-        let has_name =
-            matches!(subject, Subject::Scenario(scenario) if scenario.name == finding.name);
+        let has_name = matches!(subject, Subject::Scenario(scenario) if scenario.name == finding.name)
+            || finding.also_in.iter().any(|it| it.0 == subject.title());
         let has_run = divergences(finding).any(|(run, _)| run == other)
             || finding.baseline.as_ref() == Some(other);
         (has_name, has_run)

@@ -1,12 +1,13 @@
 //! A command's results with all that follows from them. As JSON it is the documented format 1.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use driftless_core::error::Error;
 use driftless_core::model::accept::Accept;
 use driftless_core::model::finding::Finding;
 use driftless_core::model::mode::Mode;
+use driftless_core::model::signature;
 use driftless_core::plan::comparison::{Comparison, Gap, Reason, Subject};
 use driftless_core::verdict::results::{
     ChangedLine, FileChange, FileCoverage, GeneratedCases, PlatformEntry, Replay, Results,
@@ -22,7 +23,7 @@ pub(super) struct Outcome<'a> {
     pub(super) verdict: Verdict,
     pub(super) platforms: Vec<PlatformEntry>,
     pub(super) scenarios: Vec<ScenarioEntry>,
-    pub(super) findings: &'a [Finding],
+    pub(super) findings: Vec<Finding>,
     pub(super) refusals: &'a [String],
     pub(super) gaps: Vec<Gap>,
     #[serde(serialize_with = "messages")]
@@ -42,6 +43,8 @@ pub(super) struct Outcome<'a> {
     pub(super) exercised: &'a [ChangedLine],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub(super) coverage: &'a [FileCoverage],
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) hidden: &'a BTreeMap<String, Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) replay: Option<&'a Replay>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,7 +83,7 @@ impl<'a> Outcome<'a> {
             verdict: verdict::verdict(results, task, gaps),
             platforms: platforms(results),
             scenarios: scenarios(results, &scope),
-            findings: &results.findings,
+            findings: signature::distinct(&results.findings),
             refusals: &results.refusals,
             gaps: verdict::gaps(results),
             errors: verdict::errors(results, task),
@@ -99,6 +102,7 @@ impl<'a> Outcome<'a> {
             unreached: &results.unreached,
             exercised: &results.exercised,
             coverage: &results.coverage,
+            hidden: &results.hidden,
             replay: results.replay.as_ref(),
             output: results.output.as_deref(),
             comparisons: &results.comparisons,

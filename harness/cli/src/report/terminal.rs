@@ -118,7 +118,7 @@ fn state(value: &serde_json::Value) -> String {
 
 pub(super) fn report(outcome: &Outcome) -> String {
     let mut page = Page::default();
-    for finding in outcome.findings {
+    for finding in &outcome.findings {
         page.finding(finding);
     }
     for change in outcome.release_notes {

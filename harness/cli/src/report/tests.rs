@@ -44,6 +44,7 @@ fn finding(text: &str, run: Run) -> Finding {
         baseline: Some(run.clone()),
         runs: vec![run],
         also: Vec::new(),
+        also_in: Vec::new(),
         fields: vec![Field {
             path: text(),
             expected: text(),
@@ -53,10 +54,13 @@ fn finding(text: &str, run: Run) -> Finding {
         evidence: vec![text()],
         site: Some(site()),
         trail: vec![TrailEntry {
+            value: Some(text()),
             callee: Some(text()),
             source: Some(text()),
             ..TrailEntry::new(site(), Role::Value)
         }],
+        hidden: vec![text()],
+        confirmed: false,
         inputs: vec![text().into()],
         help: Some(text()),
         repro: text(),

@@ -133,6 +133,14 @@ pub(super) fn details(finding: &Finding) -> Vec<String> {
             .map(|(run, tick)| format!("{run} at tick {tick}"));
         lines.push(format!("also differs: {}", join(runs)));
     }
+    if !finding.also_in.is_empty() {
+        const MAX_NAMED: usize = 3;
+        let named = finding.also_in.iter().take(MAX_NAMED);
+        let named = named.map(|(title, tick)| format!("{title} at tick {tick}"));
+        let more = finding.also_in.len().saturating_sub(MAX_NAMED);
+        let more = (more > 0).then(|| format!("and {more} more"));
+        lines.push(format!("also in: {}", join(named.chain(more))));
+    }
     lines.extend(trail::lines(finding));
     lines.extend(finding.help.iter().map(|help| format!("help: {help}")));
     lines.push(format!("rerun: {}", finding.repro));

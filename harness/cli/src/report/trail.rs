@@ -16,18 +16,50 @@ pub(super) fn lines(finding: &Finding) -> Vec<String> {
         .map(|entry| entry.site.line.to_string().len());
     let width = numbers.max().unwrap_or(0);
     let mut lines = Vec::new();
-    for entries in finding.trail.chunk_by(|a, b| a.is_on(&b.site)) {
+    // Ticks are worth their room only if the trail leaves the finding's.
+    let is_late = finding
+        .trail
+        .iter()
+        .any(|it| it.tick.is_some_and(|tick| tick != finding.tick));
+    for entries in finding
+        .trail
+        .chunk_by(|a, b| a.is_on(&b.site) && a.tick == b.tick)
+    {
         let TrailEntry {
-            site, source, role, ..
+            site,
+            source,
+            role,
+            tick,
+            ..
         } = &entries[0];
+        let source = source.as_deref().map(plain);
+        let aside = match role {
+            _ if lines.is_empty() || entries.len() > 1 => None,
+            Role::Caller => Some("called from"),
+            Role::Alone => Some("only one run gets to"),
+            Role::Through => Some("by way of"),
+            _ => None,
+        };
+        if let Some(aside) = aside {
+            let place = format!("{aside} {}:{}", site.file, site.line);
+            lines.push(format!(
+                "  {:width$} = {place}: {}",
+                "",
+                source.unwrap_or_default()
+            ));
+            continue;
+        }
         let lead = match role {
             Role::Draw => "first draw that differs:",
             _ if lines.is_empty() => "at",
             _ => "and",
         };
-        lines.push(format!("{lead} {site}"));
+        let when = tick
+            .filter(|_| is_late)
+            .map_or(String::new(), |it| format!(", at tick {it}"));
+        lines.push(format!("{lead} {site}{when}"));
         let labels = Vec::from_iter(entries.iter().map(label)).join("; ");
-        match source.as_deref().map(plain) {
+        match source {
             Some(source) => {
                 let code = source.split(" //").next().unwrap_or_default();
                 let carets = "^".repeat(code.trim_end().chars().count());
@@ -42,18 +74,33 @@ pub(super) fn lines(finding: &Finding) -> Vec<String> {
 }
 
 fn label(entry: &TrailEntry) -> String {
+    let value = |otherwise: &str| {
+        entry
+            .value
+            .as_ref()
+            .map_or(otherwise.to_owned(), |it| format!("`{it}`"))
+    };
+    let that = value("that value");
     let what = match entry.role {
+        Role::Caller => "called from here",
+        Role::Alone => "only one run gets here",
+        Role::Through => "the difference passes through here",
         Role::Source => "the difference enters here",
         Role::Draw => "the draws diverge here",
         Role::Change => "this changed",
         Role::Branch => "the runs take different paths here",
         Role::Value => "the first value that differs",
         Role::Read => "this reads a value that already differs",
-        Role::Restore => "restoring or rewinding left that value here",
-        Role::Present => "`present` left that value here",
-        Role::Caller => "called from here",
-        Role::Write => "the field's value is written here",
+        Role::Restore => &format!("restoring or rewinding left {that} here"),
+        Role::Present => &format!("`present` left {that} here"),
+        Role::Save => &format!("saving uses {that} here"),
+        Role::Detour => &format!("a step that was rewound left {that} here"),
+        Role::Stale => &format!("this changes {that}, from which only a restore computes it anew"),
+        Role::Earlier => &format!("another run in the process left {that} here"),
+        Role::Free => "the memory is freed here",
+        Role::Write => &format!("{} is written here", value("the field's value")),
         Role::Stage => "the state first differs after this has run",
+        Role::Call => "this call panics",
         Role::Panic => "it panicked here",
     };
     match &entry.callee {

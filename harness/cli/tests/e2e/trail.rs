@@ -13,6 +13,7 @@ tests![
     a_changed_constant_is_named_where_it_is_used,
     maths_in_a_dependency_is_one_finding_at_the_users_call,
     maths_that_ends_a_function_is_named_in_that_function,
+    a_late_fault_is_followed_back_to_its_tick_and_its_line,
     a_target_that_cannot_be_traced_says_so needs "wasm",
 ];
 
@@ -136,7 +137,10 @@ driftless::main!(Herd);
     let ran = project
         .json("check --no-goldens --platform host --mode reused")
         .exits(1);
-    assert!(trail(&ran)[0].ends_with("let id = IDS.get();"), "{ran:?}");
+    assert_eq!(
+        trail(&ran)[..2],
+        ["earlier: IDS.set(id + 1);", "source: let id = IDS.get();"]
+    );
     ran.says("the trail uses a thread-local");
 }
 
@@ -255,4 +259,89 @@ fn a_target_that_cannot_be_traced_says_so() {
         .exits(1);
     assert!(trail(&ran).is_empty());
     ran.says("there is no line, since wasm32-wasip1 cannot be traced");
+}
+
+/// The simulation, its mode, the marked line's role, what is hidden, and words of the finding.
+#[rustfmt::skip]
+const LATE: [(&str, &str, &str, &[&str], &str); 9] = [
+    ("zoo", "presented", "present", &["rules.cages[].mood"], "`present` changes `rules.cages[].mood`"),
+    ("port", "restored", "write", &["rules.waiting"], "a restore does not bring `rules.waiting` back"),
+    ("lorry", "restored", "stale", &["rules.slowdown"], "since tick 5"),
+    ("duel", "rollback", "detour", &["rules.hits"], "`rewind` does not put `rules.hits` back"),
+    ("mint", "reused", "earlier", &["SERIAL", "rules.coins"], "after an earlier run of this scenario with the seed 0"),
+    ("forge", "repeated --platform dev", "alone", &["rules.recipes[].amounts"], "since tick 5"),
+    ("hunt", "memory", "free", &[], "read after it is freed"),
+    ("lottery", "reused", "value", &["rules.ticket"], "the trail stops at the call of `rand`"),
+    ("timer", "repeated", "call", &[], "negative"),
+];
+
+fn a_late_fault_is_followed_back_to_its_tick_and_its_line() {
+    let project = Project::new(include_str!("fixtures/delayed.rs"));
+    let script = r#"fn main() { cc::Build::new().file("src/delayed.c").compile("delayed") }"#;
+    project
+        .platforms(&["host", "dev"])
+        .write("golden/src/delayed.c", include_str!("fixtures/delayed.c"))
+        .write("golden/build.rs", script)
+        .edit(
+            "golden/Cargo.toml",
+            "[features]",
+            "[build-dependencies]\ncc = '1'\n\n[features]",
+        );
+    for (name, mode, role, hidden, words) in LATE {
+        let inputs = r#"[{ "tick": 5, "input": 1 }, { "tick": 30, "input": 2 }]"#;
+        for (file, ticks) in [("a", 31), ("b", 32)] {
+            let keys = format!(
+                r#""simulation": "{name}", "seed": 1, "ticks": {ticks}, "inputs": {inputs}"#
+            );
+            project.scenario(&format!("{name}/{file}"), &keys);
+        }
+        let check =
+            format!("check golden/scenarios/{name} --no-goldens --platform host --mode {mode}");
+        let report = project.json(&check).exits(1).json();
+        let [finding] = &report["findings"].as_array().unwrap()[..] else {
+            panic!("not one finding: {report:#}");
+        };
+        let ticks = match name {
+            "timer" => 30..=30,
+            // The steps that are rewound begin up to three ticks early.
+            "duel" => 2..=5,
+            _ => 5..=5,
+        };
+        let is_marked = |entry: &Value| {
+            entry["source"]
+                .as_str()
+                .is_some_and(|it| it.ends_with(&format!("// fault: {name}")))
+                && entry["role"] == role
+                && entry["tick"].as_u64().is_some_and(|it| ticks.contains(&it))
+        };
+        assert!(
+            finding["tick"] == 30
+                && finding["trail"].as_array().unwrap().iter().any(is_marked)
+                && finding["hidden"] == serde_json::json!(hidden)
+                && finding["confirmed"] == !hidden.is_empty()
+                && finding["also_in"] == serde_json::json!([[format!("{name}/b"), 30]])
+                && finding.to_string().contains(words),
+            "{finding:#}"
+        );
+    }
+
+    let inputs = r#"[{ "tick": 5, "input": 1 }, { "tick": 1000005, "input": 2 }]"#;
+    let keys =
+        format!(r#""simulation": "lottery", "seed": 1, "ticks": 1000005, "inputs": {inputs}"#);
+    project.scenario("far", &keys);
+    let check = "check golden/scenarios/far.json --no-goldens --platform host --mode reused";
+    let report = project.json(check).exits(1).json();
+    let trail = report["findings"][0]["trail"].as_array().unwrap();
+    let ticks = [&trail[0], &trail[trail.len() - 1]].map(|it| &it["tick"]);
+    assert_eq!(ticks, [5, 1_000_005], "{report:#}");
+
+    let coverage = "coverage golden/scenarios/lorry golden/scenarios/mint golden/scenarios/port";
+    assert_eq!(
+        project.json(coverage).exits(0).json()["hidden"],
+        serde_json::json!({
+            "lorry": ["rules.cargo"],
+            "mint": ["SERIAL", "rules.coins"],
+            "port": ["rules.waiting"],
+        })
+    );
 }

@@ -11,8 +11,8 @@ pub(crate) struct Hazard {
     pub(crate) tick: Option<u64>,
     /// Each of these must differ from the baseline at that tick.
     pub(crate) against: &'static [Against],
-    /// For a value that a save loses: the code that reads it, which the finding names first.
-    pub(crate) read_by: Option<&'static str>,
+    /// For a value that a save loses: its field, and the code that reads it.
+    pub(crate) loses: Option<(&'static str, &'static str)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,9 +79,9 @@ pub(crate) static HAZARDS: [Hazard; 36] = [
     hazard("overflow", &["crash"], 26, &[Platform("dev")]),
     hazard("static-counter", HIDDEN, 6, &[Mode("reused")]),
     // These three lose something at an early input, and first use it at their last.
-    hazard("unsaved-field", HIDDEN, 92, &[Mode("restored")]).read_by("self.streak += 1"),
-    hazard("rebuilt-cache", HIDDEN, 88, &[Mode("restored")]).read_by("self.fatigue += self.burden"),
-    hazard("free-list", HIDDEN, 95, &[Mode("restored")]).read_by("self.free.pop()"),
+    hazard("unsaved-field", HIDDEN, 92, &[Mode("restored")]).loses("streak", "self.streak += 1"),
+    hazard("rebuilt-cache", HIDDEN, 88, &[Mode("restored")]).loses("burden", "self.fatigue += self.burden"),
+    hazard("free-list", HIDDEN, 95, &[Mode("restored")]).loses("free", "self.free.pop()"),
     hazard("unsaved-position", HIDDEN, 37, &[Mode("restored")]),
     // The store is full at tick 50, and the input at tick 52 ends any skip at tick 51.
     hazard("shortcut", HIDDEN, 51, &[Mode("fast-forward")]),
@@ -90,7 +90,7 @@ pub(crate) static HAZARDS: [Hazard; 36] = [
     hazard("core-count", ENVIRONMENT, 18, &[Mode("threads")]),
     hazard("locale", ENVIRONMENT, 34, &[Mode("environment")]),
     hazard("reordered-options", RULES, 15, &[Revision]),
-    Hazard { name: "rare-rule", causes: RULES, tick: None, against: &[Fuzz], read_by: None },
+    Hazard { name: "rare-rule", causes: RULES, tick: None, against: &[Fuzz], loses: None },
 ];
 
 const fn hazard(
@@ -104,14 +104,14 @@ const fn hazard(
         causes,
         tick: Some(tick),
         against,
-        read_by: None,
+        loses: None,
     }
 }
 
 impl Hazard {
-    const fn read_by(self, code: &'static str) -> Self {
+    const fn loses(self, field: &'static str, code: &'static str) -> Self {
         Self {
-            read_by: Some(code),
+            loses: Some((field, code)),
             ..self
         }
     }

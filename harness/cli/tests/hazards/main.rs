@@ -133,10 +133,25 @@ fn is_caught(number: usize, hazard: &Hazard) {
         .iter()
         .filter_map(|finding| finding.site.as_ref())
         .collect();
-    let is_right = |site: &&Site| match hazard.read_by {
-        Some(code) => workspace.line(site).contains(code),
-        None => marked.contains(site),
+    let is_right = |site: &&Site| {
+        marked.contains(site)
+            || hazard
+                .loses
+                .is_some_and(|(field, _)| workspace.line(site).contains(field))
     };
+    if let Some((field, code)) = hazard.loses {
+        let is_told = |it: &Finding| {
+            it.hidden == [format!("world.{field}")]
+                && it
+                    .trail
+                    .iter()
+                    .any(|site| workspace.line(site).contains(code))
+        };
+        assert!(
+            findings.iter().all(is_told),
+            "no `{field}`, or not its read: {findings:#?}"
+        );
+    }
     assert!(
         sites.iter().all(is_right),
         "a line other than {marked:?}: {findings:#?}"

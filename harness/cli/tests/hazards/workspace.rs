@@ -31,6 +31,7 @@ pub(crate) struct Finding {
     pub(crate) baseline: Option<Run>,
     pub(crate) runs: Vec<Run>,
     pub(crate) site: Option<Site>,
+    pub(crate) hidden: Vec<String>,
     pub(crate) trail: Vec<Site>,
 }
 

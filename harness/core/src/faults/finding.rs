@@ -35,11 +35,14 @@ pub fn bare_finding(case: &Case, tick: u64, runs: Vec<Run>, context: Context<'_>
         candidates: Vec::new(),
         baseline: None,
         also: Vec::new(),
+        also_in: Vec::new(),
         fields: Vec::new(),
         more_fields: 0,
         evidence: Vec::new(),
         site: None,
         trail: Vec::new(),
+        hidden: Vec::new(),
+        confirmed: false,
         inputs: session::inputs_at(&case.script, tick)
             .iter()
             .map(Json::to_string)

@@ -76,12 +76,28 @@ pub enum Role {
     Restore,
     /// `present` made that value here.
     Present,
+    /// A save or a checkpoint reads or changes that value here.
+    Save,
+    /// A step that was then rewound made that value here.
+    Detour,
+    /// It changes something from which a restore computes that value, and leaves the value as it was.
+    Stale,
+    /// Another simulation in the process made that value here.
+    Earlier,
+    /// It frees the memory that is read later.
+    Free,
+    /// It is among the first of its tick that only one run gets to.
+    Alone,
+    /// The difference passes through it.
+    Through,
     /// It is the stage of the tick, such as a system, after which the state first differs.
     Stage,
     /// It is a call on the way to the entry before it.
     Caller,
     /// It stores the value that the field ends up with.
     Write,
+    /// It makes the call that panics inside std or a dependency.
+    Call,
     Panic,
 }
 
@@ -91,10 +107,23 @@ pub struct TrailEntry {
     #[serde(flatten)]
     pub site: Site,
     pub role: Role,
+    /// The tick in which it ran. What happens between two steps counts for the first.
+    #[serde(default)]
+    pub tick: Option<u64>,
+    /// The path of the game's value that it is about, unless that is the finding's field.
+    #[serde(default)]
+    pub value: Option<String>,
     /// The function of std or of a dependency in which it happens.
     pub callee: Option<String>,
     /// The line's text, without its indentation.
     pub source: Option<String>,
+}
+
+impl Role {
+    /// Whether it only adds to the lines around it, and is the first to be left out.
+    pub fn is_aside(self) -> bool {
+        matches!(self, Self::Caller | Self::Alone | Self::Through)
+    }
 }
 
 impl TrailEntry {
@@ -102,9 +131,17 @@ impl TrailEntry {
         Self {
             site,
             role,
+            tick: None,
+            value: None,
             callee: None,
             source: None,
         }
+    }
+
+    #[must_use]
+    pub fn about(self, path: &str) -> Self {
+        let value = Some(path.to_owned()).filter(|it| !it.is_empty());
+        Self { value, ..self }
     }
 
     pub fn is_on(&self, site: &Site) -> bool {
@@ -139,6 +176,9 @@ pub struct Finding {
     pub runs: Vec<Run>,
     /// Runs that differ at another tick or in other fields, for what may be the same reason.
     pub also: Vec<(Run, u64)>,
+    /// The other scenarios that show this fault, each with its tick.
+    #[serde(default)]
+    pub also_in: Vec<(String, u64)>,
     /// The likely origin comes first.
     pub fields: Vec<Field>,
     pub more_fields: usize,
@@ -148,6 +188,12 @@ pub struct Finding {
     /// The likeliest origin first.
     #[serde(default)]
     pub trail: Vec<TrailEntry>,
+    /// The paths of the game's own values, outside its state, that differed first.
+    #[serde(default)]
+    pub hidden: Vec<String>,
+    /// Whether an experiment has removed the cause and seen the drift go.
+    #[serde(default)]
+    pub confirmed: bool,
     /// The inputs given at `tick`.
     #[serde(default)]
     pub inputs: Vec<serde_json::Value>,

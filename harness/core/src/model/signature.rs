@@ -79,6 +79,61 @@ impl Finding {
     }
 }
 
+impl Finding {
+    /// Whether two diagnosed findings are one fault, in whichever scenarios and runs. Where they have
+    /// lines, those decide: two faults can reach the same field.
+    fn has_origin_of(&self, other: &Self) -> bool {
+        let against = |it: &Self| {
+            it.baseline
+                .as_ref()
+                .map(|run| (run.revision.clone(), run.mode))
+        };
+        if (&self.simulation, self.cause, against(self))
+            != (&other.simulation, other.cause, against(other))
+        {
+            return false;
+        }
+        match (self.hidden.first(), other.hidden.first()) {
+            (Some(ours), Some(theirs)) if self.cause == Cause::HiddenState => ours == theirs,
+            _ if self.site.is_some() || other.site.is_some() => {
+                // A helper, such as a generator's, is the first line of many faults.
+                let caller = |it: &Self| {
+                    let next = it.trail.get(1).filter(|_| it.trail[0].role != Role::Source);
+                    next.filter(|it| it.role == Role::Caller)
+                        .map(|it| it.site.clone())
+                };
+                (&self.site, caller(self)) == (&other.site, caller(other))
+            }
+            _ => self.signature().is_same_fault(&other.signature()),
+        }
+    }
+
+    /// Counts a finding that shows the same fault.
+    fn absorb(&mut self, other: &Self) {
+        if other.title() != self.title() && self.also_in.iter().all(|it| it.0 != other.title()) {
+            self.also_in.push((other.title(), other.tick));
+        }
+        let runs = other.runs.iter().map(|run| (run.clone(), other.tick));
+        for (run, tick) in runs.chain(other.also.iter().cloned()) {
+            if !self.runs.contains(&run) && self.also.iter().all(|it| it.0 != run) {
+                self.also.push((run, tick));
+            }
+        }
+    }
+}
+
+/// One finding for each fault: the first that shows it.
+pub fn distinct(findings: &[Finding]) -> Vec<Finding> {
+    let mut distinct = Vec::<Finding>::new();
+    for finding in findings {
+        match distinct.iter_mut().find(|it| it.has_origin_of(finding)) {
+            Some(first) => first.absorb(finding),
+            None => distinct.push(finding.clone()),
+        }
+    }
+    distinct
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! What a command returns: its comparisons as they ended, and what it learned on the way.
 //! It holds no verdict. `report` works that out.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,6 +33,8 @@ pub struct Results {
     pub unreached: Vec<ChangedLine>,
     pub exercised: Vec<ChangedLine>,
     pub coverage: Vec<FileCoverage>,
+    /// For each simulation, the paths of what play changes and keeps, and the state does not show.
+    pub hidden: BTreeMap<String, Vec<String>>,
     /// How long each subject took to play on all its sides, by its title.
     pub times: Vec<(String, Duration)>,
     pub replay: Option<Replay>,
@@ -210,6 +213,7 @@ impl Results {
         self.unreached.extend(later.unreached);
         self.exercised.extend(later.exercised);
         self.coverage.extend(later.coverage);
+        self.hidden.extend(later.hidden);
         self.times.extend(later.times);
         self.replay = later.replay.or(self.replay);
         self.output = later.output.or(self.output);

@@ -2,7 +2,8 @@
 
 use std::task::Poll;
 
-use super::protocol::{Call, Ending, Offer, PlayOptions, Samples, Script, Uses};
+use super::protocol::shim::Root;
+use super::protocol::{Call, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
 use super::rollback::Detour;
 use crate::json::Misfit;
 use crate::state::State;
@@ -69,12 +70,16 @@ pub trait Game {
     fn reread(&mut self) {
         self.digest(&mut Digester::default()).ok();
     }
+    /// Where it is in memory, if debug information can describe it.
+    fn root(&self) -> Option<Root> {
+        None
+    }
 
     fn save(&mut self) -> Result<Vec<u8>>;
     /// Replaces the simulation by the one in this save.
     fn restore(&mut self, save: &[u8]) -> Result<()>;
-    /// Takes a checkpoint, steps as the detour says, and rewinds.
-    fn roll_back(&mut self, detour: &Detour);
+    /// Takes a checkpoint, steps as the detour says, and rewinds. It announces the last two.
+    fn roll_back(&mut self, detour: &Detour, begins: &dyn Fn(Phase));
     fn fast_forward(&mut self, ticks: u64) -> Result<()>;
     fn present(&mut self) -> Result<()>;
     fn invariants(&mut self) -> Result<()>;

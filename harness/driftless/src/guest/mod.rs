@@ -165,6 +165,10 @@ fn report_panics() {
         let (file, line) = panic
             .location()
             .map_or(("", 0), |at| (at.file(), at.line()));
+        let calls = trace::take_with_panic();
+        if !calls.is_empty() {
+            output::send(&Reply::Calls(calls));
+        }
         output::send(&Reply::Panic(message.to_owned(), file.to_owned(), line));
         output::flush();
         earlier(panic);

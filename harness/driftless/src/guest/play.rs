@@ -6,6 +6,7 @@ use super::companion::Companion;
 use super::float_control::Watcher;
 use super::game::{Game, Hosted, Origin, Stretch};
 use super::output::{self, Digests};
+use super::protocol::shim::{after, before};
 use super::protocol::{Ending, Phase, PlayMode, PlayOptions, Reply, Script, Uses};
 use super::protocol::{Offer, MAX_SILENT_TICKS};
 use super::rollback::Schedule;
@@ -88,11 +89,17 @@ fn failed(what: &'static str) -> impl Fn(Error) -> Ending {
 impl<'a> Run<'a> {
     async fn play(&mut self, hosted: &'a dyn Hosted) -> Result<(), Ending> {
         let (script, options) = (self.script, self.options);
+        self.watch.look(before(0), None);
         let game = &mut *self.begin(hosted)?;
         poll_fn(|_| game.poll()).await.map_err(rejected)?;
+        if !matches!(options.mode, PlayMode::Resume(..)) {
+            self.watch.look(after(0), Some(game));
+        }
         self.float_control.look(self.tick);
         let mut companion = match options.variations.interleaves {
-            true => Companion::start(hosted, script, script.seed ^ 1),
+            true => self.during(Phase::Restore, || {
+                Companion::start(hosted, script, script.seed ^ 1)
+            }),
             false => None,
         };
 
@@ -105,6 +112,16 @@ impl<'a> Run<'a> {
             let tick = self.tick;
             // Ticks 0, 1, 3, 7 and so on come often enough at first for slow ticks not to look hung.
             let is_due = || tick == script.ticks || (tick % MAX_SILENT_TICKS + 1).is_power_of_two();
+            let is_last = options.focus.as_ref().is_some_and(|it| it.tick <= tick);
+            if is_last
+                && options
+                    .focus
+                    .as_ref()
+                    .is_some_and(|it| !it.is_quiet && !it.is_brief)
+            {
+                // Once more, to see from where the state's values are read.
+                self.during(Phase::Observe, || game.reread());
+            }
             if !is_sparse || is_due() {
                 self.observe(game)?;
             }
@@ -112,6 +129,7 @@ impl<'a> Run<'a> {
                 self.send_remarks();
             }
             if tick >= script.ticks {
+                self.watch.look(before(tick + 1), Some(game));
                 break;
             }
             if tick + 1 >= self.stretch.end {
@@ -123,10 +141,14 @@ impl<'a> Run<'a> {
                 _ => 0,
             };
             let skip = skip.min(reach);
-            self.tick += skip.max(1);
             if companion.is_some() {
-                companion = companion.and_then(Companion::step);
+                companion = self.during(Phase::Restore, || companion.and_then(Companion::step));
             }
+            self.watch.look(before(tick + 1), Some(game));
+            if is_last {
+                break;
+            }
+            self.tick += skip.max(1);
             shim::begin_tick(self.tick);
             if skip > 0 {
                 self.digests.pace();
@@ -139,10 +161,7 @@ impl<'a> Run<'a> {
             self.during(Phase::Step, advance).map_err(rejected)?;
             poll_fn(|_| game.poll()).await.map_err(rejected)?;
             self.float_control.look(self.tick);
-        }
-        if options.focus.is_some() {
-            // Once more, to see from where the state's values are read.
-            self.during(Phase::Observe, || game.reread());
+            self.watch.look(after(self.tick), Some(game));
         }
         if options.mode == PlayMode::Save {
             output::send(&Reply::Saved(game.save().map_err(failed("saving"))?));
@@ -154,7 +173,7 @@ impl<'a> Run<'a> {
     fn play_as_another(&mut self, game: &mut dyn Game) -> Result<(), Ending> {
         let varied = &self.options.variations;
         if varied.autosave.is_some_and(|every| self.tick % every == 0) {
-            let saved = self.during(Phase::Restore, || game.save());
+            let saved = self.during(Phase::Save, || game.save());
             saved.map_err(failed("saving"))?;
         }
         match varied.transmits.then(|| game.transmit()) {
@@ -224,8 +243,8 @@ impl<'a> Run<'a> {
 
     fn digest(&mut self, game: &mut dyn Game) -> Result<u64, Ending> {
         // A logged build digests very slowly, so only its focus and the tick before get a real one.
-        let focus = self.options.focus.as_ref();
-        if focus.is_some_and(|focus| focus.tick.wrapping_sub(self.tick) > 1) {
+        let focus = self.options.focus.as_ref().filter(|it| !it.has_all_digests);
+        if focus.is_some_and(|focus| focus.sums || focus.tick.wrapping_sub(self.tick) > 1) {
             game.glance();
             return Ok(0);
         }
@@ -237,7 +256,9 @@ impl<'a> Run<'a> {
     fn disturb(&self, game: &mut dyn Game) -> Result<bool, Ending> {
         match (&self.options.mode, &self.rollbacks) {
             (PlayMode::Restore(every), _) if self.tick % every == 0 => {
-                let save = game.save().map_err(failed("saving"))?;
+                let save = self
+                    .during(Phase::Save, || game.save())
+                    .map_err(failed("saving"))?;
                 let restored = self.during(Phase::Restore, || game.restore(&save));
                 restored.map_err(failed("restoring"))?;
                 Ok(true)
@@ -253,7 +274,8 @@ impl<'a> Run<'a> {
             (_, Some(rollbacks)) => {
                 let detours = rollbacks.detours(self.tick, self.stretch.end);
                 for detour in &detours {
-                    self.during(Phase::Restore, || game.roll_back(detour));
+                    let begins = |phase| self.watch.enter(phase, self.tick);
+                    self.during(Phase::Save, || game.roll_back(detour, &begins));
                 }
                 Ok(!detours.is_empty())
             }

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 
 use super::game::{Game, Hosted, Origin, Stretch};
 use super::inputs::{setup, Inputs};
-use super::protocol::{Offer, Samples, Script};
+use super::protocol::shim::Root;
+use super::protocol::{Offer, Phase, Samples, Script};
 use super::rollback::Detour;
 use crate::json::{self, Misfit};
 use crate::state::State;
@@ -21,7 +22,7 @@ pub struct Saves<S> {
 }
 
 /// Takes a checkpoint, makes the detour that it is given, and rewinds.
-type RollbackFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>);
+type RollbackFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>, &dyn Fn(Phase));
 type FastForwardFn<S> = fn(&mut S, u64) -> Result<()>;
 type PresentFn<S> = fn(&mut S) -> Result<()>;
 type TransmitFn<I> = fn(&I) -> Result<I>;
@@ -74,17 +75,17 @@ impl<S: SaveMut> Detect<S> {
 }
 
 impl<S: Rollback> Detect<S> {
-    pub const ROLLBACK: Option<RollbackFn<S>> = Some(|simulation, detour, inputs| {
+    pub const ROLLBACK: Option<RollbackFn<S>> = Some(|simulation, detour, inputs, begins| {
         let checkpoint = simulation.checkpoint();
-        make_detour(simulation, detour, inputs);
+        make_detour(simulation, detour, inputs, begins);
         simulation.rewind(checkpoint);
     });
 }
 
 impl<S: RollbackMut> Detect<S> {
-    pub const ROLLBACK_MUT: Option<RollbackFn<S>> = Some(|simulation, detour, inputs| {
+    pub const ROLLBACK_MUT: Option<RollbackFn<S>> = Some(|simulation, detour, inputs, begins| {
         let checkpoint = simulation.checkpoint();
-        make_detour(simulation, detour, inputs);
+        make_detour(simulation, detour, inputs, begins);
         simulation.rewind(checkpoint);
     });
 }
@@ -237,6 +238,10 @@ impl<S: Simulation> Game for Running<'_, S> {
         drop(self.simulation.state_mut());
     }
 
+    fn root(&self) -> Option<Root> {
+        Some(driftless_root(&self.simulation))
+    }
+
     fn save(&mut self) -> Result<Vec<u8>> {
         (offered(self.abilities.save.as_ref()).save)(&mut self.simulation)
     }
@@ -246,8 +251,8 @@ impl<S: Simulation> Game for Running<'_, S> {
         Ok(())
     }
 
-    fn roll_back(&mut self, detour: &Detour) {
-        offered(self.abilities.rollback)(&mut self.simulation, detour, &self.inputs);
+    fn roll_back(&mut self, detour: &Detour, begins: &dyn Fn(Phase)) {
+        offered(self.abilities.rollback)(&mut self.simulation, detour, &self.inputs, begins);
     }
 
     fn fast_forward(&mut self, ticks: u64) -> Result<()> {
@@ -263,14 +268,32 @@ impl<S: Simulation> Game for Running<'_, S> {
     }
 }
 
+/// The CLI finds this function by its name in the debug information, and so the simulation's type.
+#[inline(never)]
+fn driftless_root<S: Simulation>(simulation: &S) -> Root {
+    // Else the optimiser makes one function of those for all types.
+    std::hint::black_box(S::NAME);
+    Root {
+        code: driftless_root::<S> as fn(&S) -> Root as usize,
+        address: std::ptr::from_ref(simulation) as usize,
+    }
+}
+
 /// Steps ahead, between a checkpoint and a rewind.
-fn make_detour<S: Simulation>(simulation: &mut S, detour: &Detour, inputs: &Inputs<S::Input>) {
+fn make_detour<S: Simulation>(
+    simulation: &mut S,
+    detour: &Detour,
+    inputs: &Inputs<S::Input>,
+    begins: &dyn Fn(Phase),
+) {
+    begins(Phase::Detour);
     for &tick in detour {
         // A prediction may well be an input that the engine refuses here.
         if simulation.step(&inputs.peek(tick)).is_err() {
             break;
         }
     }
+    begins(Phase::Restore);
 }
 
 fn samples(setups: json::Invented, inputs: json::Invented) -> Samples {

@@ -6,6 +6,7 @@
 
 use std::sync::OnceLock;
 
+use super::game::Game;
 use super::protocol::shim::{OwnMaths, Plan, Shim, Span, Trail};
 use super::protocol::{Log, Phase, PlayOptions, Uses};
 use super::{float_control, trace};
@@ -49,6 +50,11 @@ pub(super) fn begin_run(options: &PlayOptions) {
         statics: focus.statics.into(),
         values: Span::of(&focus.values),
         float_control: control_word,
+        tick: focus.tick,
+        parts: Span::of(&focus.parts),
+        gifts: Span::of(&focus.gifts),
+        sums: focus.sums,
+        lists_changes: focus.lists_changes,
     });
     let own_maths = Vec::from_iter(variations.own_maths.iter().map(|(name, offset)| OwnMaths {
         name: Span::of(name.as_bytes()),
@@ -80,6 +86,12 @@ pub(super) fn listen(phase: Option<Phase>) {
     find().inspect(|shim| (shim.listen)(phase.as_ref()));
 }
 
+pub(super) fn look(moment: u64, game: Option<&dyn Game>) {
+    let root = game.and_then(Game::root);
+    // SAFETY: the game is borrowed for the whole call.
+    find().inspect(|shim| unsafe { (shim.look)(moment, root.as_ref()) });
+}
+
 /// Runs code of our own, whose calls go straight to the C library.
 pub(super) fn unseen<T>(work: impl FnOnce() -> T) -> T {
     let Some(shim) = find() else { return work() };
@@ -96,14 +108,7 @@ pub(super) fn end_run(options: &PlayOptions) -> (Uses, Option<Log>) {
     };
     let report = (shim.end_run)();
     // SAFETY: only this thread ends runs, so the spans are still valid.
-    let (read, variables, instructions, accesses) = unsafe {
-        (
-            report.read.items(),
-            report.variables.items(),
-            report.instructions.items(),
-            report.accesses.items(),
-        )
-    };
+    let (read, variables) = unsafe { (report.read.items(), report.variables.items()) };
     let list = |names| {
         let text = String::from_utf8_lossy(names);
         text.split_terminator('\0').map(str::to_owned).collect()
@@ -117,13 +122,19 @@ pub(super) fn end_run(options: &PlayOptions) -> (Uses, Option<Log>) {
         variables: list(variables),
         ..Uses::default()
     };
-    let log = options.focus.as_ref().map(|_| Log {
-        instructions: instructions.to_vec(),
-        accesses: accesses.to_vec(),
-        header: trace::header() as u64,
-        mapped: unseen(mapped),
-        is_partial: report.is_partial,
-        float_control_changed: Some(report.float_control_changed).filter(|it| *it != u64::MAX),
+    // SAFETY: as for those two.
+    let log = options.focus.as_ref().map(|_| unsafe {
+        Log {
+            instructions: report.instructions.items().to_vec(),
+            accesses: report.accesses.items().to_vec(),
+            leaves: report.leaves.items().to_vec(),
+            sums: report.sums.items().to_vec(),
+            frees: report.frees.items().to_vec(),
+            header: trace::header() as u64,
+            mapped: unseen(mapped),
+            is_partial: report.is_partial,
+            float_control_changed: Some(report.float_control_changed).filter(|it| *it != u64::MAX),
+        }
     });
     (uses, log)
 }

@@ -1,6 +1,7 @@
 //! Switching on, around the engine's own code, whatever the CLI has asked to be noted of a tick.
 
-use super::protocol::{Phase, PlayMode, PlayOptions};
+use super::game::Game;
+use super::protocol::{Phase, PlayOptions};
 use super::{hooks, shim, trace};
 
 #[derive(Clone, Copy)]
@@ -64,12 +65,19 @@ impl<'a> Watch<'a> {
     /// What a phase is logged as, if it bears on the tick in focus.
     fn as_logged(self, phase: Phase, tick: u64) -> Option<Phase> {
         let focus = self.options.focus.as_ref()?;
-        let is_resumed = matches!(self.options.mode, PlayMode::Resume(..));
         match phase {
+            _ if focus.is_quiet => None,
+            Phase::Observe if focus.is_brief => None,
             _ if tick == focus.tick => Some(phase),
-            Phase::Step if tick == 0 => Some(Phase::Start),
-            Phase::Restore if is_resumed || tick + 1 == focus.tick => Some(phase),
+            Phase::Step if tick == 0 && !focus.is_brief => Some(Phase::Start),
             _ => None,
+        }
+    }
+
+    /// Lets the shim read the game's memory, if it has been asked to.
+    pub(super) fn look(self, moment: u64, game: Option<&dyn Game>) {
+        if self.is_wanted && self.options.focus.is_some() {
+            shim::look(moment, game);
         }
     }
 }

@@ -49,7 +49,7 @@ impl Evidence<'_> {
     }
 
     /// Whether some field differs as rounding would make it.
-    pub(super) fn rounds(&self) -> bool {
+    pub(crate) fn rounds(&self) -> bool {
         self.clues.iter().any(Clue::is_float)
     }
 

@@ -10,8 +10,8 @@ use super::pattern::is_x87;
 use crate::clues::Clue;
 use crate::evidence::Evidence;
 
-pub(super) const SHRINK: &str =
-    "`cargo driftless shrink` cuts the scenario down to the inputs that matter";
+/// Where the evidence points nowhere, there is no help.
+pub(super) const NONE: &str = "";
 pub(super) const HASH_ORDER: &str =
     "a HashMap or HashSet is iterated; use a BTreeMap or an IndexMap, or sort first";
 pub(super) const THREAD_ORDER: &str =
@@ -23,7 +23,7 @@ pub(super) const VARIABLE: &str =
 pub(super) const STATIC: &str =
     "a static or a thread-local outlives its run; move it into the simulation";
 pub(super) const BYTE_ORDER: &str = "use to_le_bytes and from_le_bytes";
-pub(super) const USIZE_WRAPS: &str = "usize wraps at 32 bits there; use u64";
+pub(super) const USIZE_WRAPS: &str = "usize has only 32 bits there; use u64";
 pub(super) const CHAR_SIGN: &str = "use i8 or u8 for c_char";
 pub(super) const LIBM: &str =
     "no standard pins down system maths; use the `libm` crate, or fixed point";

@@ -3,6 +3,7 @@
 
 mod facts;
 mod help;
+mod origin;
 mod pattern;
 mod rules;
 mod seen;
@@ -29,7 +30,10 @@ pub(super) struct Diagnosis {
     pub(super) site: Option<Site>,
     /// Whether `site` is that of a draw, and not of a call to the system.
     is_draw: bool,
+    /// Empty if there is none.
     pub(super) help: String,
+    /// Whether an experiment has removed the cause and seen the drift go.
+    pub(super) is_confirmed: bool,
 }
 
 /// Applies the first rule that fits.
@@ -61,6 +65,14 @@ impl Diagnosis {
         Some(TrailEntry::new(self.site.clone()?, role))
     }
 
+    /// For a game that has none. Help that was for all the open causes goes too.
+    pub(super) fn rule_out_floats(&mut self) {
+        if self.causes.contains(&Cause::Float) {
+            self.causes.retain(|it| *it != Cause::Float);
+            self.help.clear();
+        }
+    }
+
     /// Adds what the adapter has shown through its hooks.
     fn add_insight(&mut self, Insight { choice, stage, .. }: &Insight) {
         let choice = choice.iter().filter(|_| self.rule != rules::CHOICE);
@@ -90,6 +102,13 @@ impl Diagnosis {
             DrawChange::Count => format!("traced in this tick: {counts}"),
         });
         (self.site, self.is_draw) = (trace.site.clone(), true);
+    }
+
+    fn confirmed(self) -> Self {
+        Self {
+            is_confirmed: true,
+            ..self
+        }
     }
 
     fn at(self, site: Option<&Site>) -> Self {

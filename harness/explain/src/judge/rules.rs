@@ -183,7 +183,7 @@ pub(super) static TABLE: &[Section] = &[
 
     // What a platform could be blamed for by mistake.
     Section { applies: |_| true, rules: &[
-        rule("side-varies", &[], |it| when(!it.side_repeats, "the baseline repeats, but the other run does not", help::SHRINK)),
+        rule("side-varies", &[], |it| when(!it.side_repeats, "the baseline repeats, but the other run does not", help::NONE)),
         rule("system-maths", &[Float], |it| maths(it, it.differs_in(Mode::Maths) && it.follows_maths)),
         rule("players-file", &[Environment], |it| named(&it.setting, |what| match what {
             What::File(change) => Some(format!("it differs {change}, which git does not give every player")),
@@ -203,8 +203,8 @@ pub(super) static TABLE: &[Section] = &[
     // Platforms differ.
     Section { applies: |it| it.differs_in(Mode::Plain), rules: &[
         rule(HOST_DIFFERS_TOO, &[Ordering, Environment, HiddenState, Portability], host_differs_too),
-        rule("rounding-reordered", &[Float, Ordering], |it| apart(it, it.platforms_round() && it.is_reordered(), help::SHRINK)),
-        rule("rounding-draws", &[Float, Rng], |it| apart(it, it.platforms_round() && !it.only_rounds(), help::SHRINK)),
+        rule("rounding-reordered", &[Float, Ordering], |it| apart(it, it.platforms_round() && it.is_reordered(), help::NONE)),
+        rule("rounding-draws", &[Float, Rng], |it| apart(it, it.platforms_round() && !it.only_rounds(), help::NONE)),
         rule("draw-width", &[Rng], |it| apart(it, it.draws(DrawChange::Width), help::USIZE_DRAW)),
         rule("draws-maths", &[Float, Rng], |it| apart(it, it.draws_differ() && it.has_other_maths(), help::LIBM)),
         // A trace would have shown a range over usize as draws of two widths.
@@ -242,15 +242,15 @@ pub(super) static TABLE: &[Section] = &[
         guess("other-target", &[Float, Portability], |it| apart(it, it.all(|other| other.target != it.baseline.target),
             "look for the sign of a NaN or a zero, c_char, usize and native byte order")),
         rule("platform-variables", &[Environment], |it| apart(it, it.follows_variables(), "pass it in through the setup")),
-        rule("no-pattern", &[], |it| apart(it, true, help::SHRINK)),
+        rule("no-pattern", &[], |it| apart(it, true, help::NONE)),
     ]},
 
     // Only other self-checks differ.
     Section { applies: |_| true, rules: &[
         rule("shim-differs", &[], |it| when(it.differs_in(Mode::Maths),
-            "the run with the shim differs even with no result of system maths moved", help::SHRINK)),
+            "the run with the shim differs even with no result of system maths moved", help::NONE)),
         rule("varied", &[], |it| when(it.differs_in(Mode::Varied),
-            "it differs with the adapter's own changes, but not every time", help::SHRINK)),
+            "it differs with the adapter's own changes, but not every time", help::NONE)),
         rule("foreign-save", &[Portability], |it| when(it.differing.iter().all(|(run, _)| is_foreign_save(run)),
             "a save continues alike on its own platform, but not on another", "save in fixed widths and one byte order")),
         guess("reused", &[HiddenState], |it| when(it.differs_in(Mode::Reused),
@@ -270,7 +270,7 @@ pub(super) static TABLE: &[Section] = &[
         rule("fast-forward", &[HiddenState], |it| when(it.differs_in(Mode::FastForward),
             "skipping these ticks ends elsewhere than stepping through them",
             "`fast_forward` must not estimate; step wherever the shortcut is inexact")),
-        rule("unexamined", &[], |_| when(true, "a self-check differs, and no experiment has shown why", help::SHRINK)),
+        rule("unexamined", &[], |_| when(true, "a self-check differs, and no experiment has shown why", help::NONE)),
     ]},
 ];
 
@@ -288,7 +288,11 @@ fn pinned(it: &Evidence<'_>, source: Ambient, what: &str, help: &str) -> Option<
     let evidence = format!("{VARIES}, and repeats once {what} pinned");
     // Where the first table was made says little about which one is iterated.
     let site = (unsteady.site.as_ref()).filter(|_| source != Ambient::HashKeys);
-    Some(when(unsteady.source == source, evidence, help)?.at(site))
+    Some(
+        when(unsteady.source == source, evidence, help)?
+            .at(site)
+            .confirmed(),
+    )
 }
 
 /// Fits if a crate for random numbers was upgraded, and may have drawn.

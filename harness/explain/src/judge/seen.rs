@@ -9,8 +9,7 @@ use driftless_core::model::finding::Cause::{
 use driftless_core::model::mode::Mode;
 
 use super::help::{
-    ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, HASH_ORDER, SHRINK, STATIC, THREAD_ORDER, USIZE_WRAPS,
-    VARIABLE,
+    ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, HASH_ORDER, STATIC, THREAD_ORDER, USIZE_WRAPS, VARIABLE,
 };
 use super::pattern::has_unsigned_char;
 use super::{Diagnosis, Evidence, rules};
@@ -35,9 +34,17 @@ impl Evidence<'_> {
         let order = |traits: &Traits| traits.big_endian != base.big_endian;
         let built_apart = platforms(&|traits| !self.is_same_binary(traits));
         let strong = [
+            (
+                Suspect::AddressOrder,
+                has(Mode::Heap) && !self.follows_heap_contents,
+            ),
             (Suspect::Uninitialised, self.follows_heap_contents),
             (Suspect::HashIteration, source == Some(Ambient::HashKeys)),
-            (Suspect::Variable, has(Mode::Environment)),
+            (
+                Suspect::Variable,
+                has(Mode::Environment)
+                    && self.setting.as_ref().is_none_or(|it| it.trail.is_empty()),
+            ),
             (
                 Suspect::UnstableSort,
                 platforms(&|it| it.compiler != base.compiler) && self.is_reordered(),
@@ -46,7 +53,7 @@ impl Evidence<'_> {
         let possible = [
             (
                 Suspect::AddressOrder,
-                has(Mode::Heap) || !self.baseline_repeats && source.is_none(),
+                !self.baseline_repeats && source.is_none(),
             ),
             (
                 Suspect::Channel,
@@ -94,10 +101,10 @@ impl Evidence<'_> {
 
 impl Diagnosis {
     /// Lets what the trail shows settle an open cause, and replace help that was a guess.
-    pub(crate) fn with_trail(mut self, trail: &Trail) -> Self {
+    pub(super) fn with_suspect(mut self, trail: &Trail) -> Self {
         let Some((suspect, name)) = &trail.seen else {
             if self.is_guess {
-                self.help = SHRINK.to_owned();
+                self.help.clear();
             }
             return self;
         };

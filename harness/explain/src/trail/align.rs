@@ -116,10 +116,9 @@ impl<'a> Index<'a> {
     }
 
     fn spot(&self, operation: &'a Operation) -> Option<Spot<'a>> {
-        let place = operation
-            .place
-            .as_ref()
-            .filter(|_| operation.raw.phase == Phase::Step)?;
+        let place = operation.place.as_ref().filter(|_| {
+            operation.raw.phase == Phase::Step && operation.raw.action != Action::Block
+        })?;
         let site = &place.site;
         let line = match self.kinship {
             Kinship::OtherSource => {

@@ -8,6 +8,7 @@ use super::align::Kinship;
 use super::history::{History, Status};
 use super::text::words;
 use super::values::Value;
+use crate::memory::Field;
 
 /// How many accesses one walk may look at. A walk that is cut short ends nearer to the write.
 const MAX_LOOKS: usize = 2_000_000;
@@ -21,8 +22,33 @@ pub(super) struct Write {
     pub(super) is_in_place: bool,
 }
 
-/// Where one of these values was stored in this phase, the earliest if several were.
-pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option<Write> {
+/// Where the step left one of these fields' differing leaves, the earliest if there are several.
+pub(super) fn write_into(history: &History, fields: &[Field], side: usize) -> Option<Write> {
+    let mut last = HashMap::new();
+    for index in history
+        .during(Phase::Step)
+        .filter(|&it| history.is(it, Action::Store))
+    {
+        if fields
+            .iter()
+            .any(|field| history.touches(index, field, side))
+        {
+            last.insert(history.accesses[index].address, index);
+        }
+    }
+    let index = last
+        .into_values()
+        .filter(|&it| history.statuses[it] != Status::Same)
+        .min()?;
+    Some(Write {
+        index,
+        is_in_place: true,
+    })
+}
+
+/// Where the step stored one of these values, the earliest if it stored several. They are the state's,
+/// or else this field's.
+pub(super) fn write(history: &History, values: &[Value], field: Option<&Field>) -> Option<Write> {
     let holds = |index: usize, value: &Value| {
         value.is(
             history.accesses[index].value,
@@ -33,7 +59,7 @@ pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option
         .filter(|(index, _)| history.operation(*index).raw.phase == Phase::Observe)
         .map(|(_, load)| (load.address, load.value))
         .collect();
-    let stores = history.during(phase).rev().filter(|&index| {
+    let stores = history.during(Phase::Step).rev().filter(|&index| {
         history.is(index, Action::Store) && history.statuses[index] != Status::Same
     });
     let stores: Vec<_> = stores
@@ -44,8 +70,13 @@ pub(super) fn write(history: &History, phase: Phase, values: &[Value]) -> Option
         let in_place = stores.clone().find(|&index| is_in_place(index));
         // A small number is stored all over, so by itself it counts only where the runs differ.
         let is_telling = |index: &usize| history.differs(*index) || value.bits > u16::MAX.into();
+        let is_named =
+            |index: &usize| field.is_some_and(|it| history.names(*index, it)) && is_telling(index);
+        let named = || stores.clone().find(is_named);
         Some(Write {
-            index: in_place.or_else(|| stores.find(is_telling))?,
+            index: in_place
+                .or_else(named)
+                .or_else(|| stores.find(is_telling))?,
             is_in_place: in_place.is_some(),
         })
     };
@@ -251,31 +282,4 @@ pub(super) fn condition(history: &History, index: usize) -> Option<usize> {
                 .site(it)
                 .is_some_and(|site| history.text.line(site) == line.trim_end())
         })
-}
-
-/// Where a restore or a rewind made the value that this access holds.
-pub(super) fn restored_by(history: &History, index: usize) -> Option<usize> {
-    let access = &history.accesses[index];
-    let stores = history.during(Phase::Restore).filter(|&it| {
-        it <= index
-            && history.is(it, Action::Store)
-            && history.accesses[it].value == access.value
-            && !history.operation(it).is_argument()
-    });
-    let stores: Vec<_> = stores.collect();
-    let in_place = stores
-        .iter()
-        .rfind(|&&it| history.accesses[it].address == access.address);
-    let last = in_place.or(stores.last().filter(|_| access.value > 1))?;
-    let began = |index: usize| history.accesses[index].activation.began;
-    let first = *stores.iter().find(|&&it| began(it) == began(*last))?;
-    // Code that also starts a game is right in itself. The fault is in calling it to restore one.
-    let function = |index| history.site(index).map(|site| (&site.file, &site.function));
-    let also_starts = history
-        .during(Phase::Start)
-        .any(|it| function(it) == function(first));
-    history
-        .caller(first)
-        .filter(|_| also_starts)
-        .or(Some(first))
 }

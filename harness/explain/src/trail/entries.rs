@@ -1,102 +1,158 @@
-//! From two compared runs to the few lines that a finding shows.
+//! From one step of two compared runs to the few lines that a finding shows.
+
+use std::collections::HashSet;
 
 use driftless::protocol::{Action, Phase};
 use driftless_core::model::finding::{Role, TrailEntry};
 
-use super::Trail;
 use super::align::Kinship;
 use super::chain::{self, Write};
 use super::changes::Changes;
-use super::history::{History, Status};
+use super::history::{History, Operation, Status};
 use super::names::Name;
 use super::suspects::{self, Lead, Suspect};
-use super::values::Value;
+use super::values::{self, Value};
+use crate::memory::Field;
 
 const MAX_LOGGED: usize = 40;
+const MAX_CALLERS: usize = 2;
+const MAX_UNLIKE_LINES: usize = 3;
+
+/// What differs after a step.
+pub(super) struct Goal {
+    /// In each run.
+    pub(super) values: [Vec<Value>; 2],
+    /// Empty if it is the state.
+    pub(super) fields: Vec<Field>,
+}
+
+/// The part of a trail that lies in one tick of one run.
+#[derive(Default)]
+pub(super) struct Leg {
+    pub(super) entries: Vec<TrailEntry>,
+    /// What its origin does that is known to drift, with the name of the static if it is one.
+    pub(super) seen: Option<(Suspect, Option<String>)>,
+    pub(super) side: usize,
+    /// The accesses that it was picked from.
+    pub(super) chain: Vec<usize>,
+    /// More if it ends in the goal's write.
+    pub(super) trust: u8,
+}
 
 /// What decides how one run is read.
 pub(super) struct Reading<'a> {
     pub(super) kinship: Kinship,
-    /// Whether the runs take the same steps, so that their logs can be compared. A skip does not.
     pub(super) are_in_step: bool,
     pub(super) leads: &'a [Lead],
     pub(super) changes: Option<&'a Changes>,
 }
 
+impl Goal {
+    pub(super) fn of(fields: Vec<Field>) -> Self {
+        let values =
+            [0, 1].map(|side| values::of_leaves(fields.iter().flat_map(|it| &it.leaves[side])));
+        Self { values, fields }
+    }
+
+    pub(super) fn wanted(&self) -> Vec<u64> {
+        self.values.iter().flatten().map(|it| it.bits).collect()
+    }
+}
+
+impl Leg {
+    pub(super) fn of(entries: impl IntoIterator<Item = TrailEntry>) -> Self {
+        Self {
+            entries: entries.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+}
+
 impl Reading<'_> {
-    /// The trail in one run, and how far to trust it: more if it ends in the field's write.
-    pub(super) fn trail(&self, history: &History, values: &[Value]) -> (Trail, u8) {
-        let write = chain::write(history, Phase::Step, values);
+    pub(super) fn leg(&self, history: &History, side: usize, goal: &Goal) -> Leg {
+        let write = chain::write_into(history, &goal.fields, side)
+            .or_else(|| chain::write(history, &goal.values[side], goal.fields.first()));
         let chain = self.chain(history, write);
         for &index in chain.iter().take(MAX_LOGGED) {
             let (action, status) = (history.operation(index).raw.action, history.statuses[index]);
-            tracing::debug!(site = ?history.site(index), ?action, ?status, "in the chain");
+            tracing::debug!(side, site = ?history.site(index), ?action, ?status, "in the chain");
         }
-        let mut trail = Trail::default();
-        let mut add = |index: Option<usize>, role| {
-            trail
-                .entries
-                .extend(index.and_then(|index| entry(history, index, role)));
-        };
-
+        let mut entries = Vec::new();
         let change = self
             .changes
             .and_then(|changes| changes.that_ran(history, &chain));
-        add(change.map(|it| it.0), Role::Change);
+        if let Some((index, constant)) = change {
+            entries.extend(history.entry(index, Role::Change));
+            entries.extend(constant.map(|site| TrailEntry::new(site.clone(), Role::Change)));
+        }
         let suspect = suspects::find(history, &chain, self.leads);
         let is_call = |suspect| ![Suspect::Usize, Suspect::CharCast].contains(&suspect);
-        add(
-            suspect.filter(|it| is_call(it.0)).map(|it| it.1),
-            Role::Source,
-        );
-        if let Some(&origin) = chain.first()
-            && (history.differs(origin) || chain.len() > 1)
-        {
-            let is_only_here = |index: &usize| history.statuses[*index] == Status::OnlyHere;
-            if is_only_here(&origin) {
-                // A changed line needs no condition to explain why only one revision runs it.
-                if change.is_none_or(|it| it.0 != origin) {
-                    let branch = chain::condition(history, origin).unwrap_or(origin);
-                    add(Some(branch), Role::Branch);
-                }
-            } else if history.is(origin, Action::Load) {
-                add(Some(origin), Role::Read);
-                add(chain::restored_by(history, origin), Role::Restore);
-            } else if history.is(origin, Action::Call) && chain.get(1).is_some_and(is_only_here) {
-                add(Some(origin), Role::Branch);
-            } else {
-                add(Some(origin), Role::Value);
-            }
-        }
-        let shown_write = write.filter(|it| it.is_in_place || chain.len() == 1);
-        add(shown_write.map(|it| it.index), Role::Write);
-        if chain.is_empty() {
-            let restored = chain::write(history, Phase::Restore, values);
-            add(
-                restored.and_then(|it| chain::restored_by(history, it.index)),
-                Role::Restore,
-            );
-        }
+        let source = suspect.filter(|it| is_call(it.0));
+        entries.extend(source.and_then(|it| history.entry(it.1, Role::Source)));
 
-        if let Some((_, Some(site))) = change {
-            trail
-                .entries
-                .insert(1, TrailEntry::new(site.clone(), Role::Change));
+        let shown_write =
+            write.filter(|it| it.is_in_place || chain.len() == 1 || !goal.fields.is_empty());
+        let written = shown_write.and_then(|it| history.entry(it.index, Role::Write));
+        // A large value is copied unseen.
+        let written = written
+            .or_else(|| history.entry(history.last_naming(goal.fields.first()?)?, Role::Write));
+        if let Some((origin, role)) = origin(history, &chain) {
+            // A changed line needs no condition to explain why only one revision runs it.
+            if role != Role::Branch || change.is_none_or(|it| it.0 != chain[0]) {
+                entries.extend(history.entry(origin, role));
+            }
+            let mut lines = Vec::from_iter(
+                chain
+                    .iter()
+                    .copied()
+                    .filter(|&it| history.has_statement(it)),
+            );
+            lines.dedup_by_key(|it| history.site(*it));
+            // The first few say how the difference arose. After those, one line of each function will do.
+            let mut rest = lines.split_off(lines.len().min(if role == Role::Read {
+                0
+            } else {
+                MAX_UNLIKE_LINES
+            }));
+            rest.dedup_by_key(|it| history.accesses[*it].activation.began);
+            let lines = lines
+                .into_iter()
+                .chain(rest.into_iter().take(MAX_UNLIKE_LINES));
+            let mut passed =
+                Vec::from_iter(lines.filter_map(|it| history.entry(it, Role::Through)));
+            if role != Role::Read {
+                passed.splice(..0, history.callers(origin, MAX_CALLERS));
+            }
+            passed.retain(|it| written.as_ref().is_none_or(|write| !write.is_on(&it.site)));
+            entries.extend(passed);
         }
-        trail.seen = suspect.map(|(suspect, index)| {
+        entries.extend(written.map(|entry| {
+            goal.fields
+                .iter()
+                .take(1)
+                .fold(entry, |entry, it| entry.about(&it.path))
+        }));
+
+        let seen = suspect.map(|(suspect, index)| {
             let name = history
                 .statics
                 .get(&index)
                 .filter(|_| suspect == Suspect::Static);
             (suspect, name.map(|name| Name::of(name).function))
         });
-        let trust = match (&trail.entries[..], write) {
+        let trust = match (&entries[..], write) {
             ([], _) => 0,
             (_, None) => 1,
             (_, Some(_)) => 2,
         };
-        let trust = trust + 2 * u8::from(trail.seen.is_some());
-        (trail, trust)
+        let trust = trust + 2 * u8::from(seen.is_some());
+        Leg {
+            entries,
+            seen,
+            side,
+            chain,
+            trust,
+        }
     }
 
     fn chain(&self, history: &History, write: Option<Write>) -> Vec<usize> {
@@ -111,23 +167,169 @@ impl Reading<'_> {
     }
 }
 
-fn entry(history: &History, index: usize, role: Role) -> Option<TrailEntry> {
-    let site = history.site(index)?;
-    let operation = history.operation(index);
-    // A value that the line stores right after a call is what that call returned.
-    let returned = || {
-        let began = |index: usize| history.accesses[index].activation.began;
-        let last = (0..index).rev().find(|&it| began(it) <= began(index))?;
-        let is_result = role == Role::Value && history.site(last) == Some(site);
-        history
-            .operation(last)
+/// Where a chain begins to differ, and how.
+fn origin(history: &History, chain: &[usize]) -> Option<(usize, Role)> {
+    let first = *chain
+        .first()
+        .filter(|&&it| history.differs(it) || chain.len() > 1)?;
+    let is_only_here = |index: &usize| history.statuses[*index] == Status::OnlyHere;
+    Some(if is_only_here(&first) {
+        (
+            chain::condition(history, first).unwrap_or(first),
+            Role::Branch,
+        )
+    } else if history.is(first, Action::Load) {
+        (first, Role::Read)
+    } else if history.is(first, Action::Call) && chain.get(1).is_some_and(is_only_here) {
+        (first, Role::Branch)
+    } else {
+        (first, Role::Value)
+    })
+}
+
+impl History {
+    /// Code that a macro derived counts for the line that called it.
+    pub(super) fn entry(&self, index: usize, role: Role) -> Option<TrailEntry> {
+        let mut outwards = std::iter::successors(Some(index), |&it| self.caller(it));
+        let index = outwards.find(|&it| !self.is_derived(it))?;
+        let (site, operation) = (self.site(index)?, self.operation(index));
+        // A value that the line stores right after a call is what that call returned.
+        let returned = || {
+            let began = |index: usize| self.accesses[index].activation.began;
+            let last = (0..index).rev().find(|&it| began(it) <= began(index))?;
+            self.operation(last)
+                .callee
+                .as_ref()
+                .filter(|_| self.site(last) == Some(site))
+        };
+        let callee = operation
             .callee
             .as_ref()
-            .filter(|_| is_result)
-    };
-    let callee = operation.callee.as_ref().or_else(returned);
-    Some(TrailEntry {
-        callee: callee.map(|symbol| Name::of(symbol).to_string()),
-        ..TrailEntry::new(site.clone(), role)
-    })
+            .or_else(|| (role == Role::Value).then(returned)?);
+        Some(TrailEntry {
+            tick: Some(if operation.raw.phase == Phase::Start {
+                0
+            } else {
+                self.tick
+            }),
+            callee: callee.map(|symbol| Name::of(symbol).to_string()),
+            ..TrailEntry::new(site.clone(), role)
+        })
+    }
+
+    /// The calls that led to an access, the innermost first.
+    pub(super) fn callers(&self, index: usize, most: usize) -> Vec<TrailEntry> {
+        let calls = std::iter::successors(self.caller(index), |&it| self.caller(it));
+        let calls = calls.filter(|&it| !self.only_forwards(it)).take(most);
+        calls
+            .filter_map(|it| self.entry(it, Role::Caller))
+            .collect()
+    }
+
+    /// The step's last line that has the name of a field, or of its collection.
+    fn last_naming(&self, field: &Field) -> Option<usize> {
+        let names = [field.name(), field.collection()];
+        let has_one = |&it: &usize| {
+            self.site(it)
+                .is_some_and(|site| self.text.mentions(site, &names))
+        };
+        self.during(Phase::Step)
+            .filter(|&it| self.has_statement(it))
+            .rfind(has_one)
+    }
+
+    /// For an access to a field through a reference: the last line before it that has the field's name.
+    pub(super) fn chooser(&self, index: usize, field: &Field) -> Option<TrailEntry> {
+        let named = self
+            .during(Phase::Step)
+            .rfind(|&it| it <= index && self.names(it, field))?;
+        self.entry(named, Role::Through)
+    }
+
+    /// The step's first load of a field, whose addresses are those of its leaves on this side.
+    pub(super) fn reader(&self, field: &Field, side: usize) -> Option<TrailEntry> {
+        let loads = |&it: &usize| self.is(it, Action::Load) && self.touches(it, field, side);
+        self.entry(self.during(Phase::Step).find(loads)?, Role::Read)
+    }
+
+    /// Whether a call is all that the outermost function does, as in most adapters.
+    fn only_forwards(&self, call: usize) -> bool {
+        let activation = self.accesses[call].activation;
+        let mut beside = (0..self.accesses.len())
+            .filter(|&it| self.accesses[it].activation.began == activation.began);
+        activation.caller == 0
+            && beside.all(|it| !self.has_statement(it) || self.site(it) == self.site(call))
+    }
+
+    fn has_statement(&self, index: usize) -> bool {
+        !self.operation(index).is_argument()
+            && self
+                .site(index)
+                .is_some_and(|it| self.text.has_statement(it))
+    }
+
+    /// How much of the step before an access is as in the other run.
+    pub(super) fn agreed_before(&self, index: usize) -> usize {
+        self.statuses[..index]
+            .iter()
+            .filter(|it| **it == Status::Same)
+            .count()
+    }
+
+    /// The first lines after this many agreed accesses that `other` does not get to. With `values`, also
+    /// those where it has other values.
+    pub(super) fn first_unlike(
+        &self,
+        other: &Self,
+        agreed: usize,
+        values: bool,
+    ) -> Vec<TrailEntry> {
+        let same = (0..self.accesses.len()).filter(|&it| self.statuses[it] == Status::Same);
+        let since = same
+            .take(agreed)
+            .last()
+            .map_or(0, |it| self.accesses[it].time);
+        let line = |it: &'_ Operation| Some(it.place.as_ref()?.site.clone());
+        let steps = other
+            .operations
+            .iter()
+            .filter(|it| it.raw.phase == Phase::Step);
+        let known = HashSet::<_>::from_iter(steps.filter_map(line).map(|it| (it.file, it.line)));
+        let blocks = self
+            .blocks
+            .iter()
+            .filter(|_| !other.is_partial)
+            .filter_map(|block| {
+                let site = line(&self.operations[block.instruction as usize])?;
+                (!known.contains(&(site.file.clone(), site.line))).then_some((
+                    block.time,
+                    site,
+                    Role::Alone,
+                ))
+            });
+        let own = self
+            .during(Phase::Step)
+            .filter(|&it| self.operation(it).is_own() && self.has_statement(it));
+        let accesses = own.filter_map(|it| {
+            let role = match self.statuses[it] {
+                Status::OnlyHere => Role::Alone,
+                Status::OtherValue if values => Role::Through,
+                _ => return None,
+            };
+            Some((self.accesses[it].time, self.site(it)?.clone(), role))
+        });
+        let mut all = Vec::from_iter(
+            accesses
+                .chain(blocks)
+                .filter(|it| it.0 >= since && self.text.has_statement(&it.1)),
+        );
+        all.sort_by_key(|it| it.0);
+        let mut seen = HashSet::new();
+        all.retain(|(_, site, _)| seen.insert((site.file.clone(), site.line)));
+        let entry = |(_, site, role)| TrailEntry {
+            tick: Some(self.tick),
+            ..TrailEntry::new(site, role)
+        };
+        all.into_iter().take(MAX_UNLIKE_LINES).map(entry).collect()
+    }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use driftless::protocol::{Access, Action, Instruction, Log, Phase};
+use driftless::protocol::{Access, Action, Free, Instruction, Log, Phase};
 use driftless_core::model::finding::Site;
 
 use super::program::{Place, Program};
 use super::text::Text;
+use crate::memory::Field;
 
 /// An instruction, and what the binary says of it.
 pub(super) struct Operation {
@@ -31,20 +32,24 @@ pub(super) enum Status {
 }
 
 pub(super) struct History {
+    pub(super) tick: u64,
     pub(super) operations: Vec<Operation>,
     /// In order of time.
     pub(super) accesses: Vec<Access>,
+    /// The blocks that the step's own functions went through, likewise.
+    pub(super) blocks: Vec<Access>,
     /// One for each access.
     pub(super) statuses: Vec<Status>,
     /// The name of the static that an access touches, by its index.
     pub(super) statics: HashMap<usize, String>,
     pub(super) text: Text,
     pub(super) is_partial: bool,
+    pub(super) frees: Vec<Free>,
     mapped: Vec<(u64, u64)>,
 }
 
 impl History {
-    pub(super) fn new(mut log: Log, program: &Program) -> Self {
+    pub(super) fn new(mut log: Log, program: &Program, tick: u64) -> Self {
         let mut text = Text::new(program.root());
         let (mut places, mut symbols) = (HashMap::new(), HashMap::new());
         let mut symbol = |offset: u64| -> Option<String> {
@@ -72,6 +77,9 @@ impl History {
         log.accesses
             .retain(|access| (access.instruction as usize) < operations.len());
         log.accesses.sort_by_key(|access| access.time);
+        let is_block =
+            |it: &mut Access| operations[it.instruction as usize].raw.action == Action::Block;
+        let blocks = log.accesses.extract_if(.., is_block).collect();
         let in_static = |(index, access): (usize, &Access)| {
             let offsets = [access.address, access.value].map(|it| it.wrapping_sub(log.header));
             let (start, end) = program.statics;
@@ -88,8 +96,11 @@ impl History {
             statuses: vec![Status::Unknown; log.accesses.len()],
             operations,
             accesses: log.accesses,
+            blocks,
             text,
             is_partial: log.is_partial,
+            tick,
+            frees: log.frees,
             mapped: log.mapped,
         }
     }
@@ -114,6 +125,29 @@ impl History {
 
     pub(super) fn differs(&self, index: usize) -> bool {
         matches!(self.statuses[index], Status::OtherValue | Status::OnlyHere)
+    }
+
+    /// Whether an access is to one of the leaves that a field has on this side.
+    pub(super) fn touches(&self, index: usize, field: &Field, side: usize) -> bool {
+        field.is_at(
+            side,
+            self.accesses[index].address,
+            self.operation(index).raw.bytes,
+        )
+    }
+
+    /// Whether an access's line has the field's name in it.
+    pub(super) fn names(&self, index: usize, field: &Field) -> bool {
+        !self.operation(index).is_argument()
+            && self
+                .site(index)
+                .is_some_and(|site| self.text.mentions(site, &[field.name()]))
+    }
+
+    /// Whether its line is an attribute, such as `#[derive]`.
+    pub(super) fn is_derived(&self, index: usize) -> bool {
+        self.site(index)
+            .is_some_and(|site| self.text.line(site).starts_with("#["))
     }
 
     /// The call in the user's code that led to this access's function.

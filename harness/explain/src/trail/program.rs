@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::error::Error as StdError;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use addr2line::{Loader, Location};
 use driftless::protocol::Focus;
@@ -12,15 +12,18 @@ use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 
 use super::names;
 use crate::backtrace::UserCode;
+use crate::memory::Layout;
 use crate::resolver::header_address;
 
 pub(super) struct Program {
+    binary: PathBuf,
     loader: Loader,
     header: u64,
     code: UserCode,
     /// The start and the end of each function that holds a line of the user's, in order.
     own_code: Vec<(u64, u64)>,
     pub(super) statics: (u64, u64),
+    pub(super) layout: Layout,
 }
 
 /// Where an instruction is in the user's code.
@@ -34,13 +37,17 @@ pub(super) struct Place {
 }
 
 impl Program {
-    pub(super) fn open(binary: &Path, code: UserCode) -> Result<Self> {
-        Self::read(binary, code).map_err(|error| {
+    pub(super) fn open(binary: &Path, code: UserCode, reads_memory: bool) -> Result<Self> {
+        Self::read(binary, code, reads_memory).map_err(|error| {
             Error::Unable(format!("its debug information cannot be read: {error}"))
         })
     }
 
-    fn read(binary: &Path, code: UserCode) -> std::result::Result<Self, Box<dyn StdError>> {
+    fn read(
+        binary: &Path,
+        code: UserCode,
+        reads_memory: bool,
+    ) -> std::result::Result<Self, Box<dyn StdError>> {
         let bytes = ReadCache::new(std::fs::File::open(binary)?);
         let file = object::File::parse(&bytes)?;
         let (loader, header) = (Loader::new(binary)?, header_address(&file));
@@ -70,8 +77,12 @@ impl Program {
             .map_or((0, 0), |(data, bss)| {
                 (data.address() - header, bss.address() + bss.size() - header)
             });
+        let layout =
+            reads_memory.then(|| Layout::read(&file, statics.0..statics.1, |it| code.owns(it)));
         Ok(Self {
+            layout: layout.transpose()?.unwrap_or_default(),
             own_code: own_code.into_iter().collect(),
+            binary: binary.to_owned(),
             loader,
             header,
             code,
@@ -79,13 +90,13 @@ impl Program {
         })
     }
 
-    /// What to ask of this binary, for a log of `tick` that has every access to these values.
-    pub(super) fn focus(&self, tick: u64, values: Vec<u64>) -> Focus {
+    /// What any log of this binary needs to know.
+    pub(super) fn focus(&self) -> Focus {
         Focus {
-            tick,
             own_code: self.own_code.clone(),
             statics: self.statics,
-            values,
+            parts: self.layout.parts.clone(),
+            ..Focus::default()
         }
     }
 
@@ -97,6 +108,27 @@ impl Program {
     pub(super) fn symbol(&self, offset: u64) -> Option<String> {
         let name = self.loader.find_symbol(self.header.checked_add(offset)?)?;
         Some(addr2line::demangle_auto(name.into(), None).into_owned())
+    }
+
+    /// The full names of the functions of this name that are not the user's, linked in or imported.
+    pub(super) fn foreign_functions(&self, name: &str) -> Vec<String> {
+        let read = || {
+            let bytes = ReadCache::new(std::fs::File::open(&self.binary).ok()?);
+            let file = object::File::parse(&bytes).ok()?;
+            let is_own = |address: u64| {
+                let start = address.wrapping_sub(self.header);
+                (self.own_code.binary_search_by_key(&start, |it| it.0)).is_ok()
+            };
+            let foreign = (file.symbols())
+                .filter(|it| it.kind() == SymbolKind::Text && !is_own(it.address()))
+                // An import ends in its version.
+                .filter_map(|it| it.name().ok()?.split('@').next())
+                .filter(|it| it.contains(name))
+                .map(|it| addr2line::demangle_auto(it.into(), None).into_owned())
+                .filter(|it| names::Name::of(it).function == name);
+            Some(foreign.collect())
+        };
+        read().unwrap_or_default()
     }
 
     /// The store that gives a variable its value may have no line. The code just before it made that

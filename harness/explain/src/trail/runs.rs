@@ -1,186 +1,98 @@
-//! Playing both sides of a fault in their instrumented builds.
+//! Playing both sides of a fault in builds that the shim can look into.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use driftless::protocol::{Capability, Log, Probe};
+use driftless::protocol::shim::before;
+use driftless::protocol::{Capability, Focus, Log, PlayMode, Probe, Sum};
 use driftless::state::State;
-use driftless_core::compare;
 use driftless_core::error::{Error, Result};
-use driftless_core::faults::Kind;
 use driftless_core::language::BuildKind;
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::End;
-use driftless_core::model::scenario::truncated;
-use driftless_core::passes::accepted;
-use driftless_core::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
+use driftless_core::model::scenario::{Case, truncated};
+use driftless_core::progress::Progress;
+use driftless_core::run::{Adapter, Change, Event, ModeSpec, Side, Stream, Watch};
 
 use super::align::{self, Kinship, Noise};
 use super::program::Program;
-use super::values::{self, Value};
 use super::{Contrast, unable};
 use crate::backtrace::UserCode;
 use crate::experiments::Experiments;
+use crate::memory::{Gift, Key};
 use crate::repetition::TRIES;
 
 /// Unoptimised and instrumented code gets this many times the time limit.
 const SLOWDOWN: u32 = 10;
 
-/// Two runs that diverge in the fault's tick. Each pair has the baseline first.
-pub(super) struct Logged {
-    pub(super) logs: [Log; 2],
-    pub(super) programs: [Rc<Program>; 2],
-    pub(super) noise: [Noise; 2],
-    /// Those of the fields that differ.
-    pub(super) values: [Vec<Value>; 2],
-    pub(super) kinship: Kinship,
-}
-
+/// One run, as far as the tick in focus.
 #[derive(Default)]
-struct LoggedRun {
-    digests: BTreeMap<u64, u64>,
-    state: Option<State>,
-    log: Log,
+pub(super) struct Run {
+    /// Of that tick and the one before. A tick has a second if restoring or rewinding changed it.
+    pub(super) digests: BTreeMap<u64, Vec<u64>>,
+    pub(super) state: Option<State>,
+    pub(super) log: Log,
+    pub(super) has_stages: bool,
 }
 
-impl Experiments<'_> {
-    /// None if this kind of build does not diverge in that tick.
-    pub(super) fn log(
-        &self,
-        sides: &[Side; 2],
-        kind: BuildKind,
-        contrast: Contrast,
-    ) -> Result<Option<Logged>> {
-        let (mut values, is_large) = self.plain_values();
-        let builds = Builds::new(self, sides, kind, contrast, &values)?;
-        let (probe, tries) = match contrast {
-            Contrast::Source(source) => (Some(Probe::PinAllBut(source)), TRIES),
-            Contrast::Schedule => (None, 4 * TRIES),
-            Contrast::Chance => (None, TRIES),
-            Contrast::Sides | Contrast::HeapContents => (None, 1),
-        };
-        // Another revision's layout may differ on every tick, and so may an accepted field.
-        let differs_earlier =
-            self.fault.is_revision() || !accepted::entries(&sides[1], &self.played.case).is_empty();
-        for _ in 0..tries {
-            let [ours, theirs] = builds.play([0, 1], probe, !is_large)?;
-            if !self.diverge(&ours, &theirs, differs_earlier) {
-                continue;
-            }
-            if let (Some(a), Some(b), false) = (&ours.state, &theirs.state, differs_earlier) {
-                values = values::differing(&compare::differences(a, b));
-            }
-            let logs = [ours.log, theirs.log];
-            return Ok(Some(Logged {
-                noise: builds.noise(&logs)?,
-                kinship: builds.kinship,
-                programs: builds.programs,
-                logs,
-                values,
-            }));
-        }
-        Ok(None)
-    }
-
-    pub(super) fn log_baseline(&self, tick: u64) -> Result<(Log, Program)> {
-        let adapter = self.instrumented(self.context.baseline, BuildKind::LOGGED)?;
-        let program = program(&adapter)?;
-        let focus = program.focus(tick, Vec::new());
-        let watch = Watch {
-            focus: Some(&focus),
-            ..Watch::default()
-        };
-        let stream = self.start_logged(&Side::plain(&adapter), watch, tick)?;
-        Ok((read(stream, tick)?.log, program))
-    }
-
-    fn instrumented(&self, side: &Side, kind: BuildKind) -> Result<Arc<Adapter>> {
-        let adapter = side
-            .adapter()
-            .ok_or_else(|| unable("a bundle cannot be traced"))?;
-        let name = side.run().in_mode(Mode::Plain);
-        if !adapter.has(Capability::Instrumentable) {
-            return Err(unable(format!(
-                "the driftless library of {name} is too old to trace"
-            )));
-        }
-        match adapter.built_as(kind, self.context.progress) {
-            Ok(built) if built.has(Capability::Trail) => Ok(built),
-            Err(Error::Interrupted) => Err(Error::Interrupted),
-            other => {
-                tracing::debug!(error = ?other.err(), "no instrumented build");
-                Err(unable(format!(
-                    "{name} does not build with instrumentation; --log has the error"
-                )))
-            }
-        }
-    }
-
-    /// The values that differed in the plain runs, and whether their states are too large to fetch
-    /// again.
-    fn plain_values(&self) -> ([Vec<Value>; 2], bool) {
-        let Kind::Drift(Ok(pair)) = &self.fault.kind else {
-            return (Default::default(), true);
-        };
-        let mut values = values::differing(&pair.differences);
-        if self.fault.is_revision() {
-            values.reverse();
-        }
-        (values, pair.is_large)
-    }
-
-    /// Whether the two first differ in the fault's tick, or differ there at all if `differs_earlier`.
-    fn diverge(&self, ours: &LoggedRun, theirs: &LoggedRun, differs_earlier: bool) -> bool {
-        let tick = self.fault.tick;
-        let differs =
-            |(tick, digest): (&u64, &u64)| ours.digests.get(tick).is_some_and(|it| it != digest);
-        theirs.digests.range(tick..=tick).any(differs)
-            && (differs_earlier || !theirs.digests.range(..tick).any(differs))
-    }
-
-    fn start_logged(&self, side: &Side, watch: Watch<'_>, tick: u64) -> Result<Stream> {
-        let (case, is_whole) = (&self.played.case, side.mode().row().needs_later_ticks);
-        let case = case.with(truncated(
-            &case.script,
-            if is_whole { u64::MAX } else { tick },
-        ));
-        let side = &side.clone().with_timeout(|it| it.saturating_mul(SLOWDOWN));
-        Stream::open(side, &[&case], watch)
-    }
-}
-
-/// The instrumented builds of a fault's two sides, ready to log its tick. The baseline is first.
-struct Builds<'a> {
-    experiments: &'a Experiments<'a>,
-    sides: &'a [Side; 2],
-    contrast: Contrast,
-    adapters: [Arc<Adapter>; 2],
-    programs: [Rc<Program>; 2],
-    kinship: Kinship,
+/// What to log.
+#[derive(Clone, Default)]
+pub(super) struct Ask {
+    pub(super) tick: u64,
     /// The values to look out for.
-    values: Vec<u64>,
+    pub(super) values: Vec<u64>,
+    /// Whether to leave out how the state is built and read.
+    pub(super) is_brief: bool,
+    pub(super) with_state: bool,
+    /// Whether to do without the second run of each side, which shows the noise.
+    pub(super) is_once: bool,
+}
+
+/// The builds of a fault's two sides. Each pair has the baseline first.
+pub(super) struct Builds<'a> {
+    case: Case,
+    pub(super) sides: &'a [Side; 2],
+    pub(super) contrast: Contrast,
+    adapters: [Arc<Adapter>; 2],
+    pub(super) programs: [Rc<Program>; 2],
+    pub(super) kinship: Kinship,
     /// Under [`Contrast::Schedule`], each run takes another.
     next_schedule: Cell<u64>,
 }
 
+impl Run {
+    pub(super) fn digest_after_step(&self, tick: u64) -> Option<u64> {
+        self.digests.get(&tick)?.first().copied()
+    }
+
+    pub(super) fn differs_from(&self, other: &Self, tick: u64) -> bool {
+        let [ours, theirs] = [self, other].map(|it| it.digests.get(&tick)?.last());
+        ours.zip(theirs)
+            .is_some_and(|(ours, theirs)| ours != theirs)
+    }
+}
+
 impl<'a> Builds<'a> {
-    fn new(
-        experiments: &'a Experiments<'a>,
+    pub(super) fn new(
+        experiments: &Experiments<'_>,
         sides: &'a [Side; 2],
         kind: BuildKind,
         contrast: Contrast,
-        values: &[Vec<Value>; 2],
     ) -> Result<Self> {
         // An old library lacks the feature, which is better found out before the other build.
-        let theirs = experiments.instrumented(&sides[1], kind)?;
-        let adapters = [experiments.instrumented(&sides[0], kind)?, theirs];
+        let build = |side| instrumented(side, kind, experiments.context.progress);
+        let theirs = build(&sides[1])?;
+        let adapters = [build(&sides[0])?, theirs];
         let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
-        let ours = Rc::new(program(&adapters[0])?);
+        // An engine that reports its stages keeps its world where no type describes it.
+        let reads_memory = !experiments.played.uses.stages;
+        let open = |it: &Adapter| Program::open(&it.engine.binary, UserCode::of(it)?, reads_memory);
+        let ours = Rc::new(open(&adapters[0])?);
         let programs = match is_one_binary {
             true => [Rc::clone(&ours), ours],
-            false => [ours, Rc::new(program(&adapters[1])?)],
+            false => [ours, Rc::new(open(&adapters[1])?)],
         };
         let kinship = match kind {
             BuildKind::LOGGED if is_one_binary => Kinship::SameBinary,
@@ -188,35 +100,186 @@ impl<'a> Builds<'a> {
             BuildKind::LOGGED => Kinship::SameSource,
             _ => Kinship::Optimized,
         };
+        let (case, tick) = (&experiments.played.case, experiments.fault.tick);
+        let is_whole = sides[1].mode().row().needs_later_ticks
+            || sides[1].saver().is_some()
+            || is_by_chance(sides, contrast);
         Ok(Self {
-            experiments,
+            case: case.with(truncated(
+                &case.script,
+                if is_whole { u64::MAX } else { tick },
+            )),
             sides,
             contrast,
             adapters,
             programs,
             kinship,
-            values: values.iter().flatten().map(|value| value.bits).collect(),
             next_schedule: Cell::new(0),
         })
     }
 
-    /// Plays the sides with these indices. Both start before either is read, to run side by side.
-    fn play(
-        &self,
-        indices: [usize; 2],
-        probe: Option<Probe>,
-        with_state: bool,
-    ) -> Result<[LoggedRun; 2]> {
-        let tick = self.experiments.fault.tick;
-        let one = self.start(indices[0], probe, with_state)?;
-        let other = self.start(indices[1], probe, with_state)?;
-        Ok([read(one, tick)?, read(other, tick)?])
+    /// The same builds, for another case.
+    pub(super) fn playing(&self, script: driftless::protocol::Script) -> Self {
+        Self {
+            case: self.case.with(script),
+            adapters: self.adapters.clone(),
+            programs: self.programs.clone(),
+            next_schedule: Cell::new(0),
+            ..*self
+        }
     }
 
-    fn start(&self, index: usize, probe: Option<Probe>, with_state: bool) -> Result<Stream> {
-        let focus = self.programs[index].focus(self.experiments.fault.tick, self.values.clone());
+    /// The mode that says what the other run does between its steps. A try of `environment` may do that too.
+    pub(super) fn way(&self) -> Mode {
+        match self.sides[1].spec.way().map(Arc::as_ref) {
+            Some(Change::Play(PlayMode::Present)) => Mode::Presented,
+            Some(Change::Every(_)) => Mode::Restored,
+            Some(Change::Resume(_)) => Mode::Resumed,
+            _ => self.sides[1].mode(),
+        }
+    }
+
+    /// Logs both sides. Where chance sets them apart, it tries until they are as `wanted`.
+    pub(super) fn log_both(
+        &self,
+        ask: &Ask,
+        wanted: impl Fn(&[Run; 2]) -> bool,
+    ) -> Result<Option<[Run; 2]>> {
+        let tries = match self.contrast {
+            Contrast::Schedule => 4 * TRIES,
+            Contrast::Source(_) | Contrast::Chance => TRIES,
+            Contrast::Sides | Contrast::HeapContents => 1,
+        };
+        for _ in 0..tries {
+            let runs = self.both([0, 1], self.probe(), ask.with_state, |side| {
+                self.focus(side, ask)
+            })?;
+            if wanted(&runs) {
+                return Ok(Some(runs));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The tick at which these builds diverge, if that is up to chance or to the layout of the heap.
+    pub(super) fn own_divergence(&self, ask: &Ask) -> Result<Option<u64>> {
+        if !is_by_chance(self.sides, self.contrast) {
+            return Ok(None);
+        }
+        // All else is as in a logged run, which then has the same heap.
+        let focus = |side| Focus {
+            tick: self.case.script.ticks.min(4 * ask.tick + 100),
+            is_quiet: true,
+            has_all_digests: true,
+            ..self.focus(side, ask)
+        };
+        let [ours, theirs] = self.both([0, 1], self.probe(), false, focus)?;
+        Ok((ours.digests.keys().copied()).find(|&tick| ours.differs_from(&theirs, tick)))
+    }
+
+    pub(super) fn log_one(&self, side: usize, ask: &Ask) -> Result<Run> {
+        self.one(side, &self.focus(side, ask))
+    }
+
+    /// What differs between two runs of one side, and so says nothing about the fault.
+    pub(super) fn noise(&self, ask: &Ask, runs: &[Run; 2]) -> Result<[Noise; 2]> {
+        let focus = |side| Focus {
+            parts: Vec::new(),
+            is_brief: true,
+            ..self.focus(side, ask)
+        };
+        let pinned = |side| {
+            let [one, other] = self.both([side; 2], Some(Probe::PinAll), false, focus)?;
+            Ok::<_, Error>(align::noise(&one.log, &other.log))
+        };
+        Ok(match self.contrast {
+            _ if ask.is_once => [Noise::new(), Noise::new()],
+            Contrast::Schedule | Contrast::Chance => [Noise::new(), Noise::new()],
+            Contrast::Source(_) => [pinned(0)?, pinned(1)?],
+            _ => {
+                let again = self.both([0, 1], None, false, focus)?;
+                [0, 1].map(|side| align::noise(&runs[side].log, &again[side].log))
+            }
+        })
+    }
+
+    /// The sums of these parts of memory on both sides, up to this tick.
+    pub(super) fn sums(&self, keys: &BTreeSet<Key>, tick: u64) -> Result<[Vec<Sum>; 2]> {
+        let runs = self.both([0, 1], self.probe(), false, |side| {
+            self.summing(side, keys, tick)
+        })?;
+        Ok(runs.map(|it| it.log.sums))
+    }
+
+    pub(super) fn baseline_sums(&self, keys: &BTreeSet<Key>) -> Result<Vec<Sum>> {
+        Ok(self
+            .one(0, &self.summing(0, keys, self.case.script.ticks))?
+            .log
+            .sums)
+    }
+
+    /// Plays a side that gets these values just before the tick.
+    pub(super) fn given(&self, side: usize, gifts: &[Gift], tick: u64) -> Result<Run> {
+        let layout = &self.programs[side].layout;
+        let focus = Focus {
+            parts: layout.parts.clone(),
+            gifts: layout.addressed(gifts, before(tick)),
+            ..quiet(tick)
+        };
+        self.one(side, &focus)
+    }
+
+    fn summing(&self, side: usize, keys: &BTreeSet<Key>, tick: u64) -> Focus {
+        Focus {
+            parts: self.programs[side].layout.only(keys),
+            sums: true,
+            ..quiet(tick)
+        }
+    }
+
+    fn focus(&self, side: usize, ask: &Ask) -> Focus {
+        Focus {
+            tick: ask.tick,
+            values: ask.values.clone(),
+            is_brief: ask.is_brief,
+            ..self.programs[side].focus()
+        }
+    }
+
+    fn probe(&self) -> Option<Probe> {
+        match self.contrast {
+            Contrast::Source(source) => Some(Probe::PinAllBut(source)),
+            _ => None,
+        }
+    }
+
+    fn one(&self, side: usize, focus: &Focus) -> Result<Run> {
+        read(self.start(side, self.probe(), false, focus)?, focus)
+    }
+
+    /// Both start before either is read, to run side by side.
+    fn both(
+        &self,
+        sides: [usize; 2],
+        probe: Option<Probe>,
+        with_state: bool,
+        focus: impl Fn(usize) -> Focus,
+    ) -> Result<[Run; 2]> {
+        let foci = sides.map(focus);
+        let one = self.start(sides[0], probe, with_state, &foci[0])?;
+        let other = self.start(sides[1], probe, with_state, &foci[1])?;
+        Ok([read(one, &foci[0])?, read(other, &foci[1])?])
+    }
+
+    fn start(
+        &self,
+        side: usize,
+        probe: Option<Probe>,
+        with_state: bool,
+        focus: &Focus,
+    ) -> Result<Stream> {
         let watch = Watch {
-            focus: Some(&focus),
+            focus: Some(focus),
             states: with_state.then_some((focus.tick, focus.tick)),
             probe,
             ..Watch::default()
@@ -224,52 +287,83 @@ impl<'a> Builds<'a> {
         let next = &self.next_schedule;
         let spec = match self.contrast {
             Contrast::Schedule => ModeSpec::schedule(next.replace(next.get() + 1)),
-            _ => self.sides[index].spec.clone(),
+            _ => self.sides[side].spec.clone(),
         };
-        let side = Side::live(&self.adapters[index], spec);
-        self.experiments.start_logged(&side, watch, focus.tick)
-    }
-
-    /// What differs between two runs of one side, and so says nothing about the fault.
-    fn noise(&self, logs: &[Log; 2]) -> Result<[Noise; 2]> {
-        let pinned = |index| {
-            let [one, other] = self.play([index; 2], Some(Probe::PinAll), false)?;
-            Ok::<_, Error>(align::noise(&one.log, &other.log))
-        };
-        Ok(match self.contrast {
-            Contrast::Schedule | Contrast::Chance => [Noise::new(), Noise::new()],
-            Contrast::Source(_) => [pinned(0)?, pinned(1)?],
-            _ => {
-                let again = self.play([0, 1], None, false)?;
-                [0, 1].map(|index| align::noise(&logs[index], &again[index].log))
-            }
-        })
+        let side = patient(Side::live(&self.adapters[side], spec));
+        Stream::open(&side, &[&self.case], watch)
     }
 }
 
-fn program(adapter: &Adapter) -> Result<Program> {
-    Program::open(&adapter.engine.binary, UserCode::of(adapter)?)
+fn is_by_chance(sides: &[Side; 2], contrast: Contrast) -> bool {
+    match contrast {
+        Contrast::Sides => sides[1].mode().row().is_arbitrary,
+        other => other != Contrast::HeapContents,
+    }
 }
 
-fn read(mut stream: Stream, tick: u64) -> Result<LoggedRun> {
-    let (mut played, mut is_logged) = (LoggedRun::default(), false);
+pub(super) fn quiet(tick: u64) -> Focus {
+    Focus {
+        tick,
+        is_quiet: true,
+        ..Focus::default()
+    }
+}
+
+pub(super) fn instrumented(
+    side: &Side,
+    kind: BuildKind,
+    progress: &dyn Progress,
+) -> Result<Arc<Adapter>> {
+    let adapter = side
+        .adapter()
+        .ok_or_else(|| unable("a bundle cannot be traced"))?;
+    let name = side.run().in_mode(Mode::Plain);
+    if !adapter.has(Capability::Instrumentable) {
+        return Err(unable(format!(
+            "the driftless library of {name} is too old to trace"
+        )));
+    }
+    match adapter.built_as(kind, progress) {
+        Ok(built) if built.has(Capability::Trail) || kind == BuildKind::TRACED => Ok(built),
+        Err(Error::Interrupted) => Err(Error::Interrupted),
+        other => {
+            tracing::debug!(error = ?other.err(), "no instrumented build");
+            Err(unable(format!(
+                "{name} does not build with instrumentation; --log has the error"
+            )))
+        }
+    }
+}
+
+pub(super) fn patient(side: Side) -> Side {
+    side.with_timeout(|it| it.saturating_mul(SLOWDOWN))
+}
+
+/// The log is the last that a run sends, and may come before its scenario's last tick.
+pub(super) fn read(mut stream: Stream, focus: &Focus) -> Result<Run> {
+    let mut run = Run::default();
     loop {
         match stream.event()? {
             Event::Digests(first, digests) => {
-                let near = (first..)
-                    .zip(digests)
-                    .filter(|it| (tick.saturating_sub(1)..=tick).contains(&it.0));
-                played.digests.extend(near);
+                let near = if focus.has_all_digests {
+                    0
+                } else {
+                    focus.tick.saturating_sub(1)
+                }..=focus.tick;
+                for (tick, digest) in (first..).zip(digests).filter(|it| near.contains(&it.0)) {
+                    run.digests.entry(tick).or_default().push(digest);
+                }
             }
-            Event::State(state) => played.state = state,
-            Event::Log(log) => (played.log, is_logged) = (log, true),
+            Event::State(state) => run.state = state,
+            Event::Uses(uses) => run.has_stages = uses.stages,
+            Event::Log(log) => return Ok(Run { log, ..run }),
             Event::End(ended) => {
                 return match ended.end {
-                    End::Failed(failure) if !is_logged => {
+                    End::Failed(failure) => {
                         let message = failure.message.lines().next().unwrap_or_default();
                         Err(unable(format!("the instrumented run failed: {message}")))
                     }
-                    _ => Ok(played),
+                    _ => Ok(run),
                 };
             }
             _ => {}

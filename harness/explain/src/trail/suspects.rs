@@ -72,11 +72,26 @@ impl Suspect {
                 // Comparing pointers is always inlined, but the type of the key is in the name.
                 let keyed = ["_key::<", "BTreeMap<", "BTreeSet<", "HashMap<", "HashSet<"];
                 let by = |key| keyed.iter().any(|it| names(&format!("{it}{key}")));
-                operation.raw.action == Action::Call && (by("*const ") || by("*mut "))
+                // A cast leaves no trace but its text.
+                let has = |words| {
+                    history
+                        .site(index)
+                        .is_some_and(|it| history.text.mentions(it, words))
+                };
+                let casts =
+                    || has(&["const", "as_ptr", "from_ref", "addr_of"]) && has(&["usize", "addr"]);
+                match operation.raw.action {
+                    Action::Call => by("*const ") || by("*mut "),
+                    _ => {
+                        operation.is_own()
+                            && history.is_pointer(history.accesses[index].value)
+                            && casts()
+                    }
+                }
             }
             Self::TypeIdOrder => reaches(&["core::any::TypeId"], &["cmp", "partial_cmp", "lt"]),
             Self::Channel => reaches(
-                &["std::sync::mpsc::"],
+                &["std::sync::mpsc::", "std::sync::mpmc::"],
                 &["recv", "try_recv", "recv_timeout"],
             ),
             Self::Variable => reaches(&["std::env"], &["var", "var_os"]),

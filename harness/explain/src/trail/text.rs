@@ -127,6 +127,16 @@ impl Text {
         self.mentions(other, &fields)
     }
 
+    /// Whether a line says more than that a function begins or a block ends, and is no attribute.
+    pub(super) fn has_statement(&self, site: &Site) -> bool {
+        let line = self.line(site);
+        let is_header = line.ends_with('{') && words(line).any(|it| it == "fn");
+        !is_header
+            && !line.starts_with("#[")
+            && line.contains(char::is_alphanumeric)
+            && line != "Ok(())"
+    }
+
     pub(super) fn mentions(&self, site: &Site, names: &[&str]) -> bool {
         words(self.line(site)).any(|word| names.contains(&word))
     }

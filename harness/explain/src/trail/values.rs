@@ -1,5 +1,6 @@
 //! The numbers in the fields that differ, as they lie in memory.
 
+use driftless::protocol::Leaf;
 use driftless::state::State;
 use driftless_core::compare::Difference;
 
@@ -16,6 +17,22 @@ impl Value {
     pub(super) fn is(self, bits: u64, bytes: u8) -> bool {
         self.bits == bits && (self.bytes == bytes || (self.bytes, bytes) == (8, 4))
     }
+
+    fn of(leaf: &Leaf) -> Self {
+        let (bytes, unused) = (leaf.bytes, 64 - 8 * u32::from(leaf.bytes.clamp(1, 8)));
+        Self {
+            bits: leaf.value & u64::MAX >> unused,
+            bytes,
+        }
+    }
+
+    pub(super) fn is_in(self, leaf: &Leaf) -> bool {
+        self.is(Self::of(leaf).bits, leaf.bytes)
+    }
+}
+
+pub(super) fn of_leaves<'a>(leaves: impl Iterator<Item = &'a Leaf>) -> Vec<Value> {
+    leaves.take(MAX_VALUES).map(Value::of).collect()
 }
 
 /// The first few that differ, in the expected state and in the actual one.

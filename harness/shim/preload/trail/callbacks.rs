@@ -1,4 +1,4 @@
-//! The functions that SanitizerCoverage calls on entry to a function and before a load or a store.
+//! The functions that SanitizerCoverage calls on entry to a function or a block, and before a load or a store.
 //!
 //! Each needs its caller's position and frame, which stable Rust cannot ask for. On the common CPUs
 //! its own frame starts with them, and elsewhere the far slower unwinder finds them.
@@ -18,7 +18,32 @@ macro_rules! for_each_callback {
         $define!(__sanitizer_cov_store4, STORE | 4);
         $define!(__sanitizer_cov_store8, STORE | 8);
         $define!(__sanitizer_cov_store16, STORE | 16);
+        // For C and C++. GCC has no such coverage, so its address sanitizer makes the calls.
+        $define!(__cyg_profile_func_enter, ENTRY);
+        $define!(__asan_load1_noabort, 1);
+        $define!(__asan_load2_noabort, 2);
+        $define!(__asan_load4_noabort, 4);
+        $define!(__asan_load8_noabort, 8);
+        $define!(__asan_load16_noabort, 16);
+        $define!(__asan_store1_noabort, STORE | 1);
+        $define!(__asan_store2_noabort, STORE | 2);
+        $define!(__asan_store4_noabort, STORE | 4);
+        $define!(__asan_store8_noabort, STORE | 8);
+        $define!(__asan_store16_noabort, STORE | 16);
     };
+}
+
+/// The rest of what those options of GCC call, none of which is logged.
+macro_rules! ignore {
+    ($($name:ident)+) => {$(
+        #[no_mangle]
+        extern "C" fn $name() {}
+    )+};
+}
+
+ignore! {
+    __cyg_profile_func_exit __asan_loadN_noabort __asan_storeN_noabort __asan_handle_no_return
+    __asan_before_dynamic_init __asan_after_dynamic_init
 }
 
 #[cfg(any(target_arch = "x86_64", target_arch = "x86", target_arch = "aarch64"))]

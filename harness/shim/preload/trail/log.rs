@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
+use super::PHASES;
 use crate::interface::{Access, Action, Instruction, Phase};
 
 const MAX_INSTRUCTIONS: usize = 1 << 16;
@@ -19,7 +20,7 @@ pub(super) struct Recording {
     indexes: HashMap<(u64, u64, Phase), u32, BuildHasherDefault<Mixer>>,
     tallies: Vec<Tally>,
     accesses: Vec<Access>,
-    used: [usize; 4],
+    used: [usize; PHASES.len()],
     pub(super) is_partial: bool,
 }
 
@@ -37,8 +38,8 @@ impl Recording {
             wanted,
             indexes: HashMap::with_capacity_and_hasher(MAX_INSTRUCTIONS, Default::default()),
             tallies: Vec::with_capacity(MAX_INSTRUCTIONS),
-            accesses: Vec::with_capacity(4 * MAX_ACCESSES + MAX_INSTRUCTIONS),
-            used: [0; 4],
+            accesses: Vec::with_capacity(PHASES.len() * MAX_ACCESSES + MAX_INSTRUCTIONS),
+            used: [0; PHASES.len()],
             is_partial: false,
         }
     }
@@ -90,7 +91,7 @@ impl Recording {
 
 fn share(instruction: &Instruction) -> u64 {
     match (instruction.phase, instruction.action) {
-        (Phase::Start, _) => 1,
+        (Phase::Start, _) | (_, Action::Block) => 1,
         // One instruction reads every field of a type.
         (Phase::Observe, _) => 4096,
         (_, Action::Call) if instruction.callee != 0 && instruction.callee != instruction.code => 1,
@@ -106,7 +107,7 @@ fn mix(hash: u64, value: u64) -> u64 {
 
 /// std's own hasher is slow, and would use up keys that the engine's tables get otherwise.
 #[derive(Default)]
-struct Mixer(u64);
+pub(super) struct Mixer(u64);
 
 impl Hasher for Mixer {
     fn write(&mut self, bytes: &[u8]) {

@@ -7,9 +7,12 @@
 // 32-bit ARM has an unwinder with other functions.
 #[cfg(not(target_arch = "arm"))]
 mod callbacks;
+mod frees;
 mod log;
+mod looks;
 mod memory;
 mod thread;
+mod walk;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -20,13 +23,22 @@ use std::sync::{Mutex, OnceLock};
 
 use crate::interface::{Access, Instruction, Phase, Report, Span, Trail};
 use crate::run::lock;
+pub(crate) use frees::{begin_tick, note_free};
 use log::Recording;
+pub(crate) use looks::look;
 use thread::Thread;
 
 /// A callback's kind is this, or the number of bytes, with `STORE` set for a store.
 const ENTRY: u8 = 0;
 const STORE: u8 = 0x80;
-const PHASES: [Phase; 4] = [Phase::Start, Phase::Restore, Phase::Step, Phase::Observe];
+const PHASES: [Phase; 6] = [
+    Phase::Start,
+    Phase::Restore,
+    Phase::Step,
+    Phase::Observe,
+    Phase::Save,
+    Phase::Detour,
+];
 const OFF: u8 = u8::MAX;
 
 static PHASE: AtomicU8 = AtomicU8::new(OFF);
@@ -59,6 +71,11 @@ impl Focus {
         address.wrapping_sub(self.header) as u64
     }
 
+    fn is_own(&self, code: u64) -> bool {
+        let after = self.own_code.partition_point(|range| range[0] <= code);
+        after > 0 && code < self.own_code[after - 1][1]
+    }
+
     #[inline(always)]
     fn look_at_float_control(&self) {
         if PHASE.load(Relaxed) == Phase::Step as u8
@@ -82,6 +99,9 @@ pub(crate) unsafe fn begin_run(trail: Option<&Trail>) {
         float_control: trail.float_control,
     });
     *lock(&RECORDING) = Some(Recording::new(values.to_vec()));
+    frees::begin_run();
+    // SAFETY: the caller's promise.
+    unsafe { looks::begin_run(trail) };
 }
 
 pub(crate) fn has_begun() -> bool {
@@ -109,6 +129,8 @@ pub(crate) fn end_run(report: &mut Report) {
     let Some(recording) = lock(&RECORDING).take() else {
         return;
     };
+    looks::end_run(report);
+    frees::end_run(report);
     report.is_partial = recording.is_partial;
     report.float_control_changed = FLOAT_CONTROL.1.swap(u64::MAX, Relaxed);
     let mut reported = lock(&REPORTED);
@@ -138,6 +160,9 @@ unsafe fn note(kind: u8, address: usize, code: usize, frame: usize, returns_to: 
             return;
         };
         let offset = |address| focus.offset(address);
+        if kind == ENTRY && thread.goes_on(phase, offset(code), frame, offset(returns_to)) {
+            return;
+        }
         thread.arrive(frame, kind == ENTRY);
         focus.look_at_float_control();
         match kind {

@@ -16,6 +16,8 @@ static THREADS: AtomicU32 = AtomicU32::new(0);
 #[derive(Clone, Copy)]
 struct Frame {
     address: usize,
+    /// Its first callback, and the position to which it returns.
+    entry: (u64, u64),
     is_own: bool,
     /// The latest of the user's functions, which may be this one. It began at 0 if there is none.
     activation: Activation,
@@ -45,6 +47,7 @@ pub(super) struct Thread {
 impl Thread {
     const OUTSIDE: Frame = Frame {
         address: 0,
+        entry: (0, 0),
         is_own: false,
         activation: Activation {
             began: 0,
@@ -82,6 +85,20 @@ impl Thread {
         }
     }
 
+    /// Whether a callback for a block is a later one of a function that is running, and not the first of
+    /// a new call. It logs the block if so.
+    pub(super) fn goes_on(&mut self, phase: Phase, code: u64, frame: usize, from: u64) -> bool {
+        self.arrive(frame, false);
+        let is_running =
+            |top: &&Frame| top.address == frame && top.entry.1 == from && top.entry.0 != code;
+        let top = self.stack[..self.depth].last().filter(is_running);
+        if let Some(top) = top.filter(|top| top.is_own && phase == Phase::Step) {
+            let (instruction, access) = self.describe(top, phase, Action::Block, 0, code);
+            log(instruction, access);
+        }
+        top.is_some()
+    }
+
     pub(super) fn settle(&mut self, lowest_alive: usize) {
         let Some(mut store) = self.pending.take() else {
             return;
@@ -114,16 +131,14 @@ impl Thread {
         if self.depth == MAX_DEPTH {
             return;
         }
-        let is_own = |code: u64| {
-            let after = focus.own_code.partition_point(|range| range[0] <= code);
-            after > 0 && code < focus.own_code[after - 1][1]
-        };
+        let is_own = |code| focus.is_own(code);
         let outer = self
             .depth
             .checked_sub(1)
             .map_or(Self::OUTSIDE, |top| self.stack[top]);
         let mut new = Frame {
             address: frame,
+            entry: (code, from),
             is_own: is_own(code),
             ..outer
         };

@@ -180,6 +180,7 @@ impl Adapter {
                 || (varied.clock, varied.listing, varied.schedule) != (None, None, None)
                 || varied.fill.is_some()
                 || varied.choices.is_some() && self.has(Capability::Runtime)
+                || run.focus.is_some()
                 || run.calls.is_some() && varied.files.len() + varied.variables.len() > 0
         };
         // A logged build is linked with it, but behind the C library.

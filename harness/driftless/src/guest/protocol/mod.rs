@@ -18,7 +18,8 @@ pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Capability, Hello, Offer, VERSION};
 pub use remarks::{Blame, Choice, Remarks, Stage};
 pub use shim::{
-    Access, Action, Activation, Ambient, Clock, Instruction, Listing, Phase, Probe, MATHS,
+    Access, Action, Activation, Ambient, Clock, Form, Free, Instruction, Leaf, Listing, Part,
+    Phase, Probe, Sum, MATHS,
 };
 pub use trail::{Focus, Log};
 pub use variations::{Uses, Variations};
@@ -154,6 +155,7 @@ wire_enum! {
         0 => Draw(bits: u32, value: u64),
         1 => Maths(function: String),
         2 => Ambient(source: Ambient),
+        3 => Panic,
     }
 
     pub enum Reply {
@@ -280,7 +282,7 @@ mod tests {
         let hash = xxhash_rust::xxh3::xxh3_64(code.as_bytes());
         assert_eq!(
             (shim::SYMBOL, hash),
-            (c"driftless_shim_1", 18421009629311030130)
+            (c"driftless_shim_1", 5865577531676259358)
         );
     }
 }

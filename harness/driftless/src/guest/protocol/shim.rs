@@ -35,6 +35,8 @@ pub struct Shim {
     pub set_unseen: extern "C" fn(bool) -> bool,
     /// Logs what follows as this phase, or stops.
     pub listen: extern "C" fn(Option<&Phase>),
+    /// Reads the game's memory at this [moment](before). The game must be alive during the call.
+    pub look: unsafe extern "C" fn(moment: u64, game: Option<&Root>),
     /// The report's spans are valid until it is called again.
     pub end_run: extern "C" fn() -> Report,
 }
@@ -78,6 +80,50 @@ pub struct Trail {
     pub values: Span<u64>,
     /// Reads the calling thread's float control word.
     pub float_control: extern "C" fn() -> u64,
+    /// The tick around which leaves are listed.
+    pub tick: u64,
+    pub parts: Span<Part>,
+    pub gifts: Span<Leaf>,
+    /// Whether a sum of all leaves is wanted at every moment, in place of the leaves.
+    pub sums: bool,
+    /// Whether each part's first change is listed too, as a leaf with only its moment.
+    pub lists_changes: bool,
+}
+
+/// Where a game is in memory.
+#[repr(C)]
+pub struct Root {
+    /// A function that only games of its type have, as [`Form::Game`] names it.
+    pub code: usize,
+    pub address: usize,
+}
+
+/// The name of that function. Its one type parameter is the game's type.
+pub const ROOT_FUNCTION: &str = "driftless_root";
+
+/// The moment just before a tick's step. That of tick 0 comes before the game starts.
+pub const fn before(tick: u64) -> u64 {
+    2 * tick
+}
+
+/// The moment just after it, before any save, restore, rewind or call of `present`.
+pub const fn after(tick: u64) -> u64 {
+    2 * tick + 1
+}
+
+/// What happens between two steps counts for the tick of the first.
+pub const fn tick_of(moment: u64) -> u64 {
+    moment.saturating_sub(1) / 2
+}
+
+/// Stands for the sum at the moments that a run skips.
+pub const UNSEEN: u64 = u64::MAX;
+
+/// What a leaf adds to a sum, which is the same in any order.
+pub const fn weight(index: u64, value: u64) -> u64 {
+    let mixed = (index ^ value.wrapping_mul(0xbf58_476d_1ce4_e5b9)).wrapping_add(1);
+    let mixed = (mixed ^ mixed >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mixed ^ mixed >> 29
 }
 
 /// What a run has used, and its log if it had a trail.
@@ -93,6 +139,9 @@ pub struct Report {
     pub variables: Span<u8>,
     pub instructions: Span<Instruction>,
     pub accesses: Span<Access>,
+    pub leaves: Span<Leaf>,
+    pub sums: Span<Sum>,
+    pub frees: Span<Free>,
     pub is_partial: bool,
     /// The time by which the float control word had changed, or `u64::MAX`.
     pub float_control_changed: u64,
@@ -168,6 +217,52 @@ wire_struct! {
         /// The function that was called there, if it is not the user's and called back. Else zero.
         pub through: u64,
     }
+
+    /// One field, element or variant in the layout of a game. The first part holds all others.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub struct Part {
+        pub form: Form,
+        /// From the start of what holds it.
+        pub offset: u64,
+        /// From one to the next, if it is an element.
+        pub stride: u64,
+        /// Its own parts are in a row. A recursive type shares them with its outermost occurrence.
+        pub first: u32,
+        pub count: u32,
+    }
+
+    /// A number in the game's memory: a field's value, a collection's length, or which variant an enum is.
+    #[derive(Copy, Default)]
+    #[repr(C)]
+    pub struct Leaf {
+        pub moment: u64,
+        pub part: u32,
+        /// A hash of the indexes and keys on the way to it.
+        pub index: u64,
+        /// Zero if it stands for all of its part's leaves that found no room. Its value is then their sum.
+        pub address: u64,
+        pub bytes: u8,
+        pub value: u64,
+    }
+
+    /// The sum of all leaves, from this moment until the next that is listed.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub struct Sum {
+        pub moment: u64,
+        pub sum: u64,
+    }
+
+    /// A block that was freed, and the user's call that led to that.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub struct Free {
+        pub tick: u64,
+        pub place: u64,
+        pub address: u64,
+        pub bytes: u64,
+    }
 }
 
 wire_enum! {
@@ -176,11 +271,42 @@ wire_enum! {
     pub enum Phase {
         /// Before the first tick. Only its calls are logged.
         0 => Start,
-        /// A restore, a rewind or a call of `present`, just before the tick or just after it.
+        /// After the tick: a restore, a rewind, a call of `present`, or another simulation's step.
         1 => Restore,
         2 => Step,
         /// Serializing the state after the tick. Only its loads are logged.
         3 => Observe,
+        /// After the tick: a save or a checkpoint.
+        4 => Save,
+        /// The steps between a checkpoint and its rewind.
+        5 => Detour,
+    }
+
+    /// How to read a [`Part`]. Fields are named by their offsets from its start.
+    #[derive(Copy)]
+    #[repr(C)]
+    pub enum Form {
+        0 => Number(bytes: u8, is_signed: bool),
+        1 => Group,
+        2 => Array(length: u64),
+        3 => List(pointer: u64, length: u64),
+        /// A list that wraps around.
+        4 => Ring(pointer: u64, length: u64, head: u64, capacity: u64),
+        /// A hash table, with a byte of control for each bucket and the buckets below those. Its parts are
+        /// the key and the value.
+        5 => Table(control: u64, mask: u64, length: u64),
+        /// A B-tree of keys and values. `used` and `edges` are offsets in a node.
+        6 => Tree(node: u64, height: u64, length: u64, used: u64, edges: u64),
+        /// A raw one may dangle.
+        7 => Pointer(is_raw: bool),
+        /// Its parts are cases.
+        8 => Choice(tag: u64, bytes: u8),
+        /// The case with no tag is chosen if no other is.
+        9 => Case(tag: u64, has_tag: bool),
+        /// The game, if its [`Root`] has the function at this offset from the header.
+        10 => Game(code: u64),
+        /// What the part's offset counts from: the header, or the thread's own variables.
+        11 => Statics(are_thread_local: bool),
     }
 
     #[derive(Copy, Hash)]
@@ -190,6 +316,8 @@ wire_enum! {
         0 => Call,
         1 => Load,
         2 => Store,
+        /// One of the user's functions went on with this block, which may have no load or store.
+        3 => Block,
     }
 
     /// An experiment on what the C library returns.

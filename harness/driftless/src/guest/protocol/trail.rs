@@ -2,10 +2,11 @@
 //!
 //! Code is named by its offset from the binary's header, and data by its address.
 
-use super::{Access, Instruction};
+use super::{Access, Free, Instruction, Leaf, Part, Sum};
 
 wire_struct! {
-    /// What to log.
+    /// What to log. The run ends with this tick.
+    #[derive(Default)]
     pub struct Focus {
         pub tick: u64,
         /// The start and the end of each of the user's own functions, in order.
@@ -14,6 +15,22 @@ wire_struct! {
         pub statics: (u64, u64),
         /// Values that are logged even where an instruction has used up its share of the log.
         pub values: Vec<u64>,
+    } added {
+        /// What to read of the game's memory. Its leaves are listed just before the tick, just after it,
+        /// and just before the next.
+        pub parts: Vec<Part>,
+        /// Values that leaves get at their moment, which all share. In order of their parts and indexes.
+        pub gifts: Vec<Leaf>,
+        /// Whether sums of the leaves are wanted instead, from the first moment on.
+        pub sums: bool,
+        /// Whether to leave out what the code reads, writes and calls.
+        pub is_quiet: bool,
+        /// Whether to leave out the start and the reading of the state, which is slow if that is large.
+        pub is_brief: bool,
+        /// Whether every tick gets a real digest, and not only this one and the one before.
+        pub has_all_digests: bool,
+        /// With `sums`, whether each part's first change in play is listed, as a leaf with only its moment.
+        pub lists_changes: bool,
     }
 
     #[derive(Default)]
@@ -29,5 +46,10 @@ wire_struct! {
         pub is_partial: bool,
         /// The time by which the float control word had changed, if it did.
         pub float_control_changed: Option<u64>,
+    } added {
+        pub leaves: Vec<Leaf>,
+        pub sums: Vec<Sum>,
+        /// The latest, in a run that fills freed memory.
+        pub frees: Vec<Free>,
     }
 }

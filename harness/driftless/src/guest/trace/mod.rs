@@ -72,6 +72,12 @@ pub(super) unsafe extern "C" fn note_maths(function: Span<u8>) {
     record(Callee::Maths(name.into_owned()));
 }
 
+/// The calls so far, with this panic as the last, if the CLI has asked about any.
+pub(super) fn take_with_panic() -> Vec<Call> {
+    record(Callee::Panic);
+    take()
+}
+
 /// Notes a call, whatever the tick, if the CLI has asked about any.
 fn record(callee: Callee) {
     thread_local! {

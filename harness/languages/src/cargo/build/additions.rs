@@ -12,7 +12,7 @@ use super::shim::Shim;
 use super::{instrument, mirror};
 use crate::cargo::workspace::CargoWorkspace;
 
-const LOG_FLAGS: [&str; 10] = [
+const LOG_FLAGS: [&str; 9] = [
     // Full debug information also gives each variable a store of its own.
     "-Cdebuginfo=2",
     "-Cstrip=none",
@@ -22,7 +22,6 @@ const LOG_FLAGS: [&str; 10] = [
     // Else an unoptimised dependency lends its copies of std's generic code, which have no callbacks.
     "-Zshare-generics=no",
     "-Cpasses=sancov-module",
-    "-Cllvm-args=-sanitizer-coverage-level=1",
     "-Cllvm-args=-sanitizer-coverage-trace-pc",
     "-Cllvm-args=-sanitizer-coverage-trace-loads",
     "-Cllvm-args=-sanitizer-coverage-trace-stores",
@@ -42,6 +41,9 @@ const LISTING_FLAGS: [&str; 8] = [
     "-Awarnings",
 ];
 
+/// Only a build that the shim logs has this flag.
+pub(super) const LOG_BLOCKS: &str = "-Cllvm-args=-sanitizer-coverage-level=2";
+
 /// Completes a `cargo rustc` command.
 pub(super) fn apply(
     cargo: &mut Command,
@@ -49,7 +51,9 @@ pub(super) fn apply(
     settings: &Settings,
 ) -> Result<()> {
     let Settings { compiler, kind, .. } = settings;
-    let flags = flags(settings);
+    let has_shim =
+        matches!(kind, BuildKind::Logged { .. }) && workspace.library_has_feature("adapter")?;
+    let flags = flags(settings, has_shim);
     if !flags.is_empty() {
         let optimized = !matches!(
             kind,
@@ -74,7 +78,7 @@ pub(super) fn apply(
             .env("CARGO_INCREMENTAL", "0"),
         BuildKind::Strategies => cargo.arg("--features=strategies"),
         BuildKind::Counted => cargo.arg(of_library("coverage")),
-        BuildKind::Logged { .. } if workspace.library_has_feature("adapter")? => {
+        BuildKind::Logged { .. } if has_shim => {
             let no_shim = || Error::Unable(format!("{} can load no shim", compiler.target));
             let shim = Shim::of(workspace, compiler).ok_or_else(no_shim)?.path()?;
             cargo.args(["--", &format!("-Clink-arg={}", shim.display())])
@@ -89,14 +93,18 @@ pub(super) fn apply(
 }
 
 /// For rustc, on the user's own packages.
-fn flags(Settings { compiler, kind, .. }: &Settings) -> Vec<String> {
+fn flags(Settings { compiler, kind, .. }: &Settings, has_shim: bool) -> Vec<String> {
     let system = Triple(&compiler.target).system();
     let flags = match kind {
         BuildKind::Plain | BuildKind::Strategies => Vec::new(),
         BuildKind::Listed => LISTING_FLAGS.into(),
         BuildKind::Counted => coverage_flags(system),
         BuildKind::Traced { .. } => trace_flags(system, compiler.target == compiler.toolchain.host),
-        BuildKind::Logged { .. } => LOG_FLAGS.into(),
+        BuildKind::Logged { .. } if has_shim => [&LOG_FLAGS[..], &[LOG_BLOCKS]].concat(),
+        // An earlier library takes every block for a call.
+        BuildKind::Logged { .. } => {
+            [&LOG_FLAGS[..], &["-Cllvm-args=-sanitizer-coverage-level=1"]].concat()
+        }
         BuildKind::OtherLineEndings(number) => {
             return vec![format!("--cfg=driftless_mirror_{number}")];
         }

@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode};
 use driftless_core::error::{Error, Result};
 use sha2::{Digest, Sha256};
 
-use super::mirror;
+use super::{additions, mirror, native};
 use crate::cargo::workspace::CargoWorkspace;
 
 /// The marker and then the flags, separated as in `CARGO_ENCODED_RUSTFLAGS`.
@@ -102,7 +102,11 @@ pub fn wrap_rustc(arguments: &[OsString]) -> Option<ExitCode> {
     }) {
         std::fs::remove_dir_all(temporary.path()).ok();
     }
-    Some(match status.is_ok_and(|status| status.success()) {
+    let logs = setting.contains(additions::LOG_BLOCKS) && arguments.iter().any(|it| it == marker);
+    let script = binary_of(arguments).filter(|it| logs && native::is_build_script(it));
+    let is_built = status.is_ok_and(|status| status.success())
+        && script.is_none_or(|it| native::wrap(&it).is_ok());
+    Some(match is_built {
         true => ExitCode::SUCCESS,
         false => ExitCode::FAILURE,
     })

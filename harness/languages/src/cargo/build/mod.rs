@@ -9,6 +9,7 @@ mod inputs;
 mod instrument;
 pub mod launcher;
 pub mod mirror;
+mod native;
 pub mod node;
 pub mod recipe;
 mod rustflags;
