@@ -5,6 +5,7 @@
 
 pub mod check;
 pub mod compare;
+pub mod coverage;
 pub mod error;
 pub mod faults;
 pub mod language;

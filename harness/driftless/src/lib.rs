@@ -76,9 +76,12 @@ pub mod session;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod state;
+#[cfg(all(feature = "coverage", feature = "internals"))]
+#[doc(hidden)]
+pub use guest::explore;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
-pub use guest::{hosting, protocol};
+pub use guest::{hosting, protocol, search};
 
 pub use digest::Digester;
 pub use draws::{drawn, Draw};

@@ -29,7 +29,7 @@ impl<I: Serialize + DeserializeOwned> Simulation for Game<I> {
 }
 
 /// The values as text, each of which must read as a scenario's would, and whether that was all of `I`.
-fn invented<I: Serialize + DeserializeOwned>() -> (BTreeSet<String>, bool) {
+fn invented<I: Serialize + DeserializeOwned + 'static>() -> (BTreeSet<String>, bool) {
     let game = Abilities::<Game<I>> {
         save: None,
         present: None,
@@ -48,7 +48,7 @@ fn invented<I: Serialize + DeserializeOwned>() -> (BTreeSet<String>, bool) {
 }
 
 #[track_caller]
-fn assert_explored<I: Serialize + DeserializeOwned>(parts: &[&str]) {
+fn assert_explored<I: Serialize + DeserializeOwned + 'static>(parts: &[&str]) {
     let (values, is_whole) = invented::<I>();
     for part in parts {
         assert!(

@@ -12,7 +12,7 @@ use std::task::Poll;
 use driftless::hooks::{self, Blame};
 use driftless::hosting::{self, Hosted};
 use driftless::json::Json;
-use driftless::protocol::{decode, Build, Request};
+use driftless::protocol::{decode, Build, Capability, Request};
 
 use crate::engine::{self, abort, list, text, texts};
 use crate::game::Foreign;
@@ -56,7 +56,9 @@ pub unsafe extern "C" fn driftless_greet(tape: *const u8, length: usize) {
     // They live as long as the process.
     let simulations = Vec::from_iter(listed.map(|(index, it)| Foreign::new(index, it))).leak();
     let hosted = Vec::from_iter(simulations.iter().map(|it| it as &dyn Hosted)).leak();
-    hosting::greet(build, hosted, &texts(&hello, "capabilities"));
+    let mut capabilities = texts(&hello, "capabilities");
+    capabilities.push(Capability::Explore.name().to_owned());
+    hosting::greet(build, hosted, &capabilities);
     ANSWERING.set(Some(Box::pin(hosting::answer(hosted, REQUESTS.take()))));
 }
 

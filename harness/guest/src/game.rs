@@ -5,12 +5,13 @@ use std::task::Poll;
 
 use driftless::hosting::{Game, Hosted, Inputs, Origin, Stretch};
 use driftless::json::{Json, Misfit};
-use driftless::protocol::{self, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
+use driftless::protocol::{self, Brief, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
 use driftless::state::State;
 use driftless::{Digester, Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::engine::{self, number, text, texts, Call, Outcome};
+use crate::explorable::Explored;
 use crate::{machine, tape, types};
 
 pub(crate) struct Foreign {
@@ -88,6 +89,10 @@ impl Hosted for Foreign {
 
     fn sample(&self, _: u64, _: u32) -> Samples {
         Samples::default()
+    }
+
+    fn explore(&self, brief: Brief) {
+        driftless::search::serve(&Explored::new(self, self.index), &(), brief);
     }
 
     fn aborts(&self) -> bool {

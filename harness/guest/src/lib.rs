@@ -9,6 +9,8 @@
 #[cfg(not(test))]
 mod engine;
 #[cfg(not(test))]
+mod explorable;
+#[cfg(not(test))]
 pub mod exports;
 #[cfg(not(test))]
 mod game;

@@ -18,7 +18,7 @@ const DEPTHS: [(u32, &str); 9] = [
     (18, "a total"),
     (19, "tick 50,000"),
 ];
-const SEEDS: [u32; 3] = [1, 2, 3];
+const SEEDS: [u32; 5] = [1, 2, 3, 4, 5];
 const LIMIT_SECONDS: u32 = 10;
 
 const FUZZ_MANIFEST: &str = "[package]\nname = 'fuzz'\nversion = '0.0.0'\nedition = '2024'\n[package.metadata]\ncargo-fuzz = true\n[workspace]
@@ -71,6 +71,11 @@ pub(crate) fn times() {
     ] {
         scratch.write(&format!("fuzz/{file}"), text);
     }
+    // The same first case as cargo-fuzz has: no setup and no inputs.
+    scratch.write(
+        "golden/scenarios/trip.json",
+        r#"{ "simulation": "caravan", "seed": 0, "ticks": 1 }"#,
+    );
     scratch.release();
     scratch.run("cargo fuzz build --fuzz-dir fuzz --sanitizer none -O --target-dir fuzz/target");
     let fuzzer = walkdir::WalkDir::new(scratch.0.join("fuzz/target"))
@@ -80,7 +85,7 @@ pub(crate) fn times() {
         .find(|it| it.file_name() == "play")
         .unwrap();
 
-    println!("| Rule behind | Guided | Blind | cargo-fuzz |");
+    println!("| Rule behind | `gate` | cargo-fuzz |");
     for (fame, name) in DEPTHS {
         scratch.write(
             RULES,
@@ -101,22 +106,21 @@ pub(crate) fn times() {
                 .contains("panicked")
                 .then(|| began.elapsed().as_secs_f64())
         };
-        let [guided, blind] =
-            [false, true].map(|is_blind| median(|seed| search(&scratch, seed, is_blind)));
-        println!("| {name} | {guided} | {blind} | {} |", median(fuzz));
+        let gate = median(|seed| search(&scratch, seed));
+        println!("| {name} | {gate} | {} |", median(fuzz));
     }
 }
 
-/// The seconds from the start of the search to the end of the round that found something.
-fn search(scratch: &Scratch, seed: u32, is_blind: bool) -> Option<f64> {
+/// The seconds from the start of the search until the plain builds of both revisions have shown the difference.
+fn search(scratch: &Scratch, seed: u32) -> Option<f64> {
     let arguments = format!(
         "gate --mode repeated --no-diagnosis --seed {seed} --time {LIMIT_SECONDS} --cases 100000000 --log log"
     );
-    (scratch.report(&arguments, is_blind).0 == 1).then(|| {
+    (scratch.report(&arguments, false).0 == 1).then(|| {
         let log = scratch.read("log");
         let times = log
             .lines()
-            .filter(|line| line.contains("::search::"))
+            .filter(|line| line.contains("::search::hunt"))
             .map(|line| line.trim().split('s').next().unwrap().parse().unwrap());
         let times: Vec<f64> = times.collect();
         times[times.len() - 1] - times[0]

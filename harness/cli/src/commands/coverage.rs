@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use driftless_core::coverage::Instrumented;
 use driftless_core::error::{Error, Result};
 use driftless_core::os::files;
 use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
+use driftless_languages::cargo::coverage::lines;
 use driftless_languages::cargo::coverage::source::Source;
-use driftless_languages::cargo::coverage::{Instrumented, lines};
 
 use super::Invocation;
 use super::options::LimitArgs;

@@ -9,7 +9,6 @@ use driftless_core::plan::Planner;
 use driftless_core::plan::comparison::Subject;
 use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
-use driftless_languages::cargo::coverage::source::Source;
 
 use super::Invocation;
 use super::options::{self, PlayArgs};
@@ -58,8 +57,7 @@ impl Args {
         let plan = planner.plan(&subjects);
 
         let time = self.time.or(self.cases.is_none().then_some(DEFAULT_TIME));
-        let source = Source::of(&checker.platforms.built[0])?;
-        let guidance = Guidance::new(&checker, &source)?;
+        let guidance = Guidance::new(&checker)?;
         let search = Search {
             checker: &checker,
             guidance: &guidance,
@@ -77,7 +75,7 @@ impl Args {
         }
         let (scenarios, _) = selection.playable(root, checker.offers());
         let folder = root.join(scenario::FOLDER).join("kept");
-        let kept = select::keep(&checker, &guidance, &source, &explored, &scenarios, &folder);
+        let kept = select::keep(&checker, &guidance, &explored, &scenarios, &folder);
         Ok(results.and(kept.unwrap_or_else(Results::from)))
     }
 

@@ -165,7 +165,7 @@ impl Args {
                     return Ok(results);
                 }
                 let time = self.time.unwrap_or_default().max(PROBING);
-                let shown = review.judge(&results.comparisons, plan, &explored, time)?;
+                let shown = review.judge(&results.comparisons, &explored, time)?;
                 if is_whole
                     && results.errors.is_empty()
                     && results.refusals.is_empty()

@@ -8,7 +8,6 @@ use driftless_core::model::scenario::{Scenario, code};
 use driftless_core::os::files;
 use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
-use driftless_languages::cargo::coverage::source::Source;
 
 use super::Invocation;
 use super::options::{self, LimitArgs};
@@ -38,7 +37,7 @@ impl Args {
         let selection = Selection::load(&invocation.workspace.root, &[])?;
         let checker = invocation.build(&self.limits.on_host(), &selection)?;
         let seeding = Seeding::new(self.seed, fastrand::u32(..).into());
-        let guidance = Guidance::new(&checker, &Source::of(&checker.platforms.built[0])?)?;
+        let guidance = Guidance::new(&checker)?;
         let time_each = self.time / checker.offers().len().max(1) as u32;
         let count = self.cases as usize;
         let mut results = checker.platforms.results().and(guidance.results());

@@ -1,6 +1,7 @@
 //! `cargo driftless shrink`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use driftless_core::error::{Error, Result};
 use driftless_core::model::mode::Mode;
@@ -59,6 +60,7 @@ impl Args {
                 checker.has_golden(&scenario, &planner.baseline.in_mode(Mode::Golden));
             let minimiser = Minimiser {
                 deadline: None,
+                patience: Duration::MAX,
                 checker: &checker,
                 planned: &planner.plan(&[Subject::Scenario(scenario)]),
                 folder: &folder,

@@ -47,6 +47,14 @@ impl Budget {
         }
     }
 
+    /// The time that exploring has.
+    pub(super) fn scale(self) -> Option<Duration> {
+        match self {
+            Self::Spend { time, .. } => time,
+            Self::Compare { exploring, .. } => Some(exploring),
+        }
+    }
+
     /// One simulation's part, once `spent` has gone and so many are left.
     pub(super) fn share(self, spent: Duration, among: usize) -> Self {
         let share = |time: Duration| time.saturating_sub(spent) / among as u32;

@@ -1,4 +1,4 @@
-//! Playing generated scenarios until a fault shows or the budget is spent.
+//! Playing generated scenarios until drift shows or the budget is spent.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,8 +13,9 @@ use driftless_core::plan::comparison::{Comparison, Conclusion, Reason};
 use driftless_core::run::Adapter;
 use driftless_core::verdict::results::Results;
 
+use super::brief::{self, Briefing};
 use super::budget::{Budget, Seeding};
-use super::guide::Guide;
+use super::crashes::Crash;
 use super::rounds::{Explored, Rounds, Stop};
 use super::{Guidance, Minimiser};
 
@@ -65,23 +66,55 @@ impl Search<'_> {
         let simulation = planned[0].subject.simulation().unwrap_or_default();
         let old = self.old_revision(planned);
         tracing::debug!(simulation, ?budget, "searching");
-        let guide = Guide::new(self.checker, self.guidance, simulation, self.seeding, old)?;
-        let mut rounds = Rounds::new(self, planned, budget, guide, old);
-        let stop = rounds.play(earlier)?;
+        let briefing = Briefing {
+            checker: self.checker,
+            guidance: self.guidance,
+            simulation,
+            seeding: self.seeding,
+            old,
+            time: budget.scale(),
+            max_ticks: match budget {
+                // With no clock to ration them, long games are kept in proportion to the rest.
+                Budget::Spend {
+                    cases: Some(cases),
+                    time: None,
+                } => cases.saturating_mul(64).clamp(4096, brief::MAX_TICKS),
+                _ => brief::MAX_TICKS,
+            },
+        };
+        let mut rounds = Rounds::start(briefing, planned, budget)?;
+        let stop = rounds.play(earlier);
+        let saved = rounds.stop_exploring();
+        tracing::debug!(simulation, "searched");
 
+        let time = self.budget.time();
+        let minimiser = Minimiser {
+            checker: self.checker,
+            planned,
+            folder: &self.folder,
+            deadline: time.map(|time| Instant::now() + time.max(LEAST_SHRINKING)),
+            patience: Duration::MAX,
+        };
+        let crashes = minimise_crashes(&minimiser, std::mem::take(&mut rounds.crashes.found));
+        let stop = match saved.and(stop) {
+            Ok(stop) => stop,
+            Err(error) => {
+                return Ok((
+                    crashes.and(plan::blocked(planned, &error)),
+                    Explored::default(),
+                ));
+            }
+        };
         let (generated, batch) = (&rounds.generated, &rounds.batch);
-        let mut results = self.checker.conclude(planned, batch)?;
+        let mut results = self.checker.conclude(planned, batch)?.and(crashes);
         let rejection = rounds.first_rejection.as_ref();
         if !batch.suspects.is_empty() {
-            let time = self.budget.time();
-            let deadline = time.map(|time| Instant::now() + time.max(LEAST_SHRINKING));
-            let minimiser = Minimiser {
-                checker: self.checker,
-                planned,
-                folder: &self.folder,
-                deadline,
-            };
             results = results.and(minimiser.minimise_all(batch));
+        } else if !results.findings.is_empty() {
+            // Sides that had nothing else to play have not been compared, and need not say so.
+            for comparison in results.comparisons.iter_mut().filter(|it| it.is_pending()) {
+                comparison.conclusion = Conclusion::NotRun(Reason::Unfinished);
+            }
         } else if let Some(error) = check::too_few_accepted(generated, rejection) {
             results.comparisons = plan::blocked(planned, &error);
         } else {
@@ -104,7 +137,7 @@ impl Search<'_> {
                 }
             }
         }
-        let (more, explored) = rounds.finish()?;
+        let (more, explored) = rounds.finish(results.findings.is_empty());
         Ok((results.and(more), explored))
     }
 
@@ -116,6 +149,36 @@ impl Search<'_> {
         let base = bases.find(|base| is_planned(&base.revision.label))?;
         base.side.as_ref()?.adapter()
     }
+}
+
+/// Each gets an equal part of the time that is left.
+fn minimise_crashes(minimiser: &Minimiser<'_>, crashes: Vec<Crash>) -> Results {
+    let (mut results, count) = (Results::default(), crashes.len());
+    for (index, mut crash) in crashes.into_iter().enumerate() {
+        let hang = crash.hang();
+        if matches!(hang, Some(Ok(None))) {
+            continue;
+        }
+        let part =
+            |end: Instant| end.saturating_duration_since(Instant::now()) / (count - index) as u32;
+        let own = Minimiser {
+            deadline: minimiser.deadline.map(|end| Instant::now() + part(end)),
+            patience: if hang.is_some() {
+                brief::PATIENCE
+            } else {
+                Duration::MAX
+            },
+            ..*minimiser
+        };
+        let mut more = own.minimise_all(&crash.batch);
+        if let (Some(Ok(Some(failure))), Some(finding)) = (hang, more.findings.first_mut()) {
+            finding
+                .evidence
+                .splice(..finding.evidence.len().min(1), [failure.message]);
+        }
+        results = results.and(more);
+    }
+    results
 }
 
 /// Why a side that agreed wherever it played has still not been compared. A revision must have

@@ -1,7 +1,7 @@
 //! From a fault to a small saved scenario, and the finding that it shows.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use driftless::protocol::Script;
 use driftless_core::check::{Batch, Checker};
@@ -14,6 +14,7 @@ use driftless_core::passes::digests::{self, Played};
 use driftless_core::passes::retry::Retry;
 use driftless_core::passes::tries::Effort;
 use driftless_core::plan::comparison::Comparison;
+use driftless_core::run::Side;
 use driftless_core::verdict::results::Results;
 
 use super::reproduce::{SAMPLES, Target};
@@ -32,6 +33,8 @@ pub(crate) struct Minimiser<'a> {
     pub folder: &'a Path,
     /// From then on, a scenario is kept as small as it has got.
     pub deadline: Option<Instant>,
+    /// A shorter time limit for the runs, once a hang has outlasted the full one.
+    pub patience: Duration,
 }
 
 impl Minimiser<'_> {
@@ -75,7 +78,7 @@ impl Minimiser<'_> {
 
     /// Two faults may shrink to one, so nothing is saved for one that is `known` by then.
     fn minimise(&self, fault: &Fault, played: &Played, known: &[Finding]) -> Result<Results> {
-        let baseline = self.checker.baseline(&self.planned[0].baseline)?;
+        let baseline = self.hurried(self.checker.baseline(&self.planned[0].baseline)?);
         let script = &played.case.script;
         let context = self.checker.context(&baseline, &script.simulation);
         let original = &match shrinkable(fault, script) {
@@ -135,6 +138,10 @@ impl Minimiser<'_> {
         Ok(results)
     }
 
+    fn hurried(&self, side: Side) -> Side {
+        side.with_timeout(|it| it.min(self.patience))
+    }
+
     /// Plays the result on every side, so that the finding is the one that `check` will give.
     fn confirm(
         &self,
@@ -147,7 +154,11 @@ impl Minimiser<'_> {
         let mut sides = Vec::new();
         for comparison in self.planned.iter().filter(|it| it.is_pending()) {
             let own = self.checker.sides(comparison, &played, Effort::Search);
-            sides.extend(own.unwrap_or_default());
+            sides.extend(
+                own.unwrap_or_default()
+                    .into_iter()
+                    .map(|it| self.hurried(it)),
+            );
         }
         sides.extend(target.side.clone().filter(|side| side.spec.can_share()));
         let tries = if matches!(target.fault.kind, Kind::Failure(_)) {

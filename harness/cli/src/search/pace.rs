@@ -1,104 +1,90 @@
 //! Keeping to a time limit with an engine whose ticks may take nanoseconds or seconds.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-/// In ticks. The longest case is half of the work.
-const LEAST_WORK: u64 = 4;
-const FIRST_UNTIMED_WORK: u64 = 4096;
-const MOST_WORK: u64 = 1 << 18;
+/// The weight of the first batch, which is about 10 ms of an instrumented engine's time.
+const FIRST_WEIGHT: u64 = 10_000_000;
+/// A batch may weigh so many times the heaviest so far.
+const GROWTH: u64 = 16;
+/// A batch may always take this many times what starting its processes does.
+const STARTS: u32 = 3;
 
-/// Sizes each round by how long the last one took. Without a limit, time has no say, so that one
-/// seed gives the same cases on every machine.
+/// The weight that the next batch may have.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub(super) batch: u64,
+    /// For a case that is played alone.
+    pub(super) case: u64,
+    /// Whether a heavier case will never fit.
+    pub(super) is_last_chance: bool,
+}
+
+impl Room {
+    /// Without a time limit, time has no say, so that one seed gives the same cases on every machine.
+    pub(super) const UNLIMITED: Self = Self {
+        batch: u64::MAX,
+        case: u64::MAX,
+        is_last_chance: false,
+    };
+}
+
+/// Sizes each batch by how long the earlier ones took.
+#[derive(Default)]
 pub(super) struct Pace {
-    began: Instant,
-    limit: Option<Duration>,
-    /// What a round's time is measured against, if not the whole limit.
-    pub(super) scale: Option<Duration>,
-    round_began: Instant,
-    work: Option<u64>,
+    heaviest: u64,
+    /// Of the latest batches, each counting half as much as the next.
+    lately: (u64, Duration),
+    /// The quickest batch, which is about what starting the processes takes.
+    quickest: Option<Duration>,
+    pub(super) spent: Duration,
 }
 
 impl Pace {
-    pub(super) fn new(began: Instant, limit: Option<Duration>) -> Self {
-        Self {
-            began,
-            limit,
-            scale: limit,
-            round_began: began,
-            work: None,
+    /// Batches grow with the time that has gone, up to an eighth of `scale`.
+    pub(super) fn room(&self, elapsed: Duration, left: Duration, scale: Duration) -> Room {
+        let grown = (self.heaviest * GROWTH).max(FIRST_WEIGHT);
+        let fitting = |time: Duration| match self.lately {
+            (0, _) => u64::MAX,
+            (weight, took) => (weight as f64 * time.div_duration_f64(took)) as u64,
+        };
+        let batch = (elapsed / 3)
+            .min(scale / 8)
+            .max(self.quickest.unwrap_or(left).saturating_mul(STARTS))
+            .min(left / 2);
+        Room {
+            batch: fitting(batch).min(grown),
+            case: fitting(left / 2).min(grown),
+            is_last_chance: fitting(left / 2) < grown,
         }
     }
 
-    /// The work of the next round's generations, unless there is no time for one.
-    pub(super) fn next_round(&mut self) -> Option<u64> {
-        let took = std::mem::replace(&mut self.round_began, Instant::now()).elapsed();
-        let work = match (self.work, self.limit) {
-            (None, None) => FIRST_UNTIMED_WORK,
-            (None, Some(_)) => LEAST_WORK,
-            (Some(work), None) => work * 4,
-            (Some(work), Some(limit)) => next_work(
-                work,
-                took,
-                limit.checked_sub(self.elapsed())?,
-                self.scale.unwrap_or(limit),
-            )?,
-        };
-        Some(*self.work.insert(work.min(MOST_WORK)))
+    pub(super) fn note(&mut self, weight: u64, took: Duration) {
+        self.heaviest = self.heaviest.max(weight);
+        self.lately = (self.lately.0 / 2 + weight, self.lately.1 / 2 + took);
+        self.quickest = Some(self.quickest.map_or(took, |it| it.min(took)));
+        self.spent += took;
     }
-
-    pub(super) fn is_round_long(&self) -> bool {
-        self.scale
-            .is_some_and(|scale| self.round_began.elapsed() > scale / 20)
-    }
-
-    /// When a generation that starts now is cut short, since its cases are slower than earlier ones.
-    pub(super) fn deadline(&self) -> Option<Instant> {
-        Some(Instant::now() + (self.scale? / 8).max(Duration::from_secs(1)))
-    }
-
-    /// Whether the longest cases can be made yet.
-    pub(super) fn is_at_full_size(&self) -> bool {
-        self.work == Some(MOST_WORK) || self.is_round_long()
-    }
-
-    pub(super) fn elapsed(&self) -> Duration {
-        self.began.elapsed()
-    }
-}
-
-/// At most eight times the last work, and no more than takes half of what is left or of the limit.
-fn next_work(last: u64, took: Duration, left: Duration, limit: Duration) -> Option<u64> {
-    let room = (left / 2).min(limit / 2).div_duration_f64(took);
-    let work = (last as f64 * room.min(8.0)) as u64;
-    (work >= LEAST_WORK || left > took * 2).then_some(work.max(LEAST_WORK))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The seconds and the most work of a search whose rounds cost so much a tick, and 20 ms each.
-    fn spent(tick: Duration, limit: Duration) -> (f64, u64) {
-        let (mut elapsed, mut most, mut next) = (Duration::ZERO, 0, Some(LEAST_WORK));
-        while let Some(work) = next.map(|work| work.min(MOST_WORK)) {
-            let took = tick * work as u32 + Duration::from_millis(20);
-            (elapsed, most) = (elapsed + took, most.max(work));
-            next = limit
-                .checked_sub(elapsed)
-                .and_then(|left| next_work(work, took, left, limit));
-        }
-        (elapsed.as_secs_f64(), most)
-    }
-
     #[test]
-    fn the_limit_is_used_and_kept_whatever_a_tick_takes() {
-        for micros in [1, 100, 50_000] {
-            let (seconds, _) = spent(Duration::from_micros(micros), Duration::from_secs(10));
-            assert!((9.0..10.1).contains(&seconds), "{micros}: {seconds}");
+    fn the_limit_is_kept_whatever_a_weight_takes() {
+        let limit = Duration::from_secs(10);
+        for nanoseconds in [1, 30, 1000] {
+            let mut pace = Pace::default();
+            while let Some(left) = limit.checked_sub(pace.spent) {
+                let weight = pace.room(pace.spent, left, limit).case.max(1);
+                let took = Duration::from_nanos(weight * nanoseconds) + Duration::from_millis(20);
+                pace.note(weight, took);
+            }
+            assert!(
+                pace.spent < limit + Duration::from_millis(100),
+                "{nanoseconds}"
+            );
+            assert!(pace.heaviest * nanoseconds > 1_000_000_000, "{nanoseconds}");
         }
-        assert_eq!(
-            spent(Duration::from_micros(1), Duration::from_secs(10)).1,
-            MOST_WORK
-        );
     }
 }

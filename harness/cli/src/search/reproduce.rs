@@ -12,12 +12,13 @@ use driftless_core::passes::digests::{self, Played};
 use driftless_core::passes::retry::Retry;
 use driftless_core::run::{ModeSpec, Side};
 
-use super::shrink::shrink;
+use super::shrink::{MANY_TICKS, shrink};
 
 /// How often a fault is played to measure how often it shows.
 pub(super) const SAMPLES: u64 = 10;
 /// A hang is confirmed with the full time limit, but sought with this one.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
+const SLOW_RUN: Duration = Duration::from_millis(300);
 
 /// The pair of runs on which a smaller scenario must show the fault.
 pub(super) struct Target<'a> {
@@ -27,6 +28,8 @@ pub(super) struct Target<'a> {
     pub(super) fault: &'a Fault,
     /// Whether the fault comes from what the run itself leaves behind, which must then stay.
     needs_traces: bool,
+    /// Whether one run takes so long that measuring how often the fault shows would outlast the shrinking.
+    is_slow: bool,
 }
 
 impl<'a> Target<'a> {
@@ -45,6 +48,7 @@ impl<'a> Target<'a> {
             side,
             fault,
             needs_traces,
+            is_slow: played.took > SLOW_RUN,
         }
     }
 
@@ -55,11 +59,12 @@ impl<'a> Target<'a> {
         deadline: Option<Instant>,
     ) -> Result<Option<u64>> {
         let repeats = self.fault.baseline_repeats;
-        let samples = if self.fault.is_hang() || best.ticks > 10_000 && repeats {
-            1
-        } else {
-            SAMPLES
-        };
+        let samples =
+            if self.fault.is_hang() || (best.ticks > MANY_TICKS || self.is_slow) && repeats {
+                1
+            } else {
+                SAMPLES
+            };
         let shown = self.rate(best, samples)?;
         let is_steady = shown == samples && repeats;
         let tries = if is_steady {

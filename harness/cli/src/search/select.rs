@@ -1,34 +1,36 @@
 //! Choosing cases to keep: for a file that other machines play, or as new scenarios.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use driftless::protocol::Script;
+use driftless::protocol::{Merit, Script};
 use driftless_core::check::Checker;
+use driftless_core::coverage::Instrumented;
 use driftless_core::error::{Error, Result};
+use driftless_core::language::coverage::Count;
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::End;
 use driftless_core::model::scenario::{Case, Scenario};
 use driftless_core::run::{ModeSpec, Side};
 use driftless_core::verdict::results::Results;
-use driftless_languages::cargo::coverage::Instrumented;
-use driftless_languages::cargo::coverage::map::Count;
-use driftless_languages::cargo::coverage::source::Source;
 
+use super::brief::Briefing;
 use super::budget::Seeding;
-use super::corpus::{CountedIn, cost};
+use super::corpus::{self, cost};
+use super::feed::{Feed, Surplus};
 use super::guidance::Guidance;
-use super::guide::Guide;
-use super::pace::Pace;
 use super::rounds::Explored;
 use super::saving::{place, save};
 use super::shrink::shrink;
 
-/// Exploring has nothing more to show after so many cases without news.
-const STALE_CASES: u64 = 4000;
+/// Exploring has nothing more to show after so many finds without a new region.
+const STALE_FINDS: usize = 1000;
+/// Each case is played on every machine, in every mode.
+const MAX_TICKS: u64 = 4096;
+const POLL: Duration = Duration::from_millis(50);
 /// How long each kept case may take to shrink.
 const SHRINKING: Duration = Duration::from_secs(5);
 
@@ -41,48 +43,45 @@ pub(crate) fn best(
     time: Duration,
     seeding: Seeding,
 ) -> Result<(Vec<Arc<Script>>, Results)> {
-    let mut guide = Guide::new(checker, guidance, simulation, seeding, None)?;
-    let mut pace = Pace::new(Instant::now(), Some(time));
-    let (mut accepted, mut rejected) = (Vec::new(), Vec::new());
-    while let Some(work) = pace.next_round() {
-        let (mut new_accepted, mut new_rejected) = (Vec::new(), Vec::new());
-        for measured in guide.explore(work, pace.deadline())? {
-            guide.keep(CountedIn::Current, &measured);
-            let script = measured.case.script;
-            match measured.ended.end {
-                _ if guide.is_scenario(&script) => {}
-                End::Rejected(..) => new_rejected.push(script),
-                _ => new_accepted.push(script),
-            }
+    let briefing = Briefing {
+        checker,
+        guidance,
+        simulation,
+        seeding,
+        old: None,
+        time: Some(time),
+        max_ticks: MAX_TICKS,
+    };
+    let (began, brief) = (Instant::now(), briefing.whole()?.0);
+    let mut feed = match guidance.explorer() {
+        Some(adapter) => Feed::start(Some(Arc::clone(adapter)), brief, Surplus::Waits),
+        None => Feed::start(None, briefing.blind(brief)?, Surplus::Waits),
+    };
+    let (mut first, mut rest, mut stale) = (Vec::new(), VecDeque::new(), 0);
+    while began.elapsed() < time && !feed.has_ended && stale < STALE_FINDS.max(count) {
+        let Some(find) = feed.next(POLL)?.filter(|it| it.merit != Merit::Heavy) else {
+            continue;
+        };
+        stale = if find.merit == Merit::Region {
+            0
+        } else {
+            stale + 1
+        };
+        match find.merit {
+            // Those are for `fuzz` to report. Here they would stop every machine's run.
+            Merit::Failure | Merit::Death => {}
+            Merit::Region if first.len() < count.div_ceil(2) => first.push(find.script),
+            // Later cases have grown further, so they go in front.
+            _ => rest.push_front(find.script),
         }
-        // Later cases have grown further, so they go in front.
-        for (all, new) in [(&mut accepted, new_accepted), (&mut rejected, new_rejected)] {
-            all.splice(..0, new);
-            all.truncate(count);
-        }
-        let is_full =
-            accepted.len() >= count || guide.explored >= STALE_CASES.max(20 * count as u64);
-        if is_full && guide.explored - guide.last_news >= STALE_CASES {
-            break;
-        }
+        rest.truncate(count);
     }
-    guide.save()?;
-    let (mut regions, mut known) = (BTreeSet::new(), BTreeSet::new());
-    let holders = guide
-        .corpus
-        .ran(CountedIn::Current)
-        .filter(|(count, entry)| entry.rejected_at.is_none() && regions.insert(*count));
-    let first: Vec<_> = holders
-        .map(|(_, entry)| Arc::clone(&entry.script))
-        .filter(|it| !guide.is_scenario(it) && known.insert(Arc::as_ptr(it)))
-        .take(count.div_ceil(2))
-        .collect();
-    let rest = accepted
-        .into_iter()
-        .chain(rejected)
-        .filter(|it| !known.contains(&Arc::as_ptr(it)));
-    let scripts: Vec<_> = first.into_iter().chain(rest).take(count).collect();
-    let mut results: Results = guide.notes.iter().map(Results::note).collect();
+    let kept = feed.stop();
+    if let Some(file) = briefing.file().filter(|_| !kept.is_empty()) {
+        corpus::save(&file, kept)?;
+    }
+    let scripts = Vec::from_iter(first.into_iter().chain(rest).take(count).map(Arc::new));
+    let mut results: Results = briefing.notes().iter().map(Results::note).collect();
     if scripts.len() < count {
         let note = format!(
             "{simulation}: the search ended with only {} cases",
@@ -97,7 +96,6 @@ pub(crate) fn best(
 pub(crate) fn keep(
     checker: &Checker<'_>,
     guidance: &Guidance,
-    source: &Source,
     explored: &[Explored],
     scenarios: &[Arc<Scenario>],
     folder: &Path,
@@ -108,8 +106,7 @@ pub(crate) fn keep(
         .ok_or_else(|| Error::Unable("--keep needs the instrumented build".to_owned()))?;
     let cases = scenarios.iter().flat_map(|it| it.cases());
     let played = instrumented.total(cases, |mode| mode == Mode::Plain)?;
-    let items = source.items.iter();
-    let mut missing = BTreeSet::from_iter(items.flat_map(|item| instrumented.map.counts(item)));
+    let mut missing = BTreeSet::from_iter(0..instrumented.map.sums.len() as Count);
     missing.retain(|count| !played.contains_key(count));
     let mut candidates = Vec::new();
     for Explored { news, latest, .. } in explored {

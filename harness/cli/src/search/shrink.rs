@@ -5,6 +5,9 @@ use driftless::protocol::Script;
 use driftless_core::error::Result;
 use driftless_core::model::scenario::truncated;
 
+/// Runs are slow from here on. One that needs its last tick is not tried at each shorter length.
+pub(super) const MANY_TICKS: u64 = 10_000;
+
 /// Says at which tick a script shows the fault, if it does.
 type Test<'a> = &'a mut dyn FnMut(&Script) -> Result<Option<u64>>;
 
@@ -110,10 +113,11 @@ impl Shrinker<'_> {
                 }
             })?;
         }
-        self.lower(
-            |script| script.ticks,
-            |script, amount| *script = truncated(script, script.ticks - amount),
-        )
+        let cut = |script: &mut Script, amount| *script = truncated(script, script.ticks - amount);
+        if self.best.ticks > MANY_TICKS && !self.edit(|script| cut(script, 1))? {
+            return Ok(());
+        }
+        self.lower(|script| script.ticks, cut)
     }
 
     fn simpler_values(&mut self) -> Result<()> {

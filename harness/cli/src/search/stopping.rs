@@ -1,12 +1,17 @@
 //! How far the search of one simulation has got, and when it is over.
 
+use std::time::Duration;
+
+use driftless::protocol::Merit;
 use driftless_core::check::MAX_TRIES_PER_CASE;
 
 use super::budget::Budget;
 use super::rounds::{Explored, Rounds};
 
-/// Exploring is over after so many cases without news, or as many as led to the last, if more.
-const STALE_CASES: u64 = 20_000;
+/// Exploring is over after so many compared cases without a new region, or as many as led to the last, if more.
+const STALE_CASES: u64 = 5_000;
+/// A search that has yet to compare anything may overrun by this much, rather than end with nothing.
+const GRACE: Duration = Duration::from_secs(2);
 
 impl Rounds<'_> {
     /// The fewest cases that an old revision has played alike. One that cannot run does not count.
@@ -34,23 +39,47 @@ impl Rounds<'_> {
 
     pub(super) fn is_done(&self, earlier: &[Explored]) -> bool {
         // An engine that fails on everything, as its release does, never gets a case compared.
-        let is_hopeless = self.generated.cases == 0 && self.guide.explored >= STALE_CASES;
+        let is_hopeless =
+            self.is_blind && self.generated.cases == 0 && self.received >= STALE_CASES;
         let may_stop = || match self.budget {
             Budget::Spend { .. } => true,
-            Budget::Compare { .. } => !self.is_guided() || self.is_explored(earlier),
+            Budget::Compare { .. } => !self.is_exploring() || self.is_explored(earlier),
         };
         is_hopeless || self.owed() == 0 && may_stop()
     }
 
-    /// Whether news has dried up, and some search has run each of the changed regions.
+    /// Whether news has dried up and been compared, and some search has run each of the wanted regions.
     fn is_explored(&self, earlier: &[Explored]) -> bool {
-        let guide = &self.guide;
-        let corpora = || earlier.iter().map(|it| &it.corpus).chain([&guide.corpus]);
-        let is_reached =
-            |&(counted_in, count): &_| corpora().any(|it| it.has_run(counted_in, count));
-        guide.explored - guide.last_news >= STALE_CASES.max(guide.last_news)
-            && self.pace.is_at_full_size()
-            && self.search.guidance.wanted.iter().all(is_reached)
+        let all = || earlier.iter().chain([&self.explored]);
+        let is_reached = |count| all().any(|it| it.compared.contains(count));
+        // With a crash there is a finding, and what lies behind it may never run.
+        let has_crashed = !self.crashes.found.is_empty();
+        self.played - self.last_news >= STALE_CASES.max(self.last_news)
+            && self
+                .feeds
+                .iter()
+                .all(|it| it.has_ended || it.headway().has_played_long)
+            && !self.for_revisions.queue.has(Merit::Long)
+            && !self.for_every_side.queue.has(Merit::Novelty)
+            && (has_crashed || self.briefing.guidance.wanted.iter().all(is_reached))
+    }
+
+    pub(super) fn left(&self) -> Option<Duration> {
+        let grace = if self.generated.cases == 0 {
+            GRACE
+        } else {
+            Duration::ZERO
+        };
+        Some(
+            self.budget
+                .time()?
+                .saturating_add(grace)
+                .saturating_sub(self.began.elapsed()),
+        )
+    }
+
+    pub(super) fn is_out_of_time(&self) -> bool {
+        self.left() == Some(Duration::ZERO)
     }
 
     /// In cases if the budget has a number of them, and else in seconds.
@@ -61,18 +90,18 @@ impl Rounds<'_> {
                 cases: Some(cases), ..
             } => (cases - self.owed(), cases),
             Budget::Spend { time, .. } => (
-                self.pace.elapsed().as_secs(),
+                self.began.elapsed().as_secs(),
                 time.unwrap_or_default().as_secs(),
             ),
         }
     }
 
     /// False once only the number of cases is left to make up.
-    pub(super) fn is_guided(&self) -> bool {
+    pub(super) fn is_exploring(&self) -> bool {
         let is_late = match self.budget {
-            Budget::Compare { exploring, .. } => self.pace.elapsed() >= exploring,
+            Budget::Compare { exploring, .. } => self.began.elapsed() >= exploring,
             Budget::Spend { .. } => false,
         };
-        self.search.guidance.current.is_some() && !is_late
+        !self.is_blind && !is_late
     }
 }

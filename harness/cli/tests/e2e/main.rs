@@ -13,6 +13,7 @@ mod causes;
 mod check;
 mod compatibility;
 mod cpp;
+mod depth;
 mod docs;
 mod engines;
 mod files;
@@ -51,6 +52,7 @@ fn main() {
         javascript::tests(),
         cpp::tests(),
         reach::tests(),
+        depth::tests(),
         inputs::tests(),
         players::tests(),
         sessions::tests(),

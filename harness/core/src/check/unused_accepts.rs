@@ -12,8 +12,9 @@ impl Checker<'_> {
     pub fn with_unused_accepts(&self, results: Results, options: &Options) -> Result<Results> {
         let platforms = self.workspace.language.platforms()?;
         let is_unused = |accept: &&Accept| {
-            // Another machine may lack a file that this one has.
+            // Another machine may lack a file that this one has, and another search may meet the crash.
             accept.folder.is_none()
+                && accept.crash.is_none()
                 && results
                     .comparisons
                     .iter()

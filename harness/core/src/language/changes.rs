@@ -5,6 +5,8 @@ use std::fmt::Debug;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use driftless::protocol::Literals;
+
 use sha2::{Digest, Sha256};
 
 use super::{Engine, Language, Workspace};
@@ -38,8 +40,8 @@ pub struct Changes {
     pub list: Vec<Change>,
     /// The strings that name a file, in the code that either revision can reach.
     pub texts: BTreeSet<String>,
-    /// The numbers and strings of the source that differs, as they are spelt there.
-    pub literals: Vec<String>,
+    /// The numbers and strings of the source that differs.
+    pub literals: Literals,
     pub notes: Vec<String>,
     /// Whether code differs that only playing compares, such as what reads the inputs.
     pub needs_search: bool,

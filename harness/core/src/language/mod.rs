@@ -2,6 +2,7 @@
 //! command that speaks the protocol, or to the reason that there is none.
 
 pub mod changes;
+pub mod coverage;
 mod engine;
 mod settings;
 
@@ -10,7 +11,10 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
+use driftless::protocol::Literals;
+
 use self::changes::{Changes, Since};
+use self::coverage::Map;
 pub use self::engine::{BuildKind, Engine, Preload, Traits};
 pub use self::settings::Settings;
 use crate::error::{Error, Result};
@@ -73,6 +77,21 @@ pub trait Language: Any + Debug + Send + Sync {
     /// Words of Rust's that any help may have, each with this language's own.
     fn terms(&self) -> &'static [(&'static str, &'static str)] {
         &[]
+    }
+
+    /// Whether there is a build of the kind [`BuildKind::Strategies`].
+    fn has_strategies(&self) -> bool {
+        false
+    }
+
+    /// What the counters of a [`BuildKind::Counted`] engine stand for.
+    fn coverage_map(&self, _: &Engine) -> Result<Map> {
+        Err(Error::Unable("this language has no counters".to_owned()))
+    }
+
+    /// The numbers and words in an engine's source, for a search to try as values.
+    fn literals(&self, _: &Engine) -> Result<Literals> {
+        Ok(Literals::default())
     }
 }
 

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::mode::Mode;
-use super::run::Run;
+use super::run::{Failure, Run};
 use crate::program::PROGRAM;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -15,12 +15,15 @@ pub struct Accept {
     pub simulation: String,
     /// A path without indexes. With none, those runs may differ in any way.
     pub field: Option<String>,
-    /// At least one of these two is set, unless there is a folder.
+    /// At least one of these two is set, unless there is a folder or a crash.
     pub mode: Option<Mode>,
     pub platform: Option<String>,
     /// A player's folder, as in `~/.config/game`, in which the engine may look for files in vain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+    /// A crash that a search may meet: its `file:line`, or a part of its message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crash: Option<String>,
     pub reason: String,
 }
 
@@ -33,6 +36,7 @@ struct Written {
     mode: Option<String>,
     platform: Option<String>,
     folder: Option<String>,
+    crash: Option<String>,
     reason: String,
 }
 
@@ -56,6 +60,7 @@ impl TryFrom<Written> for Accept {
             mode: written.mode.map(mode).transpose()?,
             platform: written.platform.map(trimmed),
             folder: written.folder.map(trimmed),
+            crash: written.crash.map(trimmed),
             reason: trimmed(written.reason),
         };
         let is_no_path =
@@ -68,7 +73,21 @@ impl TryFrom<Written> for Accept {
             {
                 "needs a `folder` as the gap spells it, such as `~/.config/game`"
             }
-            (None, None) if accept.folder.is_none() => "needs a `mode` or a `platform`",
+            _ if accept.crash.as_ref().is_some_and(String::is_empty) => {
+                "needs a `crash` that is a line, as in `src/rules.rs:48`, or a part of the message"
+            }
+            (mode, platform)
+                if accept.crash.is_some()
+                    && (mode.is_some()
+                        || platform.is_some()
+                        || accept.field.is_some()
+                        || accept.folder.is_some()) =>
+            {
+                "has a `crash`, and so can have no `mode`, `platform`, `field` or `folder`"
+            }
+            (None, None) if accept.folder.is_none() && accept.crash.is_none() => {
+                "needs a `mode` or a `platform`"
+            }
             (mode, platform)
                 if accept.folder.is_some()
                     && (mode.is_some() || platform.is_some() || accept.field.is_some()) =>
@@ -99,11 +118,24 @@ impl Accept {
             |name: &String| *name == run.platform || run.saved_on.as_ref() == Some(name);
         self.simulation == simulation
             && self.folder.is_none()
+            && self.crash.is_none()
             && self.mode.is_none_or(has_mode)
             && self.platform.as_ref().is_none_or(has_platform)
             && run.revision.is_none()
             && run.saved_by.is_none()
             && run.mode != Mode::Repeated
+    }
+
+    pub fn covers_crash(&self, simulation: &str, failure: &Failure) -> bool {
+        let line = failure
+            .site
+            .as_ref()
+            .map(|it| format!("{}:{}", it.file, it.line));
+        let names_it = |crash: &String| {
+            let is_its_line = |line: &String| format!("/{line}").ends_with(&format!("/{crash}"));
+            line.as_ref().is_some_and(is_its_line) || failure.message.contains(crash)
+        };
+        self.simulation == simulation && self.crash.as_ref().is_some_and(names_it)
     }
 }
 
@@ -112,6 +144,9 @@ impl fmt::Display for Accept {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(folder) = &self.folder {
             return write!(f, "{}: missing files in {folder}", self.simulation);
+        }
+        if let Some(crash) = &self.crash {
+            return write!(f, "{}: the crash `{crash}`", self.simulation);
         }
         let field = self.field.as_deref().unwrap_or("any difference");
         write!(f, "{}: {field}", self.simulation)?;
@@ -128,6 +163,7 @@ impl fmt::Display for Accept {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::finding::{Cause, Site};
 
     fn read(rest: &str) -> Result<Accept, String> {
         toml::from_str(&format!("simulation = 'nes'\n{rest}")).map_err(|error| error.to_string())
@@ -143,6 +179,11 @@ mod tests {
                 "folder = '~'\nmode = 'heap'\nreason = 'x'",
                 "can have no `mode`",
             ),
+            ("crash = ' '\nreason = 'x'", "needs a `crash`"),
+            (
+                "crash = 'a.rs:1'\nmode = 'heap'\nreason = 'x'",
+                "has a `crash`",
+            ),
             ("mode = 'repeated'\nreason = 'x'", "can have no golden"),
             ("mode = 'restore'\nreason = 'x'", "unknown mode `restore`"),
             (
@@ -152,6 +193,33 @@ mod tests {
         ] {
             assert!(read(rest).unwrap_err().contains(cause), "{rest}");
         }
+    }
+
+    #[test]
+    fn a_crash_is_covered_by_its_line_or_its_message_and_excuses_no_difference() {
+        let failure = Failure {
+            site: Some(Site {
+                file: "engine/src/cpu.rs".into(),
+                line: 48,
+                function: None,
+            }),
+            ..Failure::new(Cause::Crash, "it panicked: bad opcode 2".into())
+        };
+        let entry = |crash| read(&format!("crash = '{crash}'\nreason = 'x'")).unwrap();
+        let crashes = [
+            "engine/src/cpu.rs:48",
+            "cpu.rs:48",
+            "bad opcode",
+            "cpu.rs:4",
+            "pu.rs:48",
+            "bad address",
+        ];
+        assert_eq!(
+            crashes.map(|crash| entry(crash).covers_crash("nes", &failure)),
+            [true, true, true, false, false, false]
+        );
+        assert!(!entry("bad opcode").covers_crash("snes", &failure));
+        assert!(!entry("bad opcode").covers("nes", &Run::plain("wasm")));
     }
 
     #[test]

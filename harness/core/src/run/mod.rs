@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::modes::{Change, ModeSpec, disturbed_every};
-pub use self::process::{Adapter, Debugger, Prints};
+pub use self::process::{Adapter, Debugger, Exploration, Prints};
 pub use self::side::Player;
 pub use self::side::Side;
 pub use self::stream::{Stream, Watch};

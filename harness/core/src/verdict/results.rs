@@ -89,6 +89,23 @@ pub struct GeneratedCases {
     pub rejected: u64,
     pub ticks: u64,
     pub inputs: u64,
+    /// None for cases from a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<Depth>,
+}
+
+/// How far a search got into the game.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Depth {
+    /// How often the engine accepted a tick's inputs while exploring, and how often it refused them.
+    pub accepted: u64,
+    pub refused: u64,
+    /// Of any one compared case.
+    pub most_inputs: u64,
+    pub most_ticks: u64,
+    /// Both are 0 in a blind search.
+    pub lines: u64,
+    pub lines_reached: u64,
 }
 
 /// A change since the release, and what the compared cases have shown of it.
@@ -326,6 +343,7 @@ impl GeneratedCases {
             rejected: 0,
             ticks: 0,
             inputs: 0,
+            depth: None,
         }
     }
 }

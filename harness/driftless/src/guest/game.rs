@@ -1,11 +1,12 @@
-//! All that the play loop knows of an engine, whatever language that is written in.
+//! All that the play loop and the search know of an engine, whatever language that is written in.
 
+use std::any::Any;
 use std::task::Poll;
 
 use super::protocol::shim::Root;
-use super::protocol::{Call, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
+use super::protocol::{Brief, Call, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
 use super::rollback::Detour;
-use crate::json::Misfit;
+use crate::json::{Json, Misfit};
 use crate::state::State;
 use crate::{Digester, Result};
 
@@ -38,6 +39,37 @@ pub trait Hosted {
 
     /// Lets such an engine add what it knows of the run.
     fn end_run(&self, _: &mut Ending, _: &mut Uses, _: &mut Vec<Call>) {}
+
+    /// Plays itself as an [`Explorable`]. It is asked only if its adapter lists that capability.
+    fn explore(&self, _: Brief) {}
+}
+
+/// A simulation as a search plays it: with no script, since each input depends on the last outcome.
+pub trait Explorable {
+    fn offer(&self) -> Offer;
+    fn invent(&self, seed: u64, count: u32) -> Samples;
+    /// One tick's inputs as [`Position::step`] takes them. None if one does not fit its type.
+    fn read(&self, inputs: &[Json]) -> Option<Box<dyn Any>>;
+    /// An error is the engine's, or says that the setup does not fit.
+    fn open(&self, setup: Option<&Json>, origin: Origin<'_>) -> Result<Box<dyn Position + '_>>;
+    /// If the last error was a failure and no refusal, what tells it from other failures. An engine
+    /// that fails by unwinding has none.
+    fn take_failure(&self) -> Option<String> {
+        None
+    }
+}
+
+/// A game that a search plays. It is asked only for the abilities in its [`Offer`].
+pub trait Position {
+    fn step(&mut self, inputs: &dyn Any) -> Result<()>;
+    fn invariants(&mut self) -> Result<()>;
+    fn capture(&mut self) -> Result<State>;
+    fn save(&mut self) -> Result<Vec<u8>>;
+    fn checkpoint(&mut self) -> Box<dyn Any> {
+        Box::new(())
+    }
+    /// Takes any checkpoint of this same game.
+    fn rewind(&mut self, _checkpoint: Box<dyn Any>) {}
 }
 
 /// What a game begins from.

@@ -9,8 +9,8 @@ use crate::guest::protocol::{Input, Script};
 use crate::json::{parse, Json, Misfit};
 use crate::Simulation;
 
-pub(super) fn setup<S: Simulation>(script: &Script) -> Result<S::Setup, Misfit> {
-    match &script.setup {
+pub(super) fn setup<S: Simulation>(json: Option<&Json>) -> Result<S::Setup, Misfit> {
+    match json {
         Some(json) => parse(json),
         None => parse(&Json::Null).or_else(|_| parse(&Json::Object(Vec::new()))),
     }

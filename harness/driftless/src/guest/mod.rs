@@ -20,6 +20,9 @@ pub mod protocol;
 mod rollback;
 #[allow(missing_docs)]
 mod rust;
+#[cfg(any(feature = "coverage", feature = "internals"))]
+#[doc(hidden)]
+pub mod search;
 mod shim;
 pub(crate) mod trace;
 mod watch;
@@ -31,6 +34,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake};
 
+#[cfg(all(feature = "coverage", feature = "internals"))]
+#[doc(hidden)]
+pub use coverage::explore;
 pub use game::Hosted;
 pub use host::read_asset;
 use protocol::{decode, Build, Capability, FrameReader, Hello, Reply, Request};
@@ -93,7 +99,7 @@ pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::
         None => Err(io::Error::other(format!("no simulation is named {name}"))),
     };
     #[cfg(feature = "coverage")]
-    let mut coverage: Option<coverage::Reader> = None;
+    let mut coverage: Option<coverage::Counters> = None;
     for request in requests {
         match decode(&request).map_err(io::Error::other)? {
             Request::Play(script, options) => {
@@ -101,7 +107,7 @@ pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::
                 #[cfg(feature = "coverage")]
                 coverage
                     .iter_mut()
-                    .for_each(|it| output::send(&Reply::Hits(it.take())));
+                    .for_each(|it| output::send(&Reply::Hits(it.hits())));
                 output::send(&end);
             }
             Request::Sample(name, seed, count) => {
@@ -111,9 +117,10 @@ pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::
                 output::send(&Reply::Samples(find(&name)?.invent(seed, count)))
             }
             #[cfg(feature = "coverage")]
-            Request::Measure(meter) => coverage = Some(coverage::Reader::new(meter)),
+            Request::Measure(meter) => coverage = Some(coverage::Counters::new(meter.sums)),
             #[cfg(not(feature = "coverage"))]
             Request::Measure(_) => return Err(io::Error::other("this build is not instrumented")),
+            Request::Explore(brief) => find(&brief.simulation)?.explore(brief),
         }
         // Before the next request, so that the CLI knows which run a crash belongs to.
         output::flush();
@@ -144,6 +151,7 @@ fn capabilities() -> Vec<String> {
         (Capability::Shim, shim.is_some()),
         (Capability::Interposes, shim.is_some_and(|it| it.interposes)),
         (Capability::Coverage, cfg!(feature = "coverage")),
+        (Capability::Explore, cfg!(feature = "coverage")),
         (Capability::Instrumentable, true),
         (Capability::Trail, shim.is_some_and(|it| it.logs)),
         (Capability::Pause, cfg!(feature = "trace")),

@@ -34,8 +34,6 @@ impl<'a> Watch<'a> {
     }
 
     pub(super) fn enter(self, phase: Phase, tick: u64) {
-        #[cfg(feature = "coverage")]
-        super::coverage::listen(phase == Phase::Step);
         if !self.is_wanted {
             return;
         }
@@ -52,8 +50,6 @@ impl<'a> Watch<'a> {
     }
 
     pub(super) fn leave(self) {
-        #[cfg(feature = "coverage")]
-        super::coverage::listen(false);
         if self.is_wanted {
             if self.options.focus.is_some() {
                 shim::listen(None);

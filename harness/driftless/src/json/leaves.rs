@@ -13,7 +13,7 @@ impl Dice {
         Self { seed, count: 0 }
     }
 
-    fn next(&mut self) -> u64 {
+    pub(crate) fn next(&mut self) -> u64 {
         self.count += 1;
         xxhash_rust::xxh3::xxh3_64_with_seed(&self.count.to_le_bytes(), self.seed)
     }
@@ -24,6 +24,19 @@ impl Dice {
 
     pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
+    }
+
+    /// From 0 to `most`.
+    #[cfg(any(feature = "coverage", feature = "internals"))]
+    pub fn up_to(&mut self, most: u64) -> u64 {
+        self.next() % most.saturating_add(1)
+    }
+
+    /// From 1 to two to the power of `bits`, with each order of magnitude as likely as the next.
+    #[cfg(any(feature = "coverage", feature = "internals"))]
+    pub fn scale(&mut self, bits: usize) -> u64 {
+        let most = (1 << self.below(bits + 1)) - 1;
+        1 + self.up_to(most)
     }
 
     pub fn pick<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {

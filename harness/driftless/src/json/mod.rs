@@ -16,7 +16,9 @@ pub use exact::exactly;
 #[cfg(feature = "adapter")]
 pub(crate) use invent::{invent, Invented};
 #[cfg(feature = "internals")]
-pub use leaves::{of_kind, Dice};
+pub use leaves::of_kind;
+#[cfg(any(feature = "coverage", feature = "internals"))]
+pub use leaves::Dice;
 pub use misfit::Misfit;
 pub use strict::parse;
 

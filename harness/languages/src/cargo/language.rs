@@ -4,11 +4,15 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use driftless::protocol::Literals;
 use driftless_core::error::{Error, Result};
 use driftless_core::language::changes::{Changes, Since};
+use driftless_core::language::coverage::Map;
 use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Say, Workspace};
 
 use super::build::{self, mirror, recipe};
+use super::coverage::source::{Item, Source};
+use super::coverage::{literals, map};
 use super::{CargoWorkspace, changes, lockfile};
 use crate::platform::{self, Platform};
 use crate::project::{Ready, Toolchains};
@@ -131,5 +135,18 @@ impl Language for CargoWorkspace {
 
     fn with_contents(&self, engine: &Engine, files: &[(PathBuf, Vec<u8>)]) -> Result<BuildKind> {
         mirror::make(self, engine, files)
+    }
+
+    fn has_strategies(&self) -> bool {
+        self.features.contains("strategies")
+    }
+
+    fn coverage_map(&self, engine: &Engine) -> Result<Map> {
+        map::read(&engine.binary)
+    }
+
+    fn literals(&self, engine: &Engine) -> Result<Literals> {
+        let source = Source::read(engine, &self.local_sources()?)?;
+        Ok(literals::among(source.items.iter().flat_map(Item::texts)))
     }
 }

@@ -155,21 +155,14 @@ impl<'a> Review<'a> {
     }
 
     /// Plays what was compared on builds with probes, for about `time` at most. The note says why it
-    /// could not. `plan` is the search's.
+    /// could not.
     pub(crate) fn judge(
         &self,
         comparisons: &[Comparison],
-        plan: &[Comparison],
         explored: &[Explored],
         time: Duration,
     ) -> Result<(Standings, Option<String>)> {
-        let mut searched = Vec::new();
-        for (plan, explored) in driftless_core::plan::by_subject(plan)
-            .zip(explored)
-            .filter(|_| !self.changes.list.is_empty())
-        {
-            searched.extend(aim::cases(self.checker, plan, explored)?);
-        }
+        let searched = explored.iter().flat_map(aim::cases).collect();
         let cases = &Cases::by_simulation(comparisons, searched);
         let relevant = self
             .changes

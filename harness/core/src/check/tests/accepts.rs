@@ -11,6 +11,7 @@ fn lab(flaws: impl Into<Vec<Flaw>>, field: Option<&str>, mode: Option<Mode>) -> 
         platform: mode.is_none().then(|| "dev".into()),
         mode,
         folder: None,
+        crash: None,
         reason: "only heard".into(),
     });
     lab

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::PathBuf;
 use std::process::{ChildStdout, Command};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -108,6 +110,8 @@ pub(super) struct Guest {
     panic: Option<(String, Site)>,
     limits: Limits,
     memory_checked_at: Instant,
+    /// Once it is set, no reply is waited for.
+    pub(super) is_dismissed: Arc<AtomicBool>,
 }
 
 impl Guest {
@@ -153,6 +157,7 @@ impl Guest {
             panic: None,
             limits: limits.clone(),
             memory_checked_at: Instant::now(),
+            is_dismissed: Arc::default(),
         })
     }
 
@@ -162,6 +167,7 @@ impl Guest {
         let mut next = Self::spawn(Arc::clone(&self.job), &self.limits)?;
         std::mem::swap(&mut next.sandbox.written, &mut self.sandbox.written);
         next.given_before = self.given.max(self.given_before);
+        next.is_dismissed = Arc::clone(&self.is_dismissed);
         *self = next;
         Ok(())
     }
@@ -280,7 +286,7 @@ impl Guest {
                     );
                 }
                 Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return self.crash().map(Err),
-                _ if *waited > limit => {
+                _ if *waited > limit || self.is_dismissed.load(Relaxed) => {
                     return Ok(Err(self.failure(Cause::Timeout, awaited.overdue(limit))));
                 }
                 // It has ended, but a child of its own may hold the pipe open.

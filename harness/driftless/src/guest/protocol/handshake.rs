@@ -13,7 +13,7 @@ pub enum Capability {
     Addresses,
     /// It answers [`Request::Invent`](super::Request::Invent), and plays in the sparse mode.
     Search,
-    /// It answers [`Request::Measure`](super::Request::Measure). Only an instrumented build can.
+    /// It answers [`Request::Measure`](super::Request::Measure). In Rust, only an instrumented build does.
     Coverage,
     /// A build with [`Self::Trail`] can be made from its library.
     Instrumentable,
@@ -37,6 +37,8 @@ pub enum Capability {
     /// The engine runs in a runtime that hides addresses and has inexact maths of its own. Its own
     /// choices to vary come with the shim.
     Runtime,
+    /// It answers [`Request::Explore`](super::Request::Explore). Only an instrumented build can.
+    Explore,
 }
 
 impl Capability {
@@ -56,6 +58,7 @@ impl Capability {
             Self::Autosave => "autosave",
             Self::Transmit => "transmit",
             Self::Runtime => "runtime",
+            Self::Explore => "explore",
         }
     }
 }

@@ -7,16 +7,18 @@ mod coverage;
 mod frame;
 mod handshake;
 mod remarks;
+mod search;
 pub mod shim;
 mod trail;
 mod variations;
 
 pub use crate::build::Build;
 pub use crate::wire::{decode, encode, Malformed, Version, Wire};
-pub use coverage::{Compare, Hits, Meter};
+pub use coverage::{Hits, Meter};
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Capability, Hello, Offer, VERSION};
 pub use remarks::{Blame, Choice, Remarks, Stage};
+pub use search::{Brief, Find, Headway, Literals, Merit};
 pub use shim::{
     Access, Action, Activation, Ambient, Clock, Form, Free, Instruction, Leaf, Listing, Part,
     Phase, Probe, Sum, MATHS,
@@ -129,6 +131,8 @@ wire_enum! {
         2 => Invent(simulation: String, seed: u64, count: u32),
         /// Has no reply. Each later run sends [`Reply::Hits`] before it ends.
         3 => Measure(meter: Meter),
+        /// Is answered with [`Reply::Found`] until the process is ended.
+        4 => Explore(brief: Brief),
     }
 
     pub enum PlayMode {
@@ -175,6 +179,8 @@ wire_enum! {
         10 => Uses(uses: Uses),
         /// Follows the digests of its tick.
         11 => Remarks(remarks: Remarks),
+        /// With no find, it is a sign of life.
+        12 => Found(find: Option<Find>, headway: Headway),
     }
 
     pub enum Ending {

@@ -77,7 +77,11 @@ pub(super) fn apply(
             .arg(format!("--config=profile.'{}'.lto=false", compiler.profile))
             .env("CARGO_INCREMENTAL", "0"),
         BuildKind::Strategies => cargo.arg("--features=strategies"),
-        BuildKind::Counted => cargo.arg(of_library("coverage")),
+        // An explorer catches panics, where an abort would cost it a new process each time.
+        BuildKind::Counted => cargo.arg(of_library("coverage")).arg(format!(
+            "--config=profile.'{}'.panic='unwind'",
+            compiler.profile
+        )),
         BuildKind::Logged { .. } if has_shim => {
             let no_shim = || Error::Unable(format!("{} can load no shim", compiler.target));
             let shim = Shim::of(workspace, compiler).ok_or_else(no_shim)?.path()?;

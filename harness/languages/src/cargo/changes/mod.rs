@@ -22,6 +22,7 @@ use self::listing::{Listing, Listings};
 use self::symbols::Symbols;
 use super::CargoWorkspace;
 use super::build::recipe::{self, Recipe};
+use super::coverage::literals;
 use super::workspace::Crate;
 use crate::llvm::{self, Comparison, Index};
 use crate::platform::Platform;
@@ -120,7 +121,7 @@ impl Analysis<'_> {
     fn changes(&self, platforms: &[Platform]) -> Result<Changes> {
         let mut sources = Sources::read(&self.revisions)?;
         let mut changes = Changes {
-            literals: sources.changed_literals(),
+            literals: literals::among(sources.changed_literals().iter().map(String::as_str)),
             ..Changes::default()
         };
         let (comparison, listings) = match self.compare(&platforms[0]) {

@@ -18,7 +18,7 @@ pub fn by_file(
     root: &Path,
 ) -> Vec<FileCoverage> {
     let function = |item: &Item| {
-        let regions = map.within(item);
+        let regions = item.regions(map);
         let times = |count| total.get(&count).copied().unwrap_or(0);
         let mut lines = BTreeMap::<u32, u64>::new();
         let is_code = |c: char| c.is_alphanumeric() || c == '"';

@@ -1,76 +1,54 @@
-//! The regions of a build's source: stretches that run as a whole, such as one arm of a `match`.
+//! Reading a binary's coverage map, and finding the source's items and tokens in it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use driftless_core::error::{Error, Result};
+pub use driftless_core::language::coverage::{Count, Map, Region};
 
 use super::records::{self, Sum};
-use super::source::{Item, Position, Token};
+use super::source::{Item, Token};
 
-/// The index of a sum of counters. Regions that always run together share one.
-pub type Count = u32;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Region {
-    pub span: Range<Position>,
-    /// There is none if it can never run, as when the adapter does not link it.
-    pub count: Option<Count>,
-}
-
-#[derive(Debug, Default)]
-pub struct Map {
-    /// Each file's regions are in the order of their starts.
-    pub files: BTreeMap<PathBuf, Vec<Region>>,
-    pub(super) sums: Vec<Vec<(u32, u64)>>,
-}
-
-impl Map {
-    pub(super) fn of(binary: &Path) -> Result<Self> {
-        let bytes = std::fs::read(binary).map_err(|error| Error::io("read", binary, error))?;
-        let records = records::read(&bytes)
-            .ok_or_else(|| Error::io("read", binary, "it has no coverage map of a known format"))?;
-        // A generic function is compiled many times, and a region has run if any copy has.
-        let mut merged = BTreeMap::<_, Sum>::new();
-        for record in records {
-            let sum = merged
-                .entry((record.file, record.start, record.end))
-                .or_default();
-            for (counter, factor) in record.sum {
-                let own = sum.entry(counter).or_default();
-                *own = own.wrapping_add(factor);
-            }
+pub(crate) fn read(binary: &Path) -> Result<Map> {
+    let bytes = std::fs::read(binary).map_err(|error| Error::io("read", binary, error))?;
+    let records = records::read(&bytes)
+        .ok_or_else(|| Error::io("read", binary, "it has no coverage map of a known format"))?;
+    // A generic function is compiled many times, and a region has run if any copy has.
+    let mut merged = BTreeMap::<_, Sum>::new();
+    for record in records {
+        let sum = merged
+            .entry((record.file, record.start, record.end))
+            .or_default();
+        for (counter, factor) in record.sum {
+            let own = sum.entry(counter).or_default();
+            *own = own.wrapping_add(factor);
         }
-        let (mut map, mut counts) = (Self::default(), HashMap::new());
-        let mut by_name = BTreeMap::<PathBuf, Vec<Region>>::new();
-        for ((file, start, end), sum) in merged {
-            let count = (!sum.is_empty()).then(|| {
-                *counts.entry(sum).or_insert_with_key(|sum| {
-                    map.sums.push(sum.clone().into_iter().collect());
-                    map.sums.len() as Count - 1
-                })
-            });
-            by_name.entry(file).or_default().push(Region {
-                span: start..end,
-                count,
-            });
-        }
-        let real = |(file, regions): (PathBuf, _)| Some((dunce::canonicalize(file).ok()?, regions));
-        map.files = by_name.into_iter().filter_map(real).collect();
-        Ok(map)
     }
+    let (mut map, mut counts) = (Map::default(), HashMap::new());
+    let mut by_name = BTreeMap::<PathBuf, Vec<Region>>::new();
+    for ((file, start, end), sum) in merged {
+        let count = (!sum.is_empty()).then(|| {
+            *counts.entry(sum).or_insert_with_key(|sum| {
+                map.sums.push(sum.clone().into_iter().collect());
+                map.sums.len() as Count - 1
+            })
+        });
+        by_name.entry(file).or_default().push(Region {
+            span: start..end,
+            count,
+        });
+    }
+    let real = |(file, regions): (PathBuf, _)| Some((dunce::canonicalize(file).ok()?, regions));
+    map.files = by_name.into_iter().filter_map(real).collect();
+    Ok(map)
+}
 
-    /// The regions that start within an item.
-    pub(super) fn within(&self, item: &Item) -> &[Region] {
-        let regions = self.files.get(&item.file).map_or(&[][..], Vec::as_slice);
+impl Item {
+    /// The regions that start within it.
+    pub(super) fn regions<'a>(&self, map: &'a Map) -> &'a [Region] {
+        let regions = map.files.get(&self.file).map_or(&[][..], Vec::as_slice);
         let index = |position| regions.partition_point(|region| region.span.start < position);
-        &regions[index(item.span.start)..index(item.span.end)]
-    }
-
-    /// The counts of all the regions of an item. It has none if the adapter does not link it.
-    pub fn counts<'a>(&'a self, item: &Item) -> impl Iterator<Item = Count> + use<'a> {
-        self.within(item).iter().filter_map(|region| region.count)
+        &regions[index(self.span.start)..index(self.span.end)]
     }
 }
 
@@ -86,6 +64,8 @@ pub(super) fn region_of<'a>(regions: &'a [Region], token: &Token) -> Option<&'a 
 
 #[cfg(test)]
 mod tests {
+    use driftless_core::language::coverage::Position;
+
     use super::*;
     use crate::cargo::coverage::source::Source;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use driftless_core::error::Result;
 use driftless_core::language::Engine;
+pub use driftless_core::language::coverage::Position;
 use driftless_core::os::{files, process};
 use driftless_core::run::Adapter;
 use proc_macro2::{Delimiter, LineColumn, Spacing, TokenStream, TokenTree};
@@ -13,13 +14,6 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Signature};
 
 use crate::cargo::CargoWorkspace;
-
-/// As coverage maps have it: both from 1, and the column in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Token {

@@ -44,7 +44,7 @@ pub struct CargoWorkspace {
     pub checkout: Option<PathBuf>,
     /// The source of the first build, which every later build must have too.
     pub(super) first_built: Arc<OnceLock<SourceState>>,
-    features: BTreeSet<String>,
+    pub(super) features: BTreeSet<String>,
 }
 
 impl CargoWorkspace {
@@ -114,10 +114,6 @@ impl CargoWorkspace {
             toolchain,
             missing_pin,
         })
-    }
-
-    pub fn has_strategies(&self) -> bool {
-        self.features.contains("strategies")
     }
 
     pub(super) fn cargo(&self) -> Command {

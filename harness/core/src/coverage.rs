@@ -5,20 +5,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use driftless::protocol::{Capability, Hits, Meter};
-use driftless_core::check;
-use driftless_core::error::{Error, Result};
-use driftless_core::language::BuildKind;
-use driftless_core::model::finding::Cause;
-use driftless_core::model::mode::Mode;
-use driftless_core::model::run::Ended;
-use driftless_core::model::scenario::Case;
-use driftless_core::model::target::{System, Triple};
-use driftless_core::passes::tries;
-use driftless_core::progress::Progress;
-use driftless_core::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 use rayon::prelude::*;
 
-use super::map::{Count, Map};
+use crate::check;
+use crate::error::{Error, Result};
+use crate::language::BuildKind;
+use crate::language::coverage::{Count, Map};
+use crate::model::finding::Cause;
+use crate::model::mode::Mode;
+use crate::model::run::Ended;
+use crate::model::scenario::Case;
+use crate::model::target::{System, Triple};
+use crate::passes::tries;
+use crate::progress::Progress;
+use crate::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
 
 /// After so many failures in one process's share, or one hang, the rest of it is not played.
 const MAX_FAILURES: usize = 32;
@@ -26,8 +26,6 @@ const MAX_FAILURES: usize = 32;
 pub struct Instrumented {
     pub adapter: Arc<Adapter>,
     pub map: Map,
-    /// For a search, which wants only what is new.
-    pub news: Meter,
     everything: Meter,
 }
 
@@ -51,14 +49,12 @@ impl Instrumented {
             ));
         }
         let adapter = plain.built_as(BuildKind::Counted, progress)?;
-        let map = Map::of(&adapter.engine.binary)?;
-        let meter = |only_new| Meter {
-            sums: map.sums.clone(),
-            only_new,
-        };
+        let map = plain.workspace.language.coverage_map(&adapter.engine)?;
         Ok(Self {
-            news: meter(true),
-            everything: meter(false),
+            everything: Meter {
+                sums: map.sums.clone(),
+                only_new: false,
+            },
             adapter,
             map,
         })
@@ -108,7 +104,7 @@ impl Instrumented {
 
 /// Plays the cases until the deadline. With no meter, it tells only how each ended.
 ///
-/// There are always two processes, so that what counts as new does not depend on the machine.
+/// There are always two processes, so that which cases are played does not depend on the machine.
 pub fn measure(
     side: &Side,
     meter: Option<&Meter>,

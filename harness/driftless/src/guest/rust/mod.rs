@@ -1,14 +1,19 @@
 //! A [`Simulation`] as the play loop sees it, with the optional traits that it turns out at compile
 //! time to implement.
 
+#[cfg(feature = "coverage")]
+use std::any::Any;
 use std::marker::PhantomData;
+
+#[cfg(feature = "coverage")]
+mod explorable;
 
 use super::game::{Game, Hosted, Origin, Stretch};
 use super::inputs::{setup, Inputs};
 use super::protocol::shim::Root;
 use super::protocol::{Offer, Phase, Samples, Script};
 use super::rollback::Detour;
-use crate::json::{self, Misfit};
+use crate::json::{self, Json, Misfit};
 use crate::state::State;
 use crate::{
     Digester, Error, FastForward, Invariants, Present, Result, Rollback, RollbackMut, Save,
@@ -18,11 +23,19 @@ use crate::{
 pub struct Saves<S> {
     version: u32,
     save: fn(&mut S) -> Result<Vec<u8>>,
-    restore: fn(&Script, &[u8]) -> Result<S>,
+    restore: fn(Option<&Json>, &[u8]) -> Result<S>,
+}
+
+pub struct Rollbacks<S: Simulation> {
+    detour: DetourFn<S>,
+    #[cfg(feature = "coverage")]
+    checkpoint: fn(&mut S) -> Box<dyn Any>,
+    #[cfg(feature = "coverage")]
+    rewind: fn(&mut S, Box<dyn Any>),
 }
 
 /// Takes a checkpoint, makes the detour that it is given, and rewinds.
-type RollbackFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>, &dyn Fn(Phase));
+type DetourFn<S> = fn(&mut S, &Detour, &Inputs<<S as Simulation>::Input>, &dyn Fn(Phase));
 type FastForwardFn<S> = fn(&mut S, u64) -> Result<()>;
 type PresentFn<S> = fn(&mut S) -> Result<()>;
 type TransmitFn<I> = fn(&I) -> Result<I>;
@@ -31,7 +44,7 @@ type StrategiesFn = fn(u64, u32) -> Samples;
 
 pub struct Abilities<S: Simulation> {
     pub save: Option<Saves<S>>,
-    pub rollback: Option<RollbackFn<S>>,
+    pub rollback: Option<Rollbacks<S>>,
     pub fast_forward: Option<FastForwardFn<S>>,
     pub present: Option<PresentFn<S>>,
     pub transmit: Option<TransmitFn<S::Input>>,
@@ -47,8 +60,8 @@ pub struct Detect<S>(PhantomData<S>);
 pub trait Absent<S: Simulation> {
     const SAVE: Option<Saves<S>> = None;
     const SAVE_MUT: Option<Saves<S>> = None;
-    const ROLLBACK: Option<RollbackFn<S>> = None;
-    const ROLLBACK_MUT: Option<RollbackFn<S>> = None;
+    const ROLLBACK: Option<Rollbacks<S>> = None;
+    const ROLLBACK_MUT: Option<Rollbacks<S>> = None;
     const PRESENT: Option<PresentFn<S>> = None;
     const TRANSMIT: Option<TransmitFn<S::Input>> = None;
     const FAST_FORWARD: Option<FastForwardFn<S>> = None;
@@ -70,25 +83,31 @@ impl<S: SaveMut> Detect<S> {
     pub const SAVE_MUT: Option<Saves<S>> = Some(Saves {
         version: S::SAVE_VERSION,
         save: S::save,
-        restore: |script, save| S::restore(setup::<S>(script).map_err(Error::msg)?, save),
+        restore: |json, save| S::restore(setup::<S>(json).map_err(Error::msg)?, save),
     });
 }
 
-impl<S: Rollback> Detect<S> {
-    pub const ROLLBACK: Option<RollbackFn<S>> = Some(|simulation, detour, inputs, begins| {
-        let checkpoint = simulation.checkpoint();
-        make_detour(simulation, detour, inputs, begins);
-        simulation.rewind(checkpoint);
-    });
+macro_rules! rollbacks {
+    ($($ability:ident => $name:ident),+) => {$(
+        impl<S: $ability + 'static> Detect<S> {
+            pub const $name: Option<Rollbacks<S>> = Some(Rollbacks {
+                detour: |simulation, detour, inputs, begins| {
+                    let checkpoint = simulation.checkpoint();
+                    make_detour(simulation, detour, inputs, begins);
+                    simulation.rewind(checkpoint);
+                },
+                #[cfg(feature = "coverage")]
+                checkpoint: |simulation| Box::new(simulation.checkpoint()),
+                #[cfg(feature = "coverage")]
+                rewind: |simulation, to| {
+                    simulation.rewind(*to.downcast().expect("`checkpoint` made it"))
+                },
+            });
+        }
+    )+};
 }
 
-impl<S: RollbackMut> Detect<S> {
-    pub const ROLLBACK_MUT: Option<RollbackFn<S>> = Some(|simulation, detour, inputs, begins| {
-        let checkpoint = simulation.checkpoint();
-        make_detour(simulation, detour, inputs, begins);
-        simulation.rewind(checkpoint);
-    });
-}
+rollbacks!(Rollback => ROLLBACK, RollbackMut => ROLLBACK_MUT);
 
 impl<S: Present> Detect<S> {
     pub const PRESENT: Option<PresentFn<S>> = Some(S::present);
@@ -137,7 +156,7 @@ fn sample<T: serde::Serialize + serde::de::DeserializeOwned>(
         .collect()
 }
 
-impl<S: Simulation> Hosted for Abilities<S> {
+impl<S: Simulation + 'static> Hosted for Abilities<S> {
     fn offer(&self) -> Offer {
         Offer {
             name: S::NAME.to_owned(),
@@ -159,11 +178,11 @@ impl<S: Simulation> Hosted for Abilities<S> {
         origin: Origin<'_>,
         ready: &dyn Fn(),
     ) -> Result<Result<Box<dyn Game + 'a>>, Misfit> {
-        let (setup, inputs) = (setup::<S>(script)?, Inputs::new(script)?);
+        let (setup, inputs) = (setup::<S>(script.setup.as_ref())?, Inputs::new(script)?);
         ready();
         let begun = match (origin, &self.save) {
             (Origin::Seed(seed), _) => S::start(seed, setup),
-            (Origin::Save(save), Some(saves)) => (saves.restore)(script, save),
+            (Origin::Save(save), Some(saves)) => (saves.restore)(script.setup.as_ref(), save),
             (Origin::Save(_), None) => Err(Error::msg(
                 "it starts from a save, so the simulation needs `Save`",
             )),
@@ -189,6 +208,11 @@ impl<S: Simulation> Hosted for Abilities<S> {
     fn sample(&self, seed: u64, count: u32) -> Samples {
         self.strategies
             .map_or_else(Samples::default, |sample| sample(seed, count))
+    }
+
+    #[cfg(feature = "coverage")]
+    fn explore(&self, brief: super::protocol::Brief) {
+        super::coverage::explore(self, brief);
     }
 }
 
@@ -247,12 +271,14 @@ impl<S: Simulation> Game for Running<'_, S> {
     }
 
     fn restore(&mut self, save: &[u8]) -> Result<()> {
-        self.simulation = (offered(self.abilities.save.as_ref()).restore)(self.script, save)?;
+        let restore = offered(self.abilities.save.as_ref()).restore;
+        self.simulation = restore(self.script.setup.as_ref(), save)?;
         Ok(())
     }
 
     fn roll_back(&mut self, detour: &Detour, begins: &dyn Fn(Phase)) {
-        offered(self.abilities.rollback)(&mut self.simulation, detour, &self.inputs, begins);
+        let rollbacks = offered(self.abilities.rollback.as_ref());
+        (rollbacks.detour)(&mut self.simulation, detour, &self.inputs, begins);
     }
 
     fn fast_forward(&mut self, ticks: u64) -> Result<()> {
