@@ -12,13 +12,13 @@ use crate::state::{Markers, Names, Netcode};
 
 /// One of a scenario's `inputs`. A player who has none in a tick gets the default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+// Without `deny_unknown_fields`, a search seldom learns of `disconnected`, which ends a player's game.
 pub struct PlayerInput<I> {
     /// The player's handle. Past the last, it wraps around, so that a search can make up any.
     pub player: u8,
     /// What ggrs sends.
     pub input: I,
-    /// Whether ggrs has given the player up.
+    /// Whether ggrs has given the player up. From then on, they have only the default input.
     #[serde(default)]
     pub disconnected: bool,
 }

@@ -17,7 +17,7 @@ use driftless_core::run::environment::Setting;
 use super::clues::{self, Clue};
 use super::experiments::{Experiments, optional};
 use super::trail::Trail;
-use super::{judge, players};
+use super::{judge, leftovers, players};
 
 const MAX_FIELDS: usize = 12;
 /// So many lines fit on a screen, where an aside takes a third of the room.
@@ -30,14 +30,15 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
     let mut finding = bare_finding(&played.case, fault.tick, fault.runs(), context);
     finding.also = fault.also.clone();
     finding.baseline = Some(context.baseline.run());
+    let experiments = Experiments {
+        fault,
+        played,
+        context,
+    };
+    let diagnoses = context.baseline.limits.diagnoses;
     let mut clues = Vec::new();
     match &fault.kind {
         Kind::Failure(failure) => {
-            let experiments = Experiments {
-                fault,
-                played,
-                context,
-            };
             describe_failure(
                 &mut finding,
                 failure,
@@ -48,6 +49,9 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
                 .baseline
                 .take_if(|_| played.record.ended.end.is_failure());
             finding.help = judge::failure_help(failure, &fault.sides).map(str::to_owned);
+            if diagnoses && !fault.is_hang() {
+                leftovers::describe(&mut finding, &optional(experiments.leftovers())?);
+            }
             return Ok(finding);
         }
         Kind::Interval { earliest } => {
@@ -76,18 +80,16 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
     }
     players::describe(&mut finding, fault, played, context);
     if fault.sides[0].witness().is_some() {
+        if diagnoses {
+            experiments.blame_rollbacks(&mut finding)?;
+        }
         return Ok(finding);
     }
-    if !context.baseline.limits.diagnoses {
+    if !diagnoses {
         finding.evidence.push("the diagnosis was skipped".into());
         return Ok(finding);
     }
     context.progress.found(&finding);
-    let experiments = Experiments {
-        fault,
-        played,
-        context,
-    };
     diagnose(finding, &experiments, &clues)
 }
 
@@ -232,6 +234,7 @@ fn diagnose(
     };
     finding.help = Some(diagnosis.help).filter(|it| !it.is_empty());
     finding.confirmed = diagnosis.is_confirmed;
+    leftovers::describe(&mut finding, &evidence.insight.leftovers);
     Ok(finding)
 }
 

@@ -13,6 +13,7 @@ mod finding;
 mod floats;
 mod generator;
 mod judge;
+mod leftovers;
 mod machine;
 mod memory;
 mod panics;
@@ -21,6 +22,7 @@ mod random_crates;
 mod remarks;
 mod repetition;
 mod resolver;
+mod rollbacks;
 mod traced;
 mod trail;
 

@@ -15,7 +15,7 @@ use super::clues;
 use super::finding::{list_fields, why_no_fields};
 
 const ACCEPTED: &str = "a difference that is accepted still changes a player's digests; leave its fields out of `state`, or fix it";
-const NOT_REPRODUCED: &str = "no platform or self-check here reproduces it, so something outside the inputs changed that player's state";
+pub(super) const NOT_REPRODUCED: &str = "no platform or self-check here reproduces it, so something outside the inputs changed that player's state";
 const OTHER_START: &str =
     "the players did not start the same game; compare these when they connect";
 const OTHER_INPUTS: &str = "the players were given different inputs; look in the netcode for one that is lost, late or out of order";

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use driftless::protocol::{Choice, Remarks, Stage};
+use driftless::protocol::{Choice, Leftover, Remarks, Stage};
 use driftless_core::error::Result;
 use driftless_core::model::finding::{Role, Site, TrailEntry};
 use driftless_core::model::mode::Mode;
@@ -16,6 +16,8 @@ use super::experiments::{Experiments, least};
 pub(super) struct Insight {
     pub(super) choice: Option<Choice>,
     pub(super) stage: Option<Stage>,
+    /// The least that must be restored after a rewind or a frame, if restoring is enough.
+    pub(super) leftovers: Vec<Leftover>,
     /// The functions of all the tick's stages.
     functions: Vec<String>,
 }
@@ -26,6 +28,7 @@ impl Insight {
             stage: first_other(&ours.stages, &theirs.stages),
             functions: theirs.stages.into_iter().map(|it| it.function).collect(),
             choice: theirs.choice,
+            leftovers: Vec::new(),
         }
     }
 
@@ -38,9 +41,16 @@ impl Insight {
         let told = stage
             .leftovers
             .iter()
+            .chain(self.leftovers.iter().map(|it| &it.what))
             .chain(self.choice.iter().map(|it| &it.what));
         let is_blamed = |path: &String| {
-            *path == stage.function || told.clone().any(|it| it.contains(&format!("`{path}`")))
+            let quoted = format!("`{}", path.split('<').next().unwrap_or(path));
+            let is_in = |it: &String| {
+                ['`', '<']
+                    .iter()
+                    .any(|end| it.contains(&format!("{quoted}{end}")))
+            };
+            *path == stage.function || told.clone().any(is_in)
         };
         let mut named = self
             .functions
@@ -64,13 +74,19 @@ impl Experiments<'_> {
         if let Some(side) = self.fault.side_in(Mode::Varied) {
             return self.choice(side, tick);
         }
-        let direct = match &sides[0] {
+        let mut direct = match &sides[0] {
             side if self.played.uses.stages && side.adapter().is_some() => Insight::of(
-                &self.remarks(self.context.baseline, None, tick)?,
-                self.remarks(side, None, tick)?,
+                &self.remarks(self.context.baseline, Watch::default(), tick)?,
+                self.remarks(side, Watch::default(), tick)?,
             ),
             _ => Insight::default(),
         };
+        direct.leftovers = self.leftovers()?;
+        if !direct.leftovers.is_empty() {
+            // The stage's own suspects are cleared.
+            direct.stage.iter_mut().for_each(|it| it.leftovers.clear());
+            return Ok(direct);
+        }
         // If one of the adapter's own changes differs in the same stage, it names the cause better.
         if let Some(stage) = direct.stage.as_ref().filter(|it| it.leftovers.is_empty()) {
             for (side, divergence) in self.played.divergences().filter(|it| is_varied(it.0)) {
@@ -112,28 +128,25 @@ impl Experiments<'_> {
 
     /// Finds the least `n` such that the first `n` changes make a difference by this tick.
     fn choice(&self, side: &Side, until: u64) -> Result<Insight> {
-        let divergence = |limit| {
-            let watch = Watch {
-                limit: Some(limit),
-                ..Watch::default()
-            };
-            self.again(side, watch, until)
+        let up_to = |limit| Watch {
+            limit: Some(limit),
+            ..Watch::default()
         };
+        let divergence = |limit| self.again(side, up_to(limit), until);
         let Some(limit) = least(|limit| Ok(divergence(limit)?.is_some()))? else {
             return Ok(Insight::default());
         };
         let tick = divergence(limit)?.map_or(until, |it| it.tick);
         Ok(Insight::of(
-            &self.remarks(side, Some(limit - 1), tick)?,
-            self.remarks(side, Some(limit), tick)?,
+            &self.remarks(side, up_to(limit - 1), tick)?,
+            self.remarks(side, up_to(limit), tick)?,
         ))
     }
 
-    fn remarks(&self, side: &Side, limit: Option<u64>, tick: u64) -> Result<Remarks> {
+    pub(super) fn remarks(&self, side: &Side, watch: Watch<'_>, tick: u64) -> Result<Remarks> {
         let watch = Watch {
-            limit,
             remarks: Some(tick),
-            ..Watch::default()
+            ..watch
         };
         let mut stream = Stream::open(side, &[&self.played.case], watch)?;
         loop {

@@ -1,19 +1,17 @@
-//! What a tick changes that the state does not show, or that a rewind does not take back.
+//! What a tick or a frame has changed, and which system or observer did it.
 
 use std::cell::UnsafeCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bevy::ecs::archetype::Archetype;
-use bevy::ecs::change_detection::Tick;
+use bevy::ecs::change_detection::{ComponentTicks, Tick};
 use bevy::ecs::component::ComponentId;
 use bevy::prelude::*;
-use driftless::hooks;
 
-use super::advice::Advice;
-use crate::state::{self, Marks, Shown};
+use crate::state::{self, Shown};
 
-/// Their types are no game's state.
+/// Their types and systems are no part of a game.
 const BOOKKEEPERS: [&str; 6] = [
     "bevy_app::",
     "bevy_asset::",
@@ -22,162 +20,82 @@ const BOOKKEEPERS: [&str; 6] = [
     "bevy_time::",
     "driftless_bevy::",
 ];
-const MESSAGES: &str = "bevy_ecs::message::";
 
+/// The systems that have run in the current tick or frame, or else in the last.
 #[derive(Resource, Default)]
-pub(super) struct Changes {
+pub(super) struct Journal {
     /// Between a checkpoint and its rewind.
     pub(super) is_predicting: bool,
-    /// The systems of this tick. None between ticks.
-    systems: Option<Vec<SystemRun>>,
-    listed: BTreeSet<ComponentId>,
-    /// What predictions have changed for good.
-    leftovers: BTreeMap<ComponentId, Change>,
+    runs: Vec<SystemRun>,
 }
 
 struct SystemRun {
-    name: Arc<str>,
+    system: Writer,
     /// The change tick after it.
     ended: Tick,
 }
 
-/// The world after a tick, and how to tell which system changed what in it.
-struct Aftermath<'a> {
-    world: &'a World,
-    began: Tick,
-    systems: Vec<SystemRun>,
+#[derive(Clone)]
+pub(super) struct Writer {
+    /// The path of a system or an observer.
+    pub(super) name: Arc<str>,
+    /// False for a system's commands, which also run other code's hooks.
+    pub(super) is_direct: bool,
 }
 
-struct Change {
-    name: String,
-    system: Arc<str>,
-    kind: Kind,
+/// One type in one kind of place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Part {
+    pub(super) kind: Kind,
+    pub(super) id: ComponentId,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+pub(super) enum Kind {
     Component,
     Resource,
     /// A component of an entity that is not in the state.
     Stray,
-    /// These are harmless when they are read in the tick that writes them.
-    Message,
 }
 
-pub(super) fn during(world: &mut World, tick: impl FnOnce(&mut World)) {
-    let began = world.increment_change_tick();
-    world.resource_mut::<Changes>().systems = Some(Vec::new());
-    tick(world);
-    let mut changes = std::mem::take(&mut *world.resource_mut::<Changes>());
-    changes.look(world, began);
-    *world.resource_mut::<Changes>() = changes;
-}
+pub(super) type Changes = BTreeMap<Part, Writer>;
 
-/// Lists what is rolled back and is not reflected, which a game may set once and never change.
-pub(super) fn list_unreflected(world: &mut World) {
-    let (shown, marks) = (world.resource::<Shown>(), world.resource::<Marks>());
-    let exists = |id| {
-        world
-            .archetypes()
-            .iter()
-            .any(|it| !it.is_empty() && it.contains(id))
-    };
-    let mut listed = BTreeSet::new();
-    for &id in shown.netcode.iter().flat_map(|it| &it.types) {
-        let is_missing = !shown.has(id) && !marks.dismissed.contains(&id) && exists(id);
-        let name = world.components().get_name(id).filter(|_| is_missing);
-        if let Some(name) = name.filter(|name| !is_bookkeeping(name)) {
-            let name = name.shortname().to_string();
-            let fix = or_dismiss(&reflect(&name), &name);
-            hooks::unshown(format!(
-                "`{name}` is rolled back, but the state does not show it; {fix}"
-            ));
-            listed.insert(id);
-        }
-    }
-    world.resource_mut::<Changes>().listed = listed;
-}
-
-fn reflect(name: &str) -> String {
-    format!("derive `Reflect` for it and call `app.register_type::<{name}>()`")
-}
-
-fn or_dismiss(fix: &str, name: &str) -> String {
-    format!("{fix}, or call `app.dismiss::<{name}>()`")
-}
-
-fn is_bookkeeping(path: &str) -> bool {
+pub(super) fn is_bookkeeping(path: &str) -> bool {
     BOOKKEEPERS.iter().any(|it| path.starts_with(it))
 }
 
-fn is_rolled_back(shown: &Shown, id: ComponentId) -> bool {
-    shown.netcode.iter().any(|it| it.types.contains(&id))
+pub(super) fn is_message(path: &str) -> bool {
+    path.starts_with("bevy_ecs::message::")
 }
 
-impl Changes {
-    pub(super) fn note_system(world: &mut World, name: &Arc<str>) {
+/// Whether it is a `State` or a `NextState`.
+pub(super) fn is_states(path: &str) -> bool {
+    path.starts_with("bevy_state::state::resources::")
+}
+
+impl Journal {
+    /// Starts a tick or a frame. All that it changes is newer than the result.
+    pub(super) fn begin(world: &mut World) -> Tick {
+        world.resource_mut::<Self>().runs.clear();
+        world.increment_change_tick()
+    }
+
+    pub(super) fn note(world: &mut World, system: Writer) {
         // Commands would otherwise share their change tick with what comes next.
         world.increment_change_tick();
-        let now = world.change_tick();
-        if let Some(systems) = &mut world.resource_mut::<Self>().systems {
-            systems.push(SystemRun {
-                name: Arc::clone(name),
-                ended: now,
-            });
-        }
+        let ended = world.change_tick();
+        let run = SystemRun { system, ended };
+        world.resource_mut::<Self>().runs.push(run);
     }
 
-    /// Advice for each that is wanted, the likeliest first.
-    pub(super) fn leftovers(&self, is_wanted: impl Fn(ComponentId) -> bool) -> Vec<Advice> {
-        let wanted = self.leftovers.iter().filter(|(id, _)| is_wanted(**id));
-        let mut found = Vec::from_iter(wanted.map(|(_, change)| change));
-        found.sort_by_key(|it| it.kind);
-        found.into_iter().map(Change::as_leftover).collect()
-    }
-
-    fn look(&mut self, world: &World, began: Tick) {
-        let aftermath = Aftermath {
-            world,
-            began,
-            systems: self.systems.take().unwrap_or_default(),
-        };
-        let shown = world.resource::<Shown>();
-        for archetype in world.archetypes().iter().filter(|it| !it.is_empty()) {
-            if let Some(kind) = Kind::of(archetype, shown) {
-                self.look_at(&aftermath, archetype, kind);
-            }
-        }
-    }
-
-    /// Lists each changed type that the state does not show, and notes each that a rewind will miss.
-    fn look_at(&mut self, aftermath: &Aftermath<'_>, archetype: &Archetype, kind: Kind) {
-        let world = aftermath.world;
-        let (shown, marks) = (world.resource::<Shown>(), world.resource::<Marks>());
-        for &id in archetype.components() {
-            let is_leftover = self.is_predicting
-                && (kind == Kind::Stray || !is_rolled_back(shown, id))
-                && !self.leftovers.contains_key(&id);
-            let is_unlisted = (kind == Kind::Stray || !shown.has(id))
-                && !marks.dismissed.contains(&id)
-                && !self.listed.contains(&id);
-            if (is_leftover || is_unlisted)
-                && let Some(change) = aftermath.change(archetype, id, kind)
-            {
-                if is_unlisted && change.kind != Kind::Message {
-                    self.listed.insert(id);
-                    hooks::unshown(change.as_unshown(shown, id));
-                }
-                if is_leftover {
-                    self.leftovers.insert(id, change);
-                }
-            }
-        }
+    pub(super) fn systems(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.runs.iter().map(|it| &it.system.name)
     }
 }
 
 impl Kind {
     /// None for entities that the game has despawned, and that only netcode still holds.
-    fn of(archetype: &Archetype, shown: &Shown) -> Option<Self> {
+    pub(super) fn of(archetype: &Archetype, shown: &Shown) -> Option<Self> {
         if state::holds_resource(archetype) {
             return Some(Self::Resource);
         }
@@ -189,90 +107,93 @@ impl Kind {
     }
 }
 
-impl Aftermath<'_> {
-    /// How a system changed this type in this archetype, if one did.
-    fn change(&self, archetype: &Archetype, id: ComponentId, kind: Kind) -> Option<Change> {
-        if self.is_untouched(archetype, id) {
-            return None;
-        }
-        let (world, now) = (self.world, self.world.read_change_tick());
-        let name = world.components().get_name(id)?;
-        let kind = match &*name {
-            path if path.starts_with(MESSAGES) => Kind::Message,
-            path if is_bookkeeping(path) => return None,
-            _ => kind,
-        };
-        // Bevy's own come along with any sprite that is spawned.
-        let counts_when_added = kind == Kind::Message || !state::is_bevys(&name);
-        let ticks = archetype
-            .entities()
-            .iter()
-            .filter_map(|it| world.entity(it.id()).get_change_ticks_by_id(id))
-            .filter(|it| it.is_changed(self.began, now))
-            .find(|it| counts_when_added || it.added != it.changed)?;
-        // What comes after the last system is the adapter's own doing.
-        let mut systems = self.systems.iter();
-        let system = systems.find(|it| it.ended.is_newer_than(ticks.changed, now))?;
-        Some(Change {
-            name: name.shortname().to_string(),
-            system: Arc::clone(&system.name),
-            kind,
-        })
+impl Part {
+    pub(super) fn path(self, world: &World) -> DebugName {
+        let name = world.components().get_name(self.id);
+        name.expect("an entity has had it")
     }
 
-    /// A quick look at a whole column, since most of a level never changes.
-    #[allow(unsafe_code)]
-    fn is_untouched(&self, archetype: &Archetype, id: ComponentId) -> bool {
-        let table = &self.world.storages().tables[archetype.table_id()];
-        let now = self.world.read_change_tick();
-        let is_old = |tick: &UnsafeCell<Tick>| {
-            // SAFETY: Nothing writes to a world while there is a shared reference to it.
-            !unsafe { *tick.get() }.is_newer_than(self.began, now)
-        };
-        table
-            .get_changed_ticks_slice_for(id)
-            .is_some_and(|ticks| ticks.iter().all(is_old))
+    pub(super) fn is_shown(self, shown: &Shown) -> bool {
+        self.kind != Kind::Stray && shown.has(self.id)
+    }
+
+    pub(super) fn is_rolled_back(self, shown: &Shown) -> bool {
+        self.kind != Kind::Stray && shown.netcode.iter().any(|it| it.types.contains(&self.id))
     }
 }
 
-impl Change {
-    fn as_unshown(&self, shown: &Shown, id: ComponentId) -> String {
-        let Self { name, system, kind } = self;
-        let (place, fix) = match (kind, shown.netcode.is_some()) {
-            (Kind::Stray, true) => (
-                " on an entity without `Rollback`",
-                "give the entity `Rollback`".to_owned(),
-            ),
-            (Kind::Stray, false) if shown.has(id) => (
-                " on an entity that has no shown component of your own",
-                "give it one".to_owned(),
-            ),
-            _ if is_rolled_back(shown, id) => ("", reflect(name)),
-            (_, true) => ("", "register it for rollback".to_owned()),
-            (_, false) => ("", format!("call `app.show::<{name}>()`")),
-        };
-        let fix = or_dismiss(&fix, name);
-        format!("`{system}` changes `{name}`{place}, which the state does not show; {fix}")
-    }
+/// Each part of the world, once for each archetype that has it.
+pub(super) fn parts(world: &World) -> impl Iterator<Item = (Part, &Archetype)> {
+    let shown = world.resource::<Shown>();
+    let used = world.archetypes().iter().filter(|it| !it.is_empty());
+    used.filter_map(|it| Some((Kind::of(it, shown)?, it)))
+        .flat_map(|(kind, it)| it.iter_components().map(move |id| (Part { kind, id }, it)))
+}
 
-    fn as_leftover(&self) -> Advice {
-        let Self { name, system, kind } = self;
-        let subject = match kind {
-            Kind::Component => format!("the component `{name}`"),
-            Kind::Resource => format!("the resource `{name}`"),
-            Kind::Stray => format!("an entity with `{name}`"),
-            Kind::Message => format!("`{name}`"),
-        };
-        let fix = match kind {
-            Kind::Component => &format!("call `app.rollback_component_with_clone::<{name}>()`"),
-            Kind::Resource => &format!("call `app.rollback_resource_with_clone::<{name}>()`"),
-            Kind::Stray => "give that entity `Rollback`",
-            Kind::Message => {
-                "a message can outlive a rollback; read it later in the tick that writes it, \
-                 or queue it in a resource that is rolled back"
-            }
-        };
-        let sentence = format!("{subject} is not rolled back, and `{system}` changes it");
-        Advice::new(sentence, fix)
+/// The wanted parts that systems have changed since `began`.
+pub(super) fn since(world: &World, began: Tick, is_wanted: impl Fn(Part) -> bool) -> Changes {
+    let (runs, now) = (&world.resource::<Journal>().runs, world.read_change_tick());
+    let writer = |(part, archetype): (Part, _)| {
+        let ticks = changed(world, archetype, part, began)?;
+        // What comes after the last system is the adapter's own doing.
+        let is_later = |it: &&SystemRun| it.ended.is_newer_than(ticks.changed, now);
+        let system = &runs.iter().find(is_later)?.system;
+        let observer = observer(world, ticks).map(|name| Writer {
+            name,
+            is_direct: true,
+        });
+        Some((part, observer.unwrap_or_else(|| system.clone())))
+    };
+    let wanted = parts(world).filter(|it| is_wanted(it.0));
+    wanted.filter_map(writer).collect()
+}
+
+/// An observer that has changed the state since `began`.
+pub(super) fn observer_since(world: &World, began: Tick) -> Option<Arc<str>> {
+    let mut shown = parts(world).filter(|it| it.0.is_shown(world.resource()));
+    shown.find_map(|(part, archetype)| observer(world, changed(world, archetype, part, began)?))
+}
+
+/// Bevy marks an `Observer` as changed when it runs, with the tick that its writes get.
+fn observer(world: &World, written: ComponentTicks) -> Option<Arc<str>> {
+    // An insertion has the tick of the first observer that it triggers.
+    let id = (world.component_id::<Observer>()).filter(|_| written.added != written.changed)?;
+    let all = world.archetypes().iter().filter(|it| it.contains(id));
+    all.flat_map(Archetype::entities)
+        .filter_map(|it| world.entity(it.id()).get_ref::<Observer>())
+        .find(|it| it.last_changed() == written.changed)
+        .map(|it| it.system_name().to_string().into())
+}
+
+/// The ticks of one value in this archetype that has changed since `began`.
+fn changed(
+    world: &World,
+    archetype: &Archetype,
+    part: Part,
+    began: Tick,
+) -> Option<ComponentTicks> {
+    if is_untouched(world, archetype, part.id, began) {
+        return None;
     }
+    // Bevy's own come along with any sprite that is spawned.
+    let counts_when_added = || part.kind == Kind::Resource || !state::is_bevys(&part.path(world));
+    let entities = archetype.entities().iter();
+    entities
+        .filter_map(|it| world.entity(it.id()).get_change_ticks_by_id(part.id))
+        .filter(|it| it.is_changed(began, world.read_change_tick()))
+        .find(|it| it.added != it.changed || counts_when_added())
+}
+
+/// A quick look at a whole column, since most of a level never changes.
+#[allow(unsafe_code)]
+fn is_untouched(world: &World, archetype: &Archetype, id: ComponentId, began: Tick) -> bool {
+    let table = &world.storages().tables[archetype.table_id()];
+    let now = world.read_change_tick();
+    let is_old = |tick: &UnsafeCell<Tick>| {
+        // SAFETY: Nothing writes to a world while there is a shared reference to it.
+        !unsafe { *tick.get() }.is_newer_than(began, now)
+    };
+    table
+        .get_changed_ticks_slice_for(id)
+        .is_some_and(|ticks| ticks.iter().all(is_old))
 }

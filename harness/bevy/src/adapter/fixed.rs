@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use bevy::app::FixedMain;
+use bevy::app::{FixedMain, FixedMainScheduleOrder};
 use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
 use driftless::{Present, Result, Simulation};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Harness;
+use super::{Harness, loading};
 
 /// A Bevy game without bevy_ggrs. Its state is what it [shows](crate::ShowState).
 pub trait FixedGame {
@@ -17,6 +17,8 @@ pub trait FixedGame {
     const NAME: &'static str;
     /// As [`Simulation::RULES`].
     const RULES: u32;
+    /// The game's folder of assets, from the workspace's root. With one, the app has an `AssetPlugin`.
+    const ASSETS: Option<&'static str> = None;
     /// A scenario's `setup`.
     type Setup: Serialize + DeserializeOwned;
     /// One of a scenario's `inputs`.
@@ -47,13 +49,21 @@ impl<G: FixedGame> Simulation for Fixed<G> {
     type Input = G::Input;
 
     fn start(seed: u64, setup: G::Setup) -> Result<Self> {
-        let mut app = App::new();
+        let mut app = loading::new_app(G::ASSETS)?;
         G::build(&mut app, seed, setup)?;
         app.configure_sets(
             RunFixedMainLoop,
             RunFixedMainLoopSystems::FixedMainLoop.run_if(|| false),
         );
-        Ok(Self(Harness::start(app, |_| None), PhantomData))
+        let rules = match G::schedule().intern() {
+            main if main == FixedMain.intern() => app
+                .world()
+                .resource::<FixedMainScheduleOrder>()
+                .labels
+                .clone(),
+            other => vec![other],
+        };
+        Ok(Self(Harness::start(app, &rules, |_| None), PhantomData))
     }
 
     fn step(&mut self, inputs: &[G::Input]) -> Result<()> {
@@ -77,7 +87,7 @@ impl<G: FixedGame> Simulation for Fixed<G> {
 
 impl<G: FixedGame> Present for Fixed<G> {
     fn present(&mut self) -> Result<()> {
-        self.0.app.update();
+        self.0.frame();
         Ok(())
     }
 }

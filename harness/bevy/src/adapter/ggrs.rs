@@ -2,22 +2,34 @@
 
 use std::time::Duration;
 
+use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
 use bevy_ggrs::ggrs::{Config, InputStatus, SessionBuilder};
 use bevy_ggrs::{
-    AdvanceWorld, ConfirmedFrameCount, GgrsPlugin, GgrsSchedule, LoadWorld, LocalInputs,
-    LocalPlayers, MaxPredictionWindow, PlayerInputs, RollbackFrameCount, RunGgrsSystems, SaveWorld,
-    Session,
+    AdvanceWorld, GgrsPlugin, GgrsSchedule, LoadWorld, LocalInputs, LocalPlayers,
+    MaxPredictionWindow, PlayerInputs, RollbackEntityMap, RollbackFrameCount, RunGgrsSystems,
+    SaveWorld, Session,
 };
-use driftless::hooks::{self, Blame, Stage};
+use driftless::hooks::{self, Stage};
 use driftless::{Present, Result, RollbackMut, Simulation};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Harness;
-use super::advice::{self, Advice};
-use super::changes::Changes;
+use super::advice::Disturbance;
+use super::changes::Journal;
+use super::peer::Peer;
+use super::rehearsal::Rehearsal;
+use super::suspects::Suspects;
+use super::{Harness, loading};
 use crate::{PlayerInput, ggrs, state};
+
+/// How far ggrs predicts, and so rolls back, unless a game tells it otherwise.
+const PREDICTION_WINDOW: u64 = 8;
+/// Ticks before this one are all rehearsed, and later ones one in so many. It is odd, so that it does
+/// not keep step with a game's round numbers.
+const REHEARSED: (i32, i32) = (64, 7);
+
+type Inputs<G> = Vec<(<<G as GgrsGame>::Config as Config>::Input, InputStatus)>;
 
 /// A Bevy game on bevy_ggrs. Its state is all that it registers for rollback.
 pub trait GgrsGame {
@@ -25,6 +37,8 @@ pub trait GgrsGame {
     const NAME: &'static str;
     /// As [`Simulation::RULES`].
     const RULES: u32;
+    /// The game's folder of assets, from the workspace's root. With one, the app has an `AssetPlugin`.
+    const ASSETS: Option<&'static str> = None;
     /// The one that `GgrsPlugin` has.
     type Config: Config;
     /// A scenario's `setup`.
@@ -47,8 +61,12 @@ pub struct Ggrs<G: GgrsGame> {
     harness: Harness,
     /// In the world only during a tick.
     inputs: Option<PlayerInputs<G::Config>>,
-    /// For each player who is connected.
-    statuses: Vec<InputStatus>,
+    peer: Peer,
+    /// For each player. ggrs never takes one back.
+    disconnected: Vec<bool>,
+    /// Whether the next step is the first after a checkpoint.
+    is_rehearsing: bool,
+    rehearsal: Option<(Inputs<G>, Rehearsal)>,
 }
 
 fn session<C: Config>(players: usize) -> Result<Session<C>> {
@@ -86,39 +104,20 @@ fn borrow<C: Config>(players: usize) -> Result<(PlayerInputs<C>, MaxPredictionWi
         .expect("bevy_ggrs inserts them for a frame"))
 }
 
-fn local_player(players: usize) -> usize {
-    let other = hooks::variation()
-        .filter(|_| players > 1)
-        .map(|number| 1 + number as usize % (players - 1));
-    let describe = |seat| {
-        Advice::new(
-            format!("the local player is {seat}, and not 0"),
-            "what only the local player sees or has, such as a marker that changes a query's \
-             order, has changed the game; keep the rules apart from it",
-        )
-    };
-    other
-        .filter(|seat| advice::vary(Blame::Presentation, || describe(*seat)))
-        .unwrap_or(0)
-}
-
-/// ggrs does not play a frame again whose prediction was right, so a peer may never see it confirmed.
-fn statuses(players: usize, local: usize) -> Vec<InputStatus> {
-    let describe = || {
-        Advice::new(
-            "the other players' inputs are `InputStatus::Predicted`",
-            "a right prediction is never played again, so treat `Predicted` as `Confirmed`",
-        )
-    };
-    let predicts = players > 1 && advice::vary(Blame::Presentation, describe);
-    let status = |seat| {
-        if predicts && seat != local {
-            InputStatus::Predicted
-        } else {
-            InputStatus::Confirmed
+impl<G: GgrsGame> Ggrs<G> {
+    fn inputs_of(&mut self, given: &[<Self as Simulation>::Input]) -> Inputs<G> {
+        let mut inputs = vec![default(); self.disconnected.len()];
+        for each in given {
+            let seat = usize::from(each.player) % inputs.len();
+            inputs[seat] = each.input;
+            self.disconnected[seat] |= each.disconnected;
         }
-    };
-    (0..players).map(status).collect()
+        let with_status = |(seat, input)| match self.disconnected[seat] {
+            true => (default(), InputStatus::Disconnected),
+            false => (input, self.peer.status(seat)),
+        };
+        (0usize..).zip(inputs).map(with_status).collect()
+    }
 }
 
 impl<G: GgrsGame> Simulation for Ggrs<G> {
@@ -130,11 +129,11 @@ impl<G: GgrsGame> Simulation for Ggrs<G> {
     fn start(seed: u64, setup: G::Setup) -> Result<Self> {
         let players = usize::from(G::players(&setup));
         let (inputs, window) = borrow(players)?;
-        let local = local_player(players);
-        let statuses = statuses(players, local);
-        let mut app = App::new();
+        let peer = Peer::choose(players);
+        hooks::rolls_back_up_to(PREDICTION_WINDOW);
+        let mut app = loading::new_app(G::ASSETS)?;
         app.insert_resource(session::<G::Config>(players)?)
-            .insert_resource(LocalPlayers(vec![local]));
+            .insert_resource(LocalPlayers(vec![peer.seat]));
         G::build(&mut app, seed, setup)?;
         if !app.is_plugin_added::<GgrsPlugin<G::Config>>() {
             app.add_plugins(GgrsPlugin::<G::Config>::default());
@@ -147,11 +146,16 @@ impl<G: GgrsGame> Simulation for Ggrs<G> {
                 schedule.configure_sets(RunGgrsSystems.run_if(|| false));
             }
         }
-        let harness = Harness::start(app, |world| Some(ggrs::netcode(world)));
+        let harness = Harness::start(app, &[GgrsSchedule.intern()], |world| {
+            Some(ggrs::netcode(world))
+        });
         Ok(Self {
             harness,
             inputs: Some(inputs),
-            statuses,
+            peer,
+            disconnected: vec![false; players],
+            is_rehearsing: false,
+            rehearsal: None,
         })
     }
 
@@ -160,34 +164,27 @@ impl<G: GgrsGame> Simulation for Ggrs<G> {
             .inputs
             .take()
             .ok_or_else(|| driftless::Error::msg("the game has removed `PlayerInputs`"))?;
-        for (input, &status) in inputs.iter_mut().zip(&self.statuses) {
-            *input = (default(), status);
-        }
-        for &PlayerInput {
-            player,
-            input,
-            disconnected,
-        } in given
-        {
-            let seat = usize::from(player) % inputs.len();
-            inputs[seat] = (
-                input,
-                if disconnected {
-                    InputStatus::Disconnected
-                } else {
-                    self.statuses[seat]
-                },
-            );
-        }
+        let played = self.inputs_of(given);
+        (*inputs).clone_from(&played);
         let world = self.harness.app.world_mut();
         let frame = world.resource::<RollbackFrameCount>().0;
-        if !world.resource::<Changes>().is_predicting {
-            world.insert_resource(ConfirmedFrameCount(frame));
+        let is_predicting = world.resource::<Journal>().is_predicting;
+        if !is_predicting {
+            world.insert_resource(self.peer.confirmed(frame));
         }
         world.insert_resource(RollbackFrameCount(frame + 1));
         world.insert_resource(inputs);
-        self.harness.tick(|world| world.run_schedule(AdvanceWorld));
+        let began = self.harness.tick(|world| world.run_schedule(AdvanceWorld));
         self.inputs = self.harness.app.world_mut().remove_resource();
+
+        let Harness { app, gaps, .. } = &mut self.harness;
+        if std::mem::take(&mut self.is_rehearsing) {
+            self.rehearsal = Some((played, Rehearsal::of(app.world(), began, gaps)));
+        } else if let Some((rehearsed, first)) = self.rehearsal.take_if(|_| !is_predicting)
+            && rehearsed == played
+        {
+            first.compare(app.world(), gaps);
+        }
         Ok(())
     }
 
@@ -197,29 +194,37 @@ impl<G: GgrsGame> Simulation for Ggrs<G> {
 }
 
 impl<G: GgrsGame> RollbackMut for Ggrs<G> {
-    /// The frame, and the state's digest if stages are wanted. The rest is in bevy_ggrs's snapshots.
-    type Checkpoint = (RollbackFrameCount, Option<u64>);
+    /// The frame, who is disconnected, and the state's digest if stages are wanted. The rest is in
+    /// bevy_ggrs's snapshots.
+    type Checkpoint = (RollbackFrameCount, Vec<bool>, Option<u64>);
 
     fn checkpoint(&mut self) -> Self::Checkpoint {
         let world = self.harness.app.world_mut();
-        world.resource_mut::<Changes>().is_predicting = true;
+        world.resource_mut::<Journal>().is_predicting = true;
         world.run_schedule(SaveWorld);
-        (
-            *world.resource(),
-            hooks::wants_stages().then(|| state::digest_so_far(world)),
-        )
+        if let Some(leftovers) = &mut self.harness.leftovers {
+            leftovers.remember(world, Disturbance::Rewind);
+        }
+        let frame = *world.resource::<RollbackFrameCount>();
+        self.is_rehearsing = frame.0 < REHEARSED.0 || frame.0 % REHEARSED.1 == 0;
+        let digest = hooks::wants_stages().then(|| state::digest_so_far(world));
+        (frame, self.disconnected.clone(), digest)
     }
 
-    fn rewind(&mut self, (frame, before): Self::Checkpoint) {
+    fn rewind(&mut self, (frame, disconnected, before): Self::Checkpoint) {
         let world = self.harness.app.world_mut();
         world.insert_resource(frame);
         world.run_schedule(LoadWorld);
-        world.resource_mut::<Changes>().is_predicting = false;
+        world.resource_mut::<Journal>().is_predicting = false;
+        (self.disconnected, self.is_rehearsing) = (disconnected, false);
+        if let Some(leftovers) = &mut self.harness.leftovers {
+            leftovers.restore(world, |world, old| {
+                world.resource::<RollbackEntityMap>().get(old)
+            });
+        }
         state::name_entities(world);
         if let Some(before) = before {
-            let leftovers = world
-                .resource::<Changes>()
-                .leftovers(|id| world.resource::<state::Shown>().has(id));
+            let suspects = Suspects::among(world, |id, _| world.resource::<state::Shown>().has(id));
             let unmapped = "a rollback may give an entity a new `Entity`; for each type that \
                             holds one, call `update_component_with_map_entities`";
             hooks::stage(Stage {
@@ -227,8 +232,8 @@ impl<G: GgrsGame> RollbackMut for Ggrs<G> {
                 function: String::new(),
                 before,
                 after: state::digest_so_far(world),
-                help: leftovers.first().map_or(unmapped, |it| &it.fix).to_owned(),
-                leftovers: leftovers.into_iter().map(|it| it.sentence).collect(),
+                help: suspects.first().map_or(unmapped, |it| &it.fix).to_owned(),
+                leftovers: suspects.into_iter().map(|it| it.sentence).collect(),
             });
         }
     }
@@ -236,7 +241,7 @@ impl<G: GgrsGame> RollbackMut for Ggrs<G> {
 
 impl<G: GgrsGame> Present for Ggrs<G> {
     fn present(&mut self) -> Result<()> {
-        self.harness.app.update();
+        self.harness.frame();
         Ok(())
     }
 }

@@ -3,22 +3,37 @@
 mod advice;
 mod changes;
 pub(crate) mod fixed;
+mod gaps;
 #[cfg(feature = "ggrs")]
 pub(crate) mod ggrs;
+mod idle;
+mod leftovers;
+mod loading;
 mod order;
+#[cfg(feature = "ggrs")]
+mod peer;
+#[cfg(feature = "ggrs")]
+mod rehearsal;
 mod shuffle;
+mod suspects;
+mod vault;
 mod watched;
 
 use std::time::Duration;
 
-use bevy::app::PluginsState;
-use bevy::ecs::schedule::SingleThreadedExecutor;
+use bevy::ecs::change_detection::Tick;
+use bevy::ecs::schedule::{InternedScheduleLabel, SingleThreadedExecutor};
 use bevy::prelude::*;
-use bevy::time::{TimePlugin, TimeUpdateStrategy};
+use bevy::time::TimeUpdateStrategy;
 use serde::Serialize;
 
-use self::changes::Changes;
+use self::advice::Disturbance;
+use self::changes::Journal;
+use self::gaps::Gaps;
+use self::idle::Idle;
+use self::leftovers::Leftovers;
 use self::shuffle::Shuffler;
+use self::suspects::Suspects;
 use crate::state::{self, Names, Netcode, Shown};
 
 /// It keeps step with no usual rate of ticks.
@@ -26,27 +41,24 @@ const FRAME: Duration = Duration::from_millis(7);
 
 struct Harness {
     app: App,
+    gaps: Gaps,
+    idle: Option<Idle>,
     shuffler: Option<Shuffler>,
+    leftovers: Option<Leftovers>,
 }
 
 impl Harness {
-    /// Finishes the game's plugins, and runs `Startup` and one frame.
-    fn start(mut app: App, netcode: fn(&mut World) -> Option<Netcode>) -> Self {
-        if !app.is_plugin_added::<TaskPoolPlugin>() {
-            app.add_plugins(TaskPoolPlugin::default());
-        }
-        if !app.is_plugin_added::<TimePlugin>() {
-            app.add_plugins(TimePlugin);
-        }
-        app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
-            .init_resource::<Names>()
-            .init_resource::<Changes>();
-        while app.plugins_state() == PluginsState::Adding {
-            #[cfg(not(target_arch = "wasm32"))]
-            bevy::tasks::tick_global_task_pools_on_main_thread();
-        }
-        app.finish();
-        app.cleanup();
+    /// Brings a game that is built to tick 0. `rules` are the schedules with the systems of its tick.
+    fn start(
+        mut app: App,
+        rules: &[InternedScheduleLabel],
+        netcode: fn(&mut World) -> Option<Netcode>,
+    ) -> Self {
+        app.init_resource::<Names>()
+            .init_resource::<Journal>()
+            .init_resource::<Suspects>();
+        app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
+        loading::finish(&mut app);
 
         let world = app.world_mut();
         let netcode = netcode(world);
@@ -59,18 +71,46 @@ impl Harness {
             schedule.add_build_pass(order::OtherOrder);
             watched::wrap_systems(schedule);
         }
-        let shuffler = Shuffler::start(world);
-        app.update();
-        changes::list_unreflected(app.world_mut());
+        let (idle, shuffler) = (Idle::new(world, rules), Shuffler::start(world));
+        loading::settle(&mut app);
         state::name_entities(app.world_mut());
-        Self { app, shuffler }
+        Self {
+            gaps: Gaps::start(app.world()),
+            idle: Some(idle),
+            shuffler,
+            leftovers: Leftovers::start(app.world()),
+            app,
+        }
     }
 
-    fn tick(&mut self, advance: impl FnOnce(&mut World)) {
+    /// All that it has changed is newer than the result.
+    fn tick(&mut self, advance: impl FnOnce(&mut World)) -> Tick {
         let world = self.app.world_mut();
         self.shuffler.iter_mut().for_each(|it| it.shuffle(world));
-        changes::during(world, advance);
+        let began = Journal::begin(world);
+        advance(world);
         state::name_entities(world);
+        self.gaps.after_tick(world, began);
+        self.idle = self.idle.take().and_then(|it| it.after_tick(world, began));
+        if let Some(leftovers) = &mut self.leftovers {
+            leftovers.note_writers(world, began);
+        }
+        if world.resource::<Journal>().is_predicting {
+            Suspects::after_prediction(world, began);
+        }
+        began
+    }
+
+    fn frame(&mut self) {
+        if let Some(leftovers) = &mut self.leftovers {
+            leftovers.remember(self.app.world_mut(), Disturbance::Frame);
+        }
+        let began = Journal::begin(self.app.world_mut());
+        self.app.update();
+        if let Some(leftovers) = &mut self.leftovers {
+            leftovers.note_writers(self.app.world(), began);
+            leftovers.restore(self.app.world_mut(), |_, _| None);
+        }
     }
 
     fn state(&mut self) -> impl Serialize + '_ {

@@ -12,13 +12,17 @@ use bevy::ecs::world::unsafe_world_cell::UnsafeWorldCell;
 use bevy::prelude::*;
 use driftless::hooks::{self, Stage};
 
-use super::changes::Changes;
+use super::advice;
+use super::changes::{self, Journal, Writer};
+use super::suspects::Suspects;
 use crate::state;
 
 struct Watched {
     system: SystemWithAccess,
     name: Arc<str>,
     access: Access,
+    /// When it last ran in earnest, once it has run in a prediction since.
+    before_prediction: Option<Tick>,
 }
 
 /// For a schedule that has not run.
@@ -34,43 +38,78 @@ pub(super) fn wrap_systems(schedule: &mut Schedule) {
             system,
             name,
             access: Access::new(),
+            before_prediction: None,
         }));
     }
 }
 
 impl Watched {
+    /// Runs the system, or with `is_direct` false its commands.
     fn watch<T>(
         &mut self,
         world: &mut World,
-        part: &str,
+        is_direct: bool,
         run: impl FnOnce(&mut SystemWithAccess, &mut World) -> T,
     ) -> T {
-        let is_wanted = hooks::wants_stages() && !world.resource::<Changes>().is_predicting;
-        let before = is_wanted.then(|| state::digest_so_far(world));
+        let is_wanted = hooks::wants_stages() && !world.resource::<Journal>().is_predicting;
+        let before =
+            is_wanted.then(|| (world.increment_change_tick(), state::digest_so_far(world)));
         let outcome = run(&mut self.system, world);
-        Changes::note_system(world, &self.name);
-        if let Some(before) = before {
-            let leftovers = world
-                .resource::<Changes>()
-                .leftovers(|id| self.system.is_exclusive() || self.access.has_read(id));
-            let help = match leftovers.first() {
-                Some(likeliest) => likeliest.fix.clone(),
-                None => format!(
-                    "`{}` keeps something of its own that is not rolled back, such as a `Local`; \
-                     move it to a resource that is",
-                    self.name
-                ),
-            };
-            hooks::stage(Stage {
-                name: format!("{part}the system `{}`", self.name),
-                function: self.name.to_string(),
-                before,
-                after: state::digest_so_far(world),
-                leftovers: leftovers.into_iter().map(|it| it.sentence).collect(),
-                help,
-            });
+        if let Some((began, before)) = before {
+            hooks::stage(self.stage(world, is_direct, began, before));
         }
+        let name = Arc::clone(&self.name);
+        Journal::note(world, Writer { name, is_direct });
         outcome
+    }
+
+    fn stage(&self, world: &World, is_direct: bool, began: Tick, before: u64) -> Stage {
+        let (system, runs_others) = (&self.name, !is_direct || self.system.is_exclusive());
+        let observer = runs_others.then(|| changes::observer_since(world, began));
+        let (name, function) = match observer.flatten() {
+            Some(it) => (
+                format!("the observer `{it}`, which `{system}` triggers"),
+                it,
+            ),
+            None if is_direct => (format!("the system `{system}`"), Arc::clone(system)),
+            None => (
+                format!("the commands of the system `{system}`"),
+                Arc::clone(system),
+            ),
+        };
+        // An observer's access is private, so it is taken to use what it changes.
+        let suspects = Suspects::among(world, |id, writer| {
+            writer == &*function || is_direct && !runs_others && self.access.has_read(id)
+        });
+        let own = format!(
+            "`{function}` keeps something of its own that is not rolled back, such as a `Local`; \
+             move it to a resource that is"
+        );
+        Stage {
+            name,
+            function: function.to_string(),
+            before,
+            after: state::digest_so_far(world),
+            help: match suspects.first() {
+                Some(likeliest) => format!("{}; if that is not it, {own}", likeliest.fix),
+                None => own,
+            },
+            leftovers: suspects.into_iter().map(|it| it.sentence).collect(),
+        }
+    }
+
+    /// A rollback leaves change detection where the prediction took it. The experiment can undo that.
+    fn mind_last_run(&mut self, world: &World) {
+        if world.resource::<Journal>().is_predicting {
+            let last_run = self.system.get_last_run();
+            self.before_prediction.get_or_insert(last_run);
+        } else if let Some(last_run) = self.before_prediction.take()
+            && hooks::wants_leftovers()
+            && !changes::is_bookkeeping(&self.name)
+            && advice::on_last_run(&self.name).report(format!("run {}", self.name), true)
+        {
+            self.system.set_last_run(last_run);
+        }
     }
 }
 
@@ -83,14 +122,15 @@ impl System for Watched {
         (): (),
         world: &mut World,
     ) -> Result<(), RunSystemError> {
-        self.watch(world, "", |system, world| {
+        self.mind_last_run(world);
+        self.watch(world, true, |system, world| {
             system.run_without_applying_deferred((), world)
         })
     }
 
     fn apply_deferred(&mut self, world: &mut World) {
         if self.has_deferred() {
-            self.watch(world, "the commands of ", System::apply_deferred);
+            self.watch(world, false, System::apply_deferred);
         }
     }
 

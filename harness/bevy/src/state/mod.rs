@@ -4,10 +4,9 @@ mod names;
 mod reflected;
 mod view;
 
-use std::any::TypeId;
-
 use bevy::ecs::archetype::Archetype;
 use bevy::ecs::component::ComponentId;
+use bevy::ecs::resource::IS_RESOURCE;
 use bevy::prelude::*;
 use bevy::reflect::{GetTypeRegistration, ReflectFromPtr, TypeRegistry};
 use serde::Serialize;
@@ -15,12 +14,17 @@ use serde::Serialize;
 pub(crate) use self::names::Names;
 use self::view::View;
 
+/// Types that hold entities as bare numbers, which differ between peers that agree. What avian's graph
+/// decides shows in the bodies within the tick.
+const BY_ENTITY_NUMBER: [&str; 1] = ["::solver::constraint_graph::ConstraintGraph"];
+
 /// Says what belongs to the state, beside all that is registered for rollback.
 pub trait ShowState {
     /// Adds a component or a resource. An entity is named after the first of those that it has.
     fn show<T: Component + GetTypeRegistration>(&mut self) -> &mut Self;
 
-    /// Leaves a component or a resource out, and stops listing it as missing.
+    /// Stops listing a component or a resource as missing from the state. If it is in the state, it
+    /// stays there, without the fields that reflection cannot see into.
     fn dismiss<T: Component>(&mut self) -> &mut Self;
 }
 
@@ -70,6 +74,9 @@ struct ShownType {
     name: &'static str,
     /// Bevy's own components are on cameras and menus too.
     is_bevys: bool,
+    /// Every body has those, so they say little of what it is.
+    is_physics: bool,
+    is_dismissed: bool,
     from_ptr: ReflectFromPtr,
 }
 
@@ -105,17 +112,16 @@ impl Shown {
         });
         ids.retain(|id| !marked.contains(id));
         let mut types = Vec::<ShownType>::new();
-        for id in marked
-            .into_iter()
-            .chain(ids)
-            .filter(|id| !dismissed.contains(id))
-        {
-            let type_id = world.components().get_info(id).and_then(|it| it.type_id());
+        for id in marked.into_iter().chain(ids) {
             if types.iter().all(|it| it.id != id) {
-                types.extend(type_id.and_then(|it| ShownType::new(id, it, &registry.read())));
+                let shown = ShownType::new(world, id, &registry.read());
+                types.extend(shown.map(|it| ShownType {
+                    is_dismissed: dismissed.contains(&id),
+                    ..it
+                }));
             }
         }
-        types.sort_by_key(|it| it.is_bevys);
+        types.sort_by_key(|it| (it.is_bevys, it.is_physics));
         Self {
             types,
             netcode,
@@ -125,6 +131,18 @@ impl Shown {
 
     pub(crate) fn has(&self, id: ComponentId) -> bool {
         self.types.iter().any(|it| it.id == id)
+    }
+
+    /// Whether it has a type that is neither Bevy's nor a resource.
+    #[cfg(feature = "adapter")]
+    pub(crate) fn has_own_components(&self, world: &World) -> bool {
+        let own = self.types.iter().filter(|it| !it.is_bevys);
+        let mut infos = own.filter_map(|it| world.components().get_info(it.id));
+        infos.any(|it| {
+            it.required_components()
+                .iter_ids()
+                .all(|it| it != IS_RESOURCE)
+        })
     }
 
     /// Whether these entities are in the state. Those that hold resources are not.
@@ -168,19 +186,34 @@ pub(crate) fn is_bevys(path: &str) -> bool {
     name.is_some_and(|name| CRATES.split(' ').any(|it| it == name))
 }
 
+pub(crate) fn is_physics(path: &str) -> bool {
+    let crates = [
+        "avian2d::",
+        "avian3d::",
+        "bevy_rapier2d::",
+        "bevy_rapier3d::",
+    ];
+    crates.iter().any(|it| path.starts_with(it))
+}
+
 pub(crate) fn holds_resource(archetype: &Archetype) -> bool {
-    archetype.contains(bevy::ecs::resource::IS_RESOURCE)
+    archetype.contains(IS_RESOURCE)
 }
 
 impl ShownType {
     /// None if the type is not reflected.
-    fn new(id: ComponentId, type_id: TypeId, registry: &TypeRegistry) -> Option<Self> {
-        let registration = registry.get(type_id)?;
+    fn new(world: &World, id: ComponentId, registry: &TypeRegistry) -> Option<Self> {
+        let registration = registry.get(world.components().get_info(id)?.type_id()?)?;
         let paths = registration.type_info().type_path_table();
+        if BY_ENTITY_NUMBER.iter().any(|it| paths.path().ends_with(it)) {
+            return None;
+        }
         Some(Self {
             id,
             name: paths.short_path(),
             is_bevys: is_bevys(paths.path()),
+            is_physics: is_physics(paths.path()),
+            is_dismissed: false,
             from_ptr: registration.data::<ReflectFromPtr>()?.clone(),
         })
     }
@@ -204,6 +237,15 @@ pub(crate) fn name_entities(world: &mut World) {
 /// The state, once its entities are named.
 pub(crate) fn view(world: &World) -> impl Serialize + '_ {
     View::new(world, world.resource::<Names>())
+}
+
+/// The digest of one value, in or outside the state. None if reflection cannot see all of it.
+#[cfg(all(feature = "adapter", feature = "ggrs"))]
+pub(crate) fn digest_of(world: &World, holder: EntityRef<'_>, id: ComponentId) -> Option<u64> {
+    let shown = ShownType::new(world, id, &world.resource::<AppTypeRegistry>().read())?;
+    let view = View::new(world, world.resource::<Names>());
+    let value = view.value(&shown, holder)?;
+    driftless::Digester::default().digest(&value).ok()
 }
 
 /// The digest in the middle of a tick, which leaves the naming to its end.

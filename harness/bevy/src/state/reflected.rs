@@ -16,7 +16,12 @@ use serde::{Serialize, Serializer};
 use super::view::View;
 
 #[derive(Clone, Copy)]
-pub(super) struct Reflected<'a>(pub(super) &'a View<'a>, pub(super) &'a dyn PartialReflect);
+pub(super) struct Reflected<'a> {
+    pub(super) view: &'a View<'a>,
+    pub(super) value: &'a dyn PartialReflect,
+    /// Whether a field that reflection cannot see into is empty, and not an error.
+    pub(super) skips_unseen: bool,
+}
 
 fn untyped<E: Error>() -> E {
     E::custom("a dynamic value represents no type")
@@ -24,9 +29,8 @@ fn untyped<E: Error>() -> E {
 
 impl Serialize for Reflected<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let &Self(view, value) = self;
-        let inner = |value| Reflected(view, value);
-        match value.reflect_ref() {
+        let inner = |value| Reflected { value, ..*self };
+        match self.value.reflect_ref() {
             ReflectRef::Opaque(_) => self.opaque(serializer),
             ReflectRef::Struct(value) => {
                 let info = value.get_represented_struct_info().ok_or_else(untyped)?;
@@ -35,7 +39,7 @@ impl Serialize for Reflected<'_> {
                 macro_rules! common {
                     ($($kind:ty => $shown:expr),+) => {$(
                         if info.is::<$kind>()
-                            && let Some(value) = self.1.try_downcast_ref::<$kind>()
+                            && let Some(value) = self.value.try_downcast_ref::<$kind>()
                         {
                             return $shown(value).serialize(serializer);
                         }
@@ -62,8 +66,8 @@ impl Serialize for Reflected<'_> {
             ReflectRef::Set(value) => {
                 Unordered(Vec::from_iter(value.iter().map(inner))).serialize(serializer)
             }
-            ReflectRef::Map(value) => Unordered(Entries(view, value)).serialize(serializer),
-            ReflectRef::Enum(value) => variant(view, value, serializer),
+            ReflectRef::Map(value) => Unordered(Entries(*self, value)).serialize(serializer),
+            ReflectRef::Enum(value) => variant(*self, value, serializer),
             #[allow(unreachable_patterns)] // A feature of Bevy's adds functions.
             _ => serializer.serialize_unit(),
         }
@@ -121,20 +125,17 @@ impl Pose {
     }
 }
 
-struct Entries<'a>(&'a View<'a>, &'a dyn bevy::reflect::map::Map);
+struct Entries<'a>(Reflected<'a>, &'a dyn bevy::reflect::map::Map);
 
 impl Serialize for Entries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(
-            self.1
-                .iter()
-                .map(|(key, value)| (Reflected(self.0, key), Reflected(self.0, value))),
-        )
+        let inner = |value| Reflected { value, ..self.0 };
+        serializer.collect_map(self.1.iter().map(|(key, value)| (inner(key), inner(value))))
     }
 }
 
 fn variant<S: Serializer>(
-    view: &View<'_>,
+    outer: Reflected<'_>,
     value: &dyn Enum,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
@@ -143,9 +144,10 @@ fn variant<S: Serializer>(
         .and_then(|it| it.variant_at(value.variant_index()))
         .ok_or_else(untyped)?;
     let (name, count) = (info.name(), value.field_len());
-    let mut values = value
-        .iter_fields()
-        .map(|field| Reflected(view, field.value()));
+    let mut values = value.iter_fields().map(|field| Reflected {
+        value: field.value(),
+        ..outer
+    });
     match info {
         VariantInfo::Unit(_) => serializer.serialize_unit_variant("", 0, name),
         VariantInfo::Tuple(_) if count == 1 => {
@@ -170,7 +172,7 @@ fn variant<S: Serializer>(
 impl Reflected<'_> {
     #[inline]
     fn opaque<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let value = self.1.try_as_reflect().ok_or_else(untyped)?;
+        let value = self.value.try_as_reflect().ok_or_else(untyped)?;
         let any: &dyn Any = value;
         let type_id = any.type_id();
         macro_rules! known {
@@ -184,7 +186,7 @@ impl Reflected<'_> {
             f32, u32, i32, usize, bool, u8, u64, i64, f64, u16, i16, i8, isize, u128, i128, char
         );
         if let Some(entity) = any.downcast_ref() {
-            return self.0.reference(*entity).serialize(serializer);
+            return self.view.reference(*entity).serialize(serializer);
         }
         known!(
             String,
@@ -196,13 +198,15 @@ impl Reflected<'_> {
             Wrapping<u64>,
             Saturating<u32>
         );
-        let registry = self.0.shown.registry.read();
+        let registry = self.view.shown.registry.read();
         match registry.get_type_data::<ReflectSerialize>(type_id) {
             Some(serde) => serde.serialize(value, serializer),
+            None if self.skips_unseen => serializer.serialize_unit(),
             None => Err(S::Error::custom(format_args!(
                 "reflection cannot see into `{}`; give it `#[reflect(Serialize)]`, or for a type \
                  that is not yours call \
-                 `app.register_type::<T>().register_type_data::<T, ReflectSerialize>()`",
+                 `app.register_type::<T>().register_type_data::<T, ReflectSerialize>()`; to leave \
+                 just such fields out, `dismiss` the component or resource",
                 value.reflect_type_path()
             ))),
         }

@@ -55,6 +55,19 @@ impl<'a> View<'a> {
         self.names.of(entity)
     }
 
+    /// None if the entity lacks that type.
+    pub(super) fn value<'b>(
+        &'b self,
+        shown: &ShownType,
+        holder: EntityRef<'b>,
+    ) -> Option<Reflected<'b>> {
+        Some(Reflected {
+            view: self,
+            value: shown.of(holder)?,
+            skips_unseen: shown.is_dismissed,
+        })
+    }
+
     pub(super) fn entity(&self, entity: Entity) -> impl Serialize + '_ {
         Components(self, self.world.entity(entity), &self.types)
     }
@@ -65,8 +78,10 @@ impl Serialize for View<'_> {
         let mut fields = serializer.serialize_struct("World", 0)?;
         for shown in &self.types {
             let holder = self.world.resource_entities().get(shown.id);
-            if let Some(value) = holder.and_then(|it| shown.of(self.world.get_entity(it).ok()?)) {
-                fields.serialize_field(shown.name, &Reflected(self, value))?;
+            if let Some(value) =
+                holder.and_then(|it| self.value(shown, self.world.get_entity(it).ok()?))
+            {
+                fields.serialize_field(shown.name, &value)?;
             }
         }
         // With no name of its own, it is left out of paths.
@@ -104,8 +119,8 @@ impl Serialize for Components<'_> {
         let &Self(view, entity, types) = self;
         let mut fields = serializer.serialize_struct("Entity", types.len())?;
         for shown in types {
-            if let Some(value) = shown.of(entity) {
-                fields.serialize_field(shown.name, &Reflected(view, value))?;
+            if let Some(value) = view.value(shown, entity) {
+                fields.serialize_field(shown.name, &value)?;
             }
         }
         fields.end()

@@ -1,11 +1,52 @@
 //! `driftless-bevy`, on the example and on faults planted in it.
 
+use std::collections::BTreeSet;
+
 use crate::support::{Project, Ran, as_user, copy, repository};
 
-tests![the_example_conforms_and_each_planted_fault_is_named needs "web"];
+tests![
+    the_example_conforms_and_each_planted_fault_is_named needs "web",
+    // `.ci/systems` sets it.
+    avian_conforms_and_live_peers_agree_with_each_verdict needs "DRIFTLESS_AVIAN",
+];
 
 /// Each fault's one finding, and what that says.
-const FAULTS: [(&str, &[&str]); 11] = [
+const FAULTS: [(&str, &[&str]); 19] = [
+    (
+        "changed hidden-state@2 Pot rollback",
+        &["`golden::pay_changed`", "`Player` counts as changed"],
+    ),
+    (
+        "dismissed hidden-state@1 Bullet(0).Bullet.owner.Player rollback",
+        &["`Local`"],
+    ),
+    (
+        "global presentation@2 Pot presented",
+        &["Bevy updates `GlobalTransform` once a frame"],
+    ),
+    (
+        "lag presentation@2 Pot varied",
+        &["frames are confirmed 2 sooner", "`golden::on_despawn`"],
+    ),
+    (
+        "observer hidden-state@1 Pot rollback",
+        &[
+            "the observer `golden::on_hit`",
+            "`Wind` is not rolled back, and `golden::on_hit`",
+        ],
+    ),
+    (
+        "revived hidden-state@10 Pot rollback",
+        &["\"call `app.rollback_component_with_clone::<Armed>()`\""],
+    ),
+    (
+        "scratch hidden-state@1 Pot rollback",
+        &["\"call `app.rollback_resource_with_clone::<Cache>()`\""],
+    ),
+    (
+        "virtual presentation@1 Pot presented",
+        &["`Time<Virtual>`", "read `Res<Time>`"],
+    ),
     (
         "ambiguous ordering@1 Pot varied",
         &[
@@ -21,7 +62,7 @@ const FAULTS: [(&str, &[&str]); 11] = [
         ],
     ),
     (
-        "events hidden-state@2 Pot rollback",
+        "events hidden-state@4 Pot rollback",
         &[
             "`golden::pay_bonus`",
             "`Messages<Bonus>` is not rolled back",
@@ -67,22 +108,52 @@ const FAULTS: [(&str, &[&str]); 11] = [
     ("update presentation@0 Dice presented", &["`golden::shake`"]),
 ];
 
-/// One test, so that Bevy is compiled once.
-fn the_example_conforms_and_each_planted_fault_is_named() {
-    let (project, example) = (Project::empty(), repository().join("harness/examples/bevy"));
-    for folder in ["skirmish", "golden"] {
+/// A copy of an example, built without optimisation.
+fn example(name: &str, game: &str) -> Project {
+    let (project, example) = (
+        Project::empty(),
+        repository().join("harness/examples").join(name),
+    );
+    for folder in [game, "golden"] {
         copy(&example.join(folder), &project.root.join(folder));
     }
     std::fs::copy(example.join("Cargo.lock"), project.root.join("Cargo.lock")).unwrap();
     let harness = format!("{}/", repository().join("harness").display()).replace('\\', "/");
-    let workspace = "[workspace]\nresolver = '3'\nmembers = ['skirmish', 'golden']\n[profile.release]\nopt-level = 0\n";
-    project.write("Cargo.toml", workspace).write(
+    let workspace = format!(
+        "[workspace]\nresolver = '3'\nmembers = ['{game}', 'golden']\n[profile.release]\nopt-level = 0\n"
+    );
+    project.write("Cargo.toml", &workspace).write(
         "golden/Cargo.toml",
         &project
             .read("golden/Cargo.toml")
             .replace("../../../", &harness),
     );
     assert!(project.read("golden/src/main.rs").lines().count() <= 20);
+    project
+}
+
+/// Runs the adapter's binary by itself. Under the CLI, what the game writes would be thrown away.
+fn play_live(project: &Project, scenario: &str, variable: &str, value: &str) {
+    let ran = project
+        .run(&format!("replay {scenario} --platform host"))
+        .exits(0);
+    let binary = ran.stderr.lines().find_map(|it| it.split_once("binary: "));
+    let mut live = as_user(binary.unwrap().1, &project.root, "");
+    Ran::of(live.env(variable, value)).exits(0);
+}
+
+/// What `desync` says of two live peers of one of the fixture's games.
+fn live_peers(project: &Project, scenario: &str, game: &str) -> Ran {
+    for seat in 0..2 {
+        std::fs::remove_file(project.root.join(format!("{seat}.session"))).ok();
+    }
+    play_live(project, scenario, "LIVE_PEERS", game);
+    project.json("desync 0.session 1.session --platform host")
+}
+
+/// One test, so that Bevy is compiled once.
+fn the_example_conforms_and_each_planted_fault_is_named() {
+    let project = example("bevy", "skirmish");
     assert_eq!(
         project.json("check").exits(0).json()["gaps"].to_string(),
         "[]"
@@ -100,6 +171,7 @@ fn the_example_conforms_and_each_planted_fault_is_named() {
     init_writes_an_adapter_that_conforms(&project);
     project
         .remove("golden/scenarios/first.json")
+        .write("golden/src/peers.rs", include_str!("fixtures/peers.rs"))
         .write("golden/src/main.rs", include_str!("fixtures/bevy.rs"));
     for (folder, is_fixed) in [("faults", false), ("twins", true)] {
         for name in FAULTS.map(|it| it.0.split(' ').next().unwrap()) {
@@ -139,16 +211,114 @@ fn the_example_conforms_and_each_planted_fault_is_named() {
         assert_eq!(finding["site"]["file"], "golden/src/main.rs", "{finding:#}");
     }
 
-    // Under the CLI, what the game writes would be thrown away.
-    let ran = project.run("replay twins/query --platform host").exits(0);
-    let binary = ran.stderr.lines().find_map(|it| it.split_once("binary: "));
-    let mut live = as_user(binary.unwrap().1, &project.root, "");
-    Ran::of(live.env("LIVE_SESSION", "live.session")).exits(0);
+    play_live(&project, "twins/query", "LIVE_SESSION", "live.session");
     project
         .run("check live.session --platform host")
         .exits(0)
         .says("84 ticks on host")
         .says("players: live.session");
+
+    what_shows_no_drift_may_still_not_conform(&project);
+    live_peers(&project, "twins/lag", "lag").exits(1);
+    live_peers(&project, "twins/lag", "lag fixed").exits(0);
+    let report = live_peers(&project, "twins/lag", "component")
+        .exits(1)
+        .json();
+    let first = &report["findings"][0];
+    assert_eq!(first["cause"], "hidden-state", "{first:#}");
+    assert_eq!(
+        first["help"],
+        "call `app.rollback_component_with_clone::<Combo>()`"
+    );
+    assert!(first.to_string().contains(".session"), "{first:#}");
+}
+
+fn what_shows_no_drift_may_still_not_conform(project: &Project) {
+    let leaves = r#"{"tick": 3, "input": {"player": 1, "input": {}, "disconnected": true}},
+        {"tick": 6, "input": {"player": 1, "input": {"fire": true}}}"#;
+    for name in ["carried", "lobby", "leaving"] {
+        let keys = format!(
+            r#""simulation": "{name}", "seed": 1, "setup": true, "ticks": 10, "inputs": [{leaves}]"#
+        );
+        project.scenario(name, &keys);
+    }
+    let check = |name| project.run(&format!("check {name} --no-goldens"));
+    check("carried").says("`golden::drive` changes `Odometer`, which the state does not show");
+    check("lobby")
+        .exits(3)
+        .says("nothing plays")
+        .says("never runs");
+    check("leaving").exits(0);
+}
+
+fn avian_conforms_and_live_peers_agree_with_each_verdict() {
+    let project = example("avian", "pucks");
+    Ran::of(project.command("check").env("CI", "true"))
+        .exits(0)
+        .says("rollback, presented, varied");
+
+    let scrum = project.read("golden/scenarios/scrum.json");
+    let others = "avian2d = { version = '0.7', default-features = false }\n\
+        bevy = { version = '0.19', default-features = false }\nbevy_ggrs = '0.22'\n";
+    project
+        .remove("golden/scenarios/scrum.json")
+        .write(
+            "golden/Cargo.toml",
+            &(project.read("golden/Cargo.toml") + others),
+        )
+        .write("golden/src/peers.rs", include_str!("fixtures/peers.rs"))
+        .write("golden/src/main.rs", include_str!("fixtures/avian.rs"));
+    for name in ["contacts", "broad", "states", "stuck"] {
+        let scenario = scrum.replace("\"pucks\"", &format!("\"{name}\", \"setup\": false"));
+        project.write(&format!("golden/scenarios/{name}.json"), &scenario);
+    }
+    let check =
+        |name: &str, mode: &str| project.json(&format!("check {name} --no-goldens --mode {mode}"));
+    let help = |ran: Ran| {
+        ran.exits(1).json()["findings"][0]["help"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    let types = |help: &str| {
+        let calls = help.split("::<").skip(1);
+        BTreeSet::from_iter(calls.map(|it| it.split('>').next().unwrap().to_owned()))
+    };
+    check("stuck", "repeated")
+        .exits(3)
+        .says("nothing plays")
+        .says("first.rink");
+    assert!(help(check("states", "presented")).starts_with("Bevy changes `States`"));
+
+    let contacts = ["ConstraintGraph", "ContactGraph"].map(String::from).into();
+    assert_eq!(types(&help(check("contacts", "rollback"))), contacts);
+    assert_eq!(
+        types(&help(live_peers(&project, "states", "contacts"))),
+        contacts
+    );
+    live_peers(&project, "states", "contacts fixed").exits(0);
+
+    let advice = help(check("broad", "rollback"));
+    let broad_phase = [
+        "ColliderAabb",
+        "ColliderTreeProxyKey",
+        "ColliderTrees",
+        "EnlargedAabb",
+        "MovedProxies",
+    ];
+    assert!(
+        types(&advice).iter().all(|it| broad_phase.contains(&&**it)),
+        "{advice}"
+    );
+    live_peers(&project, "states", "broad").exits(1);
+    let calls = advice.replace("call ", "").replace('`', "") + ";";
+    project.edit("golden/src/main.rs", "// help", &calls).edit(
+        "golden/scenarios/broad.json",
+        "false",
+        "true",
+    );
+    project.run("check broad --no-goldens").exits(0);
+    live_peers(&project, "states", "broad fixed").exits(0);
 }
 
 fn init_writes_an_adapter_that_conforms(project: &Project) {

@@ -34,8 +34,9 @@ pub struct Batch {
     pub suspects: Vec<Suspect>,
     /// One for each run beside the baseline.
     pub tallies: Vec<Tally>,
-    /// What the adapter says that its state does not show.
-    pub unshown: BTreeSet<String>,
+    /// What the adapter says that its state does not show, each with the package that must be the
+    /// user's own for it to count.
+    pub unshown: BTreeSet<(String, Option<String>)>,
     pub took: Duration,
 }
 
@@ -47,6 +48,8 @@ pub struct Suspect {
 
 /// One case as the baseline played it.
 pub struct CaseResult {
+    /// Why the adapter says that nothing has played.
+    pub idle: Option<String>,
     pub summary: Option<Summary>,
     pub ended: Ended,
     pub settled_at: Option<u64>,
@@ -117,7 +120,12 @@ impl Batch {
         let replay = |case: &[Case]| Ok(digests::play(baseline, &sound, case)?.0.remove(0));
         for (index, played) in all.into_iter().enumerate() {
             batch.cases.push(CaseResult::of(&played));
-            batch.unshown.extend(played.uses.unshown.iter().cloned());
+            for uses in played.rewound_uses.get().into_iter().chain([&played.uses]) {
+                let always = uses.unshown.iter().map(|it| (it.clone(), None));
+                let if_own = uses.unshown_in.iter().cloned();
+                let if_own = if_own.map(|(package, it)| (it, Some(package)));
+                batch.unshown.extend(always.chain(if_own));
+            }
             let has_hung = batch.faults().any(Fault::is_hang);
             if !is_suspect(&played) || has_hung || batch.suspects.len() >= MAX_SUSPECTS {
                 continue;
@@ -253,6 +261,7 @@ impl CaseResult {
             summary: record.summary.clone(),
             ended: record.ended.clone(),
             settled_at,
+            idle: played.uses.idle.clone(),
             never_changed: settled_at == Some(0) || played.case.script.ticks == 0,
             is_new: revisions().next().is_some()
                 && revisions().all(|(_, it)| matches!(it, Match::Unplayable(_))),

@@ -1,5 +1,7 @@
 //! Carrying out the comparisons of one subject.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::batch::{Batch, batches};
@@ -76,6 +78,23 @@ impl Checker<'_> {
         Ok(batch)
     }
 
+    /// What the state does not show, apart from what is a dependency's own business.
+    fn unshown<'b>(&self, batch: &'b Batch) -> BTreeSet<&'b str> {
+        let foreign = LazyCell::new(|| {
+            // If it is not known which packages are the user's, nothing is excused.
+            let linked = self.workspace.language.linked();
+            linked.map_or(Vec::new(), |it| it.foreign)
+        });
+        let is_foreign = |package: &String| {
+            let mut names = foreign.iter().map(|it| it.replace('-', "_"));
+            names.any(|it| it == *package)
+        };
+        let all = batch.unshown.iter();
+        all.filter(|(_, package)| !package.as_ref().is_some_and(is_foreign))
+            .map(|(message, _)| message.as_str())
+            .collect()
+    }
+
     /// Ends each comparison, and diagnoses those that diverged.
     pub fn explain(&self, planned: &[Comparison], batch: &Batch) -> Result<Results> {
         let subject = &planned[0].subject;
@@ -83,7 +102,7 @@ impl Checker<'_> {
         let context = self.context(&baseline, subject.simulation().unwrap_or_default());
         let mut results = self.conclude(planned, batch)?;
         results.findings = batch.findings(self.diagnose, context)?;
-        let unshown = batch.unshown.iter().map(|message| {
+        let unshown = self.unshown(batch).into_iter().map(|message| {
             let message = format!("{}: {message}", subject.simulation().unwrap_or_default());
             Comparison::absent(Reason::gap(GapKind::UnshownState, message))
         });
@@ -99,7 +118,7 @@ impl Checker<'_> {
             results.generated.push(generated);
             rejection
         };
-        let Some(error) = rejection else {
+        let Some(error) = rejection.or_else(|| idle(subject, batch)) else {
             return Ok(results);
         };
         if let Subject::Listed {
@@ -172,6 +191,13 @@ impl Checker<'_> {
             _ => Ok(()),
         }
     }
+}
+
+/// Sides that agree on a game that never began have shown nothing.
+fn idle(subject: &Subject, batch: &Batch) -> Option<Error> {
+    let why = batch.cases.first()?.idle.as_ref()?;
+    let is_idle = batch.cases.iter().all(|case| case.idle.is_some());
+    is_idle.then(|| Error::Unable(format!("nothing plays in {}: {why}", subject.title())))
 }
 
 fn conclusions(planned: &[Comparison], batch: &Batch) -> Results {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use driftless::protocol::Uses;
@@ -36,6 +37,8 @@ pub struct Played {
     /// A self-check that can share a run is left out if it agrees.
     pub sides: Vec<(Side, Match)>,
     pub uses: Uses,
+    /// Those of the self-check `rollback`, in which an adapter sees what outlasts a rewind.
+    pub rewound_uses: OnceLock<Uses>,
     /// Whether the run that was to show its uses ended early, so that they are not all known.
     pub has_unseen_uses: bool,
     pub ways: Vec<Way>,
@@ -228,7 +231,13 @@ pub(super) fn compare_all(baseline: &Side, side: &Side, all: &[&Played]) -> Resu
             Some(_) => Reader::new(Stream::open(baseline, &[case], Watch::default())?),
             None => all[index].record.reader(),
         };
-        let found = compare::runs(&mut ours, &mut Reader::new(stream), u64::MAX)?;
+        let rewinds = side.spec.parts().iter().any(|it| it.mode == Mode::Rollback);
+        let events = stream.inspect(|event| {
+            if let (Ok(Event::Uses(uses)), true) = (event, rewinds) {
+                all[index].rewound_uses.get_or_init(|| uses.clone());
+            }
+        });
+        let found = compare::runs(&mut ours, &mut Reader::new(events), u64::MAX)?;
         match found {
             Match::Diverged(divergence) => exemptions::weigh(baseline, side, case, divergence),
             found => Ok(found),
@@ -262,6 +271,7 @@ fn keep(case: &Case, stream: &mut Stream, scratch: &Path) -> Result<Played> {
         record,
         sides: Vec::new(),
         uses,
+        rewound_uses: OnceLock::new(),
         has_unseen_uses: false,
         ways: Vec::new(),
         written: stream.written(),

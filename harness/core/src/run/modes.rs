@@ -193,6 +193,11 @@ impl ModeSpec {
                     variations.autosave = variations.autosave.or(own.autosave);
                     variations.interleaves |= own.interleaves;
                     variations.transmits |= own.transmits;
+                    if !own.rollbacks.is_empty() {
+                        *mode = PlayMode::Rollback(1);
+                        variations.rollbacks.clone_from(&own.rollbacks);
+                        variations.mispredicts = own.mispredicts;
+                    }
                 }
                 Change::Fill(byte) => variations.fill = Some(*byte),
                 _ => {}

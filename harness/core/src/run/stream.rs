@@ -28,6 +28,8 @@ pub struct Watch<'a> {
     pub observes: bool,
     /// How many uses of the clock, listings or choices are varied, if not all.
     pub limit: Option<u64>,
+    /// The names of the leftovers that the adapter is to restore.
+    pub restores: Option<&'a [String]>,
     pub flush_every_tick: bool,
 }
 

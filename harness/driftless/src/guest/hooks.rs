@@ -4,17 +4,21 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use crate::guest::protocol::{Blame, Stage};
-use crate::guest::protocol::{Choice, PlayOptions, Remarks, Uses};
+pub use crate::guest::protocol::{Blame, Leftover, Stage};
+use crate::guest::protocol::{Choice, PlayOptions, Remarks, Uses, ALL_LEFTOVERS};
 
 /// More notes would not be read.
 const MAX_UNSHOWN: usize = 100;
+/// Most of these are excused, and must not crowd out the others.
+const MAX_UNSHOWN_IN: usize = 1000;
 
 #[derive(Default)]
 struct Run {
     variation: Option<u64>,
     limit: Option<u64>,
     choices: u64,
+    restores: Option<Vec<String>>,
+    rollback_window: Option<u64>,
     is_listening: bool,
     remarks: Remarks,
     uses: Uses,
@@ -68,6 +72,57 @@ pub fn stage(stage: Stage) {
     }
 }
 
+/// Whether this run is an experiment on what rewinds or frames leave behind. Then report each such
+/// thing with [`leftover`], and put it back if that says so.
+pub fn wants_leftovers() -> bool {
+    run().as_ref().is_some_and(|run| run.restores.is_some())
+}
+
+/// Whether the leftover of this name is to be restored, for an adapter that must copy it beforehand.
+pub fn restores(name: &str) -> bool {
+    let run = run();
+    let mut names = run.iter().flat_map(|run| &run.restores).flatten();
+    names.any(|it| it == name || it == ALL_LEFTOVERS)
+}
+
+/// Reports something that a rewind or a frame has left changed, and says whether to restore it.
+/// A finding names the least set of these that removes its drift.
+pub fn leftover(leftover: Leftover) -> bool {
+    let is_restored = restores(&leftover.name);
+    if let Some(run) = run().as_mut().filter(|it| it.restores.is_some()) {
+        let known = &mut run.remarks.leftovers;
+        if known.iter().all(|it| it.name != leftover.name) {
+            known.push(leftover);
+        }
+    }
+    is_restored
+}
+
+/// Says how many steps the netcode can take back. The self-check `rollback` then goes that deep.
+pub fn rolls_back_up_to(steps: u64) {
+    if let Some(run) = run().as_mut() {
+        run.rollback_window = Some(steps);
+    }
+}
+
+/// Reports why nothing has played so far in this run, or with `None` that something has. A scenario in
+/// which nothing plays is not taken as compared.
+pub fn idle(why: Option<String>) {
+    if let Some(run) = run().as_mut() {
+        run.uses.idle = why;
+    }
+}
+
+/// As [`unshown`], for something that is a dependency's own business unless `package` is the user's.
+pub fn unshown_in(package: &str, message: String) {
+    if let Some(run) = run()
+        .as_mut()
+        .filter(|it| it.uses.unshown_in.len() < MAX_UNSHOWN_IN)
+    {
+        run.uses.unshown_in.push((package.to_owned(), message));
+    }
+}
+
 /// Reports that play changes something which the state does not show. It is listed as a gap, so say
 /// how to add or dismiss it.
 pub fn unshown(message: String) {
@@ -83,8 +138,13 @@ pub(super) fn begin_run(options: &PlayOptions) {
     *run() = Some(Run {
         variation: options.variations.choices,
         limit: options.variations.limit,
+        restores: options.variations.restores.clone(),
         ..Run::default()
     });
+}
+
+pub(super) fn rollback_window() -> Option<u64> {
+    run().as_ref()?.rollback_window
 }
 
 pub(super) fn listen(is_listening: bool) {
@@ -106,12 +166,16 @@ pub(super) fn end_run(uses: Uses) -> Uses {
         varies,
         stages,
         unshown,
+        unshown_in,
+        idle,
         ..
     } = run().take().unwrap_or_default().uses;
     Uses {
         varies,
         stages,
         unshown,
+        unshown_in,
+        idle,
         ..uses
     }
 }

@@ -52,7 +52,7 @@ pub(super) async fn play(hosted: &dyn Hosted, script: &Script, options: &PlayOpt
         digester: Digester::default(),
         digests: Digests::new(options.flush_every_tick),
         rollbacks: match options.mode {
-            PlayMode::Rollback(every) => Some(Schedule::new(script, every)),
+            PlayMode::Rollback(every) => Some(Schedule::new(script, every, &options.variations)),
             _ => None,
         },
         float_control: Watcher::new(options.variations.float_control),

@@ -23,6 +23,7 @@ pub(super) mod kind {
     pub(in crate::session) const END: u8 = 6;
     pub(in crate::session) const GUESSES: u8 = 7;
     pub(in crate::session) const TAKEN_BACK: u8 = 8;
+    pub(in crate::session) const ROLLBACKS: u8 = 9;
 }
 
 /// What every player of one game has in common, but for their seat in the setup.

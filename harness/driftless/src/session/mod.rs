@@ -33,6 +33,10 @@ use file::kind;
 /// never change come near 200 times.
 const MAX_UNPACKING: (u64, u64) = (1024, 64 << 20);
 
+/// A deeper rollback is read as this deep, so that no session can ask for endless steps.
+#[cfg(feature = "internals")]
+const MAX_ROLLBACK: u64 = 256;
+
 /// What a session may take. Each is checked before anything is played.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SessionLimits {
@@ -83,6 +87,8 @@ pub struct Session<'a> {
     blocks: Vec<(usize, Ticks<'a>)>,
     states: BTreeMap<u64, &'a [u8]>,
     guesses: Option<Guesses>,
+    /// Payloads of rollbacks, each with the tick after which its block of ticks begins.
+    rollbacks: Vec<(u64, &'a [u8])>,
     /// Where the last whole block ends.
     intact: usize,
     is_finished: bool,
@@ -116,6 +122,7 @@ impl<'a> Session<'a> {
             blocks: Vec::new(),
             states: BTreeMap::new(),
             guesses: None,
+            rollbacks: Vec::new(),
             intact,
             is_finished: false,
         };
@@ -163,6 +170,7 @@ impl<'a> Session<'a> {
                     likely_after: self.ticks().saturating_sub(within_reach),
                 });
             }
+            kind::ROLLBACKS => self.rollbacks.push((self.blocks.last()?.1.after, payload)),
             kind::TAKEN_BACK => {
                 let last = varint::take(&mut payload).filter(|it| *it < self.ticks())?;
                 // The block that holds `last` stays, since tick 0 too may have a digest.
@@ -210,6 +218,19 @@ impl<'a> Session<'a> {
         self.guesses
     }
 
+    /// Each tick that its player rolled back to, with the number of ticks that this took back.
+    pub fn rollbacks(&self) -> BTreeMap<u64, u64> {
+        let all = self.rollbacks.iter().flat_map(|&(after, mut payload)| {
+            std::iter::from_fn(move || {
+                let replayed = after.checked_add(varint::take(&mut payload)?)?;
+                Some((replayed.checked_sub(1)?, varint::take(&mut payload)?))
+            })
+        });
+        all.filter(|it| it.0 < self.ticks() && it.1 > 0)
+            .map(|(tick, depth)| (tick, depth.min(MAX_ROLLBACK)))
+            .collect()
+    }
+
     /// Of the machine that played its end.
     pub fn build(&self) -> Option<&Build> {
         self.build.as_ref()
@@ -248,6 +269,23 @@ pub fn of_inputs<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(feature = "internals")]
+    fn a_session_keeps_where_its_player_rolled_back_to_and_how_far() {
+        let recorder = Recorder::new("game", 1, 7, &()).unwrap();
+        let mut recorder = recorder.in_memory().unwrap();
+        for tick in (1..=5).chain(3..=40).chain(40..=300).chain(293..=300) {
+            recorder.record(tick, &[tick]).unwrap();
+        }
+        let bytes = recorder.to_session().unwrap();
+        let limits = SessionLimits {
+            ticks: 300,
+            bytes: 10_000,
+        };
+        let rollbacks = Session::open(&bytes, limits).unwrap().rollbacks();
+        assert_eq!(rollbacks, [(2, 3), (39, 1), (292, 8)].into());
+    }
 
     #[test]
     fn an_earlier_recorders_guesses_bound_its_deepest_rollback() {

@@ -48,6 +48,8 @@ pub struct Recorder {
     pub(super) settled: u64,
     confirmed: Option<u64>,
     deepest_rollback: u64,
+    /// The tick that was recorded last, which is before `ticks` during a rollback.
+    latest_recorded: u64,
     digester: Digester,
     state_bytes: usize,
     /// Hashes of shapes that are known to read back.
@@ -61,6 +63,8 @@ pub(super) struct Tick {
     pub(super) number: u64,
     pub(super) inputs: Shaped,
     is_recorded: bool,
+    /// The most ticks that a rollback has taken back, of those rollbacks that played on from this one.
+    pub(super) rollback: u64,
     pub(super) digest: Option<u64>,
     pub(super) state: Option<Vec<u8>>,
     /// The game has asked for its state, which holds when it is played again too.
@@ -96,6 +100,7 @@ impl Recorder {
             settled: 0,
             confirmed: None,
             deepest_rollback: 0,
+            latest_recorded: 0,
             digester: Digester::default(),
             state_bytes: 0,
             checked: Box::new([0; 64]),
@@ -137,12 +142,16 @@ impl Recorder {
             shaped.map_err(|error| Error::msg(format!("cannot record tick {tick}: {error}")))?;
         self.take_back(tick - 1);
         let is_new = tick > self.ticks;
+        let previous = std::mem::replace(&mut self.latest_recorded, tick);
         if is_new && inputs.is_empty() {
             self.spare.push(shaped);
         } else {
             let depth = self.ticks.saturating_sub(tick) + 1;
             let entry = self.entry(tick);
             entry.inputs = shaped;
+            if tick <= previous {
+                entry.rollback = entry.rollback.max(previous - tick + 1);
+            }
             if std::mem::replace(&mut entry.is_recorded, true) || depth > 1 {
                 (entry.digest, entry.state) = (None, None);
                 self.deepest_rollback = self.deepest_rollback.max(depth);

@@ -85,6 +85,8 @@ struct Block {
     /// Runs of consecutive ticks, each with its first.
     digests: Vec<(u64, Vec<u8>)>,
     states: Vec<Vec<u8>>,
+    /// For each, how far past the last block it played on from, and then its depth.
+    rollbacks: Vec<u64>,
 }
 
 impl Stream {
@@ -114,10 +116,14 @@ impl Stream {
             inputs,
             digests,
             states,
+            rollbacks,
         } = &mut self.block;
         // A tick that is witnessed after a flush has had its inputs written.
         if tick.number > self.last {
             inputs.add(tick.number - self.written, &tick.inputs);
+            if tick.rollback > 0 {
+                rollbacks.extend([tick.number - self.written, tick.rollback]);
+            }
         }
         self.last = tick.number;
         *ticks += 1;
@@ -180,6 +186,9 @@ impl Stream {
             inputs: &inputs,
         }
         .put(&mut out);
+        if !block.rollbacks.is_empty() {
+            file::put_numbers(&mut out, kind::ROLLBACKS, &block.rollbacks);
+        }
         block
             .states
             .iter()

@@ -1,5 +1,6 @@
 //! Rust engines, in a Cargo workspace.
 
+mod bevy;
 pub mod build;
 mod changes;
 mod command;

@@ -28,6 +28,8 @@ pub struct Witness {
     states: BTreeMap<u64, Vec<u8>>,
     pub is_finished: bool,
     pub guesses: Option<Guesses>,
+    /// Each tick that the player rolled back to, with the number of ticks that this took back.
+    pub rollbacks: BTreeMap<u64, u64>,
 }
 
 impl Witness {
@@ -127,6 +129,7 @@ pub fn read(bytes: &[u8], name: String) -> Result<Scenario, String> {
             .collect(),
         is_finished: session.is_finished(),
         guesses: session.guesses(),
+        rollbacks: session.rollbacks(),
     };
     Ok(Scenario {
         rules,
@@ -146,6 +149,8 @@ pub(crate) fn delayed(mut session: Scenario, ticks: u64) -> Scenario {
         witness.digests.0.iter_mut().for_each(|it| it.0 += ticks);
         let states = std::mem::take(&mut witness.states).into_iter();
         witness.states = states.map(|(tick, it)| (tick + ticks, it)).collect();
+        let rollbacks = std::mem::take(&mut witness.rollbacks).into_iter();
+        witness.rollbacks = rollbacks.map(|(tick, it)| (tick + ticks, it)).collect();
         if let Some(guesses) = &mut witness.guesses {
             guesses.possible_after += ticks;
             guesses.likely_after += ticks;

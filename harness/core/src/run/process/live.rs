@@ -108,6 +108,7 @@ impl Live {
         let options = |script: &Script| {
             let mut options = spec.options(script);
             options.variations.limit = watch.limit;
+            options.variations.restores = watch.restores.map(<[_]>::to_vec);
             // Only a traced run needs the names. In any other, they would only move the engine's heap.
             (options.variations.variables).retain(|_| watch.calls.is_some());
             // The traced build of a version 2 library would lead its writes there.

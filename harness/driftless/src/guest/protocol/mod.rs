@@ -17,14 +17,14 @@ pub use crate::wire::{decode, encode, Malformed, Version, Wire};
 pub use coverage::{Hits, Meter};
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Capability, Hello, Offer, VERSION};
-pub use remarks::{Blame, Choice, Remarks, Stage};
+pub use remarks::{Blame, Choice, Leftover, Remarks, Stage};
 pub use search::{Brief, Find, Headway, Literals, Merit};
 pub use shim::{
     Access, Action, Activation, Ambient, Clock, Form, Free, Instruction, Leaf, Listing, Part,
     Phase, Probe, Sum, MATHS,
 };
 pub use trail::{Focus, Log};
-pub use variations::{Uses, Variations};
+pub use variations::{Uses, Variations, ALL_LEFTOVERS};
 
 use std::sync::Arc;
 

@@ -6,6 +6,22 @@ wire_struct! {
         /// The last change that [`Variations::limit`](super::Variations::limit) allowed.
         pub choice: Option<Choice>,
         pub stages: Vec<Stage>,
+    } added {
+        /// All that the run has reported so far.
+        pub leftovers: Vec<Leftover>,
+    }
+
+    /// Something outside the state that a rewind or a frame leaves changed, and that the adapter can
+    /// restore.
+    pub struct Leftover {
+        /// What it is asked for by.
+        pub name: String,
+        /// A sentence for the finding, if restoring it removes the drift.
+        pub what: String,
+        /// What to do then.
+        pub help: String,
+        /// Whether it is named only if restoring all the others is not enough.
+        pub is_last_resort: bool,
     }
 
     pub struct Choice {
@@ -24,7 +40,8 @@ wire_struct! {
         pub before: u64,
         /// The state's digest after it.
         pub after: u64,
-        /// A sentence for each thing that it uses, and that a rewind has failed to take back.
+        /// A sentence for each thing that it uses, that a rewind has failed to take back, and
+        /// that is no [`Leftover`].
         pub leftovers: Vec<String>,
         /// What to do if it differs after a rewind.
         pub help: String,

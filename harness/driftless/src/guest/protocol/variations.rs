@@ -2,6 +2,9 @@
 
 use super::{Clock, Listing};
 
+/// Stands in [`Variations::restores`] for every name.
+pub const ALL_LEFTOVERS: &str = "*";
+
 wire_struct! {
     #[derive(Default)]
     pub struct Variations {
@@ -34,6 +37,12 @@ wire_struct! {
         pub fill: Option<u8>,
         /// The variables that the CLI has changed. Their reads are reported as those of `files` are.
         pub variables: Vec<String>,
+        /// The names of the leftovers to restore. They are reported only if there is a list.
+        pub restores: Option<Vec<String>>,
+        /// In mode `rollback`, the only rewinds to make: each as its tick and its number of steps.
+        pub rollbacks: Vec<(u64, u64)>,
+        /// Whether those steps repeat that tick's inputs. If not, they have the right ones.
+        pub mispredicts: bool,
     }
 
     #[derive(Default)]
@@ -57,5 +66,9 @@ wire_struct! {
     } added {
         /// The names of the variables that it asked for, set or not.
         pub variables: Vec<String>,
+        /// As `unshown`, each after a package. It counts only if that is the user's own.
+        pub unshown_in: Vec<(String, String)>,
+        /// Why nothing has played, if nothing has.
+        pub idle: Option<String>,
     }
 }

@@ -42,6 +42,14 @@ pub struct Score(pub u32);
 #[derive(Resource, Reflect, Clone, Copy)]
 pub struct Dice(pub u64);
 
+/// What a tick runs.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rules;
+
+/// What a frame runs.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Drawing;
+
 /// The game without its window and its network.
 pub struct SkirmishPlugin {
     pub seed: u64,
@@ -63,9 +71,11 @@ impl Plugin for SkirmishPlugin {
             .add_systems(Startup, rules::spawn_players)
             .add_systems(
                 GgrsSchedule,
-                (rules::walk, rules::fire, rules::fly, rules::hit).chain(),
+                (rules::walk, rules::fire, rules::fly, rules::hit)
+                    .chain()
+                    .in_set(Rules),
             )
-            .add_systems(Update, place_sprites);
+            .add_systems(Update, place_sprites.in_set(Drawing));
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use driftless_core::error::{Error, Result};
 
 use super::in_parallel;
+use crate::cargo::bevy::Brought;
 use crate::cargo::workspace::{CargoWorkspace, Resolved};
 
 const BEVY_WITH_NAMES: [&str; 6] = [
@@ -32,10 +33,16 @@ pub fn check_features(workspace: &CargoWorkspace) -> Result<()> {
     let trees = in_parallel(&packages, |name| workspace.resolve(name));
     let trees = trees.into_iter().collect::<Result<Vec<_>>>()?;
     let mut accept = BTreeSet::from_iter(workspace.settings.accept_features.iter().cloned());
+    let bevy = match trees[0].iter().any(|it| it.name == "bevy") {
+        true => workspace.brought_by_bevy()?,
+        false => Brought::default(),
+    };
     let mut lines = Vec::new();
     for (name, shipped) in ships.iter().zip(&trees[1..]) {
         for (feature, in_golden) in differences(&trees[0], shipped) {
-            if !workspace.settings.accept_features.contains(&feature) {
+            let (package, bare) = feature.split_once('/').unwrap_or_default();
+            let is_excused = !in_golden && bevy.excuses(package, bare);
+            if !is_excused && !workspace.settings.accept_features.contains(&feature) {
                 let golden = &workspace.package;
                 let (on, off) = if in_golden {
                     (golden, name)

@@ -39,6 +39,10 @@ pub(super) fn golden(project: &Project, origin: &LibraryOrigin) -> String {
             ];
             manifest["dependencies"][name] = value(InlineTable::from_iter(keys));
         }
+        if !project.bevy_features.is_empty() {
+            let features = Array::from_iter(project.bevy_features.iter().copied());
+            manifest["dependencies"]["bevy"]["features"] = value(features);
+        }
     }
     if let Some(engine @ Engine { features, .. }) = &project.engine {
         let mut dependency = InlineTable::from_iter([("path", route(&folder, &engine.folder))]);

@@ -95,6 +95,14 @@ pub fn add_harness(project: &Project, origin: &LibraryOrigin) -> Result<Results>
                 .to_owned(),
         );
     }
+    if !project.framework.crates().is_empty() {
+        results.notes.push(format!(
+            "each of the {} platforms compiles Bevy once, which takes minutes and about a gigabyte, \
+             and far more if the rules keep Bevy's default features; `check --platform host` \
+             builds only one",
+            platforms.len()
+        ));
+    }
     if project.framework == Framework::OtherBevy {
         results.notes.push(format!(
             "driftless-bevy is for Bevy {} and bevy_ggrs {}, so this is the plain adapter",

@@ -9,6 +9,7 @@ use driftless_core::project::git::Repository;
 use semver::Version;
 
 use super::guess::{Members, is_library, use_of};
+use crate::cargo::bevy;
 use crate::cargo::toolchain::{self, Toolchain};
 use crate::cargo::workspace::{self, canonical};
 
@@ -25,6 +26,8 @@ pub struct Project {
     /// What was guessed of those two, and why.
     pub(super) guesses: Vec<String>,
     pub(super) framework: Framework,
+    /// Those of the game that can change play.
+    pub(super) bevy_features: Vec<&'static str>,
     /// The highest that a member declares.
     pub(super) rust_version: Option<Version>,
 }
@@ -134,11 +137,13 @@ impl Project {
             true => "driftless-golden",
             false => "golden",
         };
+        let both = Vec::from_iter(engine.into_iter().chain(ships));
         Ok(Self {
             top: Repository::around(&root)?.map_or(root.clone(), |it| it.top().to_owned()),
             golden: golden.to_owned(),
             simulation: simulation.to_owned(),
-            framework: Framework::of(&Vec::from_iter(engine.into_iter().chain(ships))),
+            framework: Framework::of(&both),
+            bevy_features: bevy::features_of(&both),
             engine: engine.map(|it| Engine::new(it, ships)).transpose()?,
             ships: ships.map(|it| it.name.to_string()),
             rust_version: members

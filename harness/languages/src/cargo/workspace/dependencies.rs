@@ -7,6 +7,7 @@ use cargo_metadata::{DependencyKind, Metadata, NodeDep, Package, PackageId};
 use driftless_core::error::Result;
 
 use super::{CargoWorkspace, LIBRARY, canonical, golden_package, metadata};
+use crate::cargo::bevy::Brought;
 use crate::cargo::{command, lockfile};
 
 const BEVY_LIBRARY: &str = "driftless-bevy";
@@ -65,6 +66,25 @@ impl CargoWorkspace {
         let golden = golden_package(&metadata, &self.root)?;
         let mut linked = linked_by(&metadata, &golden.id).map(|id| &metadata[id]);
         Ok(linked.any(|it| it.name == LIBRARY && it.features.contains_key(feature)))
+    }
+
+    pub(in crate::cargo) fn brought_by_bevy(&self) -> Result<Brought> {
+        let (metadata, mut brought) = (self.graph()?, Brought::default());
+        let bevy = metadata.packages.iter().filter(|it| it.name == "bevy");
+        let (mut pending, mut seen) = (Vec::from_iter(bevy.map(|it| &it.id)), BTreeSet::new());
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                brought.crates.insert(metadata[id].name.to_string());
+                pending.extend(linked_by(&metadata, id));
+            }
+        }
+        let members = metadata.workspace_packages();
+        let named = members.iter().flat_map(|it| &it.dependencies);
+        for each in named.filter(|it| it.name.split('_').next() != Some("bevy")) {
+            let features = each.features.iter().cloned();
+            (brought.asked).extend(features.map(|it| (each.name.clone(), it)));
+        }
+        Ok(brought)
     }
 
     fn graph(&self) -> Result<Metadata> {
