@@ -2,13 +2,11 @@
 // and reads the files that each bundle was made from on its standard output.
 
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { extname, join, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { analysis, bundleOwn, esbuild, given } from "./tools.mjs";
 
 /**
  * @typedef {object} Job
- * @property {string} esbuild The folder of that package.
  * @property {string} root
  * @property {string} entry From the root.
  * @property {Record<string, string>} texts Other contents for files that are imported as text.
@@ -16,15 +14,14 @@ import { fileURLToPath } from "node:url";
  *
  * @typedef {object} Bundle
  * @property {"node" | "bun" | "browser"} kind
+ * @property {import("./src/play.ts").Build["variant"]} variant
  * @property {string} target
  * @property {Record<string, string>} env
  * @property {string} folder
  */
 
 /** @type {Job} */
-const job = JSON.parse(readFileSync(process.argv[2], "utf8"));
-/** @type {typeof import("esbuild")} */
-const esbuild = createRequire(import.meta.url)(job.esbuild);
+const job = given;
 
 const CODE = /\.[cm]?[jt]sx?$/;
 const META = /\bimport\.meta(?=\.(url|dirname|filename|env)\b)/g;
@@ -35,6 +32,8 @@ const DEFERS =
 const sources = new Map(Object.entries(job.texts));
 /** @type {Set<string>} */
 const texts = new Set();
+/** Files of which only the name is built in. @type {Set<string>} */
+const named = new Set();
 
 /** @param {string} path */
 function source(path) {
@@ -99,6 +98,7 @@ function loader(bundle) {
         if (suffix !== "?url" && extension === ".json") return { contents: source(path), loader: "json" };
         if (suffix !== "?url" && [".wasm", ".node", ""].includes(extension)) return undefined;
         // Styles, pictures and sounds are only named.
+        named.add(path);
         return { contents: `export default ${urlOf(path)};`, loader: "js" };
       });
     },
@@ -112,7 +112,7 @@ async function bundleGame(bundle, name) {
     'import { createRequire as __driftlessRequire } from "node:module"; ' +
     'import { fileURLToPath as __driftlessPath } from "node:url"; ' +
     'const require = __driftlessRequire(globalThis[Symbol.for("driftless.root")]);';
-  const { outputFiles, metafile } = await esbuild.build({
+  const { outputFiles = [], metafile } = await esbuild.build({
     absWorkingDir: job.root,
     entryPoints: [`./${job.entry}`],
     // Nothing is written there. It makes the paths in the source map start from the root.
@@ -127,7 +127,8 @@ async function bundleGame(bundle, name) {
     define: isBrowser ? { "process.env.NODE_ENV": JSON.stringify(bundle.env.NODE_ENV ?? "production") } : {},
     // Runtimes have yet to get the first two. The last turns `**` into a call.
     supported: { decorators: false, using: false, "exponent-operator": name === "game" },
-    keepNames: true,
+    // Its calls would only be in the way of an analysis.
+    keepNames: bundle.variant === "plain",
     sourcemap: "external",
     sourcesContent: false,
     metafile: true,
@@ -137,34 +138,48 @@ async function bundleGame(bundle, name) {
   const [map, code] = [".map", ".mjs"].map(
     (end) => outputFiles.find((it) => it.path.endsWith(end))?.text ?? "",
   );
-  const probed = code.replace(/^(var __pow\d* = )Math\.pow;$/m, '$1globalThis[Symbol.for("driftless.pow")];');
-  writeFileSync(join(bundle.folder, `driftless-${name}.mjs`), name === "probed" ? probed : code);
+  const inputs = Object.keys(metafile?.inputs ?? {}).filter((it) => !it.startsWith("(disabled):"));
+  const pow = '$1globalThis[Symbol.for("driftless.pow")];';
+  const bundled = {
+    code: name === "probed" ? code.replace(/^(var __pow\d* = )Math\.pow;$/m, pow) : code,
+    map,
+    inputs,
+  };
+  writeFileSync(join(bundle.folder, `driftless-${name}.mjs`), await instrumented(bundle, name, bundled));
   writeFileSync(join(bundle.folder, `driftless-${name}.mjs.map`), map);
-  const inputs = Object.keys(metafile.inputs).filter((it) => !it.startsWith("(disabled):"));
   const files = inputs.map((it) => resolve(job.root, it.replace(/(\?\w+| with \{.*})$/, "")));
-  return { files, mayDefer: DEFERS.test(code.replace(forNode, "")) };
+  const isBuiltIn = (/** @type {string} */ it) => sources.has(it) || !named.has(it);
+  return { files: files.filter(isBuiltIn), mayDefer: DEFERS.test(code.replace(forNode, "")) };
+}
+
+/**
+ * @param {Bundle} bundle
+ * @param {"game" | "probed"} name
+ * @param {import("./src/analysis/program.ts").Bundled} bundled
+ */
+async function instrumented({ variant, folder }, name, bundled) {
+  if (variant === "listed" && name === "game")
+    writeFileSync(join(folder, "listing.json"), JSON.stringify(bundled));
+  if (variant === "plain" || variant === "listed") return bundled.code;
+  const { Program, counted, journaled } = await analysis();
+  if (variant === "journaled") return journaled(new Program(bundled));
+  const { code, coverage } = counted(new Program(bundled));
+  if (name === "game") writeFileSync(join(folder, "coverage.json"), JSON.stringify(coverage));
+  return code;
 }
 
 /** @param {Bundle} bundle */
 async function bundleAll(bundle) {
   mkdirSync(bundle.folder, { recursive: true });
-  const hosts = bundle.kind === "browser" ? { main: "browser", page: "page" } : { main: "node" };
+  /** @type {Record<string, string>} */
+  const hosts =
+    bundle.kind === "browser" ? { main: "hosts/browser", page: "hosts/page" } : { main: "hosts/node" };
   const [{ files, mayDefer }] = await Promise.all([
     bundleGame(bundle, "game"),
     bundleGame(bundle, "probed"),
-    esbuild.build({
-      absWorkingDir: fileURLToPath(new URL(".", import.meta.url)),
-      entryPoints: Object.entries(hosts).map(([out, name]) => ({ in: `src/hosts/${name}.ts`, out })),
-      outdir: bundle.folder,
-      outExtension: { ".js": ".mjs" },
-      bundle: true,
-      format: "esm",
-      platform: "node",
-      tsconfigRaw: {},
-      logLevel: "silent",
-    }),
+    bundleOwn(hosts, bundle.folder),
   ]);
-  const build = { target: bundle.target, entry: job.entry, mayDefer };
+  const build = { target: bundle.target, entry: job.entry, variant: bundle.variant, mayDefer };
   writeFileSync(join(bundle.folder, "build.json"), JSON.stringify(build));
   return files;
 }

@@ -65,13 +65,17 @@ pub(super) fn describe(
             .map(|it| &it.0)
             .chain([context.baseline])
             .filter(|it| it.witness().is_none());
-        finding.help = Some(match targets.any(|it| it.traits().target == build.target) {
-            true => OUTSIDE.to_owned(),
-            false => format!(
-                "no platform here has the target {}, so try one first; then {OUTSIDE}",
-                build.target
-            ),
-        });
+        // A session of JavaScript has the runtime's name for its target.
+        let is_runtime = |it: &Side| it.traits().compiler.split(' ').next() == Some(&build.target);
+        finding.help = Some(
+            match targets.any(|it| it.traits().target == build.target || is_runtime(it)) {
+                true => OUTSIDE.to_owned(),
+                false => format!(
+                    "no platform here has the target {}, so try one first; then {OUTSIDE}",
+                    build.target
+                ),
+            },
+        );
     }
 }
 

@@ -126,6 +126,8 @@ void driftless_engine_end_run(void);
 /* Answers with {what, help} for the change that `driftless_vary` is being asked about. */
 void driftless_engine_describe(void);
 
+/* In WebAssembly, `src/counters.rs` has the further functions that a counted build answers. */
+
 /* The guest cannot go on. Prints the text, which is UTF-8, and ends the process. */
 void driftless_engine_abort(const uint8_t *text, size_t length);
 

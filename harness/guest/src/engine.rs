@@ -5,10 +5,11 @@
 
 use std::cell::Cell;
 
-use driftless::json::{Json, Step};
+use driftless::json::Json;
 use driftless::protocol::Place;
 
 use crate::tape;
+pub(crate) use crate::tape::{field, number, text};
 
 pub(crate) const OK: u32 = 0;
 const REFUSED: u32 = 1;
@@ -158,7 +159,7 @@ pub(crate) unsafe fn set_answer(bytes: *const u8, length: usize) {
     ANSWER.set((length > 0).then_some((bytes, length)));
 }
 
-fn with_answer<T>(read: impl FnOnce(&[u8]) -> T) -> T {
+pub(crate) fn with_answer<T>(read: impl FnOnce(&[u8]) -> T) -> T {
     match ANSWER.take() {
         // SAFETY: the promise made to `set_answer`.
         Some((bytes, length)) => read(unsafe { std::slice::from_raw_parts(bytes, length) }),
@@ -171,24 +172,6 @@ pub(crate) fn answer() -> Json {
     let read = |bytes: &[u8]| (!bytes.is_empty()).then(|| tape::json(bytes));
     let answer = with_answer(read).unwrap_or(Ok(Json::Null));
     answer.unwrap_or_else(|error| abort(&format!("the engine's answer is unreadable: {error}")))
-}
-
-pub(crate) fn field<'a>(record: &'a Json, key: &str) -> Option<&'a Json> {
-    record.get(&Step::Key(key.to_owned()))
-}
-
-pub(crate) fn text(record: &Json, key: &str) -> Option<String> {
-    match field(record, key)? {
-        Json::Text(text) => Some(text.clone()),
-        _ => None,
-    }
-}
-
-pub(crate) fn number(record: &Json, key: &str) -> Option<u32> {
-    match field(record, key)? {
-        Json::Unsigned(number) => u32::try_from(*number).ok(),
-        _ => None,
-    }
 }
 
 pub(crate) fn list<'a>(record: &'a Json, key: &str) -> &'a [Json] {

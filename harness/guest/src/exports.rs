@@ -16,6 +16,7 @@ use driftless::protocol::{decode, Build, Capability, Request};
 
 use crate::engine::{self, abort, list, text, texts};
 use crate::game::Foreign;
+use crate::memory::bytes;
 use crate::{machine, tape};
 
 type Answering = Pin<Box<dyn Future<Output = io::Result<()>>>>;
@@ -23,8 +24,6 @@ type Answering = Pin<Box<dyn Future<Output = io::Result<()>>>>;
 thread_local! {
     static REQUESTS: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
     static ANSWERING: RefCell<Option<Answering>> = const { RefCell::new(None) };
-    /// Words, so that an engine can view it as doubles.
-    static ROOM: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
 }
 
 #[no_mangle]
@@ -86,22 +85,6 @@ pub unsafe extern "C" fn driftless_answer(bytes: *const u8, length: usize) {
 }
 
 #[no_mangle]
-extern "C" fn driftless_room(length: usize) -> *mut u8 {
-    ROOM.with_borrow_mut(|room| {
-        if room.len() < length.div_ceil(8) {
-            *room = vec![0; length.div_ceil(8).next_power_of_two()];
-        }
-        room.as_mut_ptr().cast()
-    })
-}
-
-#[no_mangle]
-unsafe extern "C" fn driftless_hash(name: *const u8, length: usize) -> u64 {
-    // SAFETY: the caller passes that many bytes.
-    tape::digest(unsafe { bytes(name, length) })
-}
-
-#[no_mangle]
 extern "C" fn driftless_is_listening() -> u32 {
     hosting::is_listening().into()
 }
@@ -115,14 +98,4 @@ extern "C" fn driftless_vary(blame: u32) -> u32 {
         _ => Blame::Environment,
     };
     (hooks::variation().is_some() && hooks::vary(blame, engine::describe)).into()
-}
-
-/// # Safety
-/// There must be `length` bytes at `start`, which may be null if there are none.
-unsafe fn bytes<'a>(start: *const u8, length: usize) -> &'a [u8] {
-    match length {
-        0 => &[],
-        // SAFETY: the caller's promise.
-        _ => unsafe { std::slice::from_raw_parts(start, length) },
-    }
 }

@@ -5,11 +5,15 @@ use std::task::Poll;
 
 use driftless::hosting::{Game, Hosted, Inputs, Origin, Stretch};
 use driftless::json::{Json, Misfit};
-use driftless::protocol::{self, Brief, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
+use driftless::protocol::{
+    self, Brief, Ending, Hits, Offer, Phase, PlayOptions, Samples, Script, Uses,
+};
+use driftless::search::Instruments;
 use driftless::state::State;
 use driftless::{Digester, Error, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::counters::Counters;
 use crate::engine::{self, number, text, texts, Call, Outcome};
 use crate::explorable::Explored;
 use crate::{machine, tape, types};
@@ -92,7 +96,20 @@ impl Hosted for Foreign {
     }
 
     fn explore(&self, brief: Brief) {
-        driftless::search::serve(&Explored::new(self, self.index), &(), brief);
+        let explored = Explored::new(self, self.index);
+        if types::IS_NATIVE {
+            driftless::search::serve(&explored, &(), brief);
+        } else {
+            driftless::search::serve(&explored, &Counters::for_exploring(), brief);
+        }
+    }
+
+    fn hits(&self) -> Option<Hits> {
+        if types::IS_NATIVE {
+            return None;
+        }
+        let sums = Counters.take_counts();
+        Some(Hits { sums })
     }
 
     fn aborts(&self) -> bool {

@@ -6,16 +6,23 @@
 // The unit tests have no engine to link with. The CLI's tests play one in C.
 #![cfg_attr(test, allow(dead_code))]
 
-#[cfg(not(test))]
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
+mod counters;
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 mod engine;
-#[cfg(not(test))]
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 mod explorable;
-#[cfg(not(test))]
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 pub mod exports;
-#[cfg(not(test))]
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 mod game;
-#[cfg(not(test))]
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
+mod journal;
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 mod machine;
+mod memory;
+#[cfg(all(feature = "sessions", not(test)))]
+mod sessions;
 pub mod tape;
-#[cfg(not(test))]
+#[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 mod types;

@@ -2,10 +2,12 @@
 
 use std::cell::Cell;
 
+use driftless::hosting;
 use driftless::json::Json;
-use driftless::protocol::{Ambient, Call, Callee, Clock, Listing, PlayOptions, Probe, Uses};
+use driftless::protocol::{Ambient, Call, Callee, Clock, Listing, PlayOptions, Probe, Reply, Uses};
 
 use crate::engine::{self, field, list, place, text, texts};
+use crate::journal;
 
 thread_local! {
     /// The first run begins before the game is loaded, and so before the loop gets to it.
@@ -51,6 +53,9 @@ fn plan(options: &PlayOptions) -> Json {
     for (key, value) in [("limit", varied.limit), ("variation", varied.choices)] {
         value.into_iter().for_each(|it| add(key, number(it)));
     }
+    if let Some(query) = &options.journal {
+        add("journal", journal::query(query, &options.mode));
+    }
     if options.calls.is_some() {
         let names = varied.files.iter().map(|it| &it.0).chain(&varied.variables);
         add("notesCalls", yes);
@@ -59,12 +64,15 @@ fn plan(options: &PlayOptions) -> Json {
     Json::object(plan)
 }
 
-/// The report is `{clock, date, listing, read: [path], variables: [name], calls}`. Each call is
+/// The report is `{clock, date, listing, read: [path], variables: [name], calls, journal}`. Each call is
 /// `{callee, frames: [place]}`, and its callee is a source's name or else a function of maths.
 pub(crate) fn end_run(uses: &mut Uses, calls: &mut Vec<Call>) {
     HAS_BEGUN.set(false);
     let report = engine::end_run();
     let has = |key| field(&report, key) == Some(&Json::Bool(true));
+    if let Some(journal) = field(&report, "journal") {
+        hosting::send(&Reply::Journal(journal::read(journal)));
+    }
     uses.clock |= has("clock");
     uses.date |= has("date");
     uses.listing |= has("listing");

@@ -1,4 +1,4 @@
-//! The types of a native engine's setups and inputs. One in WebAssembly takes any value.
+//! The types of a native engine's setups and inputs. One in WebAssembly takes any value, and may have a schema.
 
 // They are in another language.
 #![allow(unsafe_code)]
@@ -11,7 +11,8 @@ use crate::tape;
 
 pub(crate) const IS_NATIVE: bool = cfg!(not(target_family = "wasm"));
 
-// The calls of these are compiled only if it is.
+// The first is called only if it is.
+#[cfg_attr(target_family = "wasm", link(wasm_import_module = "engine"))]
 extern "C" {
     fn driftless_engine_read(of: u32, is_input: u32, value: *const u8, n: usize) -> u32;
     fn driftless_engine_invent(of: u32, is_input: u32, seed: u64, count: u32);
@@ -63,9 +64,6 @@ pub(crate) fn check_script(of: u32, script: &Script) -> Result<(), Misfit> {
 }
 
 pub(crate) fn invent(of: u32, seed: u64, count: u32) -> Samples {
-    if !IS_NATIVE {
-        return Samples::default();
-    }
     let [setups, inputs] = [(0, seed), (1, !seed)].map(|(is_input, seed)| {
         // SAFETY: it gets no pointer.
         unsafe { driftless_engine_invent(of, is_input, seed, count) };

@@ -53,13 +53,20 @@ export class Engine {
   private stray: Failure | undefined = undefined;
   private readonly guest: Guest;
   private readonly locate: Locate;
-  private readonly mayDefer: boolean;
+  private mayDefer: boolean;
+  private drain: (() => void) | undefined = undefined;
 
   /** If the game may leave work for later, the runtime gets a turn after every tick. */
   constructor(guest: Guest, locate: Locate, mayDefer: boolean) {
     this.guest = guest;
     this.locate = locate;
     this.mayDefer = mayDefer;
+  }
+
+  /** For the explorer, which gives the runtime no turns: a promise must settle by microtasks alone. */
+  hurry(drain: () => void): void {
+    this.drain = drain;
+    this.mayDefer = false;
   }
 
   noteStray(thrown: unknown, isRejection: boolean): void {
@@ -110,12 +117,18 @@ export class Engine {
       take(result);
       return this.mayDefer ? WAITING : OK;
     }
+    let isSettled = false;
     wait.promise = Promise.resolve(result)
       .then((value) => (running.wait === wait ? take(value) : undefined))
       .catch((thrown) => {
         wait.failure = { thrown, how: "a promise was rejected with " };
+      })
+      .then(() => {
+        isSettled = true;
       });
-    return WAITING;
+    this.drain?.();
+    if (wait.failure) throw wait.failure.thrown;
+    return isSettled ? OK : WAITING;
   }
 
   private poll(game: number): number {
@@ -137,7 +150,11 @@ export class Engine {
   functions() {
     const guest = this.guest;
     const start = this.guarded((it, seed: bigint, setup: number) =>
-      this.advanced(it, it.simulation.start(BigInt.asUintN(64, seed), guest.read(setup)), "start"),
+      this.advanced(
+        it,
+        it.simulation.start(BigInt.asUintN(64, seed), guest.read(setup) ?? undefined),
+        "start",
+      ),
     );
     const restore = this.guarded((it, save: number, length: number) => {
       const restored = it.simulation.restore(decodeSave(guest.bytes(save, length)) as never);

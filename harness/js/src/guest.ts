@@ -8,25 +8,29 @@ export const REFUSED = 1;
 export const FAILED = 2;
 export const WAITING = 3;
 
-export interface Exports {
+export interface Memory {
   memory: WebAssembly.Memory;
+  driftless_room(length: number): number;
+  driftless_hash(bytes: number, length: number): bigint;
+}
+
+export interface Exports extends Memory {
   driftless_open(): void;
   driftless_greet(tape: number, length: number): void;
   driftless_resume(): number;
   driftless_answer(bytes: number, length: number): void;
-  driftless_room(length: number): number;
-  driftless_hash(bytes: number, length: number): bigint;
   driftless_is_listening(): number;
   driftless_vary(blame: number): number;
 }
 
 const encoder = new TextEncoder();
 
-export class Guest {
+/** Passes values to and from either build of it. */
+export class Tapes<Functions extends Memory> {
   /** Set once it has been instantiated, which takes functions that use this. */
-  exports!: Exports;
+  exports!: Functions;
   private view: DataView = new DataView(new ArrayBuffer(0));
-  private readonly states = new Writer((name) => this.hash(name));
+  readonly states = new Writer((name) => this.hash(name));
   /** Apart from `states`, since a state's getter may cause a message. */
   private readonly messages = new Writer(() => [0, 0]);
 
@@ -41,7 +45,7 @@ export class Guest {
   }
 
   /** Copies bytes to the guest, and says where they are until the next copy. */
-  private lend(bytes: Uint8Array): [start: number, length: number] {
+  lend(bytes: Uint8Array): [start: number, length: number] {
     const start = this.exports.driftless_room(bytes.length);
     this.bytes(start, bytes.length).set(bytes);
     return [start, bytes.length];
@@ -53,8 +57,14 @@ export class Guest {
     return [Number(hash & 0xffffffffn), Number((hash >> 32n) & 0xffffffffn)];
   }
 
+  lendValue(message: object): [start: number, length: number] {
+    return this.lend(this.messages.write(message, true));
+  }
+}
+
+export class Guest extends Tapes<Exports> {
   greet(hello: object): void {
-    this.exports.driftless_greet(...this.lend(this.messages.write(hello, true)));
+    this.exports.driftless_greet(...this.lendValue(hello));
   }
 
   answerBytes(bytes: Uint8Array): void {
@@ -62,7 +72,7 @@ export class Guest {
   }
 
   answer(message: object): void {
-    this.answerBytes(this.messages.write(message, true));
+    this.exports.driftless_answer(...this.lendValue(message));
   }
 
   answerState(state: unknown, isNamed: boolean): void {

@@ -35,7 +35,7 @@ export function placesOf(error: unknown, locate: Locate): Place[] {
   return [...places.filter((it) => !isDependency(it)), ...places.filter(isDependency)];
 }
 
-export function isDependency(place: Place): boolean {
+export function isDependency(place: Pick<Place, "file">): boolean {
   return place.file.split("/").includes("node_modules");
 }
 

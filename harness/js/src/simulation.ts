@@ -1,36 +1,8 @@
 // What `golden/main.ts` exports.
 
-/** A game under the harness. It has either `step` or `next`. */
-export interface Simulation<Game = unknown, Setup = unknown, Input = unknown, Checkpoint = unknown> {
-  /** What scenarios call it: letters, digits, `-` and `_`. */
-  name: string;
-  /** Raise it whenever the same inputs are meant to play otherwise. */
-  rules: number;
-  /** `setup` is undefined if the scenario has none. */
-  start(seed: bigint, setup: Setup): Game | Promise<Game>;
-  /** Plays one tick. An error whose `name` is `Refused` rejects the scenario. */
-  step?(game: Game, inputs: Input[]): unknown;
-  /** In place of `step`, for a game that is immutable. */
-  next?(game: Game, inputs: Input[]): Game;
-  /** All that must be the same on every machine. */
-  state(game: Game): unknown;
+import type { Simulation } from "../package/index.d.ts";
 
-  save?(game: Game): string | Uint8Array | ArrayBuffer;
-  restore?(save: never): Game;
-  /** Raise it when `restore` begins to refuse older saves. It is 1 by default. */
-  saveVersion?: number;
-  checkpoint?(game: Game): Checkpoint;
-  /** Returns the game to go on with. */
-  rewind?(game: Game, checkpoint: Checkpoint): Game;
-  /** As so many steps without inputs. With `next`, it returns the next game. */
-  fastForward?(game: Game, ticks: number): unknown;
-  /** Does what drawing a frame does. */
-  present?(game: Game): unknown;
-  /** Throws if one is broken. */
-  invariants?(game: Game): unknown;
-  /** An input as the other players get it. */
-  transmit?(input: Input): Input;
-}
+export type { Simulation };
 
 /** The guest's name for each, and the functions that make it. */
 const ABILITIES = {

@@ -9,6 +9,7 @@ use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
 use driftless_languages::cargo::coverage::lines;
 use driftless_languages::cargo::coverage::source::Source;
+use driftless_languages::javascript;
 
 use super::Invocation;
 use super::options::LimitArgs;
@@ -43,7 +44,10 @@ impl Args {
         let instrumented = Instrumented::build(host, checker.progress)?;
         let cases = scenarios.iter().flat_map(|it| it.cases());
         let total = instrumented.total(cases, |_| true)?;
-        results.coverage = lines::by_file(&Source::of(host)?, &instrumented.map, &total, root);
+        results.coverage = match javascript::coverage::by_file(&instrumented.adapter, &total)? {
+            Some(files) => files,
+            None => lines::by_file(&Source::of(host)?, &instrumented.map, &total, root),
+        };
         let first_cases = Vec::from_iter(scenarios.iter().filter_map(|it| it.cases().next()));
         match driftless_explain::hidden_values(host, &first_cases, checker.progress) {
             Ok(hidden) => results.hidden = hidden,

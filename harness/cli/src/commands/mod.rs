@@ -14,6 +14,7 @@ mod init;
 mod isolated;
 mod migrate;
 mod options;
+mod pack;
 mod platforms;
 mod record;
 mod replay;
@@ -94,6 +95,8 @@ enum Command {
     Platforms(platforms::Args),
     /// Print the folder in which CMake finds the package, for an IDE or plain cmake
     CmakeDir(cmake_dir::Args),
+    /// Write the npm package, with this program in it, to the current folder
+    NpmPack(pack::Args),
     #[command(hide = true)]
     Test(test::Args),
     #[command(hide = true)]
@@ -184,6 +187,7 @@ impl Cli {
         match &self.command {
             Command::Init(args) => args.run(&here),
             Command::CmakeDir(args) => args.run(progress),
+            Command::NpmPack(args) => args.run(&here, progress),
             Command::Check(args) => args.run(&invocation()?),
             Command::Bless(args) => args.run(&invocation()?),
             Command::Fuzz(args) => args.run(&invocation()?),
@@ -220,6 +224,7 @@ impl Command {
             Self::Platforms(args) => args.task(),
             Self::Init(_)
             | Self::CmakeDir(_)
+            | Self::NpmPack(_)
             | Self::Bisect(_)
             | Self::Coverage(_)
             | Self::Migrate(_)

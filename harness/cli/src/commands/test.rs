@@ -8,6 +8,7 @@ use std::sync::Arc;
 use driftless_core::check::Options;
 use driftless_core::check::{Checker, Platforms};
 use driftless_core::error::Result;
+use driftless_core::language::BuildKind;
 use driftless_core::model::mode::Mode;
 use driftless_core::model::scenario::Scenario;
 use driftless_core::os::sandbox;
@@ -30,7 +31,8 @@ use super::options::LimitArgs;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    adapter: PathBuf,
+    /// Outside Cargo there is none, and `host` is built
+    adapter: Option<PathBuf>,
     #[command(flatten)]
     limits: LimitArgs,
     /// As for any test binary
@@ -56,8 +58,15 @@ impl Args {
                 features.join(",")
             ),
         };
-        let engine = build::of_binary(root, &self.adapter, host);
-        let adapter = Adapter::greet(workspace, engine, None, &limits)?;
+        let adapter = match &self.adapter {
+            Some(binary) => Adapter::greet(
+                workspace,
+                build::of_binary(root, binary, host),
+                None,
+                &limits,
+            )?,
+            None => Adapter::build_one(workspace, "host", BuildKind::Plain, None, &limits, &Quiet)?,
+        };
         let selection = Selection {
             long: true,
             ..Selection::load(root, &[])?

@@ -27,6 +27,7 @@ mod install;
 mod isolation;
 mod javascript;
 mod machine;
+mod npm;
 mod players;
 mod reach;
 mod releases;
@@ -50,6 +51,7 @@ fn main() {
         workflow::tests(),
         web::tests(),
         javascript::tests(),
+        npm::tests(),
         cpp::tests(),
         reach::tests(),
         depth::tests(),

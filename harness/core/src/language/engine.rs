@@ -37,6 +37,8 @@ pub enum BuildKind {
 impl BuildKind {
     pub const TRACED: Self = Self::Traced { optimized: true };
     pub const LOGGED: Self = Self::Logged { optimized: false };
+    /// A runtime optimises as it likes. In this build, the user's expressions report their own values.
+    pub const JOURNALED: Self = Self::Logged { optimized: true };
 }
 
 /// The shim for one engine: the library that stands between it and the C library, in the runs that

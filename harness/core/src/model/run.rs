@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use driftless::json::Step;
-use driftless::protocol::{Call, Hits, Log, Remarks, Uses};
+use driftless::protocol::{Call, Hits, Journal, Log, Remarks, Uses};
 use driftless::state::State;
 use serde::{Deserialize, Serialize};
 
@@ -153,6 +153,7 @@ pub enum Event {
     /// From an instrumented build, just before the end.
     Hits(Hits),
     Remarks(Remarks),
+    Journal(Journal),
     /// From an instrumented build: the log of the tick in focus.
     Log(Log),
     Saved(Vec<u8>),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use driftless::protocol::{Focus, Meter, Probe};
+use driftless::protocol::{Focus, JournalQuery, Meter, Probe};
 
 use super::process::Live;
 use super::{Event, Player, Prints, Side, session};
@@ -21,6 +21,7 @@ pub struct Watch<'a> {
     pub remarks: Option<u64>,
     /// For an instrumented build: the tick to log.
     pub focus: Option<&'a Focus>,
+    pub journal: Option<&'a JournalQuery>,
     /// Where to pass on what the engine prints.
     pub prints: Option<&'a Prints>,
     pub probe: Option<Probe>,

@@ -4,7 +4,9 @@ use std::any::Any;
 use std::task::Poll;
 
 use super::protocol::shim::Root;
-use super::protocol::{Brief, Call, Ending, Offer, Phase, PlayOptions, Samples, Script, Uses};
+use super::protocol::{
+    Brief, Call, Ending, Hits, Offer, Phase, PlayOptions, Samples, Script, Uses,
+};
 use super::rollback::Detour;
 use crate::json::{Json, Misfit};
 use crate::state::State;
@@ -28,6 +30,11 @@ pub trait Hosted {
 
     /// Setups and inputs from its strategies, if it has any.
     fn sample(&self, seed: u64, count: u32) -> Samples;
+
+    /// What has run since this was last asked, if a runtime counts that.
+    fn hits(&self) -> Option<Hits> {
+        None
+    }
 
     /// Whether a step that fails takes the process with it.
     fn aborts(&self) -> bool {

@@ -47,6 +47,7 @@ pub use rust::{Abilities, Absent, Detect};
 pub mod hosting {
     pub use super::game::{Game, Hosted, Origin, Stretch};
     pub use super::inputs::Inputs;
+    pub use super::output::send;
     pub use super::trace::is_listening;
     pub use super::{answer, greet, requests, resume};
 }
@@ -100,6 +101,8 @@ pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::
     };
     #[cfg(feature = "coverage")]
     let mut coverage: Option<coverage::Counters> = None;
+    #[cfg(not(feature = "coverage"))]
+    let mut is_measured = false;
     for request in requests {
         match decode(&request).map_err(io::Error::other)? {
             Request::Play(script, options) => {
@@ -108,6 +111,13 @@ pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::
                 coverage
                     .iter_mut()
                     .for_each(|it| output::send(&Reply::Hits(it.hits())));
+                #[cfg(not(feature = "coverage"))]
+                if is_measured {
+                    let hits = find(&script.simulation)?.hits();
+                    output::send(&Reply::Hits(
+                        hits.ok_or_else(|| io::Error::other("this build is not instrumented"))?,
+                    ));
+                }
                 output::send(&end);
             }
             Request::Sample(name, seed, count) => {
@@ -119,7 +129,7 @@ pub async fn answer(simulations: &[&dyn Hosted], requests: Vec<Vec<u8>>) -> io::
             #[cfg(feature = "coverage")]
             Request::Measure(meter) => coverage = Some(coverage::Counters::new(meter.sums)),
             #[cfg(not(feature = "coverage"))]
-            Request::Measure(_) => return Err(io::Error::other("this build is not instrumented")),
+            Request::Measure(_) => is_measured = true,
             Request::Explore(brief) => find(&brief.simulation)?.explore(brief),
         }
         // Before the next request, so that the CLI knows which run a crash belongs to.

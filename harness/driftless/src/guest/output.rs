@@ -32,7 +32,8 @@ pub(super) fn greet(hello: &Hello) {
     flush();
 }
 
-pub(super) fn send(reply: &Reply) {
+/// Sends a reply of the current run.
+pub fn send(reply: &Reply) {
     let message = encode(reply);
     write(|pipe| pipe.send(&message));
 }

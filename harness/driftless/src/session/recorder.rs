@@ -211,11 +211,43 @@ impl Recorder {
         state: &(impl Serialize + ?Sized),
         needs_state: bool,
     ) -> Result<()> {
-        let digest = self
-            .require_open(tick)
-            .and_then(|()| self.digester.digest(state));
-        let digest =
-            digest.map_err(|error| Error::msg(format!("cannot witness tick {tick}: {error}")))?;
+        let digest = self.digester.digest(state);
+        self.keep(tick, digest, needs_state, || State::capture(state))
+    }
+
+    /// For a game in another language, which has a digest of its own.
+    #[cfg(feature = "internals")]
+    #[doc(hidden)]
+    pub fn witness_digest(
+        &mut self,
+        tick: u64,
+        digest: u64,
+        needs_state: bool,
+        capture: impl FnOnce() -> Result<State>,
+    ) -> Result<()> {
+        self.keep(tick, Ok(digest), needs_state, capture)
+    }
+
+    /// For such a game too: what it runs in. It must stream already.
+    #[cfg(feature = "internals")]
+    #[doc(hidden)]
+    pub fn played_on(mut self, build: &crate::build::Build) -> Self {
+        let mut block = Vec::new();
+        file::put_block(&mut block, file::kind::BUILD, &file::encode(build));
+        self.stream.iter_mut().for_each(|it| it.sink.write(&block));
+        self
+    }
+
+    #[inline]
+    fn keep(
+        &mut self,
+        tick: u64,
+        digest: Result<u64>,
+        needs_state: bool,
+        capture: impl FnOnce() -> Result<State>,
+    ) -> Result<()> {
+        let digest = (self.require_open(tick).and(digest))
+            .map_err(|error| Error::msg(format!("cannot witness tick {tick}: {error}")))?;
         self.take_back(tick);
         let is_due = self.state_bytes < STATES.0 || tick % STATES.1 == 0;
         let entry = self.entry(tick);
@@ -223,7 +255,7 @@ impl Recorder {
         entry.is_flushed = false;
         // A state that nests too deep has only its digest.
         let whole = (is_due || entry.needs_state)
-            .then(|| State::capture(state).ok())
+            .then(|| capture().ok())
             .flatten()
             .map(|it| file::encode(&it));
         let bytes = whole.as_ref().map_or(0, Vec::len);

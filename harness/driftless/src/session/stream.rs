@@ -31,7 +31,7 @@ impl Sink {
         Self::Failed(Error::msg(format!("cannot write the session: {error}")))
     }
 
-    fn write(&mut self, bytes: &[u8]) {
+    pub(super) fn write(&mut self, bytes: &[u8]) {
         match self {
             Self::Memory(all) => all.extend_from_slice(bytes),
             Self::Writer(writer) => {

@@ -137,9 +137,14 @@ impl Session<'_> {
     /// # Errors
     /// If it is of another simulation or other rules.
     pub fn require_rules<S: Simulation>(&self) -> Result<(), Refusal> {
-        if self.header.simulation != S::NAME {
+        self.require(S::NAME, S::RULES)
+    }
+
+    #[doc(hidden)]
+    pub fn require(&self, name: &str, rules: u32) -> Result<(), Refusal> {
+        if self.header.simulation != name {
             Err(Refusal::OtherSimulation(self.header.simulation.clone()))
-        } else if self.header.rules != Some(S::RULES) {
+        } else if self.header.rules != Some(rules) {
             Err(Refusal::OtherRules(self.header.rules))
         } else {
             Ok(())

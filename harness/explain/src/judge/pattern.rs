@@ -85,6 +85,11 @@ impl Evidence<'_> {
             }
     }
 
+    /// Whether the platforms are engines of JavaScript, whose integers are all alike.
+    pub(super) fn is_in_runtimes(&self) -> bool {
+        self.baseline.target.ends_with("-js")
+    }
+
     /// Whether the state follows system maths, and each platform that differs may have another
     /// maths library.
     pub(super) fn has_other_maths(&self) -> bool {

@@ -219,7 +219,7 @@ pub(super) static TABLE: &[Section] = &[
         rule("char-sign", &[Portability], |it| when(it.flips_char_sign(),
             "c_char is unsigned on just these targets, and a value is off by a multiple of 256", help::CHAR_SIGN)),
         rule("platform-maths", &[Float], |it| maths(it,
-            it.has_other_maths() && (it.rounds() || it.any(|other| it.is_same_binary(other))))),
+            it.has_other_maths() && (it.rounds() || it.any(|other| it.is_same_binary(other)) || it.is_in_runtimes()))),
         guess("rounding-or-integers", &[Float, Portability], |it| apart(it,
             it.rounds() && !it.shows(&Clue::NanBits) && !it.shows(&Clue::SignedZero) && it.follows_integers(),
             "look for system maths, and for usize or native byte order behind the float")),

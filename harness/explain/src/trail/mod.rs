@@ -12,6 +12,7 @@ mod changes;
 mod entries;
 mod follow;
 mod history;
+mod journal;
 mod names;
 mod program;
 mod runs;
@@ -25,7 +26,7 @@ mod values;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use driftless::protocol::{Ambient, Phase};
+use driftless::protocol::{Ambient, Capability, Phase};
 use driftless_core::compare;
 use driftless_core::error::{Error, Result};
 use driftless_core::faults::Kind;
@@ -131,6 +132,9 @@ impl Experiments<'_> {
     pub(super) fn trail(&self, evidence: &Evidence<'_>) -> Result<Trail> {
         if self.fault.tick > MAX_TICK {
             return Err(unable(format!("drift past tick {MAX_TICK} is not traced")));
+        }
+        if (self.context.baseline.adapter()).is_some_and(|it| it.has(Capability::Runtime)) {
+            return self.journal_trail(evidence);
         }
         let contrast = match evidence.unsteady.as_ref().map(|it| it.source) {
             Some(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy)) => {

@@ -5,7 +5,7 @@ mod read;
 #[cfg(test)]
 mod tests;
 
-use driftless::json::Json;
+use driftless::json::{Json, Step};
 use driftless::state::State;
 use driftless::{Error, Result};
 
@@ -99,6 +99,24 @@ fn put_text(text: &str, tape: &mut Vec<u8>) {
 /// Reads a message of the engine's.
 pub fn json(tape: &[u8]) -> Result<Json> {
     to_json(state(tape)?)
+}
+
+pub(crate) fn field<'a>(record: &'a Json, key: &str) -> Option<&'a Json> {
+    record.get(&Step::Key(key.to_owned()))
+}
+
+pub(crate) fn text(record: &Json, key: &str) -> Option<String> {
+    match field(record, key)? {
+        Json::Text(text) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+pub(crate) fn number(record: &Json, key: &str) -> Option<u32> {
+    match field(record, key)? {
+        Json::Unsigned(number) => u32::try_from(*number).ok(),
+        _ => None,
+    }
 }
 
 fn to_json(state: State) -> Result<Json> {

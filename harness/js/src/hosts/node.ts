@@ -19,8 +19,11 @@ await play({
   isProbed,
   installSystem: isProbed ? (await import("../machine/system.ts")).installSystem : undefined,
   locate,
+  print: (text) => writeAll(1, Buffer.from(text)),
+  perturbed: Number.parseInt(process.env.DRIFTLESS_PERTURB ?? "", 10),
   write: (bytes) => writeAll(1, bytes),
   turn: () => new Promise((resolve) => defer(resolve)),
+  drain: Reflect.get(process, "_tickCallback"),
   onStray(listener) {
     process.on("unhandledRejection", (reason) => listener(reason, true));
     process.on("uncaughtException", (error) => listener(error, false));

@@ -9,7 +9,7 @@ const EXTREME: Choice = {
 };
 
 /** Numbers from 0 up to 1, which are the same in every process. */
-function generator(seed: number): () => number {
+export function generator(seed: number): () => number {
   let counter = seed;
   return () => {
     counter = (counter + 0x9e3779b9) | 0;

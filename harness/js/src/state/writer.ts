@@ -104,9 +104,7 @@ export class Writer implements FieldWriter {
     if (kind === "record") {
       this.record(object as Fields, depth);
     } else if (kind === "array") {
-      const items = object as unknown[];
-      tape.tag(tags.LIST, items.length);
-      for (let index = 0; index < items.length; index++) this.value(items[index], depth);
+      this.array(object as unknown[], depth);
     } else if (kind === "map") {
       tape.tag(tags.MAP, (object as Map<unknown, unknown>).size);
       for (const [key, value] of object as Map<unknown, unknown>) {
@@ -129,6 +127,22 @@ export class Writer implements FieldWriter {
       if (typeof shown === "object" && shown !== null) this.contents(shown, kindOf(shown), depth);
       else this.value(shown, depth);
     }
+  }
+
+  private array(items: unknown[], depth: number): void {
+    const [tape, length] = [this.tape, items.length];
+    tape.tag(tags.LIST, length);
+    tape.reserve(length);
+    // Most long arrays hold only numbers, which need no call each.
+    const { floats, at } = tape;
+    let index = 0;
+    for (; index < length; index++) {
+      const item = items[index];
+      if (typeof item !== "number" || item !== item) break;
+      floats[at + index] = item;
+    }
+    tape.at = at + index;
+    for (; index < length; index++) this.value(items[index], depth);
   }
 
   /** A field that is `undefined` counts as absent, and the order of the keys does not count. */

@@ -3,20 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
 use driftless_core::error::{Error, Result};
 use driftless_core::language::Say;
 use driftless_core::os::scratch::ScratchFolder;
-use driftless_core::os::{files, lock, process};
+use driftless_core::os::{files, lock};
 use driftless_core::program::PROGRAM;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::runtime::{self, Kind};
-use super::tools;
+use super::tools::{self, Scripts, put};
 use super::workspace::JsWorkspace;
 
 const KEPT_BUILDS: usize = 12;
@@ -28,9 +27,21 @@ pub(super) type Texts = BTreeMap<PathBuf, String>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Order {
     pub(super) kind: Kind,
+    pub(super) variant: Variant,
     /// A bundler puts some variables into the code.
     pub(super) env: BTreeMap<String, String>,
     pub(super) texts: Texts,
+}
+
+/// What is built in beside the game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Variant {
+    Plain,
+    Counted,
+    Journaled,
+    /// Nothing, but with its code and its inputs in a file beside it, to be compared.
+    Listed,
 }
 
 #[derive(Clone, Debug)]
@@ -72,39 +83,49 @@ impl JsWorkspace {
         Ok(built.into_iter().map(|it| it.map_err(hint)).collect())
     }
 
+    /// A copy of a build, with other code for the game.
+    pub(super) fn with_code(&self, built: &Built, code: &str) -> Result<Built> {
+        let own = self.target_dir.join("driftless");
+        let scratch = ScratchFolder::new(&own);
+        let fresh = scratch.path().join("copy");
+        for file in listed(&built.folder)? {
+            let bytes = fs::read(&file).map_err(|it| Error::io("read", &file, it))?;
+            put(&fresh.join(file.file_name().unwrap_or_default()), &bytes)?;
+        }
+        put(&fresh.join("driftless-game.mjs"), code.as_bytes())?;
+        keep(&fresh, &own.join("build"), built.inputs.clone())
+    }
+
     fn bundle_once(
         &self,
         orders: &[Order],
         node: &Path,
         say: Say<'_>,
     ) -> Result<Vec<Result<Built>>> {
-        let (esbuild, wasm) = (tools::esbuild(node, say)?, tools::guest(say)?);
+        let wasm = tools::guest(say)?;
         let wasm = fs::read(&wasm).map_err(|error| Error::io("read", &wasm, error))?;
         let own = self.target_dir.join("driftless");
         files::write_if_changed(&own.join(".gitignore"), "*\n")?;
-        let scratch = ScratchFolder::new(&own);
-        let source = scratch.path().join("source");
-        for (name, text) in driftless_js::SOURCES {
-            put(&source.join(name), text.as_bytes())?;
-        }
-        let folder = |index: usize| scratch.path().join(index.to_string());
-        let bundle = |(index, it): (usize, &Order)| json!({ "kind": it.kind, "env": it.env, "target": runtime::target(), "folder": folder(index).to_str() });
+        let scripts = Scripts::new(&own, node)?;
+        let folder = |index: usize| scripts.path(&index.to_string());
+        let bundle = |(index, it): (usize, &Order)| {
+            json!({
+                "kind": it.kind,
+                "variant": it.variant,
+                "env": it.env,
+                "target": runtime::target(),
+                "folder": folder(index).to_str(),
+            })
+        };
         let texts = orders.iter().flat_map(|it| &it.texts);
         let job = json!({
-            "esbuild": esbuild.to_str(),
             "root": self.root.to_str(),
             "entry": self.entry,
             "texts": BTreeMap::from_iter(texts.map(|(path, text)| (path.to_string_lossy(), text))),
             "bundles": Vec::from_iter(orders.iter().enumerate().map(bundle)),
         });
-        put(&source.join("job.json"), job.to_string().as_bytes())?;
-        let mut command = Command::new(node);
-        command.current_dir(&self.root);
-        command.args(["build.mjs", "job.json"].map(|it| source.join(it)));
-        let results: Vec<Result<Inputs, String>> = serde_json::from_str(&process::text(command)?)
-            .map_err(|error| {
-            Error::Unable(format!("cannot read what the bundler printed: {error}"))
-        })?;
+        let parses = orders.iter().any(|it| it.variant != Variant::Plain);
+        let results: Vec<Result<Inputs, String>> = scripts.run("build.mjs", job, parses, say)?;
 
         let keep = |(index, result): (usize, Result<Inputs, String>)| {
             let failed = |why| Error::Unable(format!("{} does not build:\n{why}", self.entry));
@@ -119,20 +140,17 @@ impl JsWorkspace {
     }
 }
 
-/// For a scratch folder, which no one else reads.
-fn put(path: &Path, contents: &[u8]) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(path, contents))
-        .map_err(|error| Error::io("write", path, error))
+fn listed(folder: &Path) -> Result<BTreeSet<PathBuf>> {
+    let entries = folder
+        .read_dir()
+        .map_err(|it| Error::io("read", folder, it))?;
+    Ok(entries.flatten().map(|it| it.path()).collect())
 }
 
 /// Moves a build to a folder that is named after its contents, unless that has them already.
 fn keep(fresh: &Path, store: &Path, inputs: Inputs) -> Result<Built> {
-    let listed = fresh
-        .read_dir()
-        .map_err(|it| Error::io("read", fresh, it))?;
     let mut hasher = Sha256::new();
-    for file in BTreeSet::from_iter(listed.flatten().map(|it| it.path())) {
+    for file in listed(fresh)? {
         hasher.update(fs::read(&file).map_err(|it| Error::io("read", &file, it))?);
     }
     let home = store.join(hex::encode(&hasher.finalize()[..8]));

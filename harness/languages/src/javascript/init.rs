@@ -14,6 +14,8 @@ use crate::cargo::init::{self, Draft, LibraryOrigin, workflow};
 const ADAPTER: &str = include_str!("../../templates/javascript/main.ts");
 const SCENARIO: &str = include_str!("../../templates/init/first.json");
 const WORKFLOW: &str = include_str!("../../templates/javascript/workflow.yml");
+const FROM_CARGO: &str = include_str!("../../templates/javascript/from-cargo.yml");
+const FROM_NPM: &str = include_str!("../../templates/javascript/from-npm.yml");
 /// One for each of the three engines that players have, and the server's.
 const PLATFORMS: [&str; 4] = ["host", "chromium", "firefox", "bun"];
 
@@ -24,7 +26,21 @@ pub fn add_harness(
 ) -> Result<Results> {
     let golden = init::free_golden(root)?;
     let top = Repository::around(root)?.map_or(root.to_owned(), |it| it.top().to_owned());
-    let origin = origin(&top)?;
+    let text = match super::package::is_installed() {
+        true => workflow::placed(
+            &WORKFLOW
+                .replace("@INSTALL@\n", FROM_NPM)
+                .replace("run: driftless", "run: npx --no driftless"),
+            &top,
+            root,
+        ),
+        false => workflow::fill(
+            &WORKFLOW.replace("@INSTALL@\n", FROM_CARGO),
+            &top,
+            root,
+            &origin(&top)?,
+        ),
+    };
     let name = init::simulation_name(&Package::in_folder(root)?.name.unwrap_or_default());
     let mut draft = Draft::default();
     draft.add(golden.join("main.ts"), ADAPTER.replace("@NAME@", &name));
@@ -34,7 +50,6 @@ pub fn add_harness(
     );
     init::add_platforms(&mut draft, root, KNOWN, &PLATFORMS)?;
     init::add_attributes(&mut draft, root)?;
-    let text = workflow::fill(WORKFLOW, &top, root, &origin);
     draft.add(workflow::path(&top, root), text);
     let next = format!(
         "next, put your game in golden/main.ts, and run\n{PROGRAM} platforms install\n\

@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use driftless::protocol::Literals;
 use driftless_core::error::{Error, Result};
+use driftless_core::language::changes::{Changes, Since};
+use driftless_core::language::coverage::Map;
 use driftless_core::language::{
     BuildKind, Engine, Language, Linked, NoEngine, Preload, Say, Traits, Workspace,
 };
-use driftless_core::program::PROGRAM;
 use rayon::prelude::*;
 
-use super::bundle::{Built, Order, Texts};
+use super::bundle::{Built, Order, Texts, Variant};
+use super::coverage::{self, Coverage};
 use super::runtime::{self, Found, KNOWN, Kind, Runtime};
 use super::workspace::JsWorkspace;
 use super::{help, packages, tools};
@@ -54,17 +57,6 @@ impl JsWorkspace {
         platforms.par_iter().map(find).collect()
     }
 
-    /// The Node that bundles, and that serves the browsers.
-    fn node(&self) -> Result<PathBuf> {
-        let any = Runtime::Node(None);
-        let found = any.find(None, &self.root)?.map(|it| it.program);
-        found.map_err(|_| {
-            Error::Unable(format!(
-                "this takes {any}; run `{PROGRAM} platforms install host`"
-            ))
-        })
-    }
-
     fn engine(&self, platform: &Platform, found: Found, node: &Path, built: Built) -> Engine {
         let flags = Vec::from(platform.runner.get(1..).unwrap_or_default());
         let is_browser = found.runtime.kind() == Kind::Browser;
@@ -101,8 +93,58 @@ impl JsWorkspace {
         }
     }
 
+    /// Answers in the order of `platforms`.
+    fn engines(
+        &self,
+        platforms: &[String],
+        variant: Variant,
+        texts: &Texts,
+        say: Say<'_>,
+    ) -> Result<Vec<Result<(Engine, Built), NoEngine>>> {
+        let platforms = Platform::load(&self.root, platforms)?;
+        let (runtimes, node) =
+            rayon::join(|| self.runtimes(&platforms), || tools::node(&self.root));
+        let (runtimes, node) = (runtimes?, node?);
+        let order = |platform: &Platform, found: &Found| Order {
+            kind: found.runtime.kind(),
+            variant,
+            env: platform.env.clone(),
+            texts: texts.clone(),
+        };
+        let mut built = held(&self.built);
+        let mut orders = Vec::new();
+        for (platform, found) in platforms.iter().zip(&runtimes) {
+            let order = found.as_ref().ok().map(|found| order(platform, found));
+            orders.extend(order.filter(|it| !built.contains_key(it) && !orders.contains(it)));
+        }
+        if !orders.is_empty() {
+            let bundles = self.bundle(&orders, &node, say)?;
+            built.extend(orders.into_iter().zip(bundles));
+        }
+        let engine = |(platform, found): (&Platform, Result<Found, NoEngine>)| {
+            let found = found?;
+            let built = built[&order(platform, &found)]
+                .clone()
+                .map_err(NoEngine::Failed)?;
+            Ok((self.engine(platform, found, &node, built.clone()), built))
+        };
+        Ok(platforms.iter().zip(runtimes).map(engine).collect())
+    }
+
+    /// The bundle of `host`.
+    pub(super) fn host(&self, variant: Variant, say: Say<'_>) -> Result<Built> {
+        match self
+            .engines(&["host".to_owned()], variant, &Texts::new(), say)?
+            .remove(0)
+        {
+            Ok((_, built)) => Ok(built),
+            Err(NoEngine::Failed(error)) => Err(error),
+            Err(_) => Err(Error::Unable("host cannot run here".to_owned())),
+        }
+    }
+
     /// Of every bundle that has been built.
-    fn inputs(&self, part: fn(Built) -> BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    pub(super) fn inputs(&self, part: fn(Built) -> BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         held(&self.built)
             .values()
             .flatten()
@@ -124,36 +166,22 @@ impl Language for JsWorkspace {
         kind: BuildKind,
         say: Say<'_>,
     ) -> Result<Vec<Result<Engine, NoEngine>>> {
-        let texts = match kind {
+        let variant = match kind {
+            BuildKind::Counted => Variant::Counted,
+            BuildKind::JOURNALED => Variant::Journaled,
             // Every build has a source map, and can note its calls.
-            BuildKind::Plain | BuildKind::Traced { .. } | BuildKind::Logged { .. } => Texts::new(),
+            _ => Variant::Plain,
+        };
+        let texts = match kind {
             BuildKind::OtherLineEndings(number) => held(&self.texts)[number as usize].clone(),
-            _ => return Err(Error::Unable("JavaScript has no such build yet".to_owned())),
+            _ => Texts::new(),
         };
-        let platforms = Platform::load(&self.root, platforms)?;
-        let (runtimes, node) = rayon::join(|| self.runtimes(&platforms), || self.node());
-        let (runtimes, node) = (runtimes?, node?);
-        let order = |platform: &Platform, found: &Found| Order {
-            kind: found.runtime.kind(),
-            env: platform.env.clone(),
-            texts: texts.clone(),
-        };
-        let mut built = held(&self.built);
-        let mut orders = Vec::new();
-        for (platform, found) in platforms.iter().zip(&runtimes) {
-            let order = found.as_ref().ok().map(|found| order(platform, found));
-            orders.extend(order.filter(|it| !built.contains_key(it) && !orders.contains(it)));
-        }
-        if !orders.is_empty() {
-            let bundles = self.bundle(&orders, &node, say)?;
-            built.extend(orders.into_iter().zip(bundles));
-        }
-        let engine = |(platform, found): (&Platform, Result<Found, NoEngine>)| {
-            let found = found?;
-            let built = built[&order(platform, &found)].clone();
-            Ok(self.engine(platform, found, &node, built.map_err(NoEngine::Failed)?))
-        };
-        Ok(platforms.iter().zip(runtimes).map(engine).collect())
+        let all = self.engines(platforms, variant, &texts, say)?.into_iter();
+        Ok(all.map(|it| it.map(|it| it.0)).collect())
+    }
+
+    fn changes(&self, since: &Since<'_>, say: Say<'_>) -> Result<Changes> {
+        self.changes_since(since, say)
     }
 
     fn revision(&self, root: &Path, target_dir: PathBuf) -> Result<Workspace> {
@@ -179,6 +207,21 @@ impl Language for JsWorkspace {
             foreign: packages.iter().map(|it| it.0.clone()).collect(),
             packages,
         })
+    }
+
+    fn coverage_map(&self, engine: &Engine) -> Result<Map> {
+        Ok(Coverage::beside(&engine.binary)?.map(&self.root))
+    }
+
+    fn literals(&self, _: &Engine) -> Result<Literals> {
+        match self.host(Variant::Counted, &|_| ()) {
+            Ok(built) => Ok(coverage::literals(
+                &Coverage::beside(&built.folder.join("main.mjs"))?.literals,
+            )),
+            // The search says why it has no such build.
+            Err(Error::Unable(_)) => Ok(Literals::default()),
+            Err(other) => Err(other),
+        }
     }
 
     fn advice(&self, rule: &str) -> Option<&'static str> {
@@ -232,7 +275,7 @@ impl Toolchains for JsWorkspace {
             };
             let runtime = Runtime::of(platform)?;
             let installed = match lacks()? && platform.runner.is_empty() {
-                true => tools::install(runtime, || self.node(), say),
+                true => tools::install(runtime, || tools::node(&self.root), say),
                 false => Ok(()),
             };
             match installed.and_then(|()| lacks()) {
@@ -242,14 +285,14 @@ impl Toolchains for JsWorkspace {
                 Err(other) => return Err(other),
             }
         }
-        let node = self
-            .node()
-            .map_err(|_| Error::Unable(failures.join("\n")))?;
+        let node = tools::node(&self.root).map_err(|_| Error::Unable(failures.join("\n")))?;
         // A release's packages may run scripts, so they are left to its build.
         if self.checkout.is_none() && self.lacks_dependencies() {
             self.install_dependencies(&node, say)?;
         }
-        tools::esbuild(&node, say)?;
+        for parses in [false, true] {
+            tools::modules(parses, &node, say)?;
+        }
         tools::guest(say)?;
         match failures.is_empty() {
             true => Ok(()),

@@ -5,7 +5,11 @@ use std::process::Command;
 
 use driftless_core::error::{Error, Result};
 use driftless_core::language::Say;
+use driftless_core::os::scratch::ScratchFolder;
 use driftless_core::os::{files, lock, process};
+use driftless_core::program::PROGRAM;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::runtime::Runtime;
 use crate::cargo::install::{apt, conda};
@@ -13,29 +17,91 @@ use crate::guest::Guest;
 
 /// Pinned, since another version may make other code of the same source.
 const ESBUILD: &str = "esbuild@0.28.2";
+/// What the analyses need besides.
+const PARSER: [&str; 2] = ["acorn@8.19.2", "eslint-scope@9.1.3"];
 const BUN: &str = "bun@1";
 /// What `host` gets on a machine without Node.
 const DEFAULT_NODE: u32 = 24;
+
+pub(super) const GUEST_VARIABLE: &str = "DRIFTLESS_GUEST";
+pub(super) const GUEST: Guest<'_> = Guest {
+    package: "guest",
+    target: "wasm32-unknown-unknown",
+    crate_type: "cdylib",
+    features: &[],
+    file: "guest.wasm",
+};
 
 fn folder(name: &str) -> Result<PathBuf> {
     Ok(files::cache_dir()?.join("javascript").join(name))
 }
 
-/// The folder of that package, which is installed the first time.
-pub(super) fn esbuild(node: &Path, say: Say<'_>) -> Result<PathBuf> {
-    Ok(from_npm(ESBUILD, node, say)?.join("node_modules/esbuild"))
+/// The folder of the packages that the scripts need, which are installed the first time.
+pub(super) fn modules(parses: bool, node: &Path, say: Say<'_>) -> Result<PathBuf> {
+    let all = [ESBUILD, PARSER[0], PARSER[1]];
+    Ok(from_npm(&all[..if parses { 3 } else { 1 }], node, say)?.join("node_modules"))
 }
 
 /// The guest as WebAssembly. The npm package brings it along, for machines without Rust.
 pub(super) fn guest(say: Say<'_>) -> Result<PathBuf> {
-    let guest = Guest {
-        package: "guest",
-        target: "wasm32-unknown-unknown",
-        crate_type: "cdylib",
-        features: &[],
-        file: "guest.wasm",
+    std::env::var_os(GUEST_VARIABLE).map_or_else(|| GUEST.compiled(say), |it| Ok(it.into()))
+}
+
+/// The Node that bundles, and that serves the browsers.
+pub(super) fn node(root: &Path) -> Result<PathBuf> {
+    let any = Runtime::Node(None);
+    let missing = |_| {
+        Error::Unable(format!(
+            "this takes {any}; run `{PROGRAM} platforms install host`"
+        ))
     };
-    std::env::var_os("DRIFTLESS_GUEST").map_or_else(|| guest.compiled(say), |it| Ok(it.into()))
+    any.find(None, root)?.map(|it| it.program).map_err(missing)
+}
+
+/// The source of `driftless-js`, in a folder that lasts as long as this does.
+pub(super) struct Scripts {
+    scratch: ScratchFolder,
+    node: PathBuf,
+}
+
+impl Scripts {
+    pub(super) fn new(parent: &Path, node: &Path) -> Result<Self> {
+        let scripts = Self {
+            scratch: ScratchFolder::new(parent),
+            node: node.to_owned(),
+        };
+        for (name, text) in driftless_js::SOURCES {
+            put(&scripts.path("source").join(name), text.as_bytes())?;
+        }
+        Ok(scripts)
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// Runs one, and reads what it prints.
+    pub(super) fn run<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        mut job: Value,
+        parses: bool,
+        say: Say<'_>,
+    ) -> Result<T> {
+        job["modules"] = modules(parses, &self.node, say)?.to_str().into();
+        put(&self.path("job.json"), job.to_string().as_bytes())?;
+        let mut command = Command::new(&self.node);
+        command.args([self.path("source").join(name), self.path("job.json")]);
+        serde_json::from_str(&process::text(command)?)
+            .map_err(|error| Error::Unable(format!("cannot read what {name} printed: {error}")))
+    }
+}
+
+/// For a scratch folder, which no one else reads.
+pub(super) fn put(path: &Path, contents: &[u8]) -> Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| std::fs::write(path, contents))
+        .map_err(|error| Error::io("write", path, error))
 }
 
 /// Where a runtime is, if [`install`] has put it there.
@@ -78,7 +144,7 @@ pub(super) fn install(
             say(&format!("installing Node {version} from conda-forge"));
             conda(&node_prefix(major)?, &[format!("nodejs={version}")])
         }
-        Runtime::Bun => from_npm(BUN, &node()?, say).map(drop),
+        Runtime::Bun => from_npm(&[BUN], &node()?, say).map(drop),
         Runtime::Chromium => from_apt("chromium"),
         Runtime::Firefox => from_apt("firefox-esr"),
     };
@@ -103,14 +169,14 @@ pub(super) fn manager(name: &str, node: &Path) -> Result<Command> {
     Ok(command)
 }
 
-/// Installs one package in a folder of its own, unless that has been done, and returns the folder.
-fn from_npm(package: &str, node: &Path, say: Say<'_>) -> Result<PathBuf> {
-    let folder = folder(package)?;
+/// Installs packages in a folder of their own, unless that has been done, and returns the folder.
+fn from_npm(packages: &[&str], node: &Path, say: Say<'_>) -> Result<PathBuf> {
+    let folder = folder(&packages.join("+"))?;
     let complete = folder.join("complete");
     if !complete.is_file() {
         let _turn = lock::exclusive(&folder.join(lock::NAME))?;
         if !complete.is_file() {
-            say(&format!("installing {package} from npm"));
+            say(&format!("installing {} from npm", packages.join(", ")));
             files::write(&folder.join("package.json"), "{}")?;
             let mut npm = manager("npm", node)?;
             // Its program comes as an optional dependency, and needs no script.
@@ -121,7 +187,8 @@ fn from_npm(package: &str, node: &Path, say: Say<'_>) -> Result<PathBuf> {
                 "--no-fund",
             ];
             npm.current_dir(&folder)
-                .args(["install", package])
+                .arg("install")
+                .args(packages)
                 .args(options);
             npm.arg("--prefix").arg(&folder);
             process::text(npm)?;

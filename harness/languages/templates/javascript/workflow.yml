@@ -30,16 +30,7 @@ jobs:
           lfs: true
           persist-credentials: false
           submodules: recursive
-      - uses: actions/cache@v6
-        with:
-          path: |
-            ${{ runner.temp }}/cli
-            ~/.cache/driftless/javascript
-          key: driftless-js/${{ runner.os }}/${{ runner.arch }}/${{ hashFiles(@DECIDING@) }}
-      - name: Install driftless
-        run: |
-          [ -d "$RUNNER_TEMP/cli/bin" ] || cargo +stable install @SOURCE@ --locked --root "$RUNNER_TEMP/cli"
-          echo "$RUNNER_TEMP/cli/bin" >> "$GITHUB_PATH"
+@INSTALL@
       - name: Install the platforms and the dependencies
         run: driftless platforms install
       - name: Check
@@ -47,6 +38,12 @@ jobs:
       - name: Play the long scenarios
         if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
         run: driftless check --long --html "$RUNNER_TEMP/reports/long.html"
+      - name: Search for drift
+        if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        run: driftless fuzz --time 20m --html "$RUNNER_TEMP/reports/fuzz.html"
+      - name: Gate the release
+        if: startsWith(github.ref, 'refs/tags/')
+        run: driftless gate --allow-unreleased --html "$RUNNER_TEMP/reports/gate.html"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

@@ -55,7 +55,11 @@ pub(crate) fn git(folder: &Path, arguments: &str) -> String {
 }
 
 pub(crate) fn copy(from: &Path, to: &Path) {
-    for entry in walkdir::WalkDir::new(from).into_iter().map(Result::unwrap) {
+    for entry in walkdir::WalkDir::new(from)
+        .into_iter()
+        .filter_entry(|it| it.file_name() != "node_modules")
+        .map(Result::unwrap)
+    {
         let target = to.join(entry.path().strip_prefix(from).unwrap());
         match entry.file_type().is_dir() {
             true => fs::create_dir_all(target).unwrap(),

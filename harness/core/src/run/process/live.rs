@@ -121,6 +121,7 @@ impl Live {
                 states: watch.states,
                 calls: watch.calls,
                 remarks: watch.remarks,
+                journal: watch.journal.cloned(),
                 focus: watch.focus.cloned(),
                 probe: watch.probe.unwrap_or(options.probe),
                 flush_every_tick: watch.flush_every_tick,
@@ -257,6 +258,7 @@ impl Live {
             Ok(Reply::State(state)) => return Ok(Event::State(state)),
             Ok(Reply::Calls(calls)) => return Ok(Event::Calls(calls)),
             Ok(Reply::Remarks(remarks)) => return Ok(Event::Remarks(remarks)),
+            Ok(Reply::Journal(journal)) => return Ok(Event::Journal(journal)),
             Ok(Reply::Hits(hits)) => return Ok(Event::Hits(hits)),
             Ok(Reply::Log(log)) => return Ok(Event::Log(log)),
             Ok(Reply::Uses(mut uses)) => {

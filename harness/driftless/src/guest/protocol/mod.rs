@@ -6,6 +6,7 @@
 mod coverage;
 mod frame;
 mod handshake;
+mod journal;
 mod remarks;
 mod search;
 pub mod shim;
@@ -17,6 +18,7 @@ pub use crate::wire::{decode, encode, Malformed, Version, Wire};
 pub use coverage::{Hits, Meter};
 pub use frame::{FrameReader, FrameWriter, MAX_MESSAGE_BYTES};
 pub use handshake::{BadHello, Capability, Hello, Offer, VERSION};
+pub use journal::{During, Expression, ExpressionKind, Journal, JournalQuery, Note, Written};
 pub use remarks::{Blame, Choice, Leftover, Remarks, Stage};
 pub use search::{Brief, Find, Headway, Literals, Merit};
 pub use shim::{
@@ -90,6 +92,8 @@ wire_struct! {
         pub variations: Variations,
         /// The tick whose [`Remarks`] are wanted.
         pub remarks: Option<u64>,
+        /// For a journaled build.
+        pub journal: Option<JournalQuery>,
     }
 
     /// A call that a traced build noted.
@@ -181,6 +185,7 @@ wire_enum! {
         11 => Remarks(remarks: Remarks),
         /// With no find, it is a sign of life.
         12 => Found(find: Option<Find>, headway: Headway),
+        13 => Journal(journal: Journal),
     }
 
     pub enum Ending {
@@ -210,6 +215,7 @@ impl PlayOptions {
             pause: None,
             variations: Variations::default(),
             remarks: None,
+            journal: None,
         }
     }
 }

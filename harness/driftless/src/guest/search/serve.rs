@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::{Explorable, Explorer, Instruments};
+use super::{Compare, Explorable, Explorer, Instruments};
 use crate::guest::protocol::{Brief, Find, Headway, Merit, Reply, Script};
 use crate::guest::{host, output};
 
@@ -74,6 +74,18 @@ impl Instruments for Unwatched<'_> {
 
     fn clear_counts(&self) {
         self.counters.clear_counts();
+    }
+
+    fn listen(&self, attempt: Option<u32>) {
+        self.counters.listen(attempt);
+    }
+
+    fn take_closer(&self) -> Vec<(u32, Compare)> {
+        self.counters.take_closer()
+    }
+
+    fn latest_compares(&self) -> Vec<Compare> {
+        self.counters.latest_compares()
     }
 
     fn guard(&self, case: &dyn Fn() -> Script, _: Duration, call: &mut dyn FnMut()) {

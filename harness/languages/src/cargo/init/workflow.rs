@@ -34,18 +34,23 @@ pub(crate) fn of_matrix(top: &Path, root: &Path, target: &str, origin: &LibraryO
 pub(crate) fn fill(template: &str, top: &Path, root: &Path, origin: &LibraryOrigin) -> String {
     let words = origin.install_arguments(root, top);
     let install = shlex::try_join(words.iter().map(String::as_str));
-    // YAML reads a JSON string as it is.
-    let folder = serde_json::Value::from(route(top, root));
     let deciding = [route(top, &path(top, root))]
         .into_iter()
         .chain(origin.deciding_files(top));
     let deciding =
         Vec::from_iter(deciding.map(|it| format!("'{}'", it.replace('\'', "''")))).join(", ");
-    template
+    placed(template, top, root)
         .replace("@DECIDING@", &deciding)
+        .replace("@SOURCE@", &install.expect("arguments hold no NUL"))
+}
+
+/// Fills in all but where driftless comes from.
+pub(crate) fn placed(template: &str, top: &Path, root: &Path) -> String {
+    // YAML reads a JSON string as it is.
+    let folder = serde_json::Value::from(route(top, root));
+    template
         .replace("@NAME@", &name(top, root))
         .replace("@FOLDER@", &folder.to_string())
-        .replace("@SOURCE@", &install.expect("arguments hold no NUL"))
 }
 
 #[cfg(test)]

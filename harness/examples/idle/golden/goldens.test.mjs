@@ -1,0 +1,4 @@
+import { test } from "node:test";
+import { goldenTests } from "driftless/test";
+
+goldenTests(test);

@@ -1,0 +1,2 @@
+      - name: Install driftless with the other packages
+        run: npm ci
