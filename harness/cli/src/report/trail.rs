@@ -97,6 +97,7 @@ fn label(entry: &TrailEntry) -> String {
         Role::Detour => &format!("a step that was rewound left {that} here"),
         Role::Stale => &format!("this changes {that}, from which only a restore computes it anew"),
         Role::Earlier => &format!("another run in the process left {that} here"),
+        Role::Wire => "the wire handles what differs here",
         Role::Free => "the memory is freed here",
         Role::Write => &format!("{} is written here", value("the field's value")),
         Role::Stage => "the state first differs after this has run",

@@ -263,7 +263,7 @@ fn a_target_that_cannot_be_traced_says_so() {
 
 /// The simulation, its mode, the marked line's role, what is hidden, and words of the finding.
 #[rustfmt::skip]
-const LATE: [(&str, &str, &str, &[&str], &str); 9] = [
+const LATE: [(&str, &str, &str, &[&str], &str); 10] = [
     ("zoo", "presented", "present", &["rules.cages[].mood"], "`present` changes `rules.cages[].mood`"),
     ("port", "restored", "write", &["rules.waiting"], "a restore does not bring `rules.waiting` back"),
     ("lorry", "restored", "stale", &["rules.slowdown"], "since tick 5"),
@@ -272,6 +272,7 @@ const LATE: [(&str, &str, &str, &[&str], &str); 9] = [
     ("forge", "repeated --platform dev", "alone", &["rules.recipes[].amounts"], "since tick 5"),
     ("hunt", "memory", "free", &[], "read after it is freed"),
     ("lottery", "reused", "value", &["rules.ticket"], "the trail stops at the call of `rand`"),
+    ("auction", "transmitted", "wire", &["rules.bidder.bid"], "since tick 5"),
     ("timer", "repeated", "call", &[], "negative"),
 ];
 
@@ -288,7 +289,7 @@ fn a_late_fault_is_followed_back_to_its_tick_and_its_line() {
             "[build-dependencies]\ncc = '1'\n\n[features]",
         );
     for (name, mode, role, hidden, words) in LATE {
-        let inputs = r#"[{ "tick": 5, "input": 1 }, { "tick": 30, "input": 2 }]"#;
+        let inputs = r#"[{ "tick": 5, "input": 1 }, { "tick": 5, "input": 300 }, { "tick": 30, "input": 2 }]"#;
         for (file, ticks) in [("a", 31), ("b", 32)] {
             let keys = format!(
                 r#""simulation": "{name}", "seed": 1, "ticks": {ticks}, "inputs": {inputs}"#
@@ -325,7 +326,7 @@ fn a_late_fault_is_followed_back_to_its_tick_and_its_line() {
         );
     }
 
-    let inputs = r#"[{ "tick": 5, "input": 1 }, { "tick": 1000005, "input": 2 }]"#;
+    let inputs = r#"[{ "tick": 5, "input": 1 }, { "tick": 5, "input": 300 }, { "tick": 1000005, "input": 2 }]"#;
     let keys =
         format!(r#""simulation": "lottery", "seed": 1, "ticks": 1000005, "inputs": {inputs}"#);
     project.scenario("far", &keys);

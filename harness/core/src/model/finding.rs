@@ -84,6 +84,8 @@ pub enum Role {
     Stale,
     /// Another simulation in the process made that value here.
     Earlier,
+    /// `transmit` handles the part of an input that differs here.
+    Wire,
     /// It frees the memory that is read later.
     Free,
     /// It is among the first of its tick that only one run gets to.

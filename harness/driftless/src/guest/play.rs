@@ -176,7 +176,11 @@ impl<'a> Run<'a> {
             let saved = self.during(Phase::Save, || game.save());
             saved.map_err(failed("saving"))?;
         }
-        match varied.transmits.then(|| game.transmit()) {
+        let transmit = || {
+            self.watch
+                .during(Phase::Save, self.tick + 1, || game.transmit())
+        };
+        match varied.transmits.then(transmit) {
             Some(Err(error)) => {
                 // It counts as the step's refusal, since no wire need carry what the rules refuse.
                 self.tick += 1;

@@ -11,6 +11,11 @@ impl Diagnosis {
     pub(crate) fn with_trail(self, trail: &Trail, tick: u64) -> Self {
         let mut this = self.with_suspect(trail);
         this.is_confirmed |= trail.is_confirmed;
+        this.evidence.extend(
+            trail
+                .other_tick
+                .map(|it| format!("the trail is of a further run, which differs at tick {it}")),
+        );
         for (nth, hidden) in trail.hidden.iter().enumerate() {
             let when = match (hidden.since, &trail.origin) {
                 (_, Some(Origin::Earlier(run))) if nth == 0 => {

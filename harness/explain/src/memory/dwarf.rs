@@ -43,6 +43,14 @@ pub(super) struct Types<'a> {
     units: Vec<gimli::Unit<Reader<'a>>>,
     /// Where each outermost entry begins, and its name if it is a namespace. In order.
     crates: Vec<(Id, &'a str)>,
+    pub(super) vtables: Vec<Vtable<'a>>,
+}
+
+pub(super) struct Vtable<'a> {
+    /// From the header.
+    pub(super) offset: u64,
+    pub(super) trait_path: &'a str,
+    pub(super) kind: Entry<'a>,
 }
 
 impl<'a> Types<'a> {
@@ -61,6 +69,7 @@ impl<'a> Types<'a> {
             dwarf,
             units,
             crates: Vec::new(),
+            vtables: Vec::new(),
         };
         let (mut crates, mut roots) = (Vec::new(), Vec::new());
         for (number, unit) in types.units.iter().enumerate() {
@@ -91,6 +100,19 @@ impl<'a> Types<'a> {
         }
         types.crates = crates;
         Ok((types, roots))
+    }
+
+    /// A vtable is a static, named as in `<game::Wolf as game::Brain>::{vtable}`.
+    pub(super) fn vtable(&self, root: &Root<'a>, header: u64) -> Option<Vtable<'a>> {
+        let name = root.path.last()?.strip_suffix(">::{vtable}")?;
+        let Anchor::Static(address) = root.anchor else {
+            return None;
+        };
+        Some(Vtable {
+            offset: address.checked_sub(header)?,
+            trait_path: name.rsplit_once(" as ")?.1,
+            kind: self.type_of(root.kind)?,
+        })
     }
 
     fn game(&self, id: Id) -> Option<Root<'a>> {
@@ -139,7 +161,8 @@ impl<'a> Types<'a> {
     fn describe(&self, unit: usize, raw: &Raw<'a>) -> Entry<'a> {
         let name = raw.attr_value(dw::DW_AT_name);
         let name = name.and_then(|it| self.dwarf.attr_string(&self.units[unit], it).ok());
-        let of = match raw.attr_value(dw::DW_AT_type) {
+        let of = raw.attr_value(dw::DW_AT_type);
+        let of = match of.or_else(|| raw.attr_value(dw::DW_AT_containing_type)) {
             Some(AttributeValue::UnitRef(offset)) => Some((unit, offset)),
             // Optimising at the link lets units share types.
             Some(AttributeValue::DebugInfoRef(offset)) => (self.units.iter().enumerate())

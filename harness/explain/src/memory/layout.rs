@@ -63,8 +63,9 @@ impl Layout {
                 .and_then(|it| it.data().ok());
             gimli::Result::Ok(gimli::EndianSlice::new(bytes.unwrap_or_default(), endian))
         })?;
-        let (types, mut roots) = Types::read(dwarf, is_own)?;
+        let (mut types, mut roots) = Types::read(dwarf, is_own)?;
         let header = header_address(file);
+        types.vtables = Vec::from_iter(roots.iter().filter_map(|it| types.vtable(it, header)));
         let offset = |address: u64| address.wrapping_sub(header);
         roots.retain(
             |it| !matches!(it.anchor, Anchor::Static(at) if !statics.contains(&offset(at))),

@@ -4,7 +4,7 @@
 use addr2line::gimli::constants as dw;
 use driftless::protocol::Form;
 
-use super::dwarf::{Entry, Types};
+use super::dwarf::{Entry, Types, Vtable};
 
 /// The crates whose private fields are left out of paths.
 const LIBRARIES: [&str; 4] = ["core", "alloc", "std", "hashbrown"];
@@ -58,7 +58,7 @@ impl<'a> Inner<'a> {
 }
 
 impl<'a> Types<'a> {
-    /// None for what cannot be read, such as a function or a trait object. A union is read only in a
+    /// None for what cannot be read, such as a function. A union is read only in a
     /// static, where it is zero until it is set.
     pub(super) fn shape(&self, kind: Entry<'a>, is_static: bool) -> Option<Shape<'a>> {
         let shape = |form, inner| Some(Shape { form, inner });
@@ -112,10 +112,11 @@ impl<'a> Types<'a> {
             let start = pointer(kind)?;
             let element = self.element(self.type_of(start.kind)?)?;
             return shape(Form::List(start.offset, at("length")?), vec![element]);
-        } else if members
-            .iter()
-            .any(|it| ["data_ptr", "vtable"].contains(&it.name))
-        {
+        } else if members.iter().any(|it| it.name == "vtable") {
+            let start = pointer(kind)?;
+            let cases = self.implementors(self.type_of(start.kind)?.name)?;
+            return shape(Form::Object(start.offset, at("vtable")?), cases);
+        } else if members.iter().any(|it| it.name == "data_ptr") {
             return None;
         } else if !LIBRARIES.contains(&self.crate_of(kind)) {
             return shape(Form::Group, members);
@@ -164,6 +165,24 @@ impl<'a> Types<'a> {
                 shape(Form::Group, members)
             }
         }
+    }
+
+    /// The user's structs that a type such as `(dyn game::Brain + Send)` may stand for.
+    fn implementors(&self, object: &str) -> Option<Vec<Inner<'a>>> {
+        let bounds = object.trim_start_matches('(').strip_prefix("dyn ")?;
+        let path = bounds.split([' ', '<', ')']).next()?;
+        let is_struct = |kind| {
+            !LIBRARIES.contains(&self.crate_of(kind))
+                && kind.tag == dw::DW_TAG_structure_type
+                && self.children(kind, dw::DW_TAG_variant_part).is_empty()
+        };
+        let fitting = (self.vtables.iter())
+            .filter(|it| it.trait_path.split('<').next() == Some(path) && is_struct(it.kind));
+        let case = |it: &Vtable<'a>| Inner {
+            case: Some(Form::Case(it.offset, true)),
+            ..Inner::new(it.kind, 0, it.kind.name, Step::Nothing)
+        };
+        Some(fitting.map(case).collect())
     }
 
     fn choice(&self, variants: Entry<'a>) -> Option<Shape<'a>> {

@@ -41,11 +41,15 @@ pub(super) fn leg(tick: &Tick<'_>, goal: &Goal, mode: Mode) -> Leg {
 
     let about = |index, role| {
         let entry = history.entry(index, role)?;
-        Some(
-            field
-                .into_iter()
-                .fold(entry, |entry, it| entry.about(&it.path)),
-        )
+        let Some(field) = field else {
+            return Some(entry);
+        };
+        let site = history.text.naming(&entry.site, &[field.name()]);
+        let site = site.unwrap_or_else(|| entry.site.clone());
+        Some(TrailEntry {
+            site,
+            ..entry.about(&field.path)
+        })
     };
     let mut entries = Vec::new();
     if let Some(writer) = writer {

@@ -261,7 +261,7 @@ impl History {
             && beside.all(|it| !self.has_statement(it) || self.site(it) == self.site(call))
     }
 
-    fn has_statement(&self, index: usize) -> bool {
+    pub(super) fn has_statement(&self, index: usize) -> bool {
         !self.operation(index).is_argument()
             && self
                 .site(index)

@@ -21,7 +21,7 @@ use super::history::History;
 use super::runs::{Ask, Builds, Run};
 use super::suspects::{Lead, Suspect};
 use super::tick::Tick;
-use super::{Contrast, Hidden, Origin, Trail, unseen};
+use super::{Contrast, Hidden, Origin, Trail, unseen, wire};
 use crate::experiments::{Experiments, optional};
 use crate::memory::{self, Field};
 use crate::traced::QUICK_RUN;
@@ -81,6 +81,9 @@ impl<'a> Follower<'a> {
                 {
                     true => drop(trail.hidden.remove(0)),
                     false => trail.prepend(leg),
+                }
+                if self.builds.way() == Mode::Transmitted {
+                    trail.prepend(wire::leg(&tick));
                 }
                 break;
             };

@@ -22,6 +22,7 @@ mod text;
 mod tick;
 mod unseen;
 mod values;
+mod wire;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -67,6 +68,8 @@ pub(super) struct Trail {
     pub(super) origin: Option<Origin>,
     /// The function in which it began, if that is not the user's code.
     pub(super) stops_at: Option<String>,
+    /// Where the instrumented runs diverged, if chance or their heap made that another tick.
+    pub(super) other_tick: Option<u64>,
 }
 
 /// The fields that together carried the difference into one tick.
@@ -243,8 +246,8 @@ impl Experiments<'_> {
             changes,
         };
         let mut trail = follower.follow(tick, goal)?;
-        // The experiment was on another tick than the finding's.
-        trail.is_confirmed &= number == self.fault.tick;
+        trail.other_tick = Some(number).filter(|it| *it != self.fault.tick);
+        trail.is_confirmed &= trail.other_tick.is_none();
         Ok(Some(trail))
     }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use driftless::json::Json;
 use driftless::protocol::shim::before;
 use driftless::protocol::{Capability, Focus, Log, PlayMode, Probe, Sum};
 use driftless::state::State;
@@ -12,7 +13,7 @@ use driftless_core::error::{Error, Result};
 use driftless_core::language::BuildKind;
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::End;
-use driftless_core::model::scenario::{Case, truncated};
+use driftless_core::model::scenario::{Case, session, truncated};
 use driftless_core::progress::Progress;
 use driftless_core::run::{Adapter, Change, Event, ModeSpec, Side, Stream, Watch};
 
@@ -127,6 +128,10 @@ impl<'a> Builds<'a> {
             next_schedule: Cell::new(0),
             ..*self
         }
+    }
+
+    pub(super) fn inputs_at(&self, tick: u64) -> Vec<Json> {
+        session::inputs_at(&self.case.script, tick)
     }
 
     /// The mode that says what the other run does between its steps. A try of `environment` may do that too.

@@ -137,6 +137,26 @@ impl Text {
             && line != "Ok(())"
     }
 
+    /// This line, if it has one of these names. A struct is built on its first line, so the line of such
+    /// a field below that counts too.
+    pub(super) fn naming(&self, site: &Site, names: &[&str]) -> Option<Site> {
+        let is_field = |line: &str| {
+            let rest = |name| line.trim_start().strip_prefix(name);
+            (names.iter().filter_map(rest)).any(|it| it.starts_with([':', ',']))
+        };
+        let opens = self.line(site).ends_with('{') && self.has_statement(site);
+        let below = (site.line + 1..).zip(self.lines(&site.file).iter().skip(site.line as usize));
+        let mut fields = below.take_while(|(_, line)| opens && !line.contains([';', '}']));
+        let line = match self.mentions(site, names) {
+            true => site.line,
+            false => fields.find(|it| is_field(it.1))?.0,
+        };
+        Some(Site {
+            line,
+            ..site.clone()
+        })
+    }
+
     pub(super) fn mentions(&self, site: &Site, names: &[&str]) -> bool {
         words(self.line(site)).any(|word| names.contains(&word))
     }
@@ -151,6 +171,19 @@ pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_field_of_a_struct_is_named_on_its_own_line() {
+        let mut text = Text::default();
+        text.insert("a.rs", "Self {\n  gold: combo,\n  combo: 0,\n}\nlives: 3,");
+        let site = Site {
+            file: "a.rs".into(),
+            line: 1,
+            function: None,
+        };
+        let line = |name| Some(text.naming(&site, &[name])?.line);
+        assert_eq!(["combo", "lives"].map(line), [Some(3), None]);
+    }
 
     #[test]
     fn a_line_feeds_only_statements_that_use_what_it_assigns() {

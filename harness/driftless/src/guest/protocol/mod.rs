@@ -294,7 +294,7 @@ mod tests {
         let hash = xxhash_rust::xxh3::xxh3_64(code.as_bytes());
         assert_eq!(
             (shim::SYMBOL, hash),
-            (c"driftless_shim_1", 5865577531676259358)
+            (c"driftless_shim_1", 8764418264496886443)
         );
     }
 }

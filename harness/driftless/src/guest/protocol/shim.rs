@@ -276,7 +276,7 @@ wire_enum! {
         2 => Step,
         /// Serializing the state after the tick. Only its loads are logged.
         3 => Observe,
-        /// After the tick: a save or a checkpoint.
+        /// After the tick: a save or a checkpoint. Or before it, `transmit`.
         4 => Save,
         /// The steps between a checkpoint and its rewind.
         5 => Detour,
@@ -307,6 +307,8 @@ wire_enum! {
         10 => Game(code: u64),
         /// What the part's offset counts from: the header, or the thread's own variables.
         11 => Statics(are_thread_local: bool),
+        /// A pointer to a trait object. Its parts are cases, whose tags are offsets of vtables from the header.
+        12 => Object(pointer: u64, vtable: u64),
     }
 
     #[derive(Copy, Hash)]

@@ -2,6 +2,8 @@
 //!
 //! It yields values and no addresses of its own, so two processes or two targets can be compared.
 
+mod maps;
+
 use std::collections::HashSet;
 use std::ffi::{c_char, c_int, c_void};
 use std::hash::BuildHasherDefault;
@@ -18,14 +20,6 @@ const MAX_STEPS: u64 = 1 << 25;
 const MAX_DEPTH: u32 = 400;
 const WORD: u8 = size_of::<usize>() as u8;
 const PAGE: usize = 4096;
-/// The byte of control for a bucket that is empty. One that is full has the high bit clear.
-const EMPTY: u8 = 0xff;
-/// So many further bytes of control follow those of the buckets.
-const GROUP: u64 = if cfg!(target_feature = "sse2") {
-    16
-} else {
-    WORD as u64
-};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Roots {
@@ -165,34 +159,8 @@ impl Walk<'_> {
                 let start = self.follow(spot.plus(pointer))?;
                 self.elements(part, start, length, |nth| head.wrapping_add(nth) % capacity);
             }
-            Form::Table(control, mask, length) => {
-                let control = self.follow(spot.plus(control))?;
-                let buckets = self.read(spot.plus(mask), WORD)?.checked_add(1)?;
-                let empty = |walk: &mut Self, length| {
-                    let all = (0..buckets + GROUP).filter(|_| length == 0);
-                    all.for_each(|nth| walk.write(control.plus(nth), 1, EMPTY.into()));
-                    length == 0
-                };
-                self.length(id, spot.plus(length), empty)?;
-                for nth in 0..buckets {
-                    self.steps = self.steps.checked_sub(1)?;
-                    if self.read(control.plus(nth), 1)? < 0x80 {
-                        self.entry(part, control, !nth);
-                    }
-                }
-            }
-            Form::Tree(node, height, length, used, edges) => {
-                let empty = |walk: &mut Self, length| {
-                    if length == 0 {
-                        walk.write(spot.plus(node), WORD, 0);
-                    }
-                    length == 0
-                };
-                self.length(id, spot.plus(length), empty)?;
-                let root = self.follow(spot.plus(node))?;
-                let height = self.read(spot.plus(height), WORD).filter(|it| *it < 64)?;
-                self.tree(part, root, height, (used, edges));
-            }
+            Form::Table(..) | Form::Tree(..) => self.map(id, part, spot)?,
+            Form::Object(pointer, vtable) => self.object(part, spot, (pointer, vtable))?,
             Form::Pointer(is_raw) => {
                 let mut target = self.follow(spot)?;
                 target.is_doubtful |= is_raw;
@@ -245,32 +213,18 @@ impl Walk<'_> {
         }
     }
 
-    /// An entry of a map is known by its key, wherever it lies.
-    fn entry(&mut self, part: Part, start: Spot, nth: u64) {
-        if part.count > 0 {
-            let outer = std::mem::take(&mut self.sum);
-            self.child(
-                part.first,
-                Spot {
-                    is_key: true,
-                    ..start
-                },
-                nth,
-            );
-            let key = std::mem::replace(&mut self.sum, outer);
-            self.children(part, start.indexed(key), nth);
-        }
-    }
-
-    fn tree(&mut self, part: Part, node: Spot, height: u64, layout: (u64, u64)) -> Option<()> {
-        let used = self.read(node.plus(layout.0), 2)?;
-        self.steps = self.steps.checked_sub(1 + used)?;
-        (0..used).for_each(|nth| self.entry(part, node, nth));
-        for nth in (0..=used).filter(|_| height > 0) {
-            let below = self.follow(node.plus(layout.1 + nth * u64::from(WORD)))?;
-            self.tree(part, below, height - 1, layout)?;
-        }
-        Some(())
+    /// The linker may give two types one vtable, so what lies there is in doubt.
+    fn object(&mut self, part: Part, spot: Spot, (pointer, vtable): (u64, u64)) -> Option<()> {
+        let vtable = self.read(spot.plus(vtable), WORD)?;
+        let form = Form::Case(vtable.wrapping_sub(self.roots.header as u64), true);
+        let mut cases = part.first..part.first + part.count;
+        let case = cases.find(|&it| self.walker.parts[it as usize].form == form)?;
+        let target = Spot {
+            is_doubtful: true,
+            ..self.follow(spot.plus(pointer))?
+        };
+        let is_new = spot.is_key || self.walker.followed.insert((target.address, case));
+        is_new.then(|| self.part(case, target.indexed(0)))?
     }
 
     /// Its leaf is the number of the case, since tags differ between targets.
