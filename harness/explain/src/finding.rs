@@ -197,6 +197,12 @@ fn diagnose(
     match trail {
         Ok(mut trail) => {
             trail.forget_what_is_shown(&finding.fields);
+            // All that follows an extra draw differs, so such lines add nothing to it.
+            if trail.hidden.is_empty() && entries.first().is_some_and(|it| it.role == Role::Draw) {
+                trail
+                    .entries
+                    .retain(|it| ![Role::Alone, Role::Through].contains(&it.role));
+            }
             diagnosis = diagnosis.with_trail(&trail, finding.tick);
             for path in trail.hidden.into_iter().flat_map(|it| it.paths) {
                 if !finding.hidden.contains(&path) {

@@ -250,16 +250,7 @@ impl<'a> Follower<'a> {
                 continue;
             };
             let tick = tick_of(change);
-            let log = builds
-                .log_one(
-                    0,
-                    &Ask {
-                        tick,
-                        is_brief: true,
-                        ..Ask::default()
-                    },
-                )?
-                .log;
+            let log = builds.baseline_log(tick)?;
             let mut changed =
                 builds.differences([before(tick), after(tick)].map(|it| (0, it, &log.leaves[..])));
             changed.retain(|it| !it.keys.is_disjoint(&field.keys));

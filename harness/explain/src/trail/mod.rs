@@ -270,16 +270,7 @@ impl Experiments<'_> {
         let sides = [0, 1].map(|_| self.context.baseline.clone());
         let builds = Builds::new(self, &sides, BuildKind::LOGGED, Contrast::Sides)?;
         let builds = builds.playing((*self.played.case.script).clone());
-        let log = builds
-            .log_one(
-                0,
-                &Ask {
-                    tick,
-                    is_brief: true,
-                    ..Ask::default()
-                },
-            )?
-            .log;
+        let log = builds.baseline_log(tick)?;
         let Some(time) = log.float_control_changed else {
             return Ok(Vec::new());
         };

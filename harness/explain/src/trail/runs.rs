@@ -182,8 +182,13 @@ impl<'a> Builds<'a> {
         Ok((ours.digests.keys().copied()).find(|&tick| ours.differs_from(&theirs, tick)))
     }
 
-    pub(super) fn log_one(&self, side: usize, ask: &Ask) -> Result<Run> {
-        self.one(side, &self.focus(side, ask))
+    pub(super) fn baseline_log(&self, tick: u64) -> Result<Log> {
+        let ask = Ask {
+            tick,
+            is_brief: true,
+            ..Ask::default()
+        };
+        Ok(self.one(0, &self.focus(0, &ask))?.log)
     }
 
     /// What differs between two runs of one side, and so says nothing about the fault.
