@@ -7,6 +7,7 @@ use crate::support::{Project, Ran};
 tests![
     rules_that_no_scenario_plays_are_found,
     refactors_pass,
+    a_removed_cap_that_no_case_tested_is_listed_and_a_result_in_memory_is_exercised,
     a_mask_that_shows_for_few_operands_and_after_another_input_is_a_difference,
     a_renamed_input_is_found_and_a_module_of_another_target_is_seen,
     what_no_case_can_vouch_for_is_listed_and_what_is_harmless_is_not,
@@ -342,6 +343,28 @@ driftless::main!(Mine);"#,
         .run(BRIEF)
         .exits(1)
         .says("reaches the state");
+}
+
+fn a_removed_cap_that_no_case_tested_is_listed_and_a_result_in_memory_is_exercised() {
+    let project = Project::new(
+        r#"fn cap(n: u64) -> u64 { if n > 0 { 1 } else { 0 } }
+fn loot(all: &[u64]) -> Vec<u64> { all.to_vec() }
+game! { Mine "mine" rules 1 { gold: u64 } |game, _| { game.gold += cap(game.tick % 2) + loot(&[game.tick; 2]).len() as u64; } }
+driftless::main!(Mine);"#,
+    );
+    project.scenarios(&["mine"], 9).release("v1.0.0");
+    project.edit(MAIN, "if n > 0 { 1 } else { 0 }", "n").edit(
+        MAIN,
+        "all.to_vec()",
+        "Vec::from(all)",
+    );
+    let ran = project.json(BRIEF).exits(3).says("never far apart");
+    assert!(
+        unreached(&ran).iter().all(|it| it.starts_with("cap ")),
+        "{:?}",
+        unreached(&ran)
+    );
+    assert_eq!(ran.json()["exercised"][0]["function"], "loot");
 }
 
 fn code_that_no_case_runs_stops_the_gate_until_it_is_accepted_or_played() {

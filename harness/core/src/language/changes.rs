@@ -141,6 +141,8 @@ pub enum Goal {
     Branch,
     /// The two sides of a `<` or the like were equal.
     Boundary,
+    /// They were also more than one apart, with each in the lead.
+    Apart,
     /// A branch was taken in a function that it calls, and that the other revision does not call there.
     Callee,
     /// The digests move when the probe perturbs what was computed.

@@ -113,6 +113,20 @@ impl<'a> Body<'a> {
         found
     }
 
+    /// For a call that returns its result in memory. They may hit a pointer, so they are the last resort.
+    pub(super) fn slot_perturbations(&self, at: usize) -> Vec<(usize, Action)> {
+        match self.flow.ops[at].kind {
+            Kind::Call {
+                has_result_slot: true,
+                ..
+            } => vec![
+                (at, Action::FlipsWord { last: false }),
+                (at, Action::FlipsWord { last: true }),
+            ],
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn perturbations(&self, at: usize) -> Vec<(usize, Action)> {
         let op = &self.flow.ops[at];
         let is_used = !self.users(at).is_empty();

@@ -194,6 +194,12 @@ fn families(program: &Program<'_>, op: &Op) -> Vec<(ChangeKind, u64, u64)> {
                 hash((&values, reached.values)),
             );
         }
+        if !is_own {
+            // `parse::<u8>` and `parse::<u16>`.
+            let words = about.name.split(|it: char| !it.is_alphanumeric());
+            let (numbers, rest): (Vec<_>, Vec<_>) = words.partition(|it| is_number_type(it));
+            add(ChangeKind::Value, hash(rest), hash(numbers));
+        }
         let is_in_place = matches!(
             op.kind,
             Kind::Call {
@@ -236,6 +242,11 @@ fn families(program: &Program<'_>, op: &Op) -> Vec<(ChangeKind, u64, u64)> {
         add(ChangeKind::Value, hash((name, values)), hash(&op.shape));
     }
     all
+}
+
+fn is_number_type(word: &str) -> bool {
+    let width = word.strip_prefix(['i', 'u', 'f']);
+    width.is_some_and(|it| ["8", "16", "32", "64", "128", "size"].contains(&it))
 }
 
 fn operation(op: &Op) -> Option<&str> {

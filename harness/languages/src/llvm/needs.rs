@@ -121,6 +121,30 @@ fn lines(program: &Program<'_>, flow: &Flow) -> Vec<Line> {
     all
 }
 
+/// Whether this operand of a comparison of integers can be greater than the other by two or more.
+fn can_lead_by_two(op: &Op, leader: usize) -> bool {
+    let words = Vec::from_iter(op.shape.split(' '));
+    let ["icmp", predicate, of] = words[..] else {
+        return false;
+    };
+    let Some(bits @ 2..=128) = of.strip_prefix('i').and_then(|it| it.parse::<u32>().ok()) else {
+        return false;
+    };
+    // LLVM writes every constant as signed. This is its place among the values, from the least.
+    let (greatest, is_signed) = (u128::MAX >> (128 - bits), predicate.starts_with('s'));
+    let rank = |at: usize| match op.operands.get(at)? {
+        Operand::Constant(text) => {
+            let value = text.parse::<i128>().ok()?.cast_unsigned();
+            Some(value.wrapping_add(u128::from(is_signed) << (bits - 1)) & greatest)
+        }
+        _ => None,
+    };
+    rank(leader)
+        .unwrap_or(greatest)
+        .saturating_sub(rank(1 - leader).unwrap_or(0))
+        >= 2
+}
+
 impl Collector<'_> {
     fn add(&mut self, body: &Body<'_>, judged: &BTreeMap<usize, Judged>) {
         let (side, version) = (body.side, &body.pair.versions[body.side]);
@@ -275,6 +299,10 @@ impl Collector<'_> {
             .any(|it| op.shape.contains(it));
         if is_comparison && is_ordering && !is_moved {
             self.need_event(body, place, Goal::Boundary, at, Action::Ties);
+            // While `n` is 0 or 1, `n > 0` is only `n` itself.
+            for leader in (0..2).filter(|it| can_lead_by_two(op, *it)) {
+                self.need_event(body, place, Goal::Apart, at, Action::Leads(leader));
+            }
         }
     }
 
@@ -361,6 +389,9 @@ impl Collector<'_> {
         let mut found = body.perturbations_from(last);
         if found.is_empty() {
             found.extend(inner.iter().rev().flat_map(|at| body.perturbations(*at)));
+        }
+        if found.is_empty() {
+            found.extend(all.iter().rev().flat_map(|at| body.slot_perturbations(*at)));
         }
         if found.is_empty() && all.iter().all(|at| body.only_passes_on(*at)) {
             return;

@@ -17,11 +17,17 @@ pub(super) enum Action {
     Goes(Label),
     Yields(bool),
     Ties,
+    /// This tells that the operand with this index was greater than the other by two or more.
+    Leads(usize),
     /// These change the number that it yields, stores or returns, leave it out, or send it one way.
     FlipsLowest,
     FlipsAll,
     Skips,
     Forces(Label),
+    /// This changes the first byte of the first or last word of a result that is returned in memory.
+    FlipsWord {
+        last: bool,
+    },
 }
 
 #[derive(Default)]
@@ -121,21 +127,21 @@ impl<'t> Probed<'t> {
     fn with(mut self, actions: &[(usize, Action)]) -> String {
         let opcode = self.original[0];
         let is_flip = |it: Action| matches!(it, Action::FlipsLowest | Action::FlipsAll);
-        let is_later =
-            |it: Action| self.result.is_some() && is_flip(it) || matches!(it, Action::Yields(_));
+        let is_later = |it: Action| {
+            self.result.is_some() && is_flip(it)
+                || matches!(it, Action::Yields(_) | Action::FlipsWord { .. })
+        };
         let (later, earlier): (Vec<_>, Vec<_>) = actions.iter().partition(|it| is_later(it.1));
         // Nothing may stand in front of a `phi`, so its probes stay silent.
         for (number, action) in earlier.into_iter().filter(|_| opcode != "phi") {
             self.before(number, action);
         }
-        let (Some(result), Some(scalar), false) = (
-            self.result,
-            text::scalar_result(&self.original),
-            later.is_empty(),
-        ) else {
+        let typed = self.result.zip(text::scalar_result(&self.original));
+        let slot = self.result_slot();
+        if later.is_empty() || typed.is_none() && slot.is_none() {
             let start = self.result.map_or(String::new(), |it| format!("{it} = "));
             return format!("{}{start}{}\n", self.code, self.tokens.join(" "));
-        };
+        }
         // Nothing can follow an `invoke` in its block. As a call it skips only the clean-up after a panic.
         let mut jump = String::new();
         if let ("invoke", Some(at)) = (opcode, self.original.iter().rposition(|it| *it == "to")) {
@@ -143,6 +149,22 @@ impl<'t> Probed<'t> {
             self.tokens.drain(at..at + 6);
             self.tokens[0] = "call".to_owned();
         }
+        let Some((result, scalar)) = typed else {
+            self.code += &(self.tokens.join(" ") + "\n");
+            for ((number, action), (pointer, bytes)) in later.into_iter().zip(slot.iter().cycle()) {
+                let is_last = action == Action::FlipsWord { last: true };
+                let offset = if is_last {
+                    bytes.saturating_sub(1) / 8 * 8
+                } else {
+                    0
+                };
+                let at = self.value(format!("getelementptr i8, ptr {pointer}, i64 {offset}"));
+                let byte = self.value(format!("load i8, ptr {at}"));
+                let byte = self.flipped(number, Action::FlipsLowest, "i8", &byte);
+                self.code += &format!("store i8 {byte}, ptr {at}\n");
+            }
+            return self.code + &jump;
+        };
         let mut value = self.value(self.tokens.join(" "));
         for (number, action) in later {
             match action {
@@ -157,6 +179,14 @@ impl<'t> Probed<'t> {
             "{}{result} = bitcast {scalar} {value} to {scalar}\n{jump}",
             self.code
         )
+    }
+
+    /// For a call that returns its result in memory, the pointer to that and its size in bytes.
+    fn result_slot(&self) -> Option<(&'t str, u64)> {
+        let arguments = text::arguments(&self.original, text::callee(&self.original)?);
+        let slot = arguments.first()?;
+        let size = slot.windows(4).find(|it| it[..3] == ["sret", "(", "["])?[3];
+        Some((*slot.last()?, size.parse().ok().filter(|it| *it > 0)?))
     }
 
     fn before(&mut self, number: usize, action: Action) -> Option<()> {
@@ -199,10 +229,22 @@ impl<'t> Probed<'t> {
                 ));
                 self.tell(number, &is_tie);
             }
+            Action::Leads(leader) => {
+                let mut operands = [tested, parts.get(1)?.first()?];
+                // The flow has a constant last.
+                operands.sort_by_key(|it| text::is_constant(it));
+                let (high, low) = (operands[leader], operands[1 - leader]);
+                let sign = &original[first.checked_sub(2)?][..1];
+                let is_greater = self.value(format!("icmp {sign}gt {of} {high}, {low}"));
+                let gap = self.value(format!("sub {of} {high}, {low}"));
+                let is_wide = self.value(format!("icmp ne {of} {gap}, 1"));
+                let is_it = self.value(format!("and i1 {is_greater}, {is_wide}"));
+                self.tell(number, &is_it);
+            }
             Action::FlipsLowest | Action::FlipsAll if text::is_scalar(of) => {
                 self.tokens[first] = self.flipped(number, action, of, &self.tokens[first].clone());
             }
-            Action::FlipsLowest | Action::FlipsAll => {}
+            Action::FlipsLowest | Action::FlipsAll | Action::FlipsWord { .. } => {}
             Action::Forces(label) => {
                 let unlisted = || (0..).find(|it: &i128| !cases.contains(&&*it.to_string()));
                 self.replace(number, first, of, &label.or_else(unlisted)?.to_string());

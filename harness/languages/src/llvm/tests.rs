@@ -154,7 +154,7 @@ fn changed_code_must_run_each_way_and_reach_the_state() {
     );
     assert_eq!(
         goals(&[("ugt", "uge")], Tree::Working),
-        [Ran, Branch, Boundary, State]
+        [Ran, Branch, Boundary, Apart, State]
     );
     let swapped = [("label %late, label %done", "label %done, label %late")];
     assert_eq!(goals(&swapped, Tree::Working), [Branch, State]);
@@ -227,4 +227,19 @@ fn loads_may_change_places_with_each_other_but_not_with_a_store() {
     };
     assert!(!differs([store, b, a]));
     assert!(differs([b, store, a]));
+}
+
+#[test]
+fn a_comparison_must_be_passed_by_far_on_each_side_that_has_room() {
+    let sides = |test: &str| {
+        let edit = [("icmp ugt i64 %low, 9", test)];
+        let needs = difference(&edit).unwrap().needs.into_iter();
+        needs
+            .filter(|it| (it.goal, it.tree) == (Goal::Apart, Tree::Working))
+            .count()
+    };
+    assert_eq!(sides("icmp ugt i64 %low, 0"), 1);
+    assert_eq!(sides("icmp sgt i64 %low, 0"), 2);
+    assert_eq!(sides("icmp ult i64 %low, -1"), 1);
+    assert_eq!(sides("icmp ult i64 %low, %tick"), 2);
 }

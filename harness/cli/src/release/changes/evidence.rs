@@ -361,6 +361,8 @@ fn follow(
 ) -> Result<bool> {
     let watch = Watch {
         prints,
+        // A perturbed game may crash later, and the digests in its buffer would be lost.
+        flush_every_tick: prints.is_none(),
         ..Watch::default()
     };
     let (mut stream, mut left) = (

@@ -235,6 +235,13 @@ impl<'a> Review<'a> {
                 )),
             }
         }
+        let is_listed = |line: &ChangedLine| {
+            line.line > 0
+                && ranked
+                    .iter()
+                    .any(|it| (&it.1.file, it.1.line) == (&line.file, line.line))
+        };
+        results.exercised.retain(|it| !is_listed(it));
         // Each function stands where its likeliest rule does.
         let mut best = HashMap::new();
         for (rank, line) in &ranked {

@@ -202,6 +202,10 @@ fn lack(need: &Need, cases: u64, label: &str) -> (Rank, String) {
             Rank::PartlyRun,
             "the numbers that it compares were never equal",
         ),
+        Goal::Apart => (
+            Rank::PartlyRun,
+            "the numbers that it compares were never far apart on one side",
+        ),
         Goal::Callee => (Rank::PartlyRun, "a branch of what it calls never ran"),
         Goal::State => (
             Rank::NoEffect,
