@@ -13,7 +13,7 @@ tests![
     a_base_that_no_longer_reproduces_its_goldens_could_not_check,
     a_platform_that_runs_elsewhere_needs_a_bundle,
     the_summary_claims_a_long_scenario_only_where_it_was_played,
-    fixing_a_released_hang_passes_with_a_note,
+    fixing_a_released_hang_is_no_difference_and_has_a_note,
     the_gate_passes_no_less_than_it_was_asked_to_compare,
 ];
 
@@ -250,19 +250,22 @@ fn the_summary_claims_a_long_scenario_only_where_it_was_played() {
         .scenarios(&["mine"], 20)
         .release("v1.0.0")
         .commit();
+    // Nothing has changed, so only naming the cases gets a search.
     project
-        .run(GATE)
+        .run(&format!("{GATE} --cases 1000"))
         .exits(0)
         .says("conforms: 1 scenario, 20 ticks and 1,0")
         .says("generated cases on host, dev\n  and 1 scenario, 500 ticks on host\n");
 }
 
-fn fixing_a_released_hang_passes_with_a_note() {
+fn fixing_a_released_hang_is_no_difference_and_has_a_note() {
     let hang = "while game.seed % 64 == 3 { std::thread::park() }";
     let project = released(&GAME.replace("game.gold += 1;", &format!("game.gold += 1; {hang}")));
     project.edit(MAIN, hang, "").commit();
     let gate = format!("{GATE} --timeout 3 --seed 1");
-    let report = project.json(&gate).exits(0).says("v1.0.0 hangs on ").json();
+    // No compared case can run the loop that was removed, so that is left to accept.
+    let ran = project.json(&format!("{gate} --accept-unreached")).exits(0);
+    let report = ran.says("v1.0.0 hangs on ").json();
     let count = |key: &str| report["generated"][0][key].as_u64().unwrap();
     assert!(count("rejected") > 0 && count("cases") - count("rejected") >= 1000);
     project.edit(MAIN, BONUS.0, BONUS.1).run(&gate).exits(1);

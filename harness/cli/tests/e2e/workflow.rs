@@ -306,14 +306,15 @@ fn a_project_with_large_files_a_new_compiler_and_a_maintenance_branch_is_gated()
     origin
         .commit()
         .git("switch --quiet --create maintenance game-v1.2.0");
-    // The same length, so that it plays alike and the release's file must be fetched.
+    // The same length, so that it plays alike and the release's file must be fetched. No case can
+    // vouch for a changed file, so the job accepts it.
     origin
         .remove("sim/rust-toolchain")
         .write("sim/level.bin", "snow")
         .edit(
             ".github/workflows/driftless-sim.yml",
             "driftless gate",
-            "driftless gate --cases 20",
+            "driftless gate --cases 20 --accept-unreached",
         )
         .edit(
             ".github/workflows/driftless-sim.yml",
@@ -330,7 +331,8 @@ fn a_project_with_large_files_a_new_compiler_and_a_maintenance_branch_is_gated()
     actions
         .job("gate", &Value::Null)
         .exits(0)
-        .says("against game-v1.2.0");
+        .says("against game-v1.2.0")
+        .says("accepts changed code that is unproven");
     let entry = serde_json::json!({ "platform": "host", "shard": 1 });
     actions.job("search", &entry).exits(0);
     assert!(
