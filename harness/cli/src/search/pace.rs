@@ -50,11 +50,11 @@ impl Pace {
         let batch = (elapsed / 3)
             .min(scale / 8)
             .max(self.quickest.unwrap_or(left).saturating_mul(STARTS))
-            .min(left / 2);
+            .min(left / 3);
         Room {
             batch: fitting(batch).min(grown),
-            case: fitting(left / 2).min(grown),
-            is_last_chance: fitting(left / 2) < grown,
+            case: fitting(left / 3).min(grown),
+            is_last_chance: fitting(left / 3) < grown,
         }
     }
 

@@ -163,6 +163,11 @@ impl<'a> Rounds<'a> {
         progress.begin(self.done_and_total().1);
         while self.batch.suspects.is_empty() && !self.is_done(earlier) {
             if self.is_out_of_time() {
+                // The explorer has gone on during the last round, and may have met a crash.
+                if !self.is_blind {
+                    self.receive()?;
+                    self.screen()?;
+                }
                 return Ok(Stop::OutOfTime);
             }
             self.round()?;
@@ -316,14 +321,15 @@ impl<'a> Rounds<'a> {
     fn screen(&mut self) -> Result<()> {
         let (began, left) = (Instant::now(), self.left());
         // Heavy cases get a quarter of the time, and none if their number would then depend on the machine.
-        let takes_heavy = left.is_some() && 4 * self.screening < self.began.elapsed();
+        let takes_heavy =
+            left.is_some_and(|it| !it.is_zero()) && 4 * self.screening < self.began.elapsed();
         let mut finds = self.doubtful.take(Room::UNLIMITED, usize::MAX);
         finds.retain(|it| it.merit != Merit::Heavy || takes_heavy);
         let (first, until) = (self.received, left.map(|it| began + it / 4));
         let (failing, rest): (Vec<_>, Vec<_>) =
             finds.into_iter().partition(|it| it.merit <= Merit::Death);
         for case in cases(&failing, first) {
-            if !self.is_out_of_time() {
+            if !self.is_past_grace() {
                 self.crashes.screen(&[case], None)?;
             }
         }

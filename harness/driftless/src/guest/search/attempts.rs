@@ -31,6 +31,8 @@ pub(super) struct Plan {
     /// The bits of the kinds to leave out, since some moves end a game.
     pub(super) left_out: u64,
     pub(super) source: Option<usize>,
+    /// After a refusal, one try in so many is any move. The rest have been legal somewhere.
+    pub(super) habit: usize,
     /// The most that it may cost.
     pub(super) allowance: u64,
     /// The region to watch for.
@@ -179,7 +181,7 @@ impl<'a> Explorer<'a> {
         for _ in 0..8 {
             drawn = match tries {
                 1 if !plan.hand.is_empty() => return dice.pick(&plan.hand).cloned(),
-                2.. if !dice.one_in(8) => moves.draw_legal(dice),
+                2.. if !dice.one_in(plan.habit) => moves.draw_legal(dice),
                 _ => None,
             };
             drawn = drawn.or_else(|| {

@@ -274,7 +274,7 @@ impl<'a> Moves<'a> {
     /// A move that was legal somewhere, or now and then one near it.
     pub(super) fn draw_legal(&mut self, dice: &mut Dice) -> Option<Rc<Move>> {
         let legal = Rc::clone(&dice.pick(&self.legal)?.0);
-        let varied = dice.one_in(16).then(|| self.varied(&legal, dice));
+        let varied = dice.one_in(8).then(|| self.varied(&legal, dice));
         Some(varied.flatten().unwrap_or(legal))
     }
 

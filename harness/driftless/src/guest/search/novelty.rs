@@ -10,6 +10,7 @@ use crate::state::State;
 const MAX_FEATURES: usize = 1 << 16;
 /// Up to here each number is a feature of its own: a room, a level, a square. Above, each power of two.
 const EXACT: u128 = 16;
+const MAX_LETTERS: usize = 256;
 
 pub(super) struct Novelty {
     /// For each region, one bit for each order of magnitude of its count.
@@ -82,7 +83,10 @@ impl Novelty {
             State::F32(bits) => u64::from(bits >> 24),
             State::F64(bits) => bits >> 53,
             State::Char(letter) => u64::from(*letter).min(128),
-            State::Text(text) => bucket(text.len() as u128),
+            State::Text(text) => {
+                self.note_letters(path, text);
+                bucket(text.len() as u128)
+            }
             State::Bytes(bytes) => bucket(bytes.len() as u128),
             State::None | State::Unit | State::UnitStruct | State::Skipped => u64::MAX,
             State::Some(inner) | State::Newtype(inner) => return self.walk(path, inner),
@@ -110,8 +114,23 @@ impl Novelty {
                     .for_each(|(name, field)| self.walk(under(name.as_bytes()), field));
             }
         };
+        self.note(under(&value.to_le_bytes()));
+    }
+
+    /// A text may be a whole board, and then its letters are the pieces.
+    fn note_letters(&mut self, path: u64, text: &str) {
+        let mut letters = Vec::from_iter(text.bytes().take(MAX_LETTERS));
+        letters.sort_unstable();
+        for same in letters.chunk_by(|a, b| a == b) {
+            self.state_size += 1;
+            let count = bucket(same.len() as u128) as u8;
+            self.note(xxh3_64_with_seed(&[same[0], count], path));
+        }
+    }
+
+    fn note(&mut self, feature: u64) {
         if self.features.len() < MAX_FEATURES {
-            self.features.insert(under(&value.to_le_bytes()));
+            self.features.insert(feature);
         }
     }
 }

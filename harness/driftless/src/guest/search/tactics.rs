@@ -227,6 +227,7 @@ impl<'a> Explorer<'a> {
             left_out: if dice.one_in(2) { dice.next() } else { 0 },
             // Values from one source are more likely to be accepted together.
             source: (!dice.one_in(4)).then_some(source),
+            habit: [2, 8, 32][dice.below(3)],
             // Early cases are short, so that a slow engine gets more than one.
             allowance: (self.player.spent / 32)
                 .max(2 * WINDOW)

@@ -326,6 +326,13 @@ fn a_move_that_ended_a_process_is_not_played_again() {
 }
 
 #[test]
+fn a_text_is_new_by_its_letters_and_not_by_their_order() {
+    let mut novelty = super::Novelty::new(0);
+    let is_new = ["ppk", "pkp", "pqk"].map(|it| novelty.note_state(&State::capture(&it).unwrap()));
+    assert_eq!(is_new, [true, false, true]);
+}
+
+#[test]
 fn a_seed_gives_the_same_finds() {
     let finds = |change| {
         let mut count = 0..50;
