@@ -266,10 +266,11 @@ impl<'a> Explorer<'a> {
         let moves = self.dice.scale(if is_first { 4 } else { 11 });
         // An engine that refuses to wait gets its moves held down.
         let stride = ticks / moves;
+        let gap = if is_first { stride / 8 } else { stride };
         let is_held = self.needs_inputs() || !is_first && self.dice.one_in(4);
         let plan = Plan {
             moves,
-            gap: if is_held { 0 } else { stride },
+            gap: if is_held { 0 } else { gap },
             hold: if is_held { 2 * stride } else { 0 },
             tail: if is_first { ticks } else { 0 },
             allowance: (2 * self.player.spent).min(self.max_cost),
