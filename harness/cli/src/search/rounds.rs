@@ -22,6 +22,7 @@ use super::crashes::Crashes;
 use super::feed::{Feed, Surplus};
 use super::pace::{Pace, Room};
 use super::queue::{Queue, weight};
+use super::stopping::GRACE;
 use super::{corpus, depth};
 
 /// One sample in so many that the revisions have played goes on to every side.
@@ -329,7 +330,7 @@ impl<'a> Rounds<'a> {
         let (failing, rest): (Vec<_>, Vec<_>) =
             finds.into_iter().partition(|it| it.merit <= Merit::Death);
         for case in cases(&failing, first) {
-            if !self.is_past_grace() {
+            if left.is_none_or(|it| began.elapsed() < it.saturating_add(GRACE)) {
                 self.crashes.screen(&[case], None)?;
             }
         }

@@ -11,7 +11,7 @@ use super::rounds::{Explored, Rounds};
 /// Exploring is over after so many compared cases without a new region, or as many as led to the last, if more.
 const STALE_CASES: u64 = 5_000;
 /// A search may overrun by this much, rather than compare nothing or leave a crash unconfirmed.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 impl Rounds<'_> {
     /// The fewest cases that an old revision has played alike. One that cannot run does not count.
@@ -80,11 +80,6 @@ impl Rounds<'_> {
 
     pub(super) fn is_out_of_time(&self) -> bool {
         self.left() == Some(Duration::ZERO)
-    }
-
-    pub(super) fn is_past_grace(&self) -> bool {
-        let late = self.began.elapsed().saturating_sub(GRACE);
-        self.budget.time().is_some_and(|time| late >= time)
     }
 
     /// In cases if the budget has a number of them, and else in seconds.
