@@ -49,7 +49,8 @@ pub(crate) fn read(report: &Json) -> Journal {
             .iter()
             .filter_map(expression)
             .collect(),
-        last_writers: list(report, "fields").iter().map(writer).collect(),
+        last_in_steps: list(report, "inSteps").iter().filter_map(written).collect(),
+        last_writers: list(report, "atAll").iter().filter_map(written).collect(),
     }
 }
 
@@ -58,7 +59,8 @@ fn expression(site: &Json) -> Option<Expression> {
         Some(Note {
             time: number(it, "time")?,
             value: text(it, "value")?,
-            writer: writer(it),
+            writer: field(it, "writer").and_then(written),
+            callers: callers(it),
         })
     };
     Some(Expression {
@@ -77,9 +79,20 @@ fn expression(site: &Json) -> Option<Expression> {
     })
 }
 
-fn writer(of: &Json) -> Option<Written> {
-    let writer = field(of, "writer")?;
+fn callers(of: &Json) -> Vec<u32> {
+    let key = |it: &Json| match it {
+        Json::Unsigned(key) => u32::try_from(*key).ok(),
+        _ => None,
+    };
+    list(of, "callers").iter().filter_map(key).collect()
+}
+
+fn written(writer: &Json) -> Option<Written> {
     Some(Written {
+        callers: callers(writer),
+        source: number(writer, "source"),
+        saver: number(writer, "saver"),
+        maker: number(writer, "maker"),
         key: number(writer, "site")?,
         tick: number(writer, "tick")?.into(),
         during: match text(writer, "phase")?.as_str() {

@@ -32,9 +32,7 @@ const GUESSED: &str =
     "USER=someone LOGNAME=someone HOSTNAME=elsewhere COLUMNS=53 RUST_LOG=trace DEBUG=1 VERBOSE=1";
 
 /// What players have in a locale's variable. An engine falls back on its default for any other word.
-/// The last five each sort some Latin letters in a way of their own.
-const LOCALES: &str = "tr_TR de_DE zh_CN fr_FR es_ES ja_JP ru_RU pt_BR ar_SA en_US \
-                       sv_SE da_DK cs_CZ lt_LT et_EE";
+const LOCALES: &str = "tr_TR de_DE sv_SE zh_CN fr_FR es_ES ja_JP ru_RU pt_BR ar_SA en_US";
 const ZONES: &str = "Pacific/Chatham America/St_Johns Asia/Tokyo UTC";
 
 /// The values that real players have, if this variable holds a locale or a time zone.

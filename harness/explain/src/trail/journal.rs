@@ -23,6 +23,8 @@ use crate::experiments::Experiments;
 /// Each is a run, and so many are made for one tick.
 const MAX_GIFTS: usize = 12;
 const MAX_HOPS: usize = 4;
+/// A skip changes many fields at once, and any may be the first to go wrong.
+const MAX_SKIPPED_FIELDS: usize = 4;
 
 /// One run, with the digests of the fault's tick: after its step, and then after a restore or the like.
 struct Played {
@@ -137,78 +139,14 @@ impl Tracer<'_> {
         trail.entries = self.last_writes(&runs, is_step);
         for hop in (0..MAX_HOPS).filter(|_| is_step) {
             let Some((found, agrees)) = self.first_that_matters(&runs, tick)? else {
+                // Equal values were then written to another object, as when a restore splits one in two.
+                let writer = runs[1].journal.last_in_steps.first().filter(|_| hop == 0);
+                let maker = writer.and_then(|it| runs[1].entry(it.maker?, Role::Restore, None));
+                trail.entries.splice(0..0, maker);
                 break;
             };
             trail.is_confirmed |= agrees && hop == 0;
-            let (expression, (ours, theirs)) = (found.expression, found.notes);
-            let writers = [ours.writer, theirs.and_then(|it| it.writer)];
-            let is_read = expression.kind == ExpressionKind::Read
-                || writers.iter().flatten().any(|it| is_before(it, tick));
-            let role = match expression.kind {
-                _ if theirs.is_none() => Role::Change,
-                _ if is_read => Role::Read,
-                ExpressionKind::Call => Role::Source,
-                ExpressionKind::Test => Role::Branch,
-                _ => Role::Value,
-            };
-            let callee = (role == Role::Source).then(|| expression.name.clone());
-            trail.entries.insert(
-                0,
-                TrailEntry {
-                    callee,
-                    ..entry(expression, role, tick)
-                },
-            );
-            if role != Role::Read || self.experiments.fault.is_revision() {
-                break;
-            }
-            let name = match expression.kind {
-                ExpressionKind::Call => expression.name.rsplit_once('.').map_or("", |it| it.0),
-                _ => &expression.name,
-            };
-            let about =
-                |side: usize, role| Some(written(&runs[side], writers[side]?, role)?.about(name));
-            let origin = writers[1].and_then(|it| Some((role_of(it.during)?, it.during)));
-            let earlier = writers
-                .iter()
-                .flatten()
-                .filter(|it| it.during == During::Step && it.tick < tick);
-            let since = match origin {
-                None => self.first_difference(Vec::from_iter(earlier.map(|it| it.key)))?,
-                Some(_) => None,
-            };
-            if origin.is_some()
-                || since.is_some()
-                || [Mode::Restored, Mode::Resumed].contains(&mode)
-            {
-                trail.hidden.insert(
-                    0,
-                    Hidden {
-                        paths: vec![name.to_owned()],
-                        is_static: expression.is_shared,
-                        since: since.or(writers[1]
-                            .filter(|it| it.during != During::EarlierRun)
-                            .map(|it| it.tick)),
-                    },
-                );
-            }
-            if let Some((role, during)) = origin {
-                trail.origin = Some(match during {
-                    During::EarlierRun => Origin::Earlier("the game".to_owned()),
-                    _ => Origin::Between(mode),
-                });
-                // What play had put there is what a restore has lost.
-                let lost = about(0, Role::Write).filter(|_| during == During::Restore);
-                trail
-                    .entries
-                    .splice(0..0, about(1, role).into_iter().chain(lost));
-                break;
-            }
-            let later = usize::from(writers[1].map(|it| it.tick) > writers[0].map(|it| it.tick));
-            trail
-                .entries
-                .splice(0..0, about(later, Role::Write).filter(|_| since.is_some()));
-            match since.filter(|it| *it < tick) {
+            match self.follow(&mut trail, &runs, &found, tick)? {
                 Some(earlier) => tick = earlier,
                 None => break,
             }
@@ -217,19 +155,111 @@ impl Tracer<'_> {
         Ok(trail)
     }
 
-    /// For an origin that an experiment has named: a call of its function whose result differs, and the write.
-    fn onwards_from(&self, origin: &Site) -> Result<Trail> {
-        let tick = self.experiments.fault.tick;
-        let runs = self.both(&self.query(tick))?;
-        let calls_it = |it: &Difference<'_>| {
-            it.expression.kind == ExpressionKind::Call
-                && it.expression.name.rsplit('.').next() == origin.function.as_deref()
+    /// Puts a difference and its writer in front of the trail, and returns the earlier tick that it came from.
+    fn follow(
+        &self,
+        trail: &mut Trail,
+        runs: &[Played; 2],
+        found: &Difference<'_>,
+        tick: u64,
+    ) -> Result<Option<u64>> {
+        let (expression, (ours, theirs), mode) =
+            (found.expression, found.notes, self.sides[1].mode());
+        let writers = [
+            ours.writer.as_ref(),
+            theirs.and_then(|it| it.writer.as_ref()),
+        ];
+        let is_read = expression.kind == ExpressionKind::Read
+            || writers.iter().flatten().any(|it| is_before(it, tick));
+        let role = match expression.kind {
+            _ if theirs.is_none() => Role::Change,
+            _ if is_read => Role::Read,
+            ExpressionKind::Call => Role::Source,
+            ExpressionKind::Test => Role::Branch,
+            _ => Role::Value,
         };
-        let caller = differences(&runs, false).into_iter().find(calls_it);
-        let caller = caller.map(|it| entry(it.expression, Role::Caller, tick));
-        Ok(Trail {
-            entries: caller
+        let callee = (role == Role::Source).then(|| expression.name.clone());
+        let own = runs[0]
+            .entry(expression.key, role, Some(tick))
+            .map(|it| TrailEntry { callee, ..it });
+        trail
+            .entries
+            .splice(0..0, own.into_iter().chain(runs[0].callers(&ours.callers)));
+        if role != Role::Read || self.experiments.fault.is_revision() {
+            return Ok(None);
+        }
+
+        let name = match (expression.kind, expression.name.rsplit_once('.')) {
+            (ExpressionKind::Call, Some((collection, _))) => collection,
+            _ => &expression.name,
+        };
+        let told = |side: usize, role| {
+            let mut entries = Vec::from_iter(
+                writers[side]
+                    .iter()
+                    .flat_map(|it| runs[side].written(it, role)),
+            );
+            entries
+                .iter_mut()
+                .take(1)
+                .for_each(|it| it.value = Some(name.to_owned()));
+            entries
+        };
+        let origin = writers[1].and_then(|it| Some((role_of(it.during)?, it.during)));
+        let earlier = writers
+            .iter()
+            .flatten()
+            .filter(|it| it.during == During::Step && it.tick < tick);
+        let since = match origin {
+            None => self.first_difference(Vec::from_iter(earlier.map(|it| it.key)))?,
+            Some(_) => None,
+        };
+        if origin.is_some() || since.is_some() || [Mode::Restored, Mode::Resumed].contains(&mode) {
+            let written = writers[1].filter(|it| it.during != During::EarlierRun);
+            trail.hidden.retain(|it| it.paths != [name]);
+            trail.hidden.insert(
+                0,
+                Hidden {
+                    paths: vec![name.to_owned()],
+                    is_static: expression.is_shared,
+                    since: since.or(written.map(|it| it.tick)),
+                },
+            );
+        }
+        if let Some((role, during)) = origin {
+            trail.origin = Some(match during {
+                During::EarlierRun => Origin::Earlier("the game".to_owned()),
+                _ => Origin::Between(mode),
+            });
+            // What play had put there is what a restore has lost.
+            let lost = told(0, Role::Write)
                 .into_iter()
+                .filter(|_| during == During::Restore);
+            trail
+                .entries
+                .splice(0..0, told(1, role).into_iter().chain(lost));
+        } else if since.is_some() {
+            let later = writers[1].map(|it| it.tick) > writers[0].map(|it| it.tick);
+            trail.entries.splice(0..0, told(later.into(), Role::Write));
+        }
+        Ok(since.filter(|it| *it < tick))
+    }
+
+    /// For an origin that an experiment has named: the calls that lead to it, and the write.
+    fn onwards_from(&self, origin: &Site) -> Result<Trail> {
+        let runs = self.both(&self.query(self.experiments.fault.tick))?;
+        let is_there = |it: &Expression| {
+            (&it.place.file, it.place.line) == (&origin.file, origin.line)
+                && it.kind == ExpressionKind::Call
+        };
+        let differing = differences(&runs, false)
+            .into_iter()
+            .find(|it| is_there(it.expression));
+        let callers = differing.map(|it| runs[0].callers(&it.notes.0.callers));
+        Ok(Trail {
+            entries: callers
+                .into_iter()
+                .flatten()
                 .chain(self.last_writes(&runs, true))
                 .collect(),
             ..Trail::default()
@@ -238,23 +268,35 @@ impl Tracer<'_> {
 
     /// Where the fields that differ got their values.
     fn last_writes(&self, runs: &[Played; 2], is_step: bool) -> Vec<TrailEntry> {
-        let last = |side: usize| {
-            let writer = *runs[side].journal.last_writers.iter().flatten().next()?;
-            let role = role_of(writer.during).filter(|_| !is_step);
-            written(&runs[side], writer, role.unwrap_or(Role::Write))
-        };
-        let tick = self.experiments.fault.tick;
-        // Another revision's lines are not the working tree's.
-        let theirs = last(1).filter(|_| !self.experiments.fault.is_revision());
-        match is_step {
-            true => Vec::from_iter(
-                [last(0), theirs]
-                    .into_iter()
-                    .flatten()
-                    .find(|it| it.tick == Some(tick)),
-            ),
-            false => theirs.into_iter().chain(last(0)).collect(),
+        let (fault, [ours, theirs]) = (self.experiments.fault, runs);
+        if is_step {
+            // Another revision's lines are not the working tree's.
+            let sides = runs.iter().take(if fault.is_revision() { 1 } else { 2 });
+            let last = sides.filter_map(|run| Some((run, run.journal.last_in_steps.first()?)));
+            let last = last.into_iter().find(|it| it.1.tick == fault.tick);
+            return Vec::from_iter(
+                last.and_then(|(run, it)| run.entry(it.key, Role::Write, Some(it.tick))),
+            );
         }
+        let each = if self.sides[1].mode() == Mode::FastForward {
+            MAX_SKIPPED_FIELDS
+        } else {
+            1
+        };
+        let others = theirs
+            .journal
+            .last_writers
+            .iter()
+            .take(each)
+            .filter(|_| !fault.is_revision());
+        let others =
+            others.flat_map(|it| theirs.written(it, role_of(it.during).unwrap_or(Role::Write)));
+        let own = ours
+            .journal
+            .last_writers
+            .first()
+            .and_then(|it| ours.entry(it.key, Role::Write, Some(it.tick)));
+        others.chain(own).collect()
     }
 
     /// It also says whether the gift has made the two runs agree.
@@ -423,22 +465,32 @@ fn role_of(during: During) -> Option<Role> {
     })
 }
 
-fn entry(expression: &Expression, role: Role, tick: u64) -> TrailEntry {
-    TrailEntry {
-        tick: Some(tick),
-        ..TrailEntry::new(expression.place.clone().into(), role)
+impl Played {
+    fn entry(&self, key: u32, role: Role, tick: Option<u64>) -> Option<TrailEntry> {
+        let expression = self.journal.expressions.iter().find(|it| it.key == key)?;
+        Some(TrailEntry {
+            tick,
+            ..TrailEntry::new(expression.place.clone().into(), role)
+        })
     }
-}
 
-fn written(run: &Played, writer: Written, role: Role) -> Option<TrailEntry> {
-    let expression = run
-        .journal
-        .expressions
-        .iter()
-        .find(|it| it.key == writer.key)?;
-    let tick = Some(writer.tick).filter(|_| writer.during != During::EarlierRun);
-    Some(TrailEntry {
-        tick,
-        ..entry(expression, role, writer.tick)
-    })
+    fn callers(&self, keys: &[u32]) -> Vec<TrailEntry> {
+        keys.iter()
+            .filter_map(|&it| self.entry(it, Role::Caller, None))
+            .collect()
+    }
+
+    /// The write, and what led to it.
+    fn written(&self, writer: &Written, role: Role) -> Vec<TrailEntry> {
+        let tick = Some(writer.tick).filter(|_| writer.during != During::EarlierRun);
+        let source = writer.source.filter(|_| writer.during != During::Step);
+        let around = [(source, Role::Through), (writer.saver, Role::Save)];
+        let around = around
+            .into_iter()
+            .filter_map(|(key, role)| self.entry(key?, role, tick));
+        let own = self.entry(writer.key, role, tick).into_iter();
+        own.chain(self.callers(&writer.callers))
+            .chain(around)
+            .collect()
+    }
 }

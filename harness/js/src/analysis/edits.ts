@@ -66,6 +66,14 @@ export class Edits {
     else this.edits.push({ at: body.start + 1, order: [0, 1, this.edits.length], text: ` ${code};` });
   }
 
+  /** Lets a constant be assigned. */
+  unfreeze(node: ES.VariableDeclaration): void {
+    const at = (node as Node).start;
+    if (node.kind === "const" && !this.edits.some((it) => it.at === at && it.removes)) {
+      this.edits.push({ at, order: [1, 0, 0], text: "let", removes: 5 });
+    }
+  }
+
   /** Has a hook make the comparison, with the operator as its first argument. */
   comparison(node: ES.BinaryExpression, hook: string, number: number): void {
     const { operator, left } = node;

@@ -2,7 +2,7 @@
 
 import type * as ES from "estree";
 import type { Site } from "../instruments/journal.ts";
-import { Edits } from "./edits.ts";
+import { Edits, HOOK } from "./edits.ts";
 import { hash } from "./forms.ts";
 import { isFunction, keyOf, type Node, type Program, type Variable, walk } from "./program.ts";
 
@@ -35,6 +35,30 @@ export function journaled(program: Program): string {
     return { hasObject: true, field: keyOf(node) };
   };
 
+  const call = (node: ES.Node, hook: string, site: number) => {
+    edits.through(node, hook, site);
+    edits.before(node, `${HOOK}.call(${site})`);
+  };
+  /** What a pattern has read is noted once it is bound. */
+  const unpack = (pattern: ES.ObjectPattern) => {
+    const owner = [...program.around(pattern)].find(
+      (it) => !/Pattern$|^Property$|^VariableDeclarator$/.test(it.type),
+    ) as Node;
+    const notes = pattern.properties.flatMap((it) => {
+      const bound =
+        it.type === "Property" && (it.value.type === "AssignmentPattern" ? it.value.left : it.value);
+      if (!bound || bound.type !== "Identifier" || keyOf(it) === undefined) return [];
+      return `${bound.name} = ${HOOK}.note(${add(it, "read", it, { field: keyOf(it), isUnpacked: true })}, ${bound.name})`;
+    });
+    const holder = program.parent(owner);
+    if (notes.length === 0) return;
+    if (isFunction(owner)) edits.inside(owner, notes.join(", "));
+    if (owner.type !== "VariableDeclaration" || !/^(ForOf|Block)Statement$/.test(holder.type)) return;
+    edits.unfreeze(owner);
+    if (holder.type === "ForOfStatement") edits.inside(holder.body, notes.join(", "));
+    else edits.around(owner, "", ` ${notes.join(", ")};`);
+  };
+
   const visit = (node: Node) => {
     const parent = program.parent(node);
     const decides = /^(If|Conditional|While)/.test(parent.type) && "test" in parent && parent.test === node;
@@ -59,7 +83,11 @@ export function journaled(program: Program): string {
         );
     } else if (node.type === "CallExpression" && node.callee.type !== "Super") {
       const how = node.callee.type === "MemberExpression" ? access(node.callee) : {};
-      edits.through(node, "note", add(node, "call", node.callee, how));
+      call(node, "note", add(node, "call", node.callee, how));
+    } else if (node.type === "NewExpression") {
+      if (!isCalledOrSet(node, parent)) call(node, "made", add(node, "call", node.callee));
+    } else if (node.type === "ObjectPattern") {
+      unpack(node);
     } else if (node.type === "ObjectExpression") {
       const keyed = node.properties.filter((it) => keyOf(it) !== undefined);
       const fields = keyed.map((it): [string, number] => [
@@ -67,7 +95,7 @@ export function journaled(program: Program): string {
         add(it, "write", it, { field: keyOf(it) }),
       ]);
       edits.through(node, "made", add(node, "write", node, { fields }));
-    } else if (node.type === "ArrayExpression" || node.type === "NewExpression") {
+    } else if (node.type === "ArrayExpression") {
       if (!isCalledOrSet(node, parent)) edits.through(node, "made", add(node, "write"));
     } else if (
       !isCalledOrSet(node, parent) &&
@@ -117,7 +145,10 @@ function named(program: Program, node: ES.Node): Pick<Site, "name" | "isShared">
   while (root.type === "MemberExpression") root = root.object;
   const variable = program.variable(root);
   const isShared = variable?.scope.type === "module";
-  const isLocal = root !== node && (root.type === "ThisExpression" || (variable !== undefined && !isShared));
+  const isMethod =
+    program.parent(node).type === "CallExpression" && (node as ES.MemberExpression).object === root;
+  const isLocal =
+    !isMethod && root !== node && (root.type === "ThisExpression" || (variable !== undefined && !isShared));
   const rest = program.text(node).slice(program.text(root).length);
   const start = root.type === "Identifier" ? program.originalName(root) : program.text(root);
   const name =

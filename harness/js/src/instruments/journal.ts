@@ -18,6 +18,8 @@ export interface Site {
   variable?: number;
   /** What a postfix operator adds to its result. */
   step?: number;
+  /** Whether a pattern has read `field`, of an object that is not known. */
+  isUnpacked?: boolean;
   /** For an object's literal, the site of each field. */
   fields?: [string, number][];
 }
@@ -41,9 +43,20 @@ interface Stamp {
   isLoad: boolean;
   /** What it wrote, by which a later write of unseen code shows. */
   value?: unknown;
+  frame?: Frame;
+  /** Sites, as the protocol's `Written` describes them. */
+  source?: number;
+  saver?: number;
+  maker?: number;
 }
 
-type Note = [time: number, value: string, writer?: Stamp];
+/** A call that is under way. */
+interface Frame {
+  site: number;
+  outer?: Frame;
+}
+
+type Note = [time: number, value: string, writer?: Stamp, frame?: Frame];
 
 const PHASES: Record<string, Phase> = {
   restore: "restore",
@@ -57,6 +70,7 @@ const [MADE, ITEMS, UNKNOWN] = [Symbol("made"), Symbol("items"), Symbol("unknown
 /** The field that holds a collection, in `units[i]` and in `units.push`. */
 const [HOLDER, HOLDER_OF_CALL] = [/([\w$]+)(\[[^\]]*\])+$/, /([\w$]+)(\[[^\]]*\])*\.\w+$/];
 const MAX_NOTES_OF_A_SITE = 4096;
+const MAX_CALLERS = 2;
 const MAX_NOTES = 200_000;
 const MAX_ELEMENTS = 2_000_000;
 
@@ -68,7 +82,16 @@ export class Journal {
   /** The objects and the keys of the accesses that are under way. */
   private readonly accesses: [object: unknown, key: unknown][] = [];
   private notes = new Map<number, Note[]>();
-  private latest = new Map<string, Stamp>();
+  /** The last writes of the fields that were asked about: in steps alone, and at all. */
+  private latest = [new Map<string, Stamp>(), new Map<string, Stamp>()];
+  private frame: Frame | undefined = undefined;
+  /** By the name of a field, whatever its object. */
+  private readonly written = new Map<unknown, Stamp>();
+  private readonly read = new Map<unknown, [site: number, value: unknown]>();
+  /** The site that last gave each object, and the one at which a save or a checkpoint last took an object or a field. */
+  private readonly sources = new WeakMap<object, number>();
+  private readonly kept = new WeakMap<object, number>();
+  private readonly saved = new Map<unknown, number>();
   private readonly lastSummed = new Map<number, unknown>();
   private run = 0;
   private tick = 0;
@@ -85,7 +108,7 @@ export class Journal {
   }
 
   begin(asked: Asked | undefined): void {
-    [this.asked, this.notes, this.latest] = [asked, new Map(), new Map()];
+    [this.asked, this.notes, this.latest] = [asked, new Map(), [new Map(), new Map()]];
     [this.tick, this.time, this.elements] = [asked?.firstTick ?? 0, 0, 0];
     this.run++;
   }
@@ -94,11 +117,23 @@ export class Journal {
   enter(name: string, game: number, ticks: unknown): void {
     if (name === "poll" || name === "drop") return;
     this.accesses.length = 0;
+    this.frame = undefined;
     this.isLoading = false;
     if (name === "checkpoint" || name === "rewind") this.isAhead = name === "checkpoint";
     this.phase = game !== 0 ? "other" : (PHASES[name] ?? (this.isAhead ? "detour" : "step"));
     this.isStep = this.phase === "step" && /^(start|step|fast_forward)$/.test(name);
     if (this.isStep && name !== "start") this.tick += name === "step" ? 1 : Number(ticks);
+  }
+
+  call(site: number): void {
+    this.frame = { site, outer: this.frame };
+  }
+
+  /** An exception may have left inner calls behind. */
+  private leave(site: number): void {
+    let frame = this.frame;
+    while (frame && frame.site !== site) frame = frame.outer;
+    if (frame) this.frame = frame.outer;
   }
 
   at(object: unknown): unknown {
@@ -118,6 +153,9 @@ export class Journal {
   }
 
   made(number: number, object: Record<string, unknown>): unknown {
+    if (this.sites[number].kind === "call") this.leave(number);
+    if (this.phase === "save")
+      for (const name of Object.keys(object)) this.keep(number, stored(object, name));
     if (!this.writers.get(object)?.has(MADE)) this.stamp(number, object, MADE, UNKNOWN);
     for (const [name, site] of this.sites[number].fields ?? [])
       this.stamp(site, object, name, stored(object, name));
@@ -131,9 +169,23 @@ export class Journal {
     const key =
       site.kind === "call" || isCollection(object) ? ITEMS : (site.variable ?? site.field ?? computed);
     const hasWriter = site.kind !== "write" && (site.kind !== "call" || isCollection(object));
-    const result = this.isStep
-      ? this.noted(number, value, hasWriter ? this.writer(object, key) : undefined)
-      : value;
+    if (site.kind === "call") this.leave(number);
+    const unpacked = site.isUnpacked ? this.written.get(site.field) : undefined;
+    const writer =
+      unpacked && Object.is(unpacked.value, value)
+        ? unpacked
+        : hasWriter
+          ? this.writer(object, key)
+          : undefined;
+    const result = this.isStep ? this.noted(number, value, writer) : value;
+    if (site.kind === "read") {
+      if (typeof value === "object" && value !== null) this.sources.set(value, number);
+      if (this.phase === "restore") this.read.set(key, [number, value]);
+      if (this.phase === "save") this.saved.set(key, number);
+    } else if (this.phase === "save") {
+      if (site.kind === "write") this.keep(number, value);
+      if (site.name === "JSON.stringify") this.saved.set(UNKNOWN, number);
+    }
     if (site.kind === "write" || site.kind === "update") {
       if (!Object.is(result, value) && site.hasObject && !site.field?.startsWith("#")) {
         Reflect.set(
@@ -151,29 +203,42 @@ export class Journal {
     return result;
   }
 
+  /** Notes that a checkpoint holds one of the game's own objects. */
+  private keep(number: number, value: unknown): void {
+    if (typeof value === "object" && value !== null && this.writers.get(value)?.get(MADE)?.phase !== "save") {
+      this.kept.set(value, number);
+    }
+  }
+
   /** Takes a call for the maker of what it returns, unless that is known already. */
   private adopt(number: number, value: unknown, isDeep: boolean): void {
     if (typeof value !== "object" || value === null || this.writers.get(value)?.has(MADE)) return;
     this.stamp(number, value, MADE, UNKNOWN);
-    if (isDeep && !ArrayBuffer.isView(value))
-      for (const part of Object.values(value)) this.adopt(number, part, true);
+    if (!isDeep || ArrayBuffer.isView(value)) return;
+    for (const [name, part] of Object.entries(value)) {
+      if (!Array.isArray(value)) this.stamp(number, value, name, part);
+      this.adopt(number, part, true);
+    }
   }
 
   private stamp(site: number, object: unknown, key: unknown, value: unknown): void {
-    if (Object(object) !== object) return;
-    const stamp = { site, tick: this.tick, phase: this.phase, run: this.run, isLoad: this.isLoading, value };
-    const known = this.writers.get(object as object) ?? new Map();
-    this.writers.set(object as object, known.set(key, stamp));
-    const { name, kind } = this.sites[site];
+    if (typeof object !== "function" && (typeof object !== "object" || object === null)) return;
+    const { tick, phase, run, frame } = this;
+    const known = this.writers.get(object) ?? new Map<unknown, Stamp>();
+    const [read, made] = [phase === "restore" ? this.read.get(key) : undefined, known.get(MADE)];
+    const stamp: Stamp = { site, tick, phase, run, isLoad: this.isLoading, value, frame };
+    stamp.source = read && Object.is(read[1], value) ? read[0] : this.sources.get(object);
+    if (phase === "detour") stamp.saver = this.kept.get(object);
+    if (phase === "restore") stamp.saver = this.saved.get(key) ?? this.saved.get(UNKNOWN);
+    if (made?.phase === "restore") stamp.maker = made.site;
+    this.writers.set(object, known.set(key, stamp));
+    // What a view or a copy holds was not decided there.
+    const { name, kind, hasObject } = this.sites[site];
+    if (!this.isStep && phase !== "restore" && !hasObject) return;
+    this.written.set(key, stamp);
     const field = key === ITEMS ? (kind === "call" ? HOLDER_OF_CALL : HOLDER).exec(name)?.[1] : key;
-    if (
-      typeof field === "string" &&
-      this.tick <= (this.asked?.tick ?? -1) &&
-      this.asked?.fields.includes(field)
-    ) {
-      // What a view or a copy holds was not decided there.
-      if (this.isStep || this.phase === "restore" || this.sites[site].hasObject)
-        this.latest.set(field, stamp);
+    if (typeof field === "string" && tick <= (this.asked?.tick ?? -1) && this.asked?.fields.includes(field)) {
+      for (const latest of this.latest.slice(this.isStep ? 0 : 1)) latest.set(field, stamp);
     }
   }
 
@@ -206,7 +271,7 @@ export class Journal {
     // A collection's own last change says more than that of the field which holds it.
     const own = isCollection(value) ? this.writer(value, ITEMS) : undefined;
     if (notes.length < MAX_NOTES_OF_A_SITE && this.time < MAX_NOTES)
-      notes.push([this.time++, text, kind === "read" ? (own ?? writer) : writer]);
+      notes.push([this.time++, text, kind === "read" ? (own ?? writer) : writer, this.frame]);
     return gift?.startsWith("=") && text.startsWith("=") && gift !== text ? parsed(gift) : value;
   }
 
@@ -237,20 +302,45 @@ export class Journal {
   report(): object | undefined {
     if (this.asked === undefined) return undefined;
     const used = new Set(this.notes.keys());
-    const told = (stamp?: Stamp) => {
-      if (stamp) used.add(stamp.site);
-      const phase = stamp && stamp.run < this.run && !stamp.isLoad ? "earlier" : stamp?.phase;
-      return stamp && { site: this.sites[stamp.site].key, tick: stamp.tick, phase };
+    const key = (site?: number) => (site === undefined ? undefined : used.add(site) && this.sites[site].key);
+    // A call's arguments are evaluated inside it, and those calls are no callers.
+    const callers = (site: number, innermost?: Frame) => {
+      const found = [site];
+      for (let frame = innermost; frame && found.length <= MAX_CALLERS; frame = frame.outer) {
+        const [inner, outer] = [found[found.length - 1], frame.site].map((it) => this.sites[it].place);
+        if (inner.function !== outer.function || inner.file !== outer.file) found.push(frame.site);
+      }
+      return found.slice(1).map(key);
     };
-    const notes = new Map(
-      [...this.notes].map(([site, all]) => [
+    const told = ({ site, tick, phase, run, isLoad, frame, source, saver, maker }: Stamp) => ({
+      site: key(site),
+      tick,
+      phase: run < this.run && !isLoad ? "earlier" : phase,
+      callers: callers(site, frame),
+      source: key(source),
+      saver: key(saver),
+      maker: key(maker),
+    });
+    const notes = new Map<number, object[]>();
+    for (const [site, all] of this.notes) {
+      const isCall = this.sites[site].kind === "call";
+      notes.set(
         site,
-        all.map(([time, value, writer]) => ({ time, value, writer: told(writer) })),
-      ]),
+        all.map(([time, value, writer, frame]) => ({
+          time,
+          value,
+          writer: writer && told(writer),
+          callers: isCall ? callers(site, frame) : undefined,
+        })),
+      );
+    }
+    const { fields } = this.asked;
+    const [inSteps, atAll] = this.latest.map((latest) =>
+      [...new Set(fields.flatMap((it) => latest.get(it) ?? []))].map(told),
     );
-    const fields = this.asked.fields.map((it) => ({ writer: told(this.latest.get(it)) }));
     return {
-      fields,
+      inSteps,
+      atAll,
       sites: [...used].map((it) => ({ ...this.sites[it], fields: undefined, notes: notes.get(it) })),
     };
   }

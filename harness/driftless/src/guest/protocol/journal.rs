@@ -21,7 +21,9 @@ wire_struct! {
     pub struct Journal {
         /// Those that have notes, or are the writer in one.
         pub expressions: Vec<Expression>,
-        pub last_writers: Vec<Option<Written>>,
+        /// Of each field that was asked about, in steps alone and at all.
+        pub last_in_steps: Vec<Written>,
+        pub last_writers: Vec<Written>,
     }
 
     pub struct Expression {
@@ -44,13 +46,21 @@ wire_struct! {
         pub value: String,
         /// Of what it has read.
         pub writer: Option<Written>,
+        /// For a call, those that led to it, innermost first.
+        pub callers: Vec<u32>,
     }
 
-    #[derive(Copy)]
     pub struct Written {
         pub key: u32,
         pub tick: u64,
         pub during: During,
+        pub callers: Vec<u32>,
+        /// Where it got the value, or else the object.
+        pub source: Option<u32>,
+        /// Where a save or a checkpoint took that value, or kept that object.
+        pub saver: Option<u32>,
+        /// Where a restore made that object.
+        pub maker: Option<u32>,
     }
 }
 
