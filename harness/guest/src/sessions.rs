@@ -230,7 +230,7 @@ impl Serialize for Borrowed<'_> {
             Json::Text(it) => out.serialize_str(it),
             Json::List(items) => out.collect_seq(items.iter().map(Borrowed)),
             Json::Object(entries) => {
-                out.collect_map(entries.iter().map(|it| (&it.0, Borrowed(&it.1))))
+                out.collect_map(entries.iter().map(|it| (it.0.as_str(), Borrowed(&it.1))))
             }
         }
     }

@@ -203,7 +203,7 @@ fn hidden_state_is_followed_back_to_its_writer() {
         &[
             "infinity hidden-state@5",
             "shallow hidden-state@2",
-            "skips hidden-state@9",
+            "skips hidden-state@5",
             "wire inputs@5",
         ],
     );
@@ -270,12 +270,15 @@ fn the_gate_passes_only_what_is_shown() {
                 .map(|it| it["line"].as_u64().unwrap()),
         )
     };
-    gate(
+    project.edit(
+        "golden/main.ts",
         "function obey(game: Game,",
         "// Obeys.\nfunction obey(game: any,",
-    )
-    .exits(0)
-    .says("no search");
+    );
+    project
+        .run("gate --mode repeated")
+        .exits(0)
+        .says("no search");
     let swapped = gate("+= input.deposit", "= input.deposit + game.gold")
         .exits(0)
         .json();

@@ -4,6 +4,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use driftless::protocol::Capability;
+
 use super::batch::{Batch, batches};
 use super::{Checker, blocked};
 use crate::compare;
@@ -47,7 +49,13 @@ impl Checker<'_> {
     ) -> Result<Batch> {
         let baseline = self.baseline(&planned[0].baseline)?;
         let mut played = digests::baseline(&baseline, cases)?;
-        if (planned.iter()).any(|it| it.is_pending() && it.other.mode.row().needs_observing) {
+        // A runtime learns only from the shim's stand-ins whether there is a choice to vary.
+        let is_runtime = baseline
+            .adapter()
+            .is_some_and(|it| it.has(Capability::Runtime));
+        let observes =
+            |mode: Mode| mode.row().needs_observing || is_runtime && mode == Mode::Varied;
+        if (planned.iter()).any(|it| it.is_pending() && observes(it.other.mode)) {
             observed::add_uses(&baseline, &mut played)?;
         }
         if (planned.iter()).any(|it| it.is_pending() && it.other.mode == Mode::Environment) {

@@ -45,9 +45,9 @@ export function journaled(program: Program): string {
       (it) => !/Pattern$|^Property$|^VariableDeclarator$/.test(it.type),
     ) as Node;
     const notes = pattern.properties.flatMap((it) => {
-      const bound =
-        it.type === "Property" && (it.value.type === "AssignmentPattern" ? it.value.left : it.value);
-      if (!bound || bound.type !== "Identifier" || keyOf(it) === undefined) return [];
+      const value = it.type === "Property" ? it.value : undefined;
+      const bound = value?.type === "AssignmentPattern" ? value.left : value;
+      if (bound?.type !== "Identifier" || keyOf(it) === undefined) return [];
       return `${bound.name} = ${HOOK}.note(${add(it, "read", it, { field: keyOf(it), isUnpacked: true })}, ${bound.name})`;
     });
     const holder = program.parent(owner);

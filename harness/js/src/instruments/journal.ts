@@ -157,8 +157,10 @@ export class Journal {
     if (this.phase === "save")
       for (const name of Object.keys(object)) this.keep(number, stored(object, name));
     if (!this.writers.get(object)?.has(MADE)) this.stamp(number, object, MADE, UNKNOWN);
-    for (const [name, site] of this.sites[number].fields ?? [])
+    for (const [name, site] of this.sites[number].fields ?? []) {
+      if (this.isStep && this.asked?.watched.length) this.noted(site, stored(object, name), undefined);
       this.stamp(site, object, name, stored(object, name));
+    }
     return object;
   }
 

@@ -87,6 +87,8 @@ struct Job {
     process: sandbox::Request,
     requests: Vec<Vec<u8>>,
     is_on_one_core: bool,
+    /// Whether a browser may start, and the game's modules load, before the handshake.
+    is_in_runtime: bool,
     prints: Option<Prints>,
     platform: String,
     root: PathBuf,
@@ -118,6 +120,7 @@ impl Guest {
     /// Starts the process, checks that it is what was built, and gives it all its requests.
     pub(super) fn start(engine: &Engine, launch: Launch, limits: &Limits) -> Result<(Self, Hello)> {
         let job = Job {
+            is_in_runtime: engine.traits.target.ends_with("-js"),
             process: sandbox::Request::new(launch.command, launch.files, &limits.scratch),
             requests: launch.requests,
             is_on_one_core: launch.is_on_one_core,
@@ -251,7 +254,10 @@ impl Guest {
         awaited: Awaited,
         waited: &mut Duration,
     ) -> Result<Result<Vec<u8>, Failure>> {
-        let limit = awaited.limit(self.limits.timeout);
+        let mut limit = awaited.limit(self.limits.timeout);
+        if self.job.is_in_runtime && matches!(awaited, Awaited::Handshake) {
+            limit = limit.max(Awaited::Start.limit(self.limits.timeout));
+        }
         let mut ended_at = None;
         loop {
             if let Some(message) = self.messages.next() {
