@@ -48,7 +48,7 @@ impl Gaps {
     pub(super) fn after_tick(&mut self, world: &World, began: Tick) {
         let shown = world.resource::<Shown>();
         let is_wanted = |part: Part| {
-            self.is_open(world, part) && (shown.netcode.is_none() || part.is_rolled_back(shown))
+            (shown.netcode.is_none() || part.is_rolled_back(shown)) && self.is_open(world, part)
         };
         for (part, writer) in changes::since(world, began, is_wanted) {
             self.list(world, part, &writer);

@@ -77,9 +77,12 @@ impl Watched {
                 Arc::clone(system),
             ),
         };
-        // An observer's access is private, so it is taken to use what it changes.
         let suspects = Suspects::among(world, |id, writer| {
-            writer == &*function || is_direct && !runs_others && self.access.has_read(id)
+            // An observer's access is private, so it is taken to use what it changes. Physics hands
+            // its working data from system to system, and only the last writes to the bodies.
+            writer == &*function
+                || !runs_others && self.access.has_read(id)
+                || state::is_physics(&function) && state::is_physics(writer)
         });
         let own = format!(
             "`{function}` keeps something of its own that is not rolled back, such as a `Local`; \

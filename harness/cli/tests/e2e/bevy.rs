@@ -73,7 +73,7 @@ const FAULTS: [(&str, &[&str]); 19] = [
         &["`golden::number_players<false>`", "unrelated entities"],
     ),
     (
-        "late hidden-state@124 Player(0).Score rollback",
+        "late hidden-state@94 Player(0).Score rollback",
         &[
             "`golden::pay_combo<400>`",
             "the component `Combo` is not rolled back",

@@ -2,6 +2,7 @@
 //!
 //! Outside `cargo driftless`, each of these does nothing.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crate::guest::protocol::{Blame, Leftover, Stage};
@@ -18,13 +19,14 @@ struct Run {
     limit: Option<u64>,
     choices: u64,
     restores: Option<Vec<String>>,
-    rollback_window: Option<u64>,
     is_listening: bool,
     remarks: Remarks,
     uses: Uses,
 }
 
 static RUN: Mutex<Option<Run>> = Mutex::new(None);
+/// Apart from the run, since a search has none. It is 0 until an adapter sets it.
+static ROLLBACK_WINDOW: AtomicU64 = AtomicU64::new(0);
 
 fn run() -> MutexGuard<'static, Option<Run>> {
     RUN.lock().unwrap_or_else(PoisonError::into_inner)
@@ -98,11 +100,10 @@ pub fn leftover(leftover: Leftover) -> bool {
     is_restored
 }
 
-/// Says how many steps the netcode can take back. The self-check `rollback` then goes that deep.
+/// Says how many steps the netcode can take back. The self-check `rollback` then goes that deep, and
+/// a search does without checkpoints, which it would keep for longer.
 pub fn rolls_back_up_to(steps: u64) {
-    if let Some(run) = run().as_mut() {
-        run.rollback_window = Some(steps);
-    }
+    ROLLBACK_WINDOW.store(steps, Relaxed);
 }
 
 /// Reports why nothing has played so far in this run, or with `None` that something has. A scenario in
@@ -135,6 +136,7 @@ pub fn unshown(message: String) {
 }
 
 pub(super) fn begin_run(options: &PlayOptions) {
+    ROLLBACK_WINDOW.store(0, Relaxed);
     *run() = Some(Run {
         variation: options.variations.choices,
         limit: options.variations.limit,
@@ -144,7 +146,7 @@ pub(super) fn begin_run(options: &PlayOptions) {
 }
 
 pub(super) fn rollback_window() -> Option<u64> {
-    run().as_ref()?.rollback_window
+    Some(ROLLBACK_WINDOW.load(Relaxed)).filter(|it| *it > 0)
 }
 
 pub(super) fn listen(is_listening: bool) {

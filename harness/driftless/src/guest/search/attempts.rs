@@ -245,7 +245,7 @@ impl<'a> Explorer<'a> {
 
     /// Plays until the counts are next due.
     fn hold(&mut self, run: &mut Run<'a>, tried: &Rc<Move>, ticks: u64) -> Result<u64, Stop> {
-        let has_checkpoint = run.rewinds && self.player.offer.rollback;
+        let has_checkpoint = run.rewinds && self.player.can_rewind();
         let checkpoint =
             has_checkpoint.then(|| self.player.ask(&mut run.play, |it| Ok(it.checkpoint())));
         let ticks = if has_checkpoint { 1 } else { ticks };
@@ -303,7 +303,7 @@ impl<'a> Explorer<'a> {
         }
         kind.refused.set(kind.refused.get() + 1);
         self.headway.refused += u64::from(!tried.is_idle());
-        if run.rewinds && !self.player.offer.rollback {
+        if run.rewinds && !self.player.can_rewind() {
             let spot = Spot::on(&Rc::new(run.play.route.until(tick)), tick);
             let again = self.player.reach(&spot, u64::MAX).map_err(|_| Over)?;
             self.player.close(std::mem::replace(&mut run.play, again));

@@ -170,6 +170,11 @@ impl<'a> Player<'a> {
         })
     }
 
+    /// Whether a checkpoint lasts for as long as it is kept. Netcode has only its latest.
+    pub(super) fn can_rewind(&self) -> bool {
+        self.offer.rollback && crate::guest::hooks::rollback_window().is_none()
+    }
+
     pub(super) fn rewind(
         &mut self,
         play: &mut Play<'a>,

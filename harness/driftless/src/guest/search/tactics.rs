@@ -124,7 +124,7 @@ impl<'a> Explorer<'a> {
             if self.player.spent - began >= 4 * way || way < WINDOW {
                 break;
             }
-            if self.player.offer.rollback {
+            if self.player.can_rewind() {
                 let Ok(checkpoint) = self.player.ask(&mut play, |it| Ok(it.checkpoint())) else {
                     break;
                 };
