@@ -54,15 +54,15 @@ impl Experiments<'_> {
 
     /// Whether the side diverges in the same way every time.
     pub(super) fn repeats(&self, side: &Side) -> Result<bool> {
-        let Some(first) = self.played.divergence_of(side) else {
-            return Ok(false);
-        };
+        // A replay of a player's rollbacks is no run of the first pass, and may diverge later.
+        let first = self.played.divergence_of(side).map_or(0, |it| it.tick);
+        let until = first.max(self.fault.tick);
         let retry = match side.mode() {
             _ if self.fault.is_revision() => return Ok(true),
             Mode::Threads => Retry::FEW,
             _ => Retry::times(2),
         };
-        let divergences = retry.all(|| self.again(side, Watch::default(), first.tick))?;
+        let divergences = retry.all(|| self.again(side, Watch::default(), until))?;
         Ok(divergences
             .windows(2)
             .all(|both| both[0] == both[1] && both[0].is_some()))
