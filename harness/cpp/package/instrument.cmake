@@ -68,6 +68,10 @@ function(_driftless_finish)
   endif()
   target_link_libraries(driftless::flags INTERFACE ${DRIFTLESS_SHIM})
   _driftless_visit("${CMAKE_SOURCE_DIR}" ${adapter})
+  if(CMAKE_HOST_UNIX)
+    set_property(TARGET ${adapter} PROPERTY RULE_LAUNCH_LINK
+      "sh \"${CMAKE_CURRENT_FUNCTION_LIST_DIR}/record-link.sh\" \"${CMAKE_BINARY_DIR}/driftless-link\"")
+  endif()
 
   get_property(folders GLOBAL PROPERTY DRIFTLESS_FOLDERS)
   get_property(shared GLOBAL PROPERTY DRIFTLESS_SHARED)

@@ -14,11 +14,11 @@ macro_rules! package {
 
 /// Each file's path in the CMake package, and its text.
 pub const PACKAGE: &[(&str, &str)] = &package! {
-    "driftless-config.cmake" "goldens.cmake" "instrument.cmake"
+    "driftless-config.cmake" "goldens.cmake" "instrument.cmake" "record-link.sh"
     "include/driftless.h" "include/driftless.hpp"
     "include/driftless/build.h" "include/driftless/each.h" "include/driftless/reader.h"
     "include/driftless/writer.h" "include/driftless/reader.hpp" "include/driftless/types.hpp"
-    "include/driftless/writer.hpp"
+    "include/driftless/writer.hpp" "include/driftless/sessions.h" "include/driftless/sessions.hpp"
 };
 
 /// Reads what `DRIFTLESS_BUILD` says. The target is that of this library.

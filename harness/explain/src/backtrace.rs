@@ -9,6 +9,7 @@ use driftless_core::model::finding::Site;
 use driftless_core::os::files;
 use driftless_core::run::Adapter;
 
+use super::names::Name;
 use super::resolver::Frame;
 
 /// The engine's own code: the workspace's root, and the folders of its packages.
@@ -78,15 +79,21 @@ impl UserCode {
         Some(Site {
             file: self.name(file),
             line: *line,
-            function: Some(split(&frame.function).1.to_owned()),
+            function: Some(Name::of(&frame.function).function),
         })
     }
 }
 
 /// The frames that the adapter's loop called, without those of driftless and the standard library.
 fn engine_frames<'a>(backtrace: &[&'a Frame]) -> impl Iterator<Item = &'a Frame> {
-    let is_foreign =
-        |frame: &Frame| ["", "driftless", "std", "core", "alloc"].contains(&library(frame));
+    let is_foreign = |frame: &Frame| match library(frame) {
+        // A function of C is in no namespace, and its file decides.
+        "" => frame
+            .location
+            .as_ref()
+            .is_none_or(|it| files::has_extension(&it.0, "rs")),
+        name => ["driftless", "std", "core", "alloc"].contains(&name),
+    };
     // A call is noted inside the library. Further out comes its loop, or else the adapter's `main`,
     // since the loop may have no debug information.
     let is_outermost = |frame: &Frame| match split(&frame.function) {

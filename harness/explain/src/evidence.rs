@@ -9,6 +9,7 @@ use driftless_core::model::run::Run;
 
 use super::clues::Clue;
 use super::draws::Trace;
+use super::freedoms::Freedoms;
 use super::machine::Culprit;
 use super::remarks::Insight;
 
@@ -39,6 +40,7 @@ pub(super) struct Evidence<'a> {
     pub(super) races: bool,
     pub(super) change: Option<Culprit>,
     pub(super) insight: Insight,
+    pub(super) freedoms: Freedoms,
     /// Whether the state at this tick depends on what newly allocated memory holds.
     pub(super) follows_heap_contents: bool,
     /// Whether changing the last bit of system maths has changed the state by this tick.
@@ -71,6 +73,7 @@ impl<'a> Evidence<'a> {
             races: false,
             change: None,
             insight: Insight::default(),
+            freedoms: Freedoms::default(),
             follows_heap_contents: false,
             follows_maths: false,
             maths_call: None,
@@ -91,7 +94,7 @@ impl<'a> Evidence<'a> {
             .iter()
             .map(|traits| (&traits.target, &traits.profile));
         let clues = &self.clues[..self.clues.len().min(MAX_LOGGED_CLUES)];
-        let pieces: [(_, &dyn Debug); 19] = [
+        let pieces: [(_, &dyn Debug); 20] = [
             ("differing", &names(&self.differing)),
             ("related", &names(&self.related)),
             ("agreeing", &Vec::from_iter(agreeing)),
@@ -101,6 +104,7 @@ impl<'a> Evidence<'a> {
             ("races", &self.races),
             ("change", &self.change),
             ("insight", &self.insight),
+            ("freedoms", &self.freedoms),
             ("unsteady", &self.unsteady),
             ("follows-heap-contents", &self.follows_heap_contents),
             ("follows-maths", &self.follows_maths),

@@ -45,6 +45,7 @@ impl<'a> Experiments<'a> {
                 self.examine_sides(&mut evidence, host)?;
                 self.examine_draws(&mut evidence, host, other)?;
             }
+            evidence.freedoms = self.freedoms(&evidence)?;
         } else {
             evidence.related = self.related(|_, _| Ok(false))?;
             evidence.races = fault.baseline_repeats && fault.side_in(Mode::Scheduling).is_some();

@@ -39,16 +39,21 @@ pub fn finding(fault: &Fault, played: &Played, context: Context<'_>) -> Result<F
     let mut clues = Vec::new();
     match &fault.kind {
         Kind::Failure(failure) => {
-            describe_failure(
-                &mut finding,
-                failure,
-                optional(experiments.panic_trail(failure))?,
-                context,
-            );
+            let (mut trail, undefined) = experiments.crash_trail(failure)?;
+            trail.extend(optional(experiments.panic_trail(failure))?);
+            describe_failure(&mut finding, failure, trail, context);
+            finding
+                .evidence
+                .extend(undefined.as_ref().map(|it| it.sentence()));
             finding
                 .baseline
                 .take_if(|_| played.record.ended.end.is_failure());
-            finding.help = judge::failure_help(failure, &fault.sides).map(str::to_owned);
+            finding.help = judge::failure_help(failure, &fault.sides)
+                .or(undefined
+                    .filter(|it| it.is_of_memory())
+                    .as_ref()
+                    .map(judge::undefined_help))
+                .map(str::to_owned);
             if diagnoses && !fault.is_hang() {
                 leftovers::describe(&mut finding, &optional(experiments.leftovers())?);
             }
@@ -194,6 +199,8 @@ fn diagnose(
         .as_ref()
         .and_then(|it| experiments.definition(it));
     let is_seen_whole = trail.as_ref().is_ok_and(|it| it.stops_at.is_none());
+    let undefined = diagnosis.add_undefined(&evidence, trail.as_ref().ok());
+    entries.splice(..0, undefined);
     match trail {
         Ok(mut trail) => {
             trail.forget_what_is_shown(&finding.fields);

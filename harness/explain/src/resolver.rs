@@ -89,7 +89,7 @@ fn dwarf_frames(loader: &addr2line::Loader, address: u64) -> Fallible<Vec<Frame>
             continue;
         };
         frames.push(Frame {
-            function: function.demangle()?.into_owned(),
+            function: super::names::without_signature(&function.demangle()?),
             location: frame.location.and_then(|at| location(at.file, at.line)),
         });
     }

@@ -26,7 +26,7 @@ pub(super) const QUICK_RUN: Duration = Duration::from_millis(50);
 /// A run of a traced build.
 pub(super) struct Traced {
     pub(super) adapter: Arc<Adapter>,
-    digests: Vec<u64>,
+    pub(super) digests: Vec<u64>,
     calls: Vec<Call>,
 }
 
@@ -79,6 +79,14 @@ impl Experiments<'_> {
         self.play(kind, side, watch, ticks)
     }
 
+    /// How far a side must be played to get to the fault as it did before.
+    pub(super) fn last_tick(&self, side: &Side) -> u64 {
+        match side.mode().row().needs_later_ticks {
+            true => u64::MAX,
+            false => self.fault.tick,
+        }
+    }
+
     /// Plays a side in this kind of build, and keeps the calls of the fault's tick.
     pub(super) fn play(
         &self,
@@ -92,7 +100,8 @@ impl Experiments<'_> {
             .adapter()
             .ok_or(Error::Unable("a bundle cannot be traced".into()))?;
         let adapter = adapter.built_as(kind, progress)?;
-        let side = Side::live(&adapter, side.spec.clone());
+        let side =
+            Side::live(&adapter, side.spec.clone()).with_timeout(|it| it.max(side.limits.timeout));
         let watch = Watch {
             calls: Some(self.fault.tick),
             ..watch

@@ -118,6 +118,8 @@ uint32_t driftless_engine_read(uint32_t simulation, uint32_t is_input, const uin
                                size_t length);
 /* Answers with a list of up to `count` setups or inputs, made up from their type. */
 void driftless_engine_invent(uint32_t simulation, uint32_t is_input, uint64_t seed, uint32_t count);
+/* For the trail: the address of a game or 0, and that of a function whose debug information has its type. */
+uintptr_t driftless_engine_root(uint32_t game, uintptr_t *function);
 
 /* For a runtime that stands in for the shim. A native engine gets the real one, and does nothing in
  * these. `src/machine.rs` has the keys of the plan, and of the report that `end_run` may answer with. */

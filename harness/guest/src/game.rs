@@ -97,10 +97,12 @@ impl Hosted for Foreign {
 
     fn explore(&self, brief: Brief) {
         let explored = Explored::new(self, self.index);
-        if types::IS_NATIVE {
-            driftless::search::serve(&explored, &(), brief);
-        } else {
-            driftless::search::serve(&explored, &Counters::for_exploring(), brief);
+        match types::IS_NATIVE {
+            #[cfg(feature = "coverage")]
+            true => driftless::explore(&explored, brief),
+            #[cfg(not(feature = "coverage"))]
+            true => driftless::search::serve(&explored, &(), brief),
+            false => driftless::search::serve(&explored, &Counters::for_exploring(), brief),
         }
     }
 
@@ -237,6 +239,10 @@ impl Game for Running<'_> {
 
     fn glance(&mut self) {
         self.tell(Call::State { named: false }).ok();
+    }
+
+    fn root(&self) -> Option<protocol::shim::Root> {
+        types::root(self.number)
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {

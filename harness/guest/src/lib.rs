@@ -26,3 +26,4 @@ mod sessions;
 pub mod tape;
 #[cfg(not(any(test, all(feature = "sessions", target_family = "wasm"))))]
 mod types;
+pub mod value;

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use driftless::json::{Json, Misfit, Step};
+use driftless::protocol::shim::Root;
 use driftless::protocol::{Samples, Script};
 
 use crate::engine::{self, list, text};
@@ -15,6 +16,7 @@ pub(crate) const IS_NATIVE: bool = cfg!(not(target_family = "wasm"));
 #[cfg_attr(target_family = "wasm", link(wasm_import_module = "engine"))]
 extern "C" {
     fn driftless_engine_read(of: u32, is_input: u32, value: *const u8, n: usize) -> u32;
+    fn driftless_engine_root(game: u32, function: &mut usize) -> usize;
     fn driftless_engine_invent(of: u32, is_input: u32, seed: u64, count: u32);
 }
 
@@ -77,4 +79,14 @@ pub(crate) fn invent(of: u32, seed: u64, count: u32) -> Samples {
         inputs,
         unexplored: Vec::new(),
     }
+}
+
+pub(crate) fn root(game: u32) -> Option<Root> {
+    if !IS_NATIVE {
+        return None;
+    }
+    let mut code = 0;
+    // SAFETY: the engine writes only to `code`.
+    let address = unsafe { driftless_engine_root(game, &mut code) };
+    (address != 0).then_some(Root { code, address })
 }

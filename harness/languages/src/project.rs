@@ -7,8 +7,10 @@ use driftless_core::error::{Error, Result};
 use driftless_core::language::{NoEngine, Say, Settings, Workspace};
 use driftless_core::os::files;
 use driftless_core::program::PROGRAM;
+use driftless_core::run::Adapter;
 
 use crate::cargo::CargoWorkspace;
+use crate::cargo::coverage::source::Source;
 use crate::cmake::{self, CmakeWorkspace};
 use crate::javascript::{self, JsWorkspace};
 use crate::platform::Platform;
@@ -102,4 +104,12 @@ pub(crate) fn settings(root: &Path) -> Result<Settings> {
     }
     let text = files::read_text(&path, 1 << 20)?;
     toml::from_str(&text).map_err(|error| crate::platform::bad_toml(SETTINGS, &text, &error))
+}
+
+/// The functions and definitions that an adapter was compiled from.
+pub fn source(adapter: &Adapter) -> Result<Source> {
+    match CmakeWorkspace::of(&adapter.workspace) {
+        Ok(project) => project.source(&adapter.engine),
+        Err(_) => Source::of(adapter),
+    }
 }

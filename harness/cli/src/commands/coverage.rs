@@ -8,8 +8,7 @@ use driftless_core::os::files;
 use driftless_core::project::selection::Selection;
 use driftless_core::verdict::results::Results;
 use driftless_languages::cargo::coverage::lines;
-use driftless_languages::cargo::coverage::source::Source;
-use driftless_languages::javascript;
+use driftless_languages::{javascript, project};
 
 use super::Invocation;
 use super::options::LimitArgs;
@@ -46,7 +45,7 @@ impl Args {
         let total = instrumented.total(cases, |_| true)?;
         results.coverage = match javascript::coverage::by_file(&instrumented.adapter, &total)? {
             Some(files) => files,
-            None => lines::by_file(&Source::of(host)?, &instrumented.map, &total, root),
+            None => lines::by_file(&project::source(host)?, &instrumented.map, &total, root),
         };
         let first_cases = Vec::from_iter(scenarios.iter().filter_map(|it| it.cases().next()));
         match driftless_explain::hidden_values(host, &first_cases, checker.progress) {

@@ -2,13 +2,17 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::support::{Project, Ran, as_user};
+use crate::support::{Project, Ran, as_user, copy, repository};
 
 tests![
     a_new_project_goes_from_init_to_goldens_under_ctest needs "c++:host",
     sound_games_conform_with_every_compiler needs "c++:clang-libcxx" "c++:arm64" "c++:i686" "c++:wine",
     a_game_in_c_is_never_played_stale needs "c++:host",
     a_platform_has_the_compiler_and_the_flags_that_it_names needs "c++:clang" "c++:gcc",
+    each_fault_gets_its_tick_its_cause_and_its_line needs "c++:clang-libcxx" "c++:arm64" "c++:i686" "c++:wine",
+    the_search_finds_a_crash_behind_a_magic_number needs "c++:clang",
+    the_gate_passes_only_what_is_no_change_or_was_exercised needs "c++:clang",
+    a_game_records_sessions_that_the_cli_and_a_server_replay needs "c++:host",
 ];
 
 /// `source` is that of `golden/main.cpp`, or with the language `C` of `golden/main.c`.
@@ -189,4 +193,174 @@ fn a_platform_has_the_compiler_and_the_flags_that_it_names() {
         .run("check")
         .exits(2)
         .says("`rustflags` is for Rust");
+}
+
+fn each_fault_gets_its_tick_its_cause_and_its_line() {
+    const FAULTS: [(&str, &str, Option<u64>); 18] = [
+        ("abort", "crash", Some(3)),
+        ("arguments", "ordering", Some(3)),
+        ("cast", "undefined-behaviour", Some(3)),
+        ("distribution", "rng", Some(3)),
+        ("entropy", "environment", Some(3)),
+        ("exception", "crash", Some(3)),
+        ("fused", "float", None),
+        ("overflow", "undefined-behaviour", Some(3)),
+        ("pointers", "ordering", None),
+        ("rand", "rng", Some(1)),
+        ("segfault", "crash", Some(3)),
+        ("sign", "portability", Some(4)),
+        ("static", "hidden-state", Some(1)),
+        ("table", "ordering", None),
+        ("ties", "ordering", None),
+        ("uninitialised", "hidden-state", Some(3)),
+        ("unsaved", "hidden-state", Some(4)),
+        ("width", "portability", Some(3)),
+    ];
+    let source = include_str!("fixtures/cpp/faulty.cpp");
+    let project = project("CXX", source);
+    project
+        .run("platforms add dev clang-libcxx arm64 i686 wine")
+        .exits(0);
+    let checked = project
+        .scenarios(&FAULTS.map(|it| it.0), 8)
+        .json("check")
+        .exits(1);
+    let report = checked.json();
+    let mut wrong = Vec::new();
+    for (name, cause, tick) in FAULTS {
+        let line = source
+            .lines()
+            .position(|it| it.ends_with(&format!("// {name}")))
+            .unwrap()
+            + 1;
+        let mut findings = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["simulation"] == name);
+        let is_right = |it: &serde_json::Value| {
+            let has_line = it["trail"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|entry| entry["line"] == line);
+            it["cause"] == cause && tick.is_none_or(|tick| it["tick"] == tick) && has_line
+        };
+        let all = Vec::from_iter(findings.clone());
+        if !findings.any(is_right) {
+            wrong.push(format!(
+                "{name}, at line {line}: {}",
+                serde_json::json!(all)
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+fn the_search_finds_a_crash_behind_a_magic_number() {
+    let project = walk();
+    let trap = "if (move->key == 0x1234567U * 3U + 6U) { abort(); }\n        walker->x +=";
+    project
+        .edit(
+            "golden/main.c",
+            "bool runs;",
+            "bool runs;\n    unsigned key;",
+        )
+        .edit("golden/main.c", "dx, runs)", "dx, runs, key)")
+        .edit("golden/main.c", "walker->x +=", trap);
+    project
+        .run("fuzz --seed 1 --cases 2000")
+        .exits(1)
+        .says("failure[crash]")
+        .says("golden/main.c:27");
+    project.run("coverage walk").exits(0).says("golden/main.c");
+}
+
+fn the_gate_passes_only_what_is_no_change_or_was_exercised() {
+    let (project, example) = (
+        Project::empty(),
+        repository().join("harness/examples/siege"),
+    );
+    for part in ["src", "golden"] {
+        copy(&example.join(part), &project.root.join(part));
+    }
+    project
+        .write(
+            "CMakeLists.txt",
+            &std::fs::read_to_string(example.join("CMakeLists.txt")).unwrap(),
+        )
+        .release("v1.0.0");
+    let original = project.read("src/siege.cpp");
+    let gate = |from: &str, to: &str| {
+        assert!(original.contains(from));
+        project
+            .write("src/siege.cpp", &original.replace(from, to))
+            .run("gate --cases 30")
+    };
+    gate("price(", "/* renamed */ cost(").exits(0);
+    gate("tower->reloading--;", "tower->reloading -= 1;")
+        .exits(0)
+        .says("exercised");
+    gate("gold += bounty;", "gold += bounty + 1;").exits(1);
+    gate(
+        "gold += bounty;",
+        "gold += bounty; if (dice == 77) { gate++; }",
+    )
+    .exits(3)
+    .says("src/siege.cpp:");
+    gate(
+        "gold += bounty;",
+        "gold += bounty;\n#ifdef _WIN32\ngold++;\n#endif\n",
+    )
+    .exits(3)
+    .says("in advance");
+}
+
+fn a_game_records_sessions_that_the_cli_and_a_server_replay() {
+    let project = project("CXX", "#include \"shop.hpp\"\nDRIFTLESS_MAIN(Shop)\n");
+    let game = "add_executable(players players.cpp)\ntarget_link_libraries(players driftless::driftless)\ndriftless_add";
+    project
+        .write("golden/shop.hpp", include_str!("fixtures/cpp/shop.hpp"))
+        .write(
+            "golden/players.cpp",
+            include_str!("fixtures/cpp/players.cpp"),
+        )
+        .edit("golden/CMakeLists.txt", "driftless_add", game);
+    let package = project.run("cmake-dir").exits(0).stdout;
+    let run =
+        |program: &str, arguments: &str| Ran::of(&mut as_user(program, &project.root, arguments));
+    run(
+        "cmake",
+        &format!(
+            "-S golden -B build -DCMAKE_CXX_STANDARD=17 -Ddriftless_DIR={}",
+            package.trim()
+        ),
+    )
+    .exits(0);
+    run("cmake", "--build build --target players").exits(0);
+    let players = |arguments| {
+        run(
+            project.root.join("build/players").to_str().unwrap(),
+            arguments,
+        )
+    };
+    for arguments in [
+        "honest.session 0 0.1",
+        "twin.session 0 0.1",
+        "lucky.session 5 0.1",
+        "cheat.session 0 500",
+    ] {
+        players(arguments).exits(0);
+    }
+    project.run("desync honest.session twin.session").exits(0);
+    project
+        .run("desync honest.session lucky.session")
+        .exits(1)
+        .says("tick 12")
+        .says("gold");
+    players("lucky.session").exits(0).says("gold 26.9");
+    players("cheat.session")
+        .exits(1)
+        .says("rejects tick 5: too dear");
+    players("golden/shop.hpp").exits(1).says("no session");
 }

@@ -32,6 +32,28 @@ pub enum BuildKind {
     Logged { optimized: bool },
     /// From the mirror of the source with this number, in which embedded texts have other line endings.
     OtherLineEndings(u64),
+    /// These are for C and C++. The first is traced, and reports undefined behaviour.
+    Sanitized,
+    /// With a flag that takes this freedom from the compiler.
+    Pinned(Freedom),
+    /// Local variables start out as zeros, or else as a pattern.
+    Locals { is_zero: bool, is_logged: bool },
+    /// Traced, and with another generator behind `rand`.
+    OtherRand,
+}
+
+/// Something that C and C++ leave to the compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Freedom {
+    FusedMultiplyAdd,
+    /// That of the x87's registers.
+    ExcessPrecision,
+    FastMath,
+    CharSign,
+    /// Of signed integers.
+    Overflow,
+    /// To take it that pointers to different types never meet.
+    Aliasing,
 }
 
 impl BuildKind {
@@ -129,6 +151,25 @@ impl Engine {
 }
 
 impl Traits {
+    /// Or C++.
+    pub fn is_c(&self) -> bool {
+        ["gcc ", "clang ", "apple-clang ", "msvc "]
+            .iter()
+            .any(|it| self.compiler.starts_with(it))
+    }
+
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.target_features.iter().any(|it| it == name)
+    }
+
+    pub fn has_unsigned_char(&self) -> bool {
+        let architectures = ["aarch64", "arm", "powerpc", "s390x", "riscv"];
+        self.target.contains("linux")
+            && architectures
+                .iter()
+                .any(|name| self.target.starts_with(name))
+    }
+
     fn differences(&self, build: &Build) -> Vec<String> {
         // Whether `crt-static` is listed depends on the kinds of crate that the compiler is asked about.
         fn listed(features: &[String]) -> BTreeSet<&str> {

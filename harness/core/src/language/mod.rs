@@ -15,7 +15,7 @@ use driftless::protocol::Literals;
 
 use self::changes::{Changes, Since};
 use self::coverage::Map;
-pub use self::engine::{BuildKind, Engine, Preload, Traits};
+pub use self::engine::{BuildKind, Engine, Freedom, Preload, Traits};
 pub use self::settings::Settings;
 use crate::error::{Error, Result};
 

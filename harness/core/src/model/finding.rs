@@ -22,6 +22,7 @@ pub enum Cause {
     Presentation,
     Inputs,
     Rules,
+    UndefinedBehaviour,
     Unknown,
     Crash,
     Timeout,

@@ -64,9 +64,12 @@ typedef struct driftless_simulation {
     void (*invariants)(void* game);
     /* Fills `received`, which is all zeros, with the input as the other players get it. */
     void (*transmit)(const void* input, void* received);
+
+    /* Only driftless.hpp sets this. It returns the game, with its type in the debug information. */
+    void* (*root)(void* game);
 } driftless_simulation;
 
-/* Makes the current call fail once it returns. In `start` and `step`, that rejects the scenario. */
+/* Makes this thread's current call fail once it returns. In `start` and `step`, that rejects the scenario. */
 void driftless_refuse(const char* message);
 
 /* Answers the CLI, and returns the exit code. */

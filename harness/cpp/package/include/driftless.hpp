@@ -35,6 +35,19 @@
 #define DRIFTLESS_MAIN(...)                                                                                            \
     int main() { return ::driftless::detail::serve<__VA_ARGS__>(DRIFTLESS_BUILD); }
 
+namespace driftless::detail {
+template <class S> struct Host;
+} // namespace driftless::detail
+
+// The CLI finds this by its name, and so learns the simulation's type for the trail, and its name for the gate.
+template <class S> void* driftless_root(void* game) {
+#ifdef __GNUC__
+    // Else the optimiser makes one function of those for all types.
+    __asm__ volatile("" : : "r"(+S::name));
+#endif
+    return &static_cast<driftless::detail::Host<S>*>(game)->simulation;
+}
+
 namespace driftless {
 
 // Makes the current call fail once it returns. In the constructor and in `step`, that rejects the scenario.
@@ -71,6 +84,16 @@ DRIFTLESS_ABILITY(transmit, std::declval<const typename S::Input&>())
 
 template <class S> using SaveVersion = decltype(S::save_version);
 template <class S, class... Arguments> using Restored = decltype(S::restore(std::declval<Arguments>()...));
+
+// With none of its functions.
+template <class S> constexpr driftless_simulation described() {
+    driftless_simulation it{};
+    it.name = S::name;
+    it.rules = S::rules;
+    it.setup = &type_of<typename S::Setup>;
+    it.input = &type_of<typename S::Input>;
+    return it;
+}
 
 // The functions through which the guest plays an S.
 template <class S> struct Host {
@@ -155,15 +178,12 @@ template <class S> struct Host {
     static constexpr driftless_simulation table() {
         static_assert(has_save<S> == has_restore<S>, "driftless: `save` and `restore` come as a pair");
         static_assert(has_checkpoint<S> == has_rewind<S>, "driftless: `checkpoint` and `rewind` come as a pair");
-        driftless_simulation it{};
-        it.name = S::name;
-        it.rules = S::rules;
-        it.setup = &type_of<Setup>;
-        it.input = &type_of<Input>;
+        driftless_simulation it = described<S>();
         it.start = start;
         it.stop = stop;
         it.step = step;
         it.state = state;
+        it.root = driftless_root<S>;
         if constexpr (has<SaveVersion, S>) {
             it.save_version = S::save_version;
         }

@@ -73,6 +73,8 @@ unsafe extern "C" fn driftless_serve(
         ),
         ("simulations".into(), Json::List(listed)),
     ]));
+    #[cfg(unix)]
+    super::evidence::prepare();
     driftless_open();
     // SAFETY: it only reads the slice.
     unsafe { driftless_greet(hello.as_ptr(), hello.len()) };
@@ -310,15 +312,29 @@ unsafe extern "C" fn driftless_engine_abort(text: *const u8, length: usize) {
     std::process::exit(1);
 }
 
+#[no_mangle]
+extern "C" fn driftless_engine_root(game: u32, function: &mut usize) -> usize {
+    let root = ENGINE.with(|it| it.borrow().games.get(&game)?.game.root());
+    *function = root.unwrap_or_default().0;
+    root.unwrap_or_default().1
+}
+
+#[no_mangle]
+unsafe extern "C" fn driftless_engine_begin_run(plan: *const u8, length: usize) {
+    // SAFETY: the guest passes so many bytes.
+    let plan = parsed(unsafe { items(plan, length) });
+    if plan.get(&Step::Key("notesCalls".into())).is_some() {
+        #[cfg(unix)]
+        super::evidence::note_the_end();
+    }
+}
+
 // A native engine never waits, and has the real shim.
 
 #[no_mangle]
 extern "C" fn driftless_engine_poll(_: u32) -> u32 {
     OK
 }
-
-#[no_mangle]
-extern "C" fn driftless_engine_begin_run(_: *const u8, _: usize) {}
 
 #[no_mangle]
 extern "C" fn driftless_engine_end_run() {

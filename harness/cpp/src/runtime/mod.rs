@@ -4,7 +4,10 @@
 #![allow(unsafe_code)]
 
 mod engine;
+#[cfg(unix)]
+mod evidence;
 mod reader;
+mod sessions;
 mod simulation;
 mod values;
 mod writer;

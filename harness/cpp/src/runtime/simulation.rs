@@ -1,7 +1,7 @@
 //! Calling a `driftless_simulation`.
 
+use std::cell::RefCell;
 use std::ffi::{c_char, c_void};
-use std::sync::{Mutex, PoisonError};
 
 use driftless::json::Json;
 
@@ -32,27 +32,26 @@ pub(super) struct Simulation {
     present: Option<unsafe extern "C" fn(Pointer)>,
     invariants: Option<unsafe extern "C" fn(Pointer)>,
     transmit: Option<unsafe extern "C" fn(Pointer, Pointer)>,
+    root: Option<unsafe extern "C" fn(Pointer) -> Pointer>,
 }
 
 /// The error is why the game has refused.
 pub(super) type Outcome<T = ()> = Result<T, String>;
 
-/// Any thread of the game's may refuse.
-static REFUSAL: Mutex<Option<String>> = Mutex::new(None);
+thread_local! {
+    /// A server may validate on several threads at once.
+    static REFUSAL: RefCell<Option<String>> = const { RefCell::new(None) };
+}
 
 #[no_mangle]
 unsafe extern "C" fn driftless_refuse(message: *const c_char) {
-    let mut refusal = REFUSAL.lock().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the header asks for a C string.
-    refusal.get_or_insert(unsafe { text(message) });
+    let message = unsafe { text(message) };
+    REFUSAL.set(REFUSAL.take().or(Some(message)));
 }
 
 fn unless_refused<T>(result: T) -> Outcome<T> {
-    let refusal = REFUSAL
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take();
-    refusal.map_or(Ok(result), Err)
+    REFUSAL.take().map_or(Ok(result), Err)
 }
 
 /// Calls one of the simulation's functions with arguments that are as the header promises.
@@ -202,6 +201,13 @@ impl Game {
     pub(super) fn fast_forward(&self, ticks: u64) -> Outcome {
         call!(self.of, fast_forward(self.pointer, ticks));
         unless_refused(())
+    }
+
+    /// The addresses of the function `root`, and of what it returns.
+    pub(super) fn root(&self) -> Option<(usize, usize)> {
+        let root = self.of.root?;
+        // SAFETY: it is a game of that simulation.
+        Some((root as usize, unsafe { root(self.pointer) } as usize))
     }
 
     pub(super) fn present(&self) -> Outcome {

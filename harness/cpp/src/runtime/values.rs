@@ -11,7 +11,7 @@ use super::writer::Writer;
 /// `driftless_type`.
 #[repr(C)]
 pub(super) struct Type {
-    size: usize,
+    pub(super) size: usize,
     alignment: usize,
     read: unsafe extern "C" fn(&mut Reader<'_>, *mut c_void),
     pub(super) write: unsafe extern "C" fn(&mut Writer, *const c_void),

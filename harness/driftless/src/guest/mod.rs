@@ -48,8 +48,8 @@ pub mod hosting {
     pub use super::game::{Game, Hosted, Origin, Stretch};
     pub use super::inputs::Inputs;
     pub use super::output::send;
-    pub use super::trace::is_listening;
-    pub use super::{answer, greet, requests, resume};
+    pub use super::trace::{is_listening, record as note};
+    pub use super::{answer, greet, requests, resume, send_last_calls};
 }
 
 /// Answers the CLI's requests for these simulations.
@@ -172,6 +172,15 @@ fn capabilities() -> Vec<String> {
     .collect()
 }
 
+/// For a process that is about to die: sends the calls that it has noted, with this one's stack last.
+pub fn send_last_calls() {
+    let calls = trace::take_with_panic();
+    if !calls.is_empty() {
+        output::send(&Reply::Calls(calls));
+        output::flush();
+    }
+}
+
 /// Tells the CLI of each panic as it happens, since a build with `panic = "abort"` cannot catch one.
 fn report_panics() {
     let earlier = std::panic::take_hook();
@@ -183,10 +192,7 @@ fn report_panics() {
         let (file, line) = panic
             .location()
             .map_or(("", 0), |at| (at.file(), at.line()));
-        let calls = trace::take_with_panic();
-        if !calls.is_empty() {
-            output::send(&Reply::Calls(calls));
-        }
+        send_last_calls();
         output::send(&Reply::Panic(message.to_owned(), file.to_owned(), line));
         output::flush();
         earlier(panic);

@@ -19,7 +19,7 @@ pub fn exactly<T: Serialize + DeserializeOwned>(value: &T) -> Result<Json> {
     Ok(json)
 }
 
-pub(super) fn convert(state: &State) -> Result<Json> {
+pub fn convert(state: &State) -> Result<Json> {
     let float = |literal: String| {
         Json::number(&literal).ok_or_else(|| Error::msg(format!("JSON cannot hold {literal}")))
     };

@@ -12,6 +12,8 @@ mod read;
 mod strict;
 mod text;
 
+#[cfg(feature = "internals")]
+pub use exact::convert;
 pub use exact::exactly;
 #[cfg(feature = "adapter")]
 pub(crate) use invent::{invent, Invented};

@@ -96,21 +96,29 @@ impl Session<'_> {
     /// As there.
     pub fn validate_from<S: Simulation>(&self, mut simulation: S) -> Result<S, Refusal> {
         self.require_rules::<S>()?;
+        self.play(|tick, inputs: &[S::Input]| {
+            let step = simulation.step(inputs);
+            step.map_err(|error| Refusal::Rejected { tick, error })
+        })?;
+        Ok(simulation)
+    }
+
+    /// Calls `step` for every tick, with its inputs.
+    #[doc(hidden)]
+    pub fn play<I: DeserializeOwned>(
+        &self,
+        mut step: impl FnMut(u64, &[I]) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
         let mut played = 0;
-        let mut play_to = |last: u64, inputs: &[S::Input]| {
+        let mut play_to = |last: u64, inputs: &[I]| {
             while played < last {
                 played += 1;
-                let step = simulation.step(if played == last { inputs } else { &[] });
-                step.map_err(|error| Refusal::Rejected {
-                    tick: played,
-                    error,
-                })?;
+                step(played, if played == last { inputs } else { &[] })?;
             }
             Ok(())
         };
         self.for_each_input(&mut play_to)?;
-        play_to(self.ticks(), &[])?;
-        Ok(simulation)
+        play_to(self.ticks(), &[])
     }
 
     /// Shows `visit` the inputs of each tick that has any, for checks of your own before a replay.

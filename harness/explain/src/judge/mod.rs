@@ -9,6 +9,7 @@ mod rules;
 mod seen;
 #[cfg(test)]
 mod tests;
+mod undefined;
 
 use driftless_core::model::finding::Cause::{Environment, Rng};
 use driftless_core::model::finding::{Cause, Role, Site, TrailEntry};
@@ -18,6 +19,7 @@ use super::evidence::Evidence;
 use super::generator;
 use super::remarks::Insight;
 pub(super) use help::failure_help;
+pub(super) use undefined::help as undefined_help;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Diagnosis {

@@ -107,9 +107,13 @@ impl Evidence<'_> {
     /// Whether pointer width or byte order sets the platforms apart, and their floats do not.
     pub(super) fn follows_integers(&self) -> bool {
         // i686 computes floats as x86-64 does, which wasm and x87 need not.
-        let same_floats_differ = self.any(|traits| traits.target.starts_with("i686"));
+        let same_floats_differ =
+            self.any(|traits| traits.target.starts_with("i686") && !is_x87(traits));
         // Another CPU that agrees rules out the signs of NaNs and zeros.
-        let other_cpu_agrees = self.agreeing.iter().any(|traits| has_unsigned_char(traits));
+        let other_cpu_agrees = self
+            .agreeing
+            .iter()
+            .any(|traits| traits.has_unsigned_char());
         match self.pattern() {
             Pattern::PointerWidth => same_floats_differ,
             Pattern::ByteOrder => other_cpu_agrees,
@@ -134,7 +138,9 @@ impl Evidence<'_> {
     }
 
     pub(super) fn flips_char_sign(&self) -> bool {
-        self.exactly(has_unsigned_char) && self.shows(&Clue::ByteSign) && !self.has_other_maths()
+        self.exactly(Traits::has_unsigned_char)
+            && self.shows(&Clue::ByteSign)
+            && !self.has_other_maths()
     }
 
     /// Nearby floats can also follow from an integer or a draw that differs, and those come first.
@@ -184,15 +190,23 @@ impl Evidence<'_> {
 }
 
 pub(super) fn is_x87(traits: &Traits) -> bool {
-    traits.target.starts_with("i586")
+    traits.target.starts_with("i586") || traits.is_c() && traits.has_feature("x87")
 }
 
-pub(super) fn has_unsigned_char(traits: &Traits) -> bool {
-    let architectures = ["aarch64", "arm", "powerpc", "s390x", "riscv"];
-    traits.target.contains("linux")
-        && architectures
-            .iter()
-            .any(|name| traits.target.starts_with(name))
+/// Of C's `long`.
+pub(super) fn has_narrow_long(traits: &Traits) -> bool {
+    traits.pointer_bits == 32 || traits.target.contains("windows")
+}
+
+/// The standard library of C++.
+pub(super) fn library(traits: &Traits) -> &str {
+    traits.compiler.split_once(" with ").unwrap_or_default().1
+}
+
+/// Whether its compiler evaluates the last argument first.
+pub(super) fn goes_backwards(traits: &Traits) -> bool {
+    traits.compiler.starts_with("msvc")
+        || traits.compiler.starts_with("gcc") && cpu_family(traits) == "x86"
 }
 
 fn cpu_family(traits: &Traits) -> &str {

@@ -5,13 +5,15 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use driftless::protocol::{Ambient, Blame, Clock};
+use driftless_core::language::Freedom;
 use driftless_core::model::finding::Cause::{
     self, Environment, Float, HiddenState, Inputs, Ordering, Portability, Presentation, Rng, Rules,
+    UndefinedBehaviour,
 };
 use driftless_core::model::mode::Mode;
 use driftless_core::model::run::Run;
 
-use super::pattern::Pattern;
+use super::pattern::{Pattern, has_narrow_long};
 use super::{Diagnosis, help};
 use crate::clues::Clue;
 use crate::draws::DrawChange;
@@ -67,6 +69,26 @@ const THREADS: &str = "it follows the number of threads";
 
 #[rustfmt::skip]
 pub(super) static TABLE: &[Section] = &[
+    // An experiment on C or C++ has found the cause.
+    Section { applies: |_| true, rules: &[
+        rule("fused-multiply-add", &[Float], |it| agrees(it, Freedom::FusedMultiplyAdd, "-ffp-contract=off",
+            "the compiler fuses a multiplication with an addition where the processor can, and rounds once; compile the rules with -ffp-contract=off")),
+        rule("excess-precision", &[Float], |it| agrees(it, Freedom::ExcessPrecision, "-msse2 -mfpmath=sse",
+            "x87 keeps extra precision; compile with -msse2 -mfpmath=sse, or use fixed point")),
+        rule("fast-math", &[Float], |it| agrees(it, Freedom::FastMath, "-fno-fast-math",
+            "-ffast-math and its parts let each build rearrange float arithmetic; compile the rules without them")),
+        rule("plain-char", &[Portability], |it| agrees(it, Freedom::CharSign, "-fsigned-char",
+            "a plain `char` is unsigned there; write `signed char` or int8_t for a number that may be negative")),
+        rule("signed-overflow", &[UndefinedBehaviour], |it| agrees(it, Freedom::Overflow, "-fwrapv", help::NONE)),
+        rule("aliasing", &[UndefinedBehaviour], |it| agrees(it, Freedom::Aliasing, "-fno-strict-aliasing",
+            "reading an object through a pointer to another type is undefined behaviour; copy its bytes with memcpy or std::bit_cast")),
+        rule("uninitialised-local", &[HiddenState], |it| when(it.freedoms.follows_locals,
+            "it follows what a local variable happens to hold before it is written",
+            "reading an uninitialised variable is undefined behaviour; give it, or the member of its struct, an initial value")),
+        rule("system-rand", &[Rng], |it| Some(when(true, "the state follows `rand`, and only other C libraries differ",
+            "each C library has its own `rand` and RAND_MAX; keep a generator of your own in the game")?.at(it.freedoms.rand.as_ref()?.as_ref()))),
+    ]},
+
     // The baseline does not repeat.
     Section { applies: |it| it.is_unrepeatable(), rules: &[
         rule("varies-reordered", &[Ordering], |it| when(it.unsteady.is_none() && it.is_reordered(),
@@ -236,6 +258,7 @@ pub(super) static TABLE: &[Section] = &[
             it.pattern() == Pattern::PointerWidth && it.draws_by_width && it.drew().is_none(), help::WIDTH)),
         guess("width-reordered", &[Ordering, Portability], |it| apart(it, it.pattern() == Pattern::PointerWidth && it.is_reordered(), help::WIDTH)),
         guess("pointer-width", &[Portability], |it| apart(it, it.pattern() == Pattern::PointerWidth && it.follows_integers(), help::WIDTH)),
+        guess("long-width", &[Portability], |it| apart(it, it.baseline.is_c() && it.exactly(has_narrow_long) && it.any(|other| other.pointer_bits == 32), help::WIDTH)),
         guess("byte-order", &[Portability], |it| apart(it, it.pattern() == Pattern::ByteOrder && it.follows_integers(), help::BYTE_ORDER)),
         guess("width-and-byte-order", &[Portability], |it| apart(it, it.follows_integers(),
             "the width and byte order of a number reach the state, as through std's Hash")),
@@ -280,6 +303,12 @@ fn when(fits: bool, evidence: impl Into<String>, help: impl Into<String>) -> Opt
         help: help.into(),
         ..Diagnosis::default()
     })
+}
+
+/// Fits if the platforms agree once these flags take a freedom away.
+fn agrees(it: &Evidence<'_>, freedom: Freedom, flags: &str, help: &str) -> Option<Diagnosis> {
+    let evidence = format!("confirmed: the platforms agree when built with {flags}");
+    when(it.freedoms.pinned == Some(freedom), evidence, help).map(Diagnosis::confirmed)
 }
 
 /// Fits if the baseline repeats once `source` is pinned.

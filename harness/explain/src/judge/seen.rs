@@ -11,7 +11,7 @@ use driftless_core::model::mode::Mode;
 use super::help::{
     ADDRESS_ORDER, BYTE_ORDER, CHAR_SIGN, HASH_ORDER, STATIC, THREAD_ORDER, USIZE_WRAPS, VARIABLE,
 };
-use super::pattern::has_unsigned_char;
+use super::pattern::{goes_backwards, has_narrow_long, library};
 use super::{Diagnosis, Evidence, rules};
 use crate::trail::{Lead, Suspect, Trail};
 
@@ -47,7 +47,9 @@ impl Evidence<'_> {
             ),
             (
                 Suspect::UnstableSort,
-                platforms(&|it| it.compiler != base.compiler) && self.is_reordered(),
+                platforms(&|it| it.compiler != base.compiler)
+                    && self.is_reordered()
+                    && !base.is_c(),
             ),
         ];
         let possible = [
@@ -75,7 +77,7 @@ impl Evidence<'_> {
             (Suspect::TypeIdOrder, built_apart),
             (
                 Suspect::UnstableSort,
-                platforms(&|it| it.compiler != base.compiler || width(it)),
+                platforms(&|it| it.compiler != base.compiler || width(it)) && !base.is_c(),
             ),
             (Suspect::Powi, built_apart && self.rounds()),
             (Suspect::NativeBytes, platforms(&order)),
@@ -87,13 +89,51 @@ impl Evidence<'_> {
             (Suspect::Usize, platforms(&width)),
             (
                 Suspect::CharCast,
-                platforms(&|it| has_unsigned_char(it) != has_unsigned_char(base)),
+                platforms(&|it| it.has_unsigned_char() != base.has_unsigned_char()),
             ),
         ];
         let lead = |is_strong| {
             move |(suspect, fits): (_, bool)| fits.then_some(Lead { suspect, is_strong })
         };
+        let other_library = platforms(&|it| library(it) != library(base));
+        let other_width = platforms(&|it| has_narrow_long(it) != has_narrow_long(base));
+        let is_only_library = other_library
+            && self
+                .agreeing
+                .iter()
+                .any(|it| self.all(|other| goes_backwards(it) == goes_backwards(other)));
+        let of_c = [
+            (Suspect::RandomDevice, !self.baseline_repeats),
+            (Suspect::Distribution, other_library || other_width),
+            (Suspect::HashIteration, other_library || other_width),
+            (Suspect::UnstableSort, other_library),
+            (Suspect::StdHash, other_library),
+            (
+                Suspect::ArgumentOrder,
+                platforms(&|it| {
+                    goes_backwards(it) != goes_backwards(base) || it.compiler != base.compiler
+                }) && !is_only_library,
+            ),
+            (Suspect::Long, other_width),
+        ];
+        let other_order = |it: &Traits| goes_backwards(it) != goes_backwards(base);
+        let is_only_order =
+            base.is_c() && platforms(&other_order) && self.exactly(other_order) && !is_only_library;
+        // Where only other libraries differ, the tick's only use of the library is to blame.
+        let of_library = [
+            Suspect::Distribution,
+            Suspect::HashIteration,
+            Suspect::UnstableSort,
+        ]
+        .map(|it| (it, other_library && base.is_c()));
         (strong.into_iter().filter_map(lead(true)))
+            .chain(
+                of_c.into_iter()
+                    .filter(|_| base.is_c())
+                    .filter_map(lead(false)),
+            )
+            .chain(of_library.into_iter().filter_map(lead(true)))
+            .chain(lead(true)((Suspect::ArgumentOrder, is_only_order)))
             .chain(possible.into_iter().filter_map(lead(false)))
             .collect()
     }
@@ -109,7 +149,7 @@ impl Diagnosis {
             return self;
         };
         // An experiment that has named a line outranks a suspect that was only seen nearby.
-        if self.site.is_some() {
+        if self.site.is_some() || self.causes == [Cause::UndefinedBehaviour] {
             return self;
         }
         let (cause, evidence, help) = meaning(*suspect);
@@ -147,6 +187,10 @@ fn meaning(suspect: Suspect) -> (Cause, &'static str, &'static str) {
         Suspect::NativeBytes => (Portability, "uses the machine's byte order", BYTE_ORDER),
         Suspect::StdHash => (Portability, "feeds std's `Hash`", "std's Hash follows the width and byte order of the target; hash little-endian bytes of fixed width"),
         Suspect::SmallRng => (Rng, "draws from `SmallRng`", "SmallRng is another algorithm on 32-bit targets; name one, such as Xoshiro256PlusPlus or Pcg32"),
+        Suspect::RandomDevice => (Environment, "draws from `std::random_device`", "seed every generator from the scenario's seed"),
+        Suspect::Distribution => (Rng, "draws through a distribution or a shuffle of <random>", "the standard pins down the engines of <random>, but not its distributions, `shuffle` or `default_random_engine`; name an engine, and map its numbers yourself"),
+        Suspect::ArgumentOrder => (Ordering, "has a statement whose arguments or operands affect each other", "each compiler chooses the order in which it evaluates arguments and operands; give each a statement of its own"),
+        Suspect::Long => (Portability, "computes in `long` or `size_t`", USIZE_WRAPS),
         Suspect::Usize => (Portability, "computes in `usize`", USIZE_WRAPS),
         Suspect::CharCast => (Portability, "casts through `c_char`", CHAR_SIGN),
     }

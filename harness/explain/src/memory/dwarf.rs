@@ -74,6 +74,7 @@ impl<'a> Types<'a> {
         let (mut crates, mut roots) = (Vec::new(), Vec::new());
         for (number, unit) in types.units.iter().enumerate() {
             let (mut entries, mut path) = (unit.entries_raw(None)?, Vec::new());
+            let is_c = !unit.name.map_or("", text).contains(".rs");
             while !entries.is_empty() {
                 let (id, depth) = ((number, entries.next_offset()), entries.next_depth());
                 let Some(form) = entries.read_abbreviation()? else {
@@ -84,13 +85,15 @@ impl<'a> Types<'a> {
                     continue;
                 };
                 path.truncate(outer);
-                // Only C has statics inside functions, and it has no namespaces.
-                let is_reached = outer == path.len() || path.is_empty();
+                // Only C and C++ have statics inside functions.
+                let is_reached = outer == path.len() || is_c;
                 let name = || types.entry(id).map_or("", |it| it.name);
                 match form.tag() {
                     dw::DW_TAG_namespace if outer == path.len() => path.push(name()),
                     dw::DW_TAG_variable if is_reached => roots.extend(types.variable(id, &path)),
-                    dw::DW_TAG_subprogram if path.first() == Some(&"driftless") => {
+                    dw::DW_TAG_subprogram
+                        if path.first() == Some(&"driftless") || is_c && outer == 0 =>
+                    {
                         roots.extend(types.game(id));
                     }
                     _ => {}
@@ -169,11 +172,21 @@ impl<'a> Types<'a> {
                 .find_map(|(number, it)| Some((number, offset.to_unit_offset(&it.header)?))),
             _ => None,
         };
+        // C++ declares a variable in its class or namespace, and defines it outside.
+        let declared = match raw.attr_value(dw::DW_AT_specification) {
+            Some(AttributeValue::UnitRef(offset)) if offset < raw.offset() => {
+                self.entry((unit, offset))
+            }
+            _ => None,
+        };
         Entry {
             id: (unit, raw.offset()),
             tag: raw.tag(),
-            name: name.map_or("", text),
-            of,
+            name: name
+                .map(text)
+                .or(declared.map(|it| it.name))
+                .unwrap_or_default(),
+            of: of.or(declared.and_then(|it| it.of)),
         }
     }
 

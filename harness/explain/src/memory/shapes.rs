@@ -120,6 +120,11 @@ impl<'a> Types<'a> {
             return None;
         } else if !LIBRARIES.contains(&self.crate_of(kind)) {
             return shape(Form::Group, members);
+        } else if kind
+            .name
+            .starts_with(|it: char| it.is_lowercase() || it == '_')
+        {
+            return self.of_cpps_library(kind);
         }
         match kind.name.split('<').next()? {
             "Vec" => shape(Form::List(pointer(kind)?.offset, at("len")?), items()?),
@@ -185,6 +190,50 @@ impl<'a> Types<'a> {
         Some(fitting.map(case).collect())
     }
 
+    /// Its members have other names in each library, so none gets one here. What is made of nodes is not read.
+    fn of_cpps_library(&self, kind: Entry<'a>) -> Option<Shape<'a>> {
+        let member = |names: &[&str]| self.find(kind, &|it| names.contains(&it.name));
+        let only = |inner: Inner<'a>| {
+            (
+                Form::Group,
+                vec![Inner {
+                    name: "",
+                    step: Step::Nothing,
+                    ..inner
+                }],
+            )
+        };
+        let (form, inner) = match kind.name.split('<').next()? {
+            "vector" if !kind.name.starts_with("vector<bool") => {
+                let (start, end) = (
+                    member(&["_M_start", "__begin_"])?,
+                    member(&["_M_finish", "__end_"])?,
+                );
+                (
+                    Form::Range(start.offset, end.offset),
+                    vec![self.element(self.type_of(start.kind)?)?],
+                )
+            }
+            "basic_string" => {
+                let (start, length) = (member(&["_M_p"])?, member(&["_M_string_length"])?);
+                (
+                    Form::List(start.offset, length.offset),
+                    vec![self.element(self.type_of(start.kind)?)?],
+                )
+            }
+            "array" => only(member(&["_M_elems", "__elems_"])?),
+            "optional" => only(member(&["_M_engaged", "__engaged_"])?),
+            "unique_ptr" | "shared_ptr" => {
+                only(self.find(kind, &|it| it.kind.tag == dw::DW_TAG_pointer_type)?)
+            }
+            "linear_congruential_engine" => only(member(&["_M_x", "__x_"])?),
+            "mersenne_twister_engine" => only(member(&["_M_p"])?),
+            "pair" => (Form::Group, vec![member(&["first"])?, member(&["second"])?]),
+            _ => return None,
+        };
+        Some(Shape { form, inner })
+    }
+
     fn choice(&self, variants: Entry<'a>) -> Option<Shape<'a>> {
         let case = |variant: Entry<'a>| {
             let tag = self.number(variant, dw::DW_AT_discr_value);
@@ -223,7 +272,23 @@ impl<'a> Types<'a> {
             let (kind, name) = (self.type_of(*member)?, position.unwrap_or(member.name));
             Some(Inner::new(kind, offset.filter(|_| !is_bits)?, name, step))
         };
-        all.iter().filter_map(member).collect()
+        let base = |base: Entry<'a>| {
+            let (kind, offset) = (
+                self.type_of(base)?,
+                self.number(base, dw::DW_AT_data_member_location)?,
+            );
+            Some(Inner::new(
+                kind,
+                offset,
+                kind.name.split('<').next()?,
+                Step::Nothing,
+            ))
+        };
+        let bases = self
+            .children(kind, dw::DW_TAG_inheritance)
+            .into_iter()
+            .filter_map(base);
+        bases.chain(all.iter().filter_map(member)).collect()
     }
 
     /// The nearest member that fits, however deep in structs and variants. Its offset is from `kind`.

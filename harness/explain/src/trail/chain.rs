@@ -93,6 +93,26 @@ pub(super) fn write(history: &History, values: &[Value], field: Option<&Field>) 
     best(&|index| observed.contains(&place(index)))
         .filter(|write| write.is_in_place)
         .or_else(|| best(&|index| has_moved(history, index, &observed)))
+        .or_else(|| updated(history, values, &observed))
+}
+
+/// gcc logs no store to an address that it has just loaded, as in `x += y`. The load of the old value stands in.
+fn updated(history: &History, values: &[Value], observed: &HashSet<(u64, u64)>) -> Option<Write> {
+    let now: HashMap<u64, u64> = observed.iter().copied().collect();
+    let index = history.during(Phase::Step).rfind(|&it| {
+        let (load, bytes) = (&history.accesses[it], history.operation(it).raw.bytes);
+        let is_goal =
+            |new: &u64| *new != load.value && values.iter().any(|value| value.is(*new, bytes));
+        history.is(it, Action::Load)
+            && now.get(&load.address).is_some_and(is_goal)
+            && history
+                .site(it)
+                .is_some_and(|site| !site.file.ends_with(".rs"))
+    })?;
+    Some(Write {
+        index,
+        is_in_place: true,
+    })
 }
 
 /// Whether this store filled a buffer that has since moved, as a list does when it grows: the state

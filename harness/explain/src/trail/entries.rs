@@ -86,7 +86,8 @@ impl Reading<'_> {
             entries.extend(constant.map(|site| TrailEntry::new(site.clone(), Role::Change)));
         }
         let suspect = suspects::find(history, &chain, self.leads);
-        let is_call = |suspect| ![Suspect::Usize, Suspect::CharCast].contains(&suspect);
+        let is_call =
+            |suspect| ![Suspect::Usize, Suspect::CharCast, Suspect::Long].contains(&suspect);
         let source = suspect.filter(|it| is_call(it.0));
         entries.extend(source.and_then(|it| history.entry(it.1, Role::Source)));
 

@@ -5,6 +5,7 @@
 //! each earlier tick that the difference came from.
 
 mod align;
+mod arguments;
 mod between;
 mod carried;
 mod chain;
@@ -13,7 +14,6 @@ mod entries;
 mod follow;
 mod history;
 mod journal;
-mod names;
 mod program;
 mod runs;
 mod survey;
@@ -42,6 +42,7 @@ use self::changes::Changes;
 use self::entries::Goal;
 use self::follow::Follower;
 use self::history::History;
+pub(super) use self::runs::patient;
 use self::runs::{Ask, Builds};
 pub use self::survey::hidden_values;
 pub(super) use self::suspects::{Lead, Suspect};
@@ -49,6 +50,7 @@ use self::tick::Tick;
 use super::evidence::Evidence;
 use super::experiments::{Experiments, MAX_TICK, optional};
 use super::memory::Field;
+use super::names;
 use super::traced::QUICK_RUN;
 
 /// From here on, most of a diagnosis would go into getting an unoptimised build to the fault's tick.
@@ -121,6 +123,8 @@ enum Contrast {
     /// This source, while the others are pinned.
     Source(Ambient),
     HeapContents,
+    /// What local variables hold before they are written.
+    Locals,
     /// The timing of threads.
     Schedule,
     Chance,
@@ -143,6 +147,7 @@ impl Experiments<'_> {
             Some(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy)) => {
                 Contrast::Source(source)
             }
+            _ if evidence.freedoms.follows_locals => Contrast::Locals,
             _ if evidence.races => Contrast::Schedule,
             _ if evidence.follows_heap_contents => Contrast::HeapContents,
             _ if !evidence.baseline_repeats => Contrast::Chance,
@@ -295,6 +300,8 @@ impl Experiments<'_> {
                 !can_log(side),
                 side.mode() == Mode::Maths,
                 traits != baseline.traits(),
+                // It logs no local variables, and no store that follows a load of the same place.
+                traits.compiler.starts_with("gcc "),
                 traits.runner.len(),
             )
         };
@@ -307,7 +314,7 @@ impl Experiments<'_> {
             .unwrap_or(baseline);
         let sides = match contrast {
             Contrast::Sides => [baseline.clone(), nearest.clone()],
-            Contrast::Source(_) | Contrast::Schedule | Contrast::Chance => {
+            Contrast::Source(_) | Contrast::Schedule | Contrast::Chance | Contrast::Locals => {
                 [baseline.clone(), baseline.clone()]
             }
             Contrast::HeapContents => self.with_filled_heaps(),
@@ -324,7 +331,10 @@ impl Experiments<'_> {
             return BTreeSet::new();
         };
         let own = adapter.engine.files.iter().filter(|file| {
-            file.starts_with(&adapter.engine.root) && files::has_extension(file, "rs")
+            file.starts_with(&adapter.engine.root)
+                && self.context.workspace.source_extensions.iter().any(|it| {
+                    !["toml", "lock", "cmake"].contains(it) && files::has_extension(file, it)
+                })
         });
         own.map(|file| files::relative(file, &adapter.engine.root))
             .collect()

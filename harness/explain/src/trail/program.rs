@@ -107,7 +107,10 @@ impl Program {
     /// The full name of the function or the static that holds this offset.
     pub(super) fn symbol(&self, offset: u64) -> Option<String> {
         let name = self.loader.find_symbol(self.header.checked_add(offset)?)?;
-        Some(addr2line::demangle_auto(name.into(), None).into_owned())
+        Some(names::without_signature(&addr2line::demangle_auto(
+            name.into(),
+            None,
+        )))
     }
 
     /// The full names of the functions of this name that are not the user's, linked in or imported.
@@ -124,7 +127,7 @@ impl Program {
                 // An import ends in its version.
                 .filter_map(|it| it.name().ok()?.split('@').next())
                 .filter(|it| it.contains(name))
-                .map(|it| addr2line::demangle_auto(it.into(), None).into_owned())
+                .map(|it| names::without_signature(&addr2line::demangle_auto(it.into(), None)))
                 .filter(|it| names::Name::of(it).function == name);
             Some(foreign.collect())
         };
@@ -156,7 +159,7 @@ impl Program {
         let mut frames = std::iter::from_fn(|| frames.next().ok()?).peekable();
         let mut inlined = None;
         while let Some(frame) = frames.next() {
-            let function = frame.function?.demangle().ok()?.into_owned();
+            let function = names::without_signature(&frame.function?.demangle().ok()?);
             let (location, column) = match frame.location {
                 Some(at) if at.line.is_some_and(|line| line > 0) => {
                     let column = at.column.unwrap_or(0);

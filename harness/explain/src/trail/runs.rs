@@ -83,9 +83,20 @@ impl<'a> Builds<'a> {
         contrast: Contrast,
     ) -> Result<Self> {
         // An old library lacks the feature, which is better found out before the other build.
-        let build = |side| instrumented(side, kind, experiments.context.progress);
-        let theirs = build(&sides[1])?;
-        let adapters = [build(&sides[0])?, theirs];
+        let build = |side: usize| {
+            let locals = BuildKind::Locals {
+                is_zero: side == 0,
+                is_logged: true,
+            };
+            let kind = if contrast == Contrast::Locals {
+                locals
+            } else {
+                kind
+            };
+            instrumented(&sides[side], kind, experiments.context.progress)
+        };
+        let theirs = build(1)?;
+        let adapters = [build(0)?, theirs];
         let is_one_binary = adapters[0].engine.binary == adapters[1].engine.binary;
         // An engine that reports its stages keeps its world where no type describes it.
         let reads_memory = !experiments.played.uses.stages;
@@ -153,7 +164,7 @@ impl<'a> Builds<'a> {
         let tries = match self.contrast {
             Contrast::Schedule => 4 * TRIES,
             Contrast::Source(_) | Contrast::Chance => TRIES,
-            Contrast::Sides | Contrast::HeapContents => 1,
+            Contrast::Sides | Contrast::HeapContents | Contrast::Locals => 1,
         };
         for _ in 0..tries {
             let runs = self.both([0, 1], self.probe(), ask.with_state, |side| {
@@ -307,7 +318,7 @@ impl<'a> Builds<'a> {
 fn is_by_chance(sides: &[Side; 2], contrast: Contrast) -> bool {
     match contrast {
         Contrast::Sides => sides[1].mode().row().is_arbitrary,
-        other => other != Contrast::HeapContents,
+        other => ![Contrast::HeapContents, Contrast::Locals].contains(&other),
     }
 }
 
@@ -345,7 +356,7 @@ pub(super) fn instrumented(
     }
 }
 
-pub(super) fn patient(side: Side) -> Side {
+pub(crate) fn patient(side: Side) -> Side {
     side.with_timeout(|it| it.saturating_mul(SLOWDOWN))
 }
 

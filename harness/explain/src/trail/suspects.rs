@@ -3,10 +3,20 @@
 use driftless::protocol::{Action, Phase};
 use driftless_core::model::finding::Site;
 
+use super::arguments;
 use super::history::History;
 use super::names::Name;
 
 const MAX_LOGGED: usize = 8;
+const SORTS_OF_CPP: [&str; 7] = [
+    "sort",
+    "partial_sort",
+    "nth_element",
+    "partition",
+    "make_heap",
+    "push_heap",
+    "pop_heap",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Suspect {
@@ -22,9 +32,13 @@ pub(crate) enum Suspect {
     NativeBytes,
     StdHash,
     SmallRng,
-    /// These two are no calls: the first value that differs has this type.
+    RandomDevice,
+    Distribution,
+    ArgumentOrder,
+    /// These three are no calls: the first value that differs has this type.
     Usize,
     CharCast,
+    Long,
 }
 
 /// A suspect that the experiments allow for.
@@ -56,7 +70,44 @@ impl Suspect {
                 .as_ref()
                 .is_some_and(|it| it.contains(text))
         };
+        // The class of C++'s library whose function the user's line calls.
+        let class = || {
+            operation
+                .callee
+                .as_deref()
+                .map(Name::of)
+                .and_then(|it| Some(it.owner.strip_prefix("std::")?.to_owned()))
+                .unwrap_or_default()
+        };
+        let begins = || calls(&["std::"], &["begin", "cbegin", "rbegin"]);
         match self {
+            Self::HashIteration if begins() => class().starts_with("unordered_"),
+            Self::UnstableSort
+                if calls(&["std"], &SORTS_OF_CPP)
+                    || calls(&["std::priority_queue"], &["top", "pop"]) =>
+            {
+                true
+            }
+            Self::AddressOrder
+                if calls(
+                    &["std"],
+                    &["begin", "cbegin", "rbegin", "sort", "stable_sort", "top"],
+                ) =>
+            {
+                operation
+                    .callee
+                    .as_deref()
+                    .is_some_and(has_pointers_for_keys)
+            }
+            Self::StdHash if class() == "hash" => true,
+            Self::RandomDevice => class() == "random_device",
+            Self::Distribution => {
+                class().ends_with("_distribution") && calls(&["std::"], &["operator"])
+                    || calls(
+                        &["std"],
+                        &["shuffle", "sample", "random_shuffle", "generate_canonical"],
+                    )
+            }
             // These give the same answer in any order.
             Self::HashIteration if calls(&[""], &["count", "all", "any"]) => false,
             Self::HashIteration => reaches(
@@ -106,7 +157,7 @@ impl Suspect {
             Self::NativeBytes => calls(&[""], &["to_ne_bytes", "from_ne_bytes"]),
             Self::StdHash => names(" as core::hash::Hash>::hash") || calls(&[""], &["hash_one"]),
             Self::SmallRng => names("::SmallRng"),
-            Self::Usize | Self::CharCast => false,
+            Self::Usize | Self::CharCast | Self::Long | Self::ArgumentOrder => false,
         }
     }
 
@@ -124,9 +175,49 @@ impl Suspect {
                     history.text.mentions(site, &["usize", "isize"])
                         || history.during(Phase::Step).any(on_usize)
                 }
+                Self::Long => history.text.mentions(
+                    site,
+                    &[
+                        "long",
+                        "size_t",
+                        "sizeof",
+                        "ptrdiff_t",
+                        "intptr_t",
+                        "uintptr_t",
+                        "uint_fast32_t",
+                    ],
+                ),
                 Self::CharCast => history.text.mentions(site, &["c_char"]),
                 _ => false,
             }
+    }
+}
+
+/// Whether a function of C++ belongs to a set or a map of pointers, or sorts pointers with no comparator.
+fn has_pointers_for_keys(function: &str) -> bool {
+    let Some((name, arguments)) = function.split_once('<') else {
+        return false;
+    };
+    let is_pointer = |kind: &str| kind.ends_with('*') || kind.starts_with("std::shared_ptr<");
+    let first = arguments
+        .split([',', '>'])
+        .next()
+        .unwrap_or_default()
+        .trim();
+    match name.rsplit([':', '_']).next() {
+        Some("set" | "map" | "multiset" | "multimap") => {
+            is_pointer(first)
+                && ["std::less<", "std::hash<"]
+                    .iter()
+                    .any(|it| arguments.contains(it))
+        }
+        Some("sort") => {
+            first.ends_with("**")
+                && !["lambda", "$_", "(*)"]
+                    .iter()
+                    .any(|it| arguments.contains(it))
+        }
+        _ => false,
     }
 }
 
@@ -140,7 +231,12 @@ pub(super) fn find(history: &History, chain: &[usize], leads: &[Lead]) -> Option
 fn follow(history: &History, chain: &[usize], lead: Lead) -> Option<usize> {
     let suspect = lead.suspect;
     let origin = chain.first().copied();
-    if origin.is_some_and(|it| {
+    if suspect == Suspect::ArgumentOrder {
+        return match lead.is_strong {
+            true => arguments::only_unsequenced(history),
+            false => arguments::unsequenced(history, origin?),
+        };
+    } else if origin.is_some_and(|it| {
         history
             .site(it)
             .is_some_and(|site| suspect.is_origin(history, it, site))

@@ -64,6 +64,31 @@ impl Text {
         })
     }
 
+    /// The lines of the statement of C or C++ around this one, and their code.
+    pub(super) fn statement(&self, site: &Site) -> (std::ops::RangeInclusive<u32>, String) {
+        let code = |number: u32| {
+            let line = self
+                .lines(&site.file)
+                .get((number as usize).wrapping_sub(1));
+            line.map(|it| it.split("//").next().unwrap_or_default().trim())
+        };
+        let goes_on = |number: u32| {
+            code(number).is_some_and(|it| !it.is_empty() && !it.ends_with([';', '{', '}']))
+        };
+        let before = (1..site.line)
+            .rev()
+            .take(MAX_STATEMENT_LINES)
+            .take_while(|it| goes_on(*it));
+        let after = (site.line..)
+            .take(MAX_STATEMENT_LINES)
+            .take_while(|it| goes_on(*it));
+        let lines = before.last().unwrap_or(site.line)..=site.line + after.count() as u32;
+        (
+            lines.clone(),
+            Vec::from_iter(lines.filter_map(code)).join(" "),
+        )
+    }
+
     /// The names that the statement around this line gives a value to.
     fn assigned(&self, site: &Site) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();

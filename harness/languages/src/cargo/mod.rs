@@ -2,7 +2,7 @@
 
 mod bevy;
 pub mod build;
-mod changes;
+pub(crate) mod changes;
 mod command;
 pub mod coverage;
 pub mod init;

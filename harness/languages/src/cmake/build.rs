@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::SystemTime;
 
 use driftless_core::error::{Error, Result};
 use driftless_core::language::{BuildKind, Say};
 use driftless_core::model::target::{System, Triple};
-use driftless_core::os::process;
+use driftless_core::os::{files, process};
 
 use super::flags::Flags;
 use super::freshness::{self, Keep, Record, Stamps};
 use super::package::{self, spelt};
 use super::tools::{Compilers, Tools};
-use super::units::{Adapter, Unit};
+use super::units::{Adapter, Made, Ownership, Unit};
 use super::workspace::CmakeWorkspace;
 use crate::cargo::build::shim::Shim;
 use crate::cargo::build::store::{KeptBinary, Store};
@@ -43,9 +43,7 @@ pub(super) struct Build<'a> {
 pub(super) struct Built {
     pub(super) binary: KeptBinary,
     pub(super) adapter: Adapter,
-    pub(super) units: Vec<Unit>,
-    /// With the system's headers, and the files that describe the build.
-    pub(super) read: BTreeSet<PathBuf>,
+    pub(super) made: Made,
 }
 
 impl Build<'_> {
@@ -82,7 +80,7 @@ impl Build<'_> {
             .arg("-B")
             .arg(&folder)
             .arg(format!("-DDRIFTLESS_LIBRARY={}", spelt(&library)));
-        if let BuildKind::Logged { .. } = self.kind {
+        if Flags::of(self.kind)?.is_logged {
             let no_shim =
                 || Error::Unable(format!("{} can load no shim", self.tools.recipe.target));
             configure.arg(format!(
@@ -112,8 +110,15 @@ impl Build<'_> {
             say(&format!("building {}", platform.name));
         }
         let outcome = self.make(configure, &folder);
-        let (units, adapter) = (Unit::all(&folder), Adapter::read(&folder));
-        let mut read = BTreeSet::from_iter(units.iter().flat_map(Unit::inputs));
+        let cache = files::cache_dir()?;
+        let ownership = Ownership {
+            root: self.workspace.root.clone(),
+            builds: folder.clone(),
+            cache: dunce::canonicalize(&cache).unwrap_or(cache),
+        };
+        let (made, adapter) = (Made::read(&folder, ownership), Adapter::read(&folder));
+        let mut read = BTreeSet::from_iter(made.units.iter().flat_map(Unit::inputs));
+        read.extend(made.opaque.iter().cloned());
         read.extend(
             adapter
                 .iter()
@@ -138,13 +143,12 @@ impl Build<'_> {
         outcome?;
 
         let adapter = adapter?;
-        require_compilers(&compilers, &units, &platform.name)?;
+        require_compilers(&compilers, &made.units, &platform.name)?;
         let binary = store.keep("adapter", &adapter.binary, None)?;
         Ok(Built {
             binary,
             adapter,
-            units,
-            read,
+            made,
         })
     }
 

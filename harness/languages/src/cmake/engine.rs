@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use driftless::protocol::Build as Facts;
@@ -12,6 +12,7 @@ use driftless_core::os::files;
 use object::Object;
 
 use super::build::{Build, Built};
+use super::flags::ASAN_OPTIONS;
 use super::freshness::{Stamps, is_cmakes};
 use super::workspace::SOURCE_EXTENSIONS;
 use crate::cargo::build::without_cargos;
@@ -58,6 +59,10 @@ impl Build<'_> {
             // The counters travel in replies, and must not also land in the user's folder.
             variables.insert("LLVM_PROFILE_FILE".into(), "/dev/null".into());
         }
+        if self.kind == BuildKind::Sanitized {
+            variables.insert("ASAN_OPTIONS".into(), ASAN_OPTIONS.into());
+            variables.insert("UBSAN_OPTIONS".into(), "symbolize=0".into());
+        }
         variables.extend(library_path(
             &built.adapter.shared_libraries,
             &recipe.target,
@@ -67,13 +72,16 @@ impl Build<'_> {
             root: workspace.root.clone(),
             binary: binary.clone(),
             in_use: Some(Arc::clone(&built.binary.in_use)),
-            files: self.own_files(built, tree),
+            files: self.remember(built, tree),
             traits,
             notes: Vec::new(),
             linker: None,
             runner,
             variables: without_cargos(variables),
-            shim: self.shim().map(|it| Arc::new(it) as _),
+            shim: self
+                .shim()
+                .filter(|_| self.kind != BuildKind::Sanitized)
+                .map(|it| Arc::new(it) as _),
         })
     }
 
@@ -86,7 +94,12 @@ impl Build<'_> {
                 .any(|it| word.starts_with(it))
                 && !word.contains('/')
         };
-        let used = built.units.iter().flat_map(|it| &it.words).filter(matters);
+        let used = built
+            .made
+            .units
+            .iter()
+            .flat_map(|it| &it.words)
+            .filter(matters);
         Vec::from_iter(BTreeSet::from_iter(
             used.chain(&platform.flags)
                 .chain(&platform.cxxflags)
@@ -94,49 +107,39 @@ impl Build<'_> {
         ))
     }
 
-    fn own_files(&self, built: &Built, tree: &Stamps) -> BTreeSet<PathBuf> {
-        let sources = built.units.iter().filter_map(|it| it.source.parent());
-        let folders = built
-            .adapter
-            .folders
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(sources);
-        let folders = BTreeSet::from_iter(folders.flat_map(dunce::canonicalize));
-        let root = &self.workspace.root;
-        let others = Vec::from_iter(
-            folders
-                .into_iter()
-                .filter(|it| !it.starts_with(root) && !it.starts_with(&self.workspace.target_dir)),
-        );
-        let is_own = |file: &&PathBuf| {
-            file.starts_with(root) || others.iter().any(|it| file.starts_with(it))
-        };
-        let is_source = |file: &Path| {
-            built.units.is_empty()
+    /// What it was made from. Where CMake lists no units, that may be any source.
+    fn remember(&self, built: &Built, tree: &Stamps) -> BTreeSet<PathBuf> {
+        let mut made = built.made.clone();
+        let is_source = |file: &&PathBuf| {
+            !is_cmakes(file)
                 && SOURCE_EXTENSIONS
                     .iter()
                     .any(|it| files::has_extension(file, it))
         };
-        let unlisted = tree.keys().filter(|it| is_cmakes(it) || is_source(it));
-        let files = built
-            .read
+        made.sources.extend(
+            tree.keys()
+                .filter(|_| built.made.units.is_empty())
+                .filter(is_source)
+                .cloned(),
+        );
+        let read = made
+            .sources
             .iter()
-            .filter(is_own)
-            .chain(unlisted)
+            .chain(&made.opaque)
+            .filter(|it| !it.starts_with(&made.folder));
+        let files = read
+            .chain(tree.keys().filter(|it| is_cmakes(it)))
             .cloned()
             .collect();
         self.workspace
-            .other_folders
-            .lock()
-            .expect("never held over a panic")
-            .extend(others);
+            .builds()
+            .insert(built.binary.path.clone(), made);
         files
     }
 }
 
 /// What the compiler has said of itself, in the binary.
-fn facts(binary: &[u8]) -> Option<Facts> {
+pub(super) fn facts(binary: &[u8]) -> Option<Facts> {
     let text = &binary[memchr::memmem::find(binary, MARK)?..];
     let text = str::from_utf8(&text[..memchr::memchr(0, text)?]).ok()?;
     Some(driftless_cpp::build(text))

@@ -3,14 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use driftless::protocol::Literals;
 use driftless_core::error::{Error, Result};
+use driftless_core::language::changes::{Changes, Since};
+use driftless_core::language::coverage::Map;
 use driftless_core::language::{BuildKind, Engine, Language, Linked, NoEngine, Say, Workspace};
 use rayon::prelude::*;
 
 use super::build::Build;
 use super::tools::{self, ANALYST_PACKAGES, Compilers, KNOWN, Tools};
 use super::workspace::{CmakeWorkspace, MANIFEST, SOURCE_EXTENSIONS};
-use super::{freshness, help, package};
+use super::{changes, freshness, help, package, syntax};
+use crate::cargo::coverage::source::{Item, Source};
+use crate::cargo::coverage::{literals, map};
 use crate::cargo::install::{self, Installer};
 use crate::platform::{Keys, Platform};
 use crate::project::{Ready, Toolchains};
@@ -32,6 +37,16 @@ impl From<CmakeWorkspace> for Workspace {
 }
 
 impl CmakeWorkspace {
+    pub(crate) fn source(&self, engine: &Engine) -> Result<Source> {
+        let files = self.made(engine)?.sources;
+        Ok(Source {
+            items: files
+                .iter()
+                .flat_map(|it| syntax::of_file(it).items)
+                .collect(),
+        })
+    }
+
     pub(super) fn tools(&self, platforms: &[Platform]) -> Result<Vec<Result<Tools, NoEngine>>> {
         let rust = tools::rust()?;
         platforms
@@ -92,11 +107,7 @@ impl Language for CmakeWorkspace {
     }
 
     fn revision(&self, root: &Path, target_dir: PathBuf) -> Result<Workspace> {
-        Ok(Self {
-            target_dir,
-            ..Self::load(root)?
-        }
-        .into())
+        Self::revision_at(root, target_dir).map(Workspace::from)
     }
 
     fn pin_dependencies(&self) -> Result<()> {
@@ -109,11 +120,38 @@ impl Language for CmakeWorkspace {
     }
 
     fn linked(&self) -> Result<Linked> {
-        let others = self.other_folders.lock().expect("never held over a panic");
+        let builds = self.builds();
+        let sources = builds
+            .values()
+            .flat_map(|it| &it.units)
+            .map(|it| &it.source);
+        let beside = sources
+            .filter(|it| !it.starts_with(&self.root))
+            .filter_map(|it| it.parent());
+        let folders = BTreeSet::from_iter(beside.chain([&*self.root]).map(Path::to_owned));
         Ok(Linked {
-            folders: [&self.root].into_iter().chain(&*others).cloned().collect(),
+            folders: Vec::from_iter(folders),
             ..Linked::default()
         })
+    }
+
+    fn changes(&self, since: &Since<'_>, say: Say<'_>) -> Result<Changes> {
+        changes::between(self, since, say)
+    }
+
+    fn coverage_map(&self, engine: &Engine) -> Result<Map> {
+        map::read(&engine.binary)
+    }
+
+    fn literals(&self, engine: &Engine) -> Result<Literals> {
+        let source = self.source(engine)?;
+        Ok(literals::among(
+            source
+                .items
+                .iter()
+                .flat_map(Item::texts)
+                .map(syntax::as_in_rust),
+        ))
     }
 
     fn embedded_files(&self, _: &Engine) -> BTreeSet<PathBuf> {

@@ -1,6 +1,7 @@
 //! C and C++ games, whose `golden/` is a CMake project.
 
 mod build;
+mod changes;
 mod engine;
 mod flags;
 mod freshness;
@@ -8,6 +9,7 @@ mod help;
 pub mod init;
 mod language;
 pub mod package;
+mod syntax;
 mod tools;
 mod units;
 mod workspace;

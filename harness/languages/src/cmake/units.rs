@@ -43,6 +43,95 @@ impl Adapter {
     }
 }
 
+/// What has gone into one binary.
+#[derive(Clone, Debug)]
+pub(super) struct Made {
+    /// Where CMake has built it.
+    pub(super) folder: PathBuf,
+    pub(super) units: Vec<Unit>,
+    pub(super) link: Option<Link>,
+    pub(super) ownership: Ownership,
+    /// The user's C and C++, with what their build has generated or fetched.
+    pub(super) sources: BTreeSet<PathBuf>,
+    /// Their assembly, and their libraries that were built already.
+    pub(super) opaque: BTreeSet<PathBuf>,
+}
+
+impl Made {
+    pub(super) fn read(folder: &Path, ownership: Ownership) -> Self {
+        let (units, link) = (Unit::all(folder), Link::read(folder));
+        let own = |files: Vec<PathBuf>| {
+            BTreeSet::from_iter(
+                files
+                    .iter()
+                    .flat_map(dunce::canonicalize)
+                    .filter(|it| ownership.has(it)),
+            )
+        };
+        let inputs = |is_c| {
+            Vec::from_iter(
+                units
+                    .iter()
+                    .filter(|it| it.is_c() == is_c)
+                    .flat_map(Unit::inputs),
+            )
+        };
+        let linked = link
+            .iter()
+            .flat_map(|it| it.words[1..].iter().map(|word| it.folder.join(word)));
+        let prebuilt = linked.filter(|it| it.is_file() && !it.starts_with(folder));
+        Self {
+            sources: own(inputs(true)),
+            opaque: own(prebuilt.chain(inputs(false)).collect()),
+            folder: folder.to_owned(),
+            units,
+            link,
+            ownership,
+        }
+    }
+}
+
+/// Tells the user's files from the system's and from ours. It goes by exclusion, since theirs may be anywhere.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ownership {
+    pub(super) root: PathBuf,
+    pub(super) builds: PathBuf,
+    pub(super) cache: PathBuf,
+}
+
+impl Ownership {
+    pub(super) fn has(&self, file: &Path) -> bool {
+        const SYSTEM: [&str; 6] = ["/usr", "/opt", "/lib", "/nix", "/Applications", "/Library"];
+        let is_in = |folder: &str| file.starts_with(folder);
+        let is_ours = ["cmake", "guest", "shim"]
+            .iter()
+            .any(|it| file.starts_with(self.cache.join(it)));
+        !is_ours
+            && (file.starts_with(&self.root)
+                || file.starts_with(&self.builds)
+                || !SYSTEM.into_iter().any(is_in))
+    }
+}
+
+/// The run of the linker that made the adapter.
+#[derive(Clone, Debug)]
+pub(super) struct Link {
+    pub(super) folder: PathBuf,
+    pub(super) words: Vec<String>,
+}
+
+impl Link {
+    fn read(build: &Path) -> Option<Self> {
+        let text = std::fs::read_to_string(build.join("driftless-link")).ok()?;
+        let mut words = text.split_terminator('\0').map(str::to_owned);
+        Some(Self {
+            folder: words.next()?.into(),
+            words: words.collect(),
+        })
+        .filter(|it| !it.words.is_empty())
+    }
+}
+
 /// One run of the compiler.
 #[derive(Clone, Debug)]
 pub(super) struct Unit {
@@ -54,7 +143,7 @@ pub(super) struct Unit {
 
 impl Unit {
     /// Those that have been compiled, which are the adapter's and its libraries'. Visual Studio lists none.
-    pub(super) fn all(build: &Path) -> Vec<Self> {
+    fn all(build: &Path) -> Vec<Self> {
         #[derive(Deserialize)]
         struct Entry {
             directory: PathBuf,
@@ -79,6 +168,13 @@ impl Unit {
         let text = std::fs::read(build.join("compile_commands.json")).unwrap_or_default();
         let entries: Vec<Entry> = serde_json::from_slice(&text).unwrap_or_default();
         entries.into_iter().filter_map(unit).collect()
+    }
+
+    /// Or C++.
+    pub(super) fn is_c(&self) -> bool {
+        ["c", "cc", "cpp", "cxx", "c++"]
+            .iter()
+            .any(|it| files::has_extension(&self.source, it))
     }
 
     /// Its source, and every file that the compiler has read with it.

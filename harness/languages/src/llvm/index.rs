@@ -96,7 +96,7 @@ impl<'t> Index<'t> {
                 self.own.insert(about.name.clone(), id);
                 self.short_names.insert(about.short.clone());
             }
-            if is_defined && is_plain && !is_local {
+            if is_defined && is_plain && !is_local && self.dialect.is_root(symbol) {
                 self.roots.push(id);
             }
             self.symbols.push(Symbol {

@@ -29,14 +29,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use driftless_core::error::Result;
+use driftless_core::error::{Error, Result};
 use driftless_core::language::changes::{ChangeKind, Need, Probe, Users};
 
 pub use self::index::Index;
 pub use self::probes::Probes;
 
 /// What only the language knows of its compiler's output.
-pub trait Dialect {
+pub trait Dialect: Sync {
     /// `file` is where a function is defined, if the IR has its body and says so.
     fn describe(&self, symbol: &str, file: Option<&Path>) -> Description;
 
@@ -44,6 +44,11 @@ pub trait Dialect {
 
     /// Whether a constant that points to this text is a place in the source, for a panic's message.
     fn is_source_name(&self, text: &str) -> bool;
+
+    /// Whether code outside the IR may call a symbol that is its own identity and is not local.
+    fn is_root(&self, _symbol: &str) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -140,13 +145,37 @@ pub struct Comparison {
 }
 
 /// Call chains are followed by recursion, and generic code makes them long.
-pub const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 256 << 20;
 
-pub fn compare(
-    old: &Index<'_>,
-    new: &Index<'_>,
+/// Compares the modules of an old and a new program. It also returns those with their probes.
+pub fn compare_texts(
+    texts: [&[String]; 2],
+    dialects: [&dyn Dialect; 2],
     packages: &BTreeSet<String>,
-) -> Result<Comparison> {
+) -> Result<(Comparison, [Vec<String>; 2])> {
+    let work = || {
+        let [old, new] = [0, 1].map(|side| Index::new(texts[side], dialects[side]));
+        let (old, new) = (old?, new?);
+        let comparison = compare(&old, &new, packages)?;
+        let probed = [
+            comparison.old_probes.modules(&old),
+            comparison.new_probes.modules(&new),
+        ];
+        Ok((comparison, probed))
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| Error::Unable(format!("cannot start a thread: {error}")))?;
+        thread
+            .join()
+            .unwrap_or_else(|_| Err(Error::Unable("the IR has an unknown form".to_owned())))
+    })
+}
+
+fn compare(old: &Index<'_>, new: &Index<'_>, packages: &BTreeSet<String>) -> Result<Comparison> {
     let programs = [(old, new), (new, old)].map(|(own, other)| program::Program::new(own, other));
     let walk = pairs::walk(&programs)?;
     needs::of(&programs, &walk, packages)

@@ -260,6 +260,10 @@ fn describe(kind: BuildKind, revision: Option<&str>) -> String {
         BuildKind::Counted => at + " with coverage",
         BuildKind::Traced { .. } => " with tracing".to_owned(),
         BuildKind::Logged { .. } => at + " to find the line",
+        BuildKind::Sanitized => " with sanitizers".to_owned(),
+        BuildKind::Pinned(_) | BuildKind::Locals { .. } | BuildKind::OtherRand => {
+            " to find the cause".to_owned()
+        }
         BuildKind::OtherLineEndings(_) => " with the other line endings".to_owned(),
     }
 }

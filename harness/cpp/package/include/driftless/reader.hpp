@@ -59,7 +59,7 @@ template <class T> void read_container(driftless_reader* in, T& value) {
     if constexpr (has<Mapped, T>) {
         value.clear();
         for (std::size_t index = 0, count = driftless_read_map(in); index < count; index++) {
-            std::pair<typename T::key_type, typename T::mapped_type> entry{};
+            std::pair<typename T::key_type, typename T::mapped_type> entry;
             driftless_enter_key(in, index);
             detail::read(in, entry.first);
             driftless_leave(in);
@@ -69,7 +69,7 @@ template <class T> void read_container(driftless_reader* in, T& value) {
     } else if constexpr (has<Insert, T>) {
         value.clear();
         for (std::size_t index = 0, count = driftless_read_list(in, DRIFTLESS_ANY_LENGTH); index < count; index++) {
-            Element<T> item{};
+            auto item = Element<T>();
             detail::read_element(in, index, item);
             value.insert(value.end(), std::move(item));
         }

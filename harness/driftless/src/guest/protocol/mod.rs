@@ -164,6 +164,8 @@ wire_enum! {
         1 => Maths(function: String),
         2 => Ambient(source: Ambient),
         3 => Panic,
+        /// A sanitizer's report, and whether it came in the tick whose calls are wanted.
+        4 => Undefined(kind: String, message: String, is_in_tick: bool),
     }
 
     pub enum Reply {
@@ -294,7 +296,7 @@ mod tests {
         let hash = xxhash_rust::xxh3::xxh3_64(code.as_bytes());
         assert_eq!(
             (shim::SYMBOL, hash),
-            (c"driftless_shim_1", 8764418264496886443)
+            (c"driftless_shim_1", 6963673955725543279)
         );
     }
 }

@@ -309,6 +309,8 @@ wire_enum! {
         11 => Statics(are_thread_local: bool),
         /// A pointer to a trait object. Its parts are cases, whose tags are offsets of vtables from the header.
         12 => Object(pointer: u64, vtable: u64),
+        /// A list from one pointer up to another, as in a `std::vector`.
+        13 => Range(start: u64, end: u64),
     }
 
     #[derive(Copy, Hash)]

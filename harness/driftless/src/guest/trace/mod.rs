@@ -79,7 +79,7 @@ pub(super) fn take_with_panic() -> Vec<Call> {
 }
 
 /// Notes a call, whatever the tick, if the CLI has asked about any.
-fn record(callee: Callee) {
+pub fn record(callee: Callee) {
     thread_local! {
         // The engine's allocator may call a function that the shim would note in turn.
         static BUSY: Cell<bool> = const { Cell::new(false) };

@@ -89,6 +89,12 @@ pub(super) fn apply(
         }
         // An earlier library keeps the log itself, under this feature.
         BuildKind::Traced { .. } | BuildKind::Logged { .. } => cargo.arg(of_library("trace")),
+        BuildKind::Sanitized
+        | BuildKind::Pinned(_)
+        | BuildKind::Locals { .. }
+        | BuildKind::OtherRand => {
+            return Err(Error::Unable("only C and C++ have such a build".to_owned()));
+        }
         BuildKind::OtherLineEndings(number) => {
             cargo.env(mirror::VARIABLE, mirror::folder(workspace, *number))
         }
@@ -100,7 +106,6 @@ pub(super) fn apply(
 fn flags(Settings { compiler, kind, .. }: &Settings, has_shim: bool) -> Vec<String> {
     let system = Triple(&compiler.target).system();
     let flags = match kind {
-        BuildKind::Plain | BuildKind::Strategies => Vec::new(),
         BuildKind::Listed => LISTING_FLAGS.into(),
         BuildKind::Counted => coverage_flags(system),
         BuildKind::Traced { .. } => trace_flags(system, compiler.target == compiler.toolchain.host),
@@ -112,6 +117,7 @@ fn flags(Settings { compiler, kind, .. }: &Settings, has_shim: bool) -> Vec<Stri
         BuildKind::OtherLineEndings(number) => {
             return vec![format!("--cfg=driftless_mirror_{number}")];
         }
+        _ => Vec::new(),
     };
     flags.into_iter().map(str::to_owned).collect()
 }

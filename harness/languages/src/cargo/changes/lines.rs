@@ -19,7 +19,7 @@ const MAX_CODE_CHARACTERS: usize = 100;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The source of the release and of the working tree.
-pub(super) struct Sources {
+pub(crate) struct Sources {
     roots: [PathBuf; 2],
     sources: [Source; 2],
     /// The lines of each file that has been looked at, in each.
@@ -41,7 +41,7 @@ impl Sources {
         ))
     }
 
-    fn new(roots: [PathBuf; 2], sources: [Source; 2]) -> Self {
+    pub(crate) fn new(roots: [PathBuf; 2], sources: [Source; 2]) -> Self {
         let keys = sources
             .each_ref()
             .map(|it| Vec::from_iter(it.items.iter().map(item_key)));
@@ -82,7 +82,7 @@ impl Sources {
         count(0) != count(1)
     }
 
-    pub(super) fn changed_literals(&self) -> Vec<String> {
+    pub(crate) fn changed_literals(&self) -> Vec<String> {
         let tokens = self
             .unshared(0)
             .chain(self.unshared(1))
@@ -225,7 +225,7 @@ impl Sources {
             .collect()
     }
 
-    pub(super) fn changes(
+    pub(crate) fn changes(
         &mut self,
         differences: Vec<Difference>,
         wants_former_keys: bool,
@@ -305,7 +305,7 @@ impl Sources {
     }
 
     /// For where the compiler cannot be asked: each of the wanted items that differs.
-    pub(super) fn changed_items(
+    pub(crate) fn changed_items(
         &mut self,
         kind: &ChangeKind,
         is_wanted: impl Fn(&Item) -> bool,

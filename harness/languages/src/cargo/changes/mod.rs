@@ -1,7 +1,7 @@
 //! What has changed between two revisions of a Cargo workspace, as rustc sees it.
 
 mod inputs;
-mod lines;
+pub(crate) mod lines;
 mod listing;
 mod packages;
 mod platforms;
@@ -24,7 +24,7 @@ use super::CargoWorkspace;
 use super::build::recipe::{self, Recipe};
 use super::coverage::literals;
 use super::workspace::Crate;
-use crate::llvm::{self, Comparison, Index};
+use crate::llvm::{self, Comparison};
 use crate::platform::Platform;
 
 /// Arrays of two have the release first.
@@ -186,32 +186,14 @@ impl Analysis<'_> {
         let moved = BTreeSet::from_iter(self.moved.keys().cloned());
         let asked = BTreeSet::from_iter(moved.iter().flat_map(|it| self.dependents(it)));
         let crates = self.revisions.each_ref().map(|it| &it.crates);
-        let work = || {
-            let symbols = [0, 1].map(|side| Symbols {
-                crates: crates[side],
-                own: &both[side].crates,
-                moved: &moved,
-                sysroot: both[side].sysroot.clone(),
-            });
-            let [old, new] = [0, 1].map(|side| Index::new(&both[side].texts, &symbols[side]));
-            let (old, new) = (old?, new?);
-            let comparison = llvm::compare(&old, &new, &asked)?;
-            let probed = [
-                comparison.old_probes.modules(&old),
-                comparison.new_probes.modules(&new),
-            ];
-            Ok::<_, Error>((comparison, probed))
-        };
-        let (comparison, probed) = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .stack_size(llvm::STACK_BYTES)
-                .spawn_scoped(scope, work);
-            let thread =
-                thread.map_err(|error| Error::Unable(format!("cannot start a thread: {error}")))?;
-            thread
-                .join()
-                .unwrap_or_else(|_| Err(Error::Unable("the IR has an unknown form".to_owned())))
-        })?;
+        let symbols = [0, 1].map(|side| Symbols {
+            crates: crates[side],
+            own: &both[side].crates,
+            moved: &moved,
+            sysroot: both[side].sysroot.clone(),
+        });
+        let texts = both.each_ref().map(|it| &it.texts[..]);
+        let (comparison, probed) = llvm::compare_texts(texts, [&symbols[0], &symbols[1]], &asked)?;
         both.iter_mut()
             .zip(probed)
             .for_each(|(listing, texts)| listing.texts = texts);

@@ -33,7 +33,7 @@ pub(super) fn read(binary: &[u8]) -> Option<Vec<Record>> {
     let (data, counters) = (section("__llvm_prf_data")?, section("__llvm_prf_cnts")?);
     let counters = counters.address()..counters.address() + counters.size();
     // A function's entry has grown over LLVM's versions, but always starts with the same fields.
-    let first_counters = [64, 72, 80].into_iter().find_map(|size| {
+    let first_counters = [64, 72, 80, 48].into_iter().find_map(|size| {
         let entries = (data.address()..)
             .step_by(size)
             .zip(data.data().ok()?.chunks(size));

@@ -152,6 +152,17 @@ impl Walk<'_> {
                 let start = self.follow(spot.plus(pointer))?;
                 self.elements(part, start, length, |nth| nth);
             }
+            Form::Range(start, end) => {
+                let stride = self.walker.parts.get(part.first as usize)?.stride.max(1);
+                let (first, end) = (self.read(spot.plus(start), WORD)?, spot.plus(end));
+                let mut length = self.read(end, WORD)?.checked_sub(first)? / stride;
+                if let Some(less) = self.gift(id, end).filter(|it| *it < length) {
+                    self.write(end, WORD, first + less * stride);
+                    length = less;
+                }
+                self.leaf(id, end, WORD, length);
+                self.elements(part, spot.at(first as usize), length, |nth| nth);
+            }
             Form::Ring(pointer, length, head, capacity) => {
                 let length = self.length(id, spot.plus(length), |_, _| true)?;
                 let head = self.read(spot.plus(head), WORD)?;
