@@ -13,7 +13,7 @@ tests![
     the_machine_is_varied_on_node_alone needs "node",
     hidden_state_is_followed_back_to_its_writer needs "node",
     a_browser_reports_what_only_it_does needs "firefox",
-    the_search_is_guided_by_comparisons_literals_and_the_schema needs "node",
+    the_search_finds_a_magic_number_in_an_input_that_only_the_schema_has needs "node",
     the_gate_passes_only_what_is_shown needs "node",
     old_revisions_get_their_own_packages_for_bisect_and_bundles_are_compared needs "npm",
     real_physics_drifts_between_engines_until_its_maths_is_replaced needs "chromium" "firefox",
@@ -237,19 +237,15 @@ fn vault() -> Project {
     project
 }
 
-fn the_search_is_guided_by_comparisons_literals_and_the_schema() {
+fn the_search_finds_a_magic_number_in_an_input_that_only_the_schema_has() {
     let project = vault();
     project.run("coverage").exits(0).says("golden/main.ts");
-    project.edit(
-        "golden/main.ts",
-        "game.isOpen = true",
-        "throw new Error(\"open\")",
-    );
+    project.edit("golden/main.ts", "game.dials + 1", "game.missing.field");
     let report = project
-        .json("fuzz --seed 1 --cases 3000 --mode repeated")
+        .json("fuzz --seed 1 --cases 500 --mode repeated")
         .exits(1)
         .json();
-    assert_eq!(report["findings"][0]["site"]["line"], 14);
+    assert_eq!(report["findings"][0]["site"]["line"], 12);
 }
 
 fn the_gate_passes_only_what_is_shown() {
