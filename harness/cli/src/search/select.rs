@@ -30,6 +30,7 @@ use super::shrink::shrink;
 const STALE_FINDS: usize = 1000;
 /// Each case is played on every machine, in every mode.
 const MAX_TICKS: u64 = 4096;
+const RECENT_CASES: usize = 256;
 const POLL: Duration = Duration::from_millis(50);
 /// How long each kept case may take to shrink.
 const SHRINKING: Duration = Duration::from_secs(5);
@@ -72,7 +73,14 @@ pub(crate) fn best(
             Merit::Failure | Merit::Death => {}
             Merit::Region if first.len() < count.div_ceil(2) => first.push(find.script),
             // Later cases have grown further, so they go in front.
-            _ => rest.push_front(find.script),
+            _ => {
+                // One game's descendants would otherwise push out every other seed.
+                let mut recent = rest.iter().take(RECENT_CASES);
+                let kin = recent.position(|it: &Script| it.seed == find.script.seed);
+                kin.filter(|_| rest.len() == count)
+                    .and_then(|at| rest.remove(at));
+                rest.push_front(find.script);
+            }
         }
         rest.truncate(count);
     }
