@@ -175,6 +175,16 @@ impl Symbols<'_> {
             // What follows `<Game>` in `<Game>::step::{closure#0}`.
             let is_numbered = has_own && path.starts_with("::") && path.contains('{');
             has_own |= is_own;
+            // Each revision has its own version of the harness, whose items may have moved between modules.
+            let path = match path.starts_with("driftless::") {
+                true => {
+                    &path[path
+                        .trim_end_matches(':')
+                        .rfind("::")
+                        .map_or(0, |at| at + 2)..]
+                }
+                false => path,
+            };
             erased.extend([if is_own || is_numbered { "_" } else { path }, rest]);
         }
         (erased, has_own)
@@ -238,6 +248,8 @@ mod tests {
             erased("gamer::fold::<<u8>::max>"),
             "gamer::fold::<<u8>::max>"
         );
+        assert_eq!(erased("driftless::hooks::vary::<u8>"), "vary::<u8>");
+        assert_eq!(erased("driftless::guest::hooks::vary::<u8>"), "vary::<u8>");
     }
 
     #[test]
