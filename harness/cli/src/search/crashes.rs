@@ -29,6 +29,8 @@ pub(super) struct Crashes<'a> {
     /// Whether a failure that the old revision shares is no finding, as in the gate.
     excuses_old_ones: bool,
     pub(super) found: Vec<Crash>,
+    /// For when the case that was taken for a hang turns out to be only slow.
+    other_hangs: Vec<(Case, Failure)>,
     looked_into: Vec<Symptom>,
     pub(super) notes: BTreeSet<String>,
 }
@@ -38,13 +40,18 @@ pub(super) struct Crash {
     pub(super) batch: Batch,
     /// A hang is first seen with a short time limit. It gets the full one while the search goes on.
     trial: Option<JoinHandle<Result<Option<Failure>>>>,
+    /// How it ended then.
+    pub(super) hang: Option<Failure>,
 }
 
 impl Crash {
-    /// Waits for a hang to outlast the full time limit, and says how it ended then. None if it was only slow.
-    pub(super) fn hang(&mut self) -> Option<Result<Option<Failure>>> {
-        let trial = self.trial.take()?;
-        Some(trial.join().expect("playing does not panic"))
+    /// Waits for a hang to outlast the full time limit.
+    fn is_real(&mut self) -> Result<bool> {
+        let Some(trial) = self.trial.take() else {
+            return Ok(true);
+        };
+        self.hang = trial.join().expect("playing does not panic")?;
+        Ok(self.hang.is_some())
     }
 }
 
@@ -59,6 +66,7 @@ impl<'a> Crashes<'a> {
             old,
             excuses_old_ones,
             found: Vec::new(),
+            other_hangs: Vec::new(),
             looked_into: Vec::new(),
             notes: BTreeSet::new(),
         }
@@ -92,6 +100,9 @@ impl<'a> Crashes<'a> {
         let symptom = Symptom::of_failure(failure.cause, failure.site.as_ref(), &failure.message);
         let looks = self.looked_into.iter().filter(|it| **it == symptom).count();
         let is_known = self.found.iter().any(|it| it.symptom == symptom);
+        if is_known && failure.cause == Cause::Timeout && self.other_hangs.len() < MAX_LOOKS {
+            self.other_hangs.push((case.clone(), failure.clone()));
+        }
         if is_known || looks >= MAX_LOOKS || self.found.len() >= MAX_CRASHES {
             return Ok(());
         }
@@ -133,6 +144,23 @@ impl<'a> Crashes<'a> {
         Ok(())
     }
 
+    /// All that were found, without the cases that were only slow.
+    pub(super) fn take_confirmed(&mut self) -> Result<Vec<Crash>> {
+        let mut confirmed = Vec::<Crash>::new();
+        loop {
+            for mut crash in std::mem::take(&mut self.found) {
+                if crash.is_real()? {
+                    confirmed.push(crash);
+                }
+            }
+            let has_hang = confirmed.iter().any(|it| it.hang.is_some());
+            match self.other_hangs.pop().filter(|_| !has_hang) {
+                Some((case, failure)) => self.look_into(&case, &failure)?,
+                None => return Ok(confirmed),
+            }
+        }
+    }
+
     fn add(&mut self, case: &Case, failure: &Failure, symptom: Symptom) -> Result<()> {
         let (mut baseline, mut trial) = (Side::plain(self.host()), None);
         if failure.cause == Cause::Timeout {
@@ -155,6 +183,7 @@ impl<'a> Crashes<'a> {
                 symptom,
                 batch,
                 trial,
+                hang: None,
             });
         }
         Ok(())

@@ -87,6 +87,7 @@ impl Search<'_> {
         let saved = rounds.stop_exploring();
         tracing::debug!(simulation, "searched");
 
+        let crashes = rounds.crashes.take_confirmed()?;
         let time = self.budget.time();
         let minimiser = Minimiser {
             checker: self.checker,
@@ -95,7 +96,7 @@ impl Search<'_> {
             deadline: time.map(|time| Instant::now() + time.max(LEAST_SHRINKING)),
             patience: Duration::MAX,
         };
-        let crashes = minimise_crashes(&minimiser, std::mem::take(&mut rounds.crashes.found));
+        let crashes = minimise_crashes(&minimiser, crashes);
         let stop = match saved.and(stop) {
             Ok(stop) => stop,
             Err(error) => {
@@ -154,16 +155,12 @@ impl Search<'_> {
 /// Each gets an equal part of the time that is left.
 fn minimise_crashes(minimiser: &Minimiser<'_>, crashes: Vec<Crash>) -> Results {
     let (mut results, count) = (Results::default(), crashes.len());
-    for (index, mut crash) in crashes.into_iter().enumerate() {
-        let hang = crash.hang();
-        if matches!(hang, Some(Ok(None))) {
-            continue;
-        }
+    for (index, crash) in crashes.into_iter().enumerate() {
         let part =
             |end: Instant| end.saturating_duration_since(Instant::now()) / (count - index) as u32;
         let own = Minimiser {
             deadline: minimiser.deadline.map(|end| Instant::now() + part(end)),
-            patience: if hang.is_some() {
+            patience: if crash.hang.is_some() {
                 brief::PATIENCE
             } else {
                 Duration::MAX
@@ -171,7 +168,7 @@ fn minimise_crashes(minimiser: &Minimiser<'_>, crashes: Vec<Crash>) -> Results {
             ..*minimiser
         };
         let mut more = own.minimise_all(&crash.batch);
-        if let (Some(Ok(Some(failure))), Some(finding)) = (hang, more.findings.first_mut()) {
+        if let (Some(failure), Some(finding)) = (crash.hang, more.findings.first_mut()) {
             finding
                 .evidence
                 .splice(..finding.evidence.len().min(1), [failure.message]);

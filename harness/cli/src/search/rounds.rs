@@ -29,6 +29,8 @@ use super::{corpus, depth};
 const SHARE: u64 = 4;
 /// Without a time limit, a round takes so many finds: at first, and at most.
 const FINDS: (u64, u64) = (16, 1024);
+/// Once exploring is over, long games would only keep a gate from its number of cases.
+const LATE_TICKS: u64 = 256;
 const POLL: Duration = Duration::from_millis(20);
 /// The revisions have the start of a search to themselves, since most changes of rules show at once.
 const HEAD_START: Duration = Duration::from_millis(300);
@@ -433,6 +435,11 @@ impl<'a> Rounds<'a> {
             return Ok(());
         }
         let total = finds.iter().map(weight).sum();
+        if is_gate && !self.is_blind && !self.is_exploring() {
+            for find in finds.iter_mut().filter(|it| it.merit > Merit::Region) {
+                find.script = truncated(&find.script, LATE_TICKS);
+            }
+        }
         for (played, mut batch) in self.play_on(self.planned, finds)? {
             batch.count(played.iter().map(|it| it.case.clone()), &mut self.generated);
             if self.first_rejection.is_none() {

@@ -78,8 +78,7 @@ fn harmless_changes_pass_and_changed_rules_fail() {
         )
     };
     let before = state();
-    // This game opens a file on every tick, so a thousand cases in every self-check take minutes.
-    let report = project.json("gate --mode repeated").exits(0).json();
+    let report = project.json("gate").exits(0).json();
     assert_eq!(state(), before);
     assert!(report["generated"][0]["cases"].as_u64().unwrap() >= 1000);
     let commit = u64::from_str_radix(&project.git("rev-parse HEAD")[..8], 16).unwrap();
