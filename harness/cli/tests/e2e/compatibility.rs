@@ -258,7 +258,10 @@ fn old_lists_of_cases_and_accepted_lines_are_read_and_reports_keep_their_keys() 
         .json("check dig --platform odd --mode repeated --mode resumed")
         .exits(1)
         .json();
-    let old = serde_json::from_str(&SECOND.read("report.json")).unwrap();
+    let mut old: Value = serde_json::from_str(&SECOND.read("report.json")).unwrap();
+    // It could always be null. This one only said to shrink the scenario.
+    let help = old["findings"][0]["help"].take();
+    assert!(help.as_str().unwrap().contains("shrink"), "{help}");
     assert_has_keys_of(&old, &report, "report");
 
     let unreachable = "if efforts.len() > 1 << 20 {\nself.gold += 1;\n}\nfor effort in";
