@@ -9,9 +9,10 @@ use crate::support::{Project, Ran, as_user, git, repository};
 tests![an_installed_cli_adopts_a_new_crate_and_a_workspace];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 8] = [
+/// The CLI compiles it when a project first needs it, and does not link it.
+const GUEST: &str = "driftless-guest";
+const LIBRARIES: [&str; 7] = [
     "driftless",
-    "driftless-guest",
     "driftless-js",
     "driftless-cpp",
     "driftless-shim",
@@ -134,7 +135,7 @@ fn an_installed_cli_adopts_a_new_crate_and_a_workspace() {
     let libraries = LIBRARIES.join(" -p ");
     user.run(
         &source,
-        &format!("package --no-verify -p {libraries} -p cargo-driftless"),
+        &format!("package --no-verify -p {libraries} -p {GUEST} -p cargo-driftless"),
     );
     for name in LIBRARIES.into_iter().chain(["cargo-driftless"]) {
         let archive = lasting("target/package").join(format!("{name}-{VERSION}.crate"));
