@@ -71,6 +71,10 @@ pub(crate) fn best(
         match find.merit {
             // Those are for `fuzz` to report. Here they would stop every machine's run.
             Merit::Failure | Merit::Death => {}
+            _ if checker
+                .neighbours
+                .iter()
+                .any(|it| *it.script == find.script) => {}
             Merit::Region if first.len() < count.div_ceil(2) => first.push(find.script),
             // Later cases have grown further, so they go in front.
             _ => {

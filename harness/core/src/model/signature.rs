@@ -104,6 +104,12 @@ impl Finding {
                 };
                 (&self.site, caller(self)) == (&other.site, caller(other))
             }
+            // With neither a line nor a field, nothing shows that two scenarios share a fault.
+            _ if !self.cause.is_failure()
+                && (self.fields.is_empty() || other.fields.is_empty()) =>
+            {
+                false
+            }
             _ => self.signature().is_same_fault(&other.signature()),
         }
     }
