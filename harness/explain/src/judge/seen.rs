@@ -36,7 +36,7 @@ impl Evidence<'_> {
         let strong = [
             (
                 Suspect::AddressOrder,
-                has(Mode::Heap) && !self.follows_heap_contents,
+                (has(Mode::Heap) || has(Mode::Memory)) && !self.follows_heap_contents,
             ),
             (Suspect::Uninitialised, self.follows_heap_contents),
             (Suspect::HashIteration, source == Some(Ambient::HashKeys)),

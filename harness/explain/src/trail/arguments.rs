@@ -139,6 +139,8 @@ fn side_by_side(statement: &str) -> Vec<&str> {
                 open.pop();
                 found.clear();
             }
+            // No word can follow a call, so this is a macro that begins a declaration.
+            ')' if rest[1..].trim_start().starts_with(char::is_alphabetic) => drop(open.pop()),
             ')' | '}' => found.extend(
                 open.pop()
                     .filter(|it| it.0 == '(' && !it.1.is_empty() && it.2 >= found.len())
@@ -178,10 +180,11 @@ mod tests {
                 "f(g(h()));",
                 "if (a() && b()) c();",
                 "Point p{a(), b()};",
-                "a(); b();"
+                "a(); b();",
+                "GAME(Cast) void advance() { x = 1;"
             ]
             .map(count),
-            [1; 4]
+            [1; 5]
         );
     }
 }
