@@ -215,17 +215,17 @@ fn a_browser_reports_what_only_it_does() {
              step(it) { if (++it.tick === 2) atTwo(it); } });
            export default [
              game("throws", () => { if (globalThis.document) throw new Error("only here"); }),
-             game("parses", (it) => { it.day = Date.parse("day 1 of May 2020 UTC"); }),
+             game("quotes", (it) => { try { JSON.parse("{"); } catch (error) { it.text = error.message; } }),
            ];"#,
     );
     project.run("platforms add firefox").exits(0);
     let checked = project
-        .scenarios(&["throws", "parses"], 3)
+        .scenarios(&["throws", "quotes"], 3)
         .json("check --mode repeated")
         .exits(1);
     assert_eq!(
         checked.findings(),
-        ["parses unknown@2 day firefox", "throws crash@2 - firefox"]
+        ["quotes unknown@2 text firefox", "throws crash@2 - firefox"]
     );
     let lines = [0, 1].map(|it| checked.json()["findings"][it]["site"]["line"].clone());
     assert_eq!(lines, [5, 4]);
