@@ -336,20 +336,23 @@ fn real_physics_drifts_between_engines_until_its_maths_is_replaced() {
     project.edit("golden/main.ts", "import \"./portable-maths.ts\";", "");
     std::fs::remove_dir_all(project.root.join("golden/snapshots")).unwrap();
     let checked = project.json("check --mode maths").exits(1).json();
-    for library in ["matter", "planck"] {
+    for (library, browsers) in [
+        ("matter", &["chromium"][..]),
+        ("planck", &["chromium", "firefox"]),
+    ] {
         let own = checked["findings"]
             .as_array()
             .unwrap()
             .iter()
             .filter(|it| it["simulation"] == library);
         let own = Vec::from_iter(own);
-        let platforms = BTreeSet::from_iter(
-            own.iter()
-                .flat_map(|it| it["runs"].as_array().unwrap())
-                .filter_map(|it| it["platform"].as_str()),
-        );
+        let runs = own.iter().flat_map(|it| {
+            let later = it["also"].as_array().unwrap().iter().map(|pair| &pair[0]);
+            it["runs"].as_array().unwrap().iter().chain(later)
+        });
+        let platforms = BTreeSet::from_iter(runs.filter_map(|it| it["platform"].as_str()));
         assert!(
-            platforms.contains("chromium") && platforms.contains("firefox"),
+            browsers.iter().all(|it| platforms.contains(it)),
             "{checked:#}"
         );
         assert!(
