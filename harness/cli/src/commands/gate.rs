@@ -102,9 +102,10 @@ impl Args {
         let plan = gate.search_plan(&planner, &results.findings);
         if let Some(base) = gate.base(&checker, &plan) {
             let review = Review::open(&checker, base, &plan, &accepted)?;
-            let is_settled = review.is_empty()
-                && self.cases.is_none()
-                && gate.has_one_line(repository, base, &plan)?;
+            // Nothing shows that `base` was ever gated against the other releases.
+            let mut releases = plan.iter().filter_map(|it| it.other.revision.as_deref());
+            let is_settled =
+                review.is_empty() && self.cases.is_none() && releases.all(|it| it == review.label);
             results = self.review(
                 &checker,
                 &review,

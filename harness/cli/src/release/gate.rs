@@ -12,7 +12,6 @@ use driftless_core::model::finding::Finding;
 use driftless_core::model::scenario::{Origin, Scenario};
 use driftless_core::plan::comparison::{Comparison, Reason, Subject};
 use driftless_core::plan::{OldRevision, Planner, Presence, SelfChecks};
-use driftless_core::project::git::Repository;
 use driftless_core::run::{Adapter, Side};
 use driftless_core::verdict::results::Results;
 
@@ -160,26 +159,6 @@ impl Gate {
             .iter()
             .find(|base| base.revision.label == chosen.release.revision.label)?;
         base.side.as_ref()?.adapter()
-    }
-
-    /// Whether `base` descends from every other release in the plan, and so has been gated with them.
-    pub(crate) fn has_one_line(
-        &self,
-        repository: &Repository,
-        base: &Adapter,
-        plan: &[Comparison],
-    ) -> Result<bool> {
-        let labels =
-            HashSet::<_>::from_iter(plan.iter().filter_map(|it| it.other.revision.as_ref()));
-        let revisions = self.candidates.iter().map(|it| &it.release.revision);
-        let planned = Vec::from_iter(revisions.filter(|it| labels.contains(&it.label)));
-        let own = planned
-            .iter()
-            .find(|it| Some(&it.label) == base.revision.as_ref());
-        Ok(repository
-            .tips(&planned)?
-            .iter()
-            .all(|tip| own.is_some_and(|it| it.commit == *tip)))
     }
 
     /// Adds what opening the releases has shown to what the plans have.
