@@ -8,6 +8,8 @@ const FIRST_WEIGHT: u64 = 10_000_000;
 const GROWTH: u64 = 16;
 /// A batch may always take this many times what starting its processes does.
 const STARTS: u32 = 3;
+/// If even the quickest batch took longer, its cases are to blame.
+const SLOWEST_START: Duration = Duration::from_secs(5);
 
 /// The weight that the next batch may have.
 #[derive(Clone, Copy)]
@@ -49,7 +51,7 @@ impl Pace {
         };
         let batch = (elapsed / 3)
             .min(scale / 8)
-            .max(self.quickest.unwrap_or(left).saturating_mul(STARTS))
+            .max(self.quickest.unwrap_or(left).min(SLOWEST_START) * STARTS)
             .min(left / 3);
         Room {
             batch: fitting(batch).min(grown),

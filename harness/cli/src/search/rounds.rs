@@ -52,6 +52,8 @@ pub(super) struct Rounds<'a> {
     /// Those that are tried on `host` alone first, since they may fail.
     doubtful: Queue,
     screening: Duration,
+    /// A release has hung in a game with each of these, which costs the whole time limit every time.
+    hanging_seeds: BTreeSet<u64>,
     pub(super) crashes: Crashes<'a>,
     pub(super) generated: GeneratedCases,
     depth: Depth,
@@ -134,6 +136,7 @@ impl<'a> Rounds<'a> {
             for_every_side: Stage::default(),
             doubtful: Queue::default(),
             screening: Duration::ZERO,
+            hanging_seeds: BTreeSet::new(),
             depth: Depth::default(),
             batch: Batch::default(),
             first_rejection: None,
@@ -502,6 +505,9 @@ impl<'a> Rounds<'a> {
         mut finds: Vec<Find>,
     ) -> Result<Vec<(Vec<Played>, Batch)>> {
         let (checker, mut all) = (self.briefing.checker, Vec::new());
+        finds.retain(|it| {
+            it.merit == Merit::Region || !self.hanging_seeds.contains(&it.script.seed)
+        });
         while !finds.is_empty() {
             let mut first = cases(&finds, self.played);
             let is_worth_it = finds.iter().map(weight).sum::<u64>() > 20_000_000;
@@ -519,6 +525,8 @@ impl<'a> Rounds<'a> {
                 let mut played = Vec::new();
                 for ((find, case), result) in own.into_iter().zip(cases).zip(&batch.cases) {
                     let is_new = result.is_new;
+                    self.hanging_seeds
+                        .extend(result.hangs_a_release.then_some(case.script.seed));
                     match result.ended.end.failure() {
                         Some(failure) => self.crashes.look_into(&case, failure)?,
                         None if has_failed => finds.push(find),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::compare::{self, Match, Record};
 use crate::error::Result;
 use crate::faults::{self, Context, Diagnose, Fault};
-use crate::model::finding::Finding;
+use crate::model::finding::{Cause, Finding};
 use crate::model::golden::Golden;
 use crate::model::mode::Mode;
 use crate::model::run::{End, Ended, Run};
@@ -56,6 +56,7 @@ pub struct CaseResult {
     pub never_changed: bool,
     /// Whether there are releases, and none of them can play it.
     pub is_new: bool,
+    pub hangs_a_release: bool,
 }
 
 /// Splits cases into batches that are small enough to keep the digests of.
@@ -265,6 +266,9 @@ impl CaseResult {
             never_changed: settled_at == Some(0) || played.case.script.ticks == 0,
             is_new: revisions().next().is_some()
                 && revisions().all(|(_, it)| matches!(it, Match::Unplayable(_))),
+            hangs_a_release: revisions().any(|(_, it)| {
+                matches!(it, Match::Unplayable(End::Failed(failure)) if failure.cause == Cause::Timeout)
+            }),
         }
     }
 }
