@@ -306,7 +306,9 @@ fn the_summary_drafts_release_notes() {
 #[test]
 fn annotations_past_githubs_ten_are_counted() {
     let results = Results {
-        findings: vec![finding("a", run("host", Mode::Heap)); 25],
+        findings: Vec::from_iter(
+            (0..25).map(|it| finding(&it.to_string(), run("host", Mode::Heap))),
+        ),
         ..played("a")
     };
     let annotations = github::annotations(&outcome(&results), None);
