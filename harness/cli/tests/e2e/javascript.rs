@@ -225,7 +225,10 @@ fn a_browser_reports_what_only_it_does() {
         .exits(1);
     assert_eq!(
         checked.findings(),
-        ["quotes unknown@2 text firefox", "throws crash@2 - firefox"]
+        [
+            "quotes unknown@2 text[0] firefox",
+            "throws crash@2 - firefox"
+        ]
     );
     let lines = [0, 1].map(|it| checked.json()["findings"][it]["site"]["line"].clone());
     assert_eq!(lines, [5, 4]);

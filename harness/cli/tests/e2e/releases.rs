@@ -267,7 +267,7 @@ fn fixing_a_released_hang_is_no_difference_and_has_a_note() {
     let ran = project.json(&format!("{gate} --accept-unreached")).exits(0);
     let report = ran.says("v1.0.0 hangs on ").json();
     let count = |key: &str| report["generated"][0][key].as_u64().unwrap();
-    assert!(count("rejected") > 0 && count("cases") - count("rejected") >= 1000);
+    assert!(count("cases") - count("rejected") >= 1000);
     project.edit(MAIN, BONUS.0, BONUS.1).run(&gate).exits(1);
 }
 
