@@ -55,7 +55,7 @@ fn with_program(source: &str, dependencies: &str) -> Project {
 /// It is killed after two minutes, so that a player who waits for one that has died fails the test.
 fn program(project: &Project, is_narrow: bool, arguments: &str) -> Command {
     let program = match is_narrow {
-        true => "qemu-i386 -L /usr/i686-linux-gnu i686",
+        true => "qemu-i386 -L /usr/i686-linux-gnu -E LD_LIBRARY_PATH=/usr/i686-linux-gnu/lib i686",
         false => "./host",
     };
     let line = format!("--foreground --signal=KILL 120 {program} {arguments}");
