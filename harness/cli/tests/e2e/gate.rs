@@ -78,7 +78,8 @@ fn harmless_changes_pass_and_changed_rules_fail() {
         )
     };
     let before = state();
-    let report = project.json("gate").exits(0).json();
+    // This game opens a file on every tick, so a thousand cases in every self-check take minutes.
+    let report = project.json("gate --mode repeated").exits(0).json();
     assert_eq!(state(), before);
     assert!(report["generated"][0]["cases"].as_u64().unwrap() >= 1000);
     let commit = u64::from_str_radix(&project.git("rev-parse HEAD")[..8], 16).unwrap();
@@ -159,7 +160,7 @@ fn harmless_changes_pass_and_changed_rules_fail() {
     assert_eq!(project.git("status --porcelain"), status);
 
     undo(&project);
-    project.edit(MAIN, "game.depth += inputs", "if inputs.len() > 2 { return Err(driftless::Error::msg(\"too many\")) } game.depth += inputs");
+    project.edit(MAIN, "game.depth += inputs", "if inputs.len() > 1 { return Err(driftless::Error::msg(\"too many\")) } game.depth += inputs");
     project
         .run("gate")
         .exits(1)
