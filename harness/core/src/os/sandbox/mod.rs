@@ -72,7 +72,7 @@ enum View {
     #[cfg(target_os = "linux")]
     Layers(layers::Layers),
     ReadOnly,
-    Copy(PrivateCopy),
+    Copy(Box<PrivateCopy>),
 }
 
 type Start<'a, T> = &'a (dyn Fn(Command) -> Result<T> + Sync);
@@ -196,7 +196,7 @@ impl View {
                 let private = guard::Private::Folders(
                     [vec![copy.top.clone()], shared_folders(request)].concat(),
                 );
-                (Self::Copy(copy), private)
+                (Self::Copy(Box::new(copy)), private)
             };
         let (guard, started) = guard::watched(private, || start(command))?;
         Ok((view, guard, started))
@@ -210,7 +210,7 @@ impl View {
     ) -> Result<(Self, Option<Guard>, T)> {
         let mut command = request.command();
         let copy = PrivateCopy::make(request, wanted, false, &mut command)?;
-        Ok((Self::Copy(copy), None, start(command)?))
+        Ok((Self::Copy(Box::new(copy)), None, start(command)?))
     }
 }
 
