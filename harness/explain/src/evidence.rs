@@ -36,6 +36,8 @@ pub(super) struct Evidence<'a> {
     pub(super) baseline_repeats: bool,
     pub(super) side_repeats: bool,
     pub(super) unsteady: Option<Unsteady>,
+    /// Whether a baseline that varies repeats once its memory lies at the same addresses.
+    pub(super) follows_addresses: bool,
     /// Whether it follows the timing of threads.
     pub(super) races: bool,
     pub(super) change: Option<Culprit>,
@@ -70,6 +72,7 @@ impl<'a> Evidence<'a> {
             baseline_repeats: true,
             side_repeats: true,
             unsteady: None,
+            follows_addresses: false,
             races: false,
             change: None,
             insight: Insight::default(),
@@ -94,13 +97,14 @@ impl<'a> Evidence<'a> {
             .iter()
             .map(|traits| (&traits.target, &traits.profile));
         let clues = &self.clues[..self.clues.len().min(MAX_LOGGED_CLUES)];
-        let pieces: [(_, &dyn Debug); 20] = [
+        let pieces: [(_, &dyn Debug); 21] = [
             ("differing", &names(&self.differing)),
             ("related", &names(&self.related)),
             ("agreeing", &Vec::from_iter(agreeing)),
             ("clues", &clues),
             ("baseline-repeats", &self.baseline_repeats),
             ("side-repeats", &self.side_repeats),
+            ("follows-addresses", &self.follows_addresses),
             ("races", &self.races),
             ("change", &self.change),
             ("insight", &self.insight),

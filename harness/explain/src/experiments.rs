@@ -139,7 +139,8 @@ impl<'a> Experiments<'a> {
             Some(Ambient::Threads) => evidence.races = self.has_few_outcomes()?,
             Some(_) => {}
             // Freed memory holds addresses, which differ from one process to the next.
-            None => evidence.follows_heap_contents = self.follows_heap_contents()?,
+            None if self.follows_heap_contents()? => evidence.follows_heap_contents = true,
+            None => evidence.follows_addresses = optional(self.follows_addresses())?,
         }
         Ok(())
     }

@@ -1,10 +1,14 @@
 //! Experiments that play a run several times, to see whether it varies and with what.
 
+use std::collections::BTreeSet;
+
+use driftless::protocol::{PlayMode, Probe};
 use driftless_core::error::Result;
+use driftless_core::language::BuildKind;
 use driftless_core::model::mode::Mode;
 use driftless_core::passes::retry::Retry;
 use driftless_core::passes::tries::FILLS;
-use driftless_core::run::{Change, Side, Watch};
+use driftless_core::run::{Change, ModeSpec, Side, Watch};
 
 use super::experiments::Experiments;
 
@@ -36,6 +40,58 @@ impl Experiments<'_> {
                 .baseline
                 .with(Mode::Memory.by(Change::Fill(byte)))
         })
+    }
+
+    /// Whether the baseline repeats at pinned addresses, and differs at others.
+    pub(super) fn follows_addresses(&self) -> Result<bool> {
+        let ticks = 2 * self.fault.tick + 100;
+        let outcomes = |side: &Side| {
+            let run = |_| {
+                Ok(self
+                    .play(BuildKind::Plain, side, Watch::default(), ticks)?
+                    .digests)
+            };
+            Result::Ok((0..TRIES).map(run).collect::<Result<BTreeSet<_>>>()?.len())
+        };
+        // What follows the time of day can repeat for a moment, so the control comes in between.
+        let [pinned, _] = self.with_pinned_addresses();
+        Ok(outcomes(&pinned)? == 1
+            && outcomes(self.context.baseline)? > 1
+            && outcomes(&pinned)? == 1)
+    }
+
+    /// The baseline in two layouts of the heap, each of which repeats.
+    pub(super) fn with_pinned_addresses(&self) -> [Side; 2] {
+        [PlayMode::Plain, PlayMode::Heap].map(|way| {
+            let parts = [Change::PinnedAddresses, Change::Play(way)].map(|it| Mode::Heap.by(it));
+            self.context.baseline.with(ModeSpec::together(&parts))
+        })
+    }
+
+    /// The baseline with two keys for its hash tables, each of which repeats. Of a few pairs, it is the
+    /// one that diverges nearest to the fault's tick.
+    pub(super) fn with_hash_keys(&self) -> Result<Option<[Side; 2]>> {
+        let (baseline, tick) = (self.context.baseline, self.fault.tick);
+        let run = |byte| {
+            Result::Ok(
+                self.traced(baseline, Probe::HashKeys(byte), 4 * tick + 100)?
+                    .digests,
+            )
+        };
+        let (first, mut nearest) = (run(0)?, None);
+        for byte in 1..=2 * TRIES as u8 {
+            let diverges = first
+                .iter()
+                .zip(run(byte)?)
+                .position(|(one, other)| *one != other);
+            let pair = diverges.map(|at| (tick.abs_diff(at as u64), byte));
+            nearest = nearest.into_iter().chain(pair).min();
+            if let Some((0, _)) = nearest {
+                break;
+            }
+        }
+        let side = |byte| baseline.with(Mode::Heap.by(Change::Probe(Probe::HashKeys(byte))));
+        Ok(nearest.map(|(_, byte)| [0, byte].map(side)))
     }
 
     /// Whether a run with delayed threads has diverged.

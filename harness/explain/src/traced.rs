@@ -62,7 +62,7 @@ impl Traced {
 impl Experiments<'_> {
     /// Plays a build that reports its calls. The trail's build does so too and is made anyway, so it
     /// saves a build where the run is short.
-    fn traced(&self, side: &Side, probe: Probe, ticks: u64) -> Result<Traced> {
+    pub(super) fn traced(&self, side: &Side, probe: Probe, ticks: u64) -> Result<Traced> {
         let can_log = side
             .adapter()
             .is_some_and(|it| it.has(Capability::Interposes));

@@ -29,7 +29,7 @@ fn plan(options: &PlayOptions) -> Json {
     match options.probe {
         Probe::Off => {}
         Probe::Nudge(up, calls) => add(if up { "nudgeUp" } else { "nudgeDown" }, number(calls)),
-        Probe::PinAll | Probe::PinAllBut(_) => {
+        Probe::PinAll | Probe::PinAllBut(_) | Probe::HashKeys(_) => {
             for (key, source) in [
                 ("pinClock", Ambient::Clock),
                 ("pinEntropy", Ambient::Entropy),

@@ -2,12 +2,25 @@
 //! which is only noted.
 
 use std::ffi::{c_char, c_int, c_uint, c_void, CStr};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::interface::Ambient;
+use crate::interface::{Ambient, Probe};
 use crate::run::{for_engine, use_pinned};
 
 /// What std passes to `getrandom` for hash keys, and nobody passes for a seed.
 const GRND_INSECURE: c_uint = 4;
+const PINNED_BYTE: u8 = 0x5a;
+
+static KEY_BYTE: AtomicU8 = AtomicU8::new(PINNED_BYTE);
+
+pub(crate) fn begin_run(probe: Probe) {
+    let byte = match probe {
+        Probe::HashKeys(byte) => byte,
+        _ => PINNED_BYTE,
+    };
+    KEY_BYTE.store(byte, Relaxed);
+}
 
 fn is_pinned(source: Ambient) -> bool {
     for_engine(|| use_pinned(source).then_some(())).is_some()
@@ -15,14 +28,14 @@ fn is_pinned(source: Ambient) -> bool {
 
 /// Fills the buffer as `getrandom` would, if that is pinned, and says whether it did.
 pub(crate) unsafe fn fill(buffer: *mut u8, length: usize, flags: c_uint) -> bool {
-    let source = match flags & GRND_INSECURE {
-        0 => Ambient::Entropy,
-        _ => Ambient::HashKeys,
+    let (source, byte) = match flags & GRND_INSECURE {
+        0 => (Ambient::Entropy, PINNED_BYTE),
+        _ => (Ambient::HashKeys, KEY_BYTE.load(Relaxed)),
     };
     let fills = length > 0 && is_pinned(source);
     if fills {
         // SAFETY: the caller passes `length` writable bytes.
-        unsafe { buffer.write_bytes(0x5a, length) };
+        unsafe { buffer.write_bytes(byte, length) };
     }
     fills
 }

@@ -46,11 +46,12 @@ pub(crate) fn begin(plan: &Plan<'_>) {
         }
     });
     let pinned = match plan.probe {
-        Probe::PinAll => u8::MAX,
+        Probe::PinAll | Probe::HashKeys(_) => u8::MAX,
         Probe::PinAllBut(source) => !(1 << source as u8),
         Probe::Off | Probe::Nudge(..) => 0,
     };
     PINNED.store(pinned, Relaxed);
+    crate::entropy::begin_run(plan.probe);
     LEFT.store(plan.limit, Relaxed);
     IS_ON.store(true, Release);
 }

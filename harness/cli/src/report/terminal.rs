@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use driftless_core::error::Error;
 use driftless_core::model::finding::Finding;
-use driftless_core::plan::comparison::GapKind;
+use driftless_core::plan::comparison::{Gap, GapKind};
 use driftless_core::program::PROGRAM;
 use driftless_core::verdict::results::{PlatformEntry, Status};
 use driftless_core::verdict::results::{Replay, RulesChange};
@@ -154,8 +154,17 @@ pub(super) fn report(outcome: &Outcome) -> String {
             &format!("some platforms are not installed; run `{install}`"),
         );
     }
-    for gap in others {
+    let (unblessed, others): (Vec<_>, Vec<_>) =
+        (others.into_iter()).partition(|it: &&Gap| it.kind == GapKind::NoGolden);
+    let (named, more) = match &unblessed[..] {
+        [_, more @ ..] if more.len() > 2 => (&unblessed[..1], more.len()),
+        all => (all, 0),
+    };
+    for gap in others.iter().chain(named) {
         page.labelled(CAUTION, "gap", &gap.message);
+    }
+    if more > 0 {
+        page.line(2, &format!("{more} more scenarios have none either"));
     }
     let notes = match outcome.task {
         Task::Compare | Task::Record => text::notes(outcome),

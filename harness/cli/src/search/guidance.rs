@@ -82,9 +82,12 @@ impl Guidance {
         self.explorer.as_ref()
     }
 
-    /// How many lines of code the adapter links, and on how many all regions are among these.
+    /// How many lines of the user's own code the adapter links, and on how many all regions are among these.
     pub(super) fn lines(&self, reached: &BTreeSet<Count>) -> (u64, u64) {
-        let files = self.current.iter().flat_map(|it| it.map.files.values());
+        let files = self.current.iter().flat_map(|it| {
+            let own = it.adapter.engine.files.iter().flat_map(dunce::canonicalize);
+            own.filter_map(|file| it.map.files.get(&file))
+        });
         let lines = files.flat_map(|it| it.chunk_by(|a, b| a.span.start.line == b.span.start.line));
         let (mut all, mut played) = (0, 0);
         for regions in lines.filter(|it| it.iter().any(|region| region.count.is_some())) {

@@ -16,7 +16,8 @@ use driftless_core::verdict::results::Results;
 use super::brief::{self, Briefing};
 use super::budget::{Budget, Seeding};
 use super::crashes::Crash;
-use super::rounds::{Explored, Rounds, Stop};
+use super::explored::Explored;
+use super::rounds::{Rounds, Stop};
 use super::{Guidance, Minimiser};
 
 /// A fault that has been found is worth this long to shrink, however short the search was.

@@ -20,9 +20,9 @@ use driftless_core::verdict::results::Results;
 use super::brief::Briefing;
 use super::budget::Seeding;
 use super::corpus::{self, cost};
+use super::explored::Explored;
 use super::feed::{Feed, Surplus};
 use super::guidance::Guidance;
-use super::rounds::Explored;
 use super::saving::{place, save};
 use super::shrink::shrink;
 

@@ -6,7 +6,8 @@ use driftless::protocol::Merit;
 use driftless_core::check::MAX_TRIES_PER_CASE;
 
 use super::budget::Budget;
-use super::rounds::{Explored, Rounds};
+use super::explored::Explored;
+use super::rounds::Rounds;
 
 /// Exploring is over after so many compared cases without a new region, or as many as led to the last, if more.
 const STALE_CASES: u64 = 5_000;

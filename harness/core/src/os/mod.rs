@@ -3,6 +3,7 @@
 pub mod environment;
 pub mod files;
 pub mod lock;
+pub(crate) mod placement;
 pub mod process;
 pub mod sandbox;
 pub mod scratch;

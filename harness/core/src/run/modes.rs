@@ -38,6 +38,8 @@ pub enum Change {
     Threads(usize),
     /// Freed memory is filled with this byte, and fresh memory with its complement.
     Fill(u8),
+    /// With its memory at the same addresses in every process, where the system allows that.
+    PinnedAddresses,
     /// After these scripts, in the same process.
     After(Arc<[Script]>),
     Files(Overlay),
@@ -254,6 +256,10 @@ impl ModeSpec {
         });
         let settings = self.settings().iter().filter_map(Setting::file);
         overlays.flatten().map(|it| &it.0).chain(settings)
+    }
+
+    pub fn has_pinned_addresses(&self) -> bool {
+        (self.changes()).any(|it| matches!(it, Change::PinnedAddresses))
     }
 
     pub fn is_on_one_core(&self) -> bool {

@@ -59,7 +59,7 @@ fn help(trail: &Trail) -> Option<String> {
     Some(match origin {
         Origin::Between(Mode::Restored | Mode::Resumed) => {
             format!(
-                "a restore does not bring {it} back as it was; save all of it, or compute it alike in play and on load"
+                "a restore does not bring {it} back; save all of that, or compute it alike in play and on load"
             )
         }
         Origin::Between(Mode::Rollback) => {

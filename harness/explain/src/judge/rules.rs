@@ -91,6 +91,9 @@ pub(super) static TABLE: &[Section] = &[
 
     // The baseline does not repeat.
     Section { applies: |it| it.is_unrepeatable(), rules: &[
+        rule("addresses-opaque", &[Ordering, Environment], |it| addresses(it,
+            &format!("an address feeds a value or a seed, or else {}", help::ADDRESS_ORDER)).filter(|_| it.is_opaque())),
+        rule("addresses", &[Ordering], |it| addresses(it, help::ADDRESS_ORDER)),
         rule("varies-reordered", &[Ordering], |it| when(it.unsteady.is_none() && it.is_reordered(),
             VARIES, format!("look for threads that race, or whether {}", help::HASH_ORDER))),
         rule("varies", &[Ordering, Environment], |it| when(it.unsteady.is_none(),
@@ -128,9 +131,9 @@ pub(super) static TABLE: &[Section] = &[
 
     // Threads race.
     Section { applies: |it| it.is_unrepeatable() || it.races, rules: &[
-        rule("race-rounding-reordered", &[Float, Ordering], |it| race(it, it.rounds() && it.is_reordered(), help::THREAD_ORDER)),
-        rule("race-rounding", &[Float], |it| race(it, it.only_rounds(), help::SUM_ORDER)),
         rule("race-reordered", &[Ordering], |it| race(it, it.is_reordered(), help::THREAD_ORDER)),
+        rule("race-rounding", &[Ordering], |it| race(it, it.only_rounds(),
+            &format!("floats round otherwise in another order; {}", help::THREAD_ORDER))),
         rule("race-timing", &[Ordering], |it| race(it, it.races,
             "threads race: one reads what another is changing; give each job its own copy before it starts, and take results in a fixed order")),
         rule("race", &[Ordering, Environment], |it| race(it, true, help::THREAD_ORDER)),
@@ -322,6 +325,11 @@ fn pinned(it: &Evidence<'_>, source: Ambient, what: &str, help: &str) -> Option<
             .at(site)
             .confirmed(),
     )
+}
+
+fn addresses(it: &Evidence<'_>, help: &str) -> Option<Diagnosis> {
+    let evidence = format!("{VARIES}, and repeats once the addresses of its memory are pinned");
+    when(it.follows_addresses, evidence, help).map(Diagnosis::confirmed)
 }
 
 /// Fits if a crate for random numbers was upgraded, and may have drawn.

@@ -110,8 +110,11 @@ impl<'a> Snapshot<'a> {
                 });
             let field = &mut fields[at];
             field.keys.insert(key);
-            for (side, other) in [(0, 1), (1, 0)] {
-                let leaves = both[side].unlike(both[other], key);
+            let unlike = [0, 1].map(|side| both[side].unlike(both[1 - side], key));
+            // An entry of a map that one run lacks cannot be given to it.
+            let places = |side: usize| BTreeSet::from_iter(unlike[side].iter().map(|it| it.index));
+            field.is_plain &= places(0) == places(1);
+            for ((side, other), leaves) in [(0, 1), (1, 0)].into_iter().zip(unlike) {
                 let fits = |it: &&Leaf| both[side].layout.can_take(it.part as usize, it.value);
                 let gift = |&Leaf { index, value, .. }: &Leaf| Gift { key, index, value };
                 field.gifts[other].extend(leaves.iter().filter(fits).map(gift));

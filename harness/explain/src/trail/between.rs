@@ -100,9 +100,10 @@ fn writer(history: &History, field: &Field, side: usize, phases: &[Phase]) -> Op
     stores.max().or_else(named)
 }
 
-/// The last line of a phase that has the field's name in it.
+/// The last line of a phase that changes the field by its name, or else that has its name.
 fn naming(history: &History, field: &Field, phase: Phase) -> Option<usize> {
-    history.during(phase).rfind(|&it| history.names(it, field))
+    let named = || history.during(phase).rfind(|&it| history.names(it, field));
+    history.last_changing(phase, &[field.name()]).or_else(named)
 }
 
 /// Where a save or a checkpoint takes the field.

@@ -32,7 +32,7 @@ enum Nearness {
     Read,
     /// A line at the chain's start names it. Loads inside std are not logged.
     Named,
-    /// Some other line of the step loads it.
+    /// Some other line of the step loads it, or names it if it is a collection.
     Used,
     Unused,
 }
@@ -145,6 +145,7 @@ impl Follower<'_> {
 fn nearness(field: &Field, history: &History, leg: &Leg) -> Nearness {
     let loads =
         |&index: &usize| history.is(index, Action::Load) && history.touches(index, field, leg.side);
+    let uses = |index| loads(&index) || !field.is_plain && history.names(index, field);
     let start = leg
         .chain
         .iter()
@@ -155,7 +156,7 @@ fn nearness(field: &Field, history: &History, leg: &Leg) -> Nearness {
         Nearness::Read
     } else if lines.any(|site| history.text.mentions(site, &[field.name()])) {
         Nearness::Named
-    } else if history.during(Phase::Step).any(|it| loads(&it)) {
+    } else if history.during(Phase::Step).any(uses) {
         Nearness::Used
     } else {
         Nearness::Unused

@@ -91,12 +91,15 @@ impl Reading<'_> {
         let source = suspect.filter(|it| is_call(it.0));
         entries.extend(source.and_then(|it| history.entry(it.1, Role::Source)));
 
-        let shown_write =
-            write.filter(|it| it.is_in_place || chain.len() == 1 || !goal.fields.is_empty());
-        let written = shown_write.and_then(|it| history.entry(it.index, Role::Write));
-        // A large value is copied unseen.
-        let written = written
-            .or_else(|| history.entry(history.last_naming(goal.fields.first()?)?, Role::Write));
+        // A large value is copied unseen, and its name then says more than an equal value does.
+        let named = || {
+            let names = goal.fields.first().map(|it| [it.name(), it.collection()])?;
+            history.last_changing(Phase::Step, &names)
+        };
+        let in_place = write.filter(|it| it.is_in_place).map(|it| it.index);
+        let equal = write.filter(|_| chain.len() == 1 || !goal.fields.is_empty());
+        let written = (in_place.or_else(named).or(equal.map(|it| it.index)))
+            .and_then(|it| history.entry(it, Role::Write));
         if let Some((origin, role)) = origin(history, &chain) {
             // A changed line needs no condition to explain why only one revision runs it.
             if role != Role::Branch || change.is_none_or(|it| it.0 != chain[0]) {
@@ -225,18 +228,6 @@ impl History {
         calls
             .filter_map(|it| self.entry(it, Role::Caller))
             .collect()
-    }
-
-    /// The step's last line that has the name of a field, or of its collection.
-    fn last_naming(&self, field: &Field) -> Option<usize> {
-        let names = [field.name(), field.collection()];
-        let has_one = |&it: &usize| {
-            self.site(it)
-                .is_some_and(|site| self.text.mentions(site, &names))
-        };
-        self.during(Phase::Step)
-            .filter(|&it| self.has_statement(it))
-            .rfind(has_one)
     }
 
     /// For an access to a field through a reference: the last line before it that has the field's name.

@@ -144,6 +144,13 @@ impl History {
                 .is_some_and(|site| self.text.mentions(site, &[field.name()]))
     }
 
+    /// For a copy that no log shows: the last line of a phase that changes one of these names.
+    pub(super) fn last_changing(&self, phase: Phase, names: &[&str]) -> Option<usize> {
+        let changes = |site| self.text.changes(site, names);
+        let mut lines = self.during(phase).filter(|&it| self.has_statement(it));
+        lines.rfind(|&it| self.site(it).is_some_and(changes))
+    }
+
     /// Whether its line is an attribute, such as `#[derive]`.
     pub(super) fn is_derived(&self, index: usize) -> bool {
         self.site(index)

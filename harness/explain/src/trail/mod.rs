@@ -143,7 +143,15 @@ impl Experiments<'_> {
         if (self.context.baseline.adapter()).is_some_and(|it| it.has(Capability::Runtime)) {
             return self.journal_trail(evidence);
         }
-        let contrast = match evidence.unsteady.as_ref().map(|it| it.source) {
+        // Only a difference that repeats can be followed through the ticks.
+        let source = evidence.unsteady.as_ref().map(|it| it.source);
+        let steadied = match source {
+            _ if !can_log(self.context.baseline) => None,
+            Some(Ambient::HashKeys) => optional(self.with_hash_keys())?,
+            _ => (evidence.follows_addresses).then(|| self.with_pinned_addresses()),
+        };
+        let contrast = match source {
+            _ if steadied.is_some() => Contrast::Sides,
             Some(source @ (Ambient::Clock | Ambient::HashKeys | Ambient::Entropy)) => {
                 Contrast::Source(source)
             }
@@ -153,7 +161,7 @@ impl Experiments<'_> {
             _ if !evidence.baseline_repeats => Contrast::Chance,
             _ => Contrast::Sides,
         };
-        let sides = self.sides(contrast)?;
+        let sides = steadied.map_or_else(|| self.sides(contrast), Ok)?;
         if let Some(trail) = optional(self.far_trail(&sides, contrast, evidence))? {
             return Ok(trail);
         }

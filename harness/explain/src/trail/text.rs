@@ -119,6 +119,11 @@ impl Text {
         names
     }
 
+    /// Whether this line's statement gives one of these names a value, or changes it.
+    pub(super) fn changes(&self, site: &Site, names: &[&str]) -> bool {
+        self.mentions(site, names) && names.iter().any(|it| self.assigned(site).contains(it))
+    }
+
     /// Whether the statement at `to` uses what the one at `from` makes, or holds that line.
     pub(super) fn feeds(&self, from: &Site, to: &Site) -> bool {
         if from.file != to.file {
@@ -208,6 +213,20 @@ mod tests {
         };
         let line = |name| Some(text.naming(&site, &[name])?.line);
         assert_eq!(["combo", "lives"].map(line), [Some(3), None]);
+    }
+
+    #[test]
+    fn a_line_changes_what_it_assigns_or_calls_and_not_what_it_passes() {
+        let mut text = Text::default();
+        let source = "self.wall = turned(angle);\nself.wall.extend(more);\nlines.push(self.wall);";
+        text.insert("a.rs", source);
+        let site = |line| Site {
+            file: "a.rs".into(),
+            line,
+            function: None,
+        };
+        let changes = [1, 2, 3].map(|line| text.changes(&site(line), &["wall"]));
+        assert_eq!(changes, [true, true, false]);
     }
 
     #[test]

@@ -112,7 +112,8 @@ impl Language for CargoWorkspace {
     fn linked(&self) -> Result<Linked> {
         let (own, packages) = (self.local_packages()?, self.dependencies()?);
         let is_foreign = |(name, version): &&(String, String)| {
-            own.iter().all(|it| it.spec != format!("{name}@{version}"))
+            own.iter()
+                .all(|it| (&it.name, &it.version) != (name, version))
         };
         Ok(Linked {
             foreign: packages

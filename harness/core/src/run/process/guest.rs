@@ -18,9 +18,9 @@ use crate::error::{Error, Result};
 use crate::language::Engine;
 use crate::model::finding::{Cause, Site};
 use crate::model::run::Failure;
-use crate::os::files;
-use crate::os::process::{self, Group, Pipes};
+use crate::os::process::{self, Group};
 use crate::os::sandbox::{self, Overlay, Sandbox};
+use crate::os::{files, placement};
 use crate::run::Limits;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -67,6 +67,7 @@ pub(super) struct Launch<'a> {
     pub requests: Vec<Vec<u8>>,
     pub files: Overlay,
     pub is_on_one_core: bool,
+    pub has_pinned_addresses: bool,
     pub prints: Option<&'a Prints>,
 }
 
@@ -77,6 +78,7 @@ impl Launch<'_> {
             requests,
             files: Overlay::default(),
             is_on_one_core: false,
+            has_pinned_addresses: false,
             prints: None,
         }
     }
@@ -87,6 +89,7 @@ struct Job {
     process: sandbox::Request,
     requests: Vec<Vec<u8>>,
     is_on_one_core: bool,
+    has_pinned_addresses: bool,
     /// Whether a browser may start, and the game's modules load, before the handshake.
     is_in_runtime: bool,
     prints: Option<Prints>,
@@ -124,6 +127,7 @@ impl Guest {
             process: sandbox::Request::new(launch.command, launch.files, &limits.scratch),
             requests: launch.requests,
             is_on_one_core: launch.is_on_one_core,
+            has_pinned_addresses: launch.has_pinned_addresses,
             prints: launch.prints.cloned(),
             platform: engine.platform.clone(),
             root: engine.root.clone(),
@@ -135,10 +139,17 @@ impl Guest {
     }
 
     fn spawn(job: Arc<Job>, limits: &Limits) -> Result<Self> {
-        let (sandbox, (group, pipes)) = match job.is_on_one_core {
-            true => Sandbox::start(&job.process, &spawn_on_one_core)?,
-            false => Sandbox::start(&job.process, &Group::spawn)?,
+        let (is_on_one_core, has_pinned_addresses) = (job.is_on_one_core, job.has_pinned_addresses);
+        let spawn = |mut command| {
+            if has_pinned_addresses {
+                placement::pin_addresses(&mut command);
+            }
+            match is_on_one_core {
+                true => placement::spawn_on_one_core(command),
+                false => Group::spawn(command),
+            }
         };
+        let (sandbox, (group, pipes)) = Sandbox::start(&job.process, &spawn)?;
         let asked = Arc::clone(&job);
         thread::spawn(move || write_requests(pipes.stdin, &asked.requests));
         let (sender, frames) = sync_channel(1);
@@ -405,21 +416,4 @@ fn keep_tail(mut stderr: impl Read, tail: &Mutex<Vec<u8>>, mut copy: impl Write)
         let excess = tail.len().saturating_sub(KEPT_STDERR_BYTES);
         tail.drain(..excess);
     }
-}
-
-/// A child inherits the cores of the thread that starts it.
-fn spawn_on_one_core(command: Command) -> Result<(Group, Pipes)> {
-    let spawn = || {
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
-            let mut cores = CpuSet::new();
-            cores.set(sched_getcpu());
-            sched_setaffinity(None, &cores).map_err(|error| {
-                Error::Unable(format!("cannot confine a run to one core: {error}"))
-            })?;
-        }
-        Group::spawn(command)
-    };
-    thread::scope(|scope| scope.spawn(spawn).join()).expect("spawning does not panic")
 }

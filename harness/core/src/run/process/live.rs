@@ -180,6 +180,7 @@ impl Live {
             requests,
             files: spec.overlay(),
             is_on_one_core: spec.is_on_one_core(),
+            has_pinned_addresses: spec.has_pinned_addresses(),
             prints: watch.prints,
         };
         let (guest, _) = Guest::start(engine, launch, limits)?;

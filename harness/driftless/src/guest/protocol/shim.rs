@@ -335,6 +335,8 @@ wire_enum! {
         /// Makes each [`Ambient`] source give the same values in every process.
         2 => PinAll,
         3 => PinAllBut(source: Ambient),
+        /// Pins all, and makes the keys of hash tables of this byte.
+        4 => HashKeys(byte: u8),
     }
 
     /// A source of values that differ from one process to the next.

@@ -61,7 +61,11 @@ pub(super) fn apply(
                 | BuildKind::Traced { optimized: false }
                 | BuildKind::Logged { optimized: false }
         );
-        instrument::local_packages(cargo, workspace, &compiler.profile, &flags, optimized)?;
+        let mut names = Vec::from_iter(workspace.local_packages()?.into_iter().map(|it| it.name));
+        if *kind == BuildKind::Counted {
+            names.extend(workspace.wrapped_packages()?);
+        }
+        instrument::packages(cargo, &names, &compiler.profile, &flags, optimized)?;
     }
     cargo.args(
         settings

@@ -12,7 +12,6 @@ use driftless_core::error::{Error, Result};
 use sha2::{Digest, Sha256};
 
 use super::{additions, mirror, native};
-use crate::cargo::workspace::CargoWorkspace;
 
 /// The marker and then the flags, separated as in `CARGO_ENCODED_RUSTFLAGS`.
 const VARIABLE: &str = "DRIFTLESS_INSTRUMENT";
@@ -21,10 +20,11 @@ pub(super) const EMIT_IR: &str = "--emit=llvm-ir";
 /// Of the file beside a binary with IR that holds the command which linked it.
 pub(crate) const LINK_EXTENSION: &str = "link";
 
-/// Makes a cargo command compile the golden package and its path dependencies with these flags.
-pub(super) fn local_packages(
+/// Makes a cargo command compile these packages with these flags. They go by their bare names, as in a
+/// manifest's own override, since cargo refuses two spellings.
+pub(super) fn packages(
     cargo: &mut Command,
-    workspace: &CargoWorkspace,
+    names: &[String],
     profile: &str,
     flags: &[String],
     optimized: bool,
@@ -33,9 +33,7 @@ pub(super) fn local_packages(
     // Cargo does not see the flags, so other flags must have another number.
     let hash = Sha256::digest(&flags);
     let units = 1000 + u32::from(u16::from_le_bytes([hash[0], hash[1]]));
-    for package in workspace.local_packages()? {
-        // By the bare name, as a manifest's own override would, since cargo refuses two spellings.
-        let name = (package.spec.split_once('@')).map_or(&*package.spec, |(name, _)| name);
+    for name in names {
         let table = format!("--config=profile.'{profile}'.package.'{name}'");
         cargo.arg(format!("{table}.codegen-units={units}"));
         cargo.args((!optimized).then(|| format!("{table}.opt-level=0")));

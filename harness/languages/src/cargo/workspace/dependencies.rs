@@ -16,8 +16,8 @@ const BEVY_LIBRARY: &str = "driftless-bevy";
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LocalPackage {
     pub folder: PathBuf,
-    /// What cargo calls it.
-    pub spec: String,
+    pub name: String,
+    pub version: String,
 }
 
 /// A package that the adapter may link on this host, as the compiler knows it.
@@ -71,13 +71,9 @@ impl CargoWorkspace {
     pub(in crate::cargo) fn brought_by_bevy(&self) -> Result<Brought> {
         let (metadata, mut brought) = (self.graph()?, Brought::default());
         let bevy = metadata.packages.iter().filter(|it| it.name == "bevy");
-        let (mut pending, mut seen) = (Vec::from_iter(bevy.map(|it| &it.id)), BTreeSet::new());
-        while let Some(id) = pending.pop() {
-            if seen.insert(id) {
-                brought.crates.insert(metadata[id].name.to_string());
-                pending.extend(linked_by(&metadata, id));
-            }
-        }
+        let bevy = Vec::from_iter(bevy.map(|it| &it.id));
+        let all = below(&metadata, bevy.clone()).into_iter().chain(bevy);
+        (brought.crates).extend(all.map(|id| metadata[id].name.to_string()));
         let members = metadata.workspace_packages();
         let named = members.iter().flat_map(|it| &it.dependencies);
         for each in named.filter(|it| it.name.split('_').next() != Some("bevy")) {
@@ -95,6 +91,21 @@ impl CargoWorkspace {
 
     pub fn local_packages(&self) -> Result<Vec<LocalPackage>> {
         self.local_packages_in(&self.graph()?)
+    }
+
+    /// The names of the packages that may be the engine, where that is none of the workspace's: those
+    /// that the adapter alone depends on.
+    pub(crate) fn wrapped_packages(&self) -> Result<Vec<String>> {
+        let metadata = self.graph()?;
+        if self.local_packages_in(&metadata)?.len() > 1 {
+            return Ok(Vec::new());
+        }
+        let golden = &golden_package(&metadata, &self.root)?.id;
+        let direct = Vec::from_iter(linked_by(&metadata, golden));
+        let shared = below(&metadata, direct.clone());
+        let own = direct.into_iter().filter(|it| !shared.contains(it));
+        let packages = own.map(|id| &metadata[id]).filter(|it| !is_harness(it));
+        Ok(packages.map(|it| it.name.to_string()).collect())
     }
 
     /// All packages, and the folders of the local ones.
@@ -119,7 +130,7 @@ impl CargoWorkspace {
                     None => LocalPackage::of(package)?.folder,
                 },
                 is_local: package.source.is_none(),
-                is_harness: [LIBRARY, BEVY_LIBRARY].contains(&package.name.as_str()),
+                is_harness: is_harness(package),
                 has_script: package.targets.iter().any(|it| it.is_custom_build()),
                 depends_on_target: package.dependencies.iter().any(|it| it.target.is_some()),
                 dependencies: linked_by(&metadata, &package.id)
@@ -142,9 +153,8 @@ impl CargoWorkspace {
         let mut packages = BTreeSet::new();
         while let Some(id) = pending.pop() {
             let package = &metadata[id];
-            let is_library = [LIBRARY, BEVY_LIBRARY].contains(&package.name.as_str());
             if package.source.is_none()
-                && !is_library
+                && !is_harness(package)
                 && packages.insert(LocalPackage::of(package)?)
             {
                 pending.extend(linked_by(metadata, id));
@@ -186,7 +196,8 @@ impl LocalPackage {
         let manifest = package.manifest_path.as_std_path();
         Ok(Self {
             folder: canonical(manifest.parent().unwrap_or(manifest))?,
-            spec: format!("{}@{}", package.name, package.version),
+            name: package.name.to_string(),
+            version: package.version.to_string(),
         })
     }
 }
@@ -202,6 +213,19 @@ impl Resolved {
             features: features.split_terminator(',').map(str::to_owned).collect(),
         })
     }
+}
+
+fn is_harness(package: &Package) -> bool {
+    [LIBRARY, BEVY_LIBRARY].contains(&package.name.as_str())
+}
+
+/// All that these packages link, directly or not.
+fn below<'a>(metadata: &'a Metadata, mut pending: Vec<&'a PackageId>) -> BTreeSet<&'a PackageId> {
+    let mut found = BTreeSet::new();
+    while let Some(id) = pending.pop() {
+        pending.extend(linked_by(metadata, id).filter(|it| found.insert(*it)));
+    }
+    found
 }
 
 /// A package's direct dependencies, without those of its build script and its tests.
