@@ -1,6 +1,5 @@
 //! Experiments on a traced build: draws, system maths, and what varies between processes.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -150,11 +149,17 @@ impl Experiments<'_> {
             return Ok(None);
         }
         let baseline = self.context.baseline;
+        let ticks = 2 * self.fault.tick + 100;
+        let run = |probe| Ok::<_, Error>(self.traced(baseline, probe, ticks)?.digests);
+        // Runs that follow the seconds of the clock agree with each other, but not with a pinned one.
+        let pinned = run(Probe::PinAll)?;
         let varies = |probe| {
-            let ticks = 2 * self.fault.tick + 100;
-            let run = |_| Ok(self.traced(baseline, probe, ticks)?.digests);
-            let runs = (0..TRIES).map(run).collect::<Result<BTreeSet<_>>>()?;
-            Ok::<_, Error>(runs.len() > 1)
+            for _ in 1..TRIES {
+                if run(probe)? != pinned {
+                    return Ok(true);
+                }
+            }
+            Ok::<_, Error>(false)
         };
         let calls = self.ambient_calls(baseline, host)?;
         let call = |source| calls.iter().find(|call| call.0 == source).cloned();

@@ -77,6 +77,7 @@ unsafe extern "C" fn begin_run(plan: &Plan<'_>) {
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
         {
             clock::begin_run(plan.clock.copied());
+            entropy::begin_run(plan.probe);
             files::begin_run(plan.watched.items());
             listing::begin_run(plan.listing.copied());
             threads::begin_run(plan.schedule.copied());

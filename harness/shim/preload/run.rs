@@ -51,7 +51,6 @@ pub(crate) fn begin(plan: &Plan<'_>) {
         Probe::Off | Probe::Nudge(..) => 0,
     };
     PINNED.store(pinned, Relaxed);
-    crate::entropy::begin_run(plan.probe);
     LEFT.store(plan.limit, Relaxed);
     IS_ON.store(true, Release);
 }

@@ -8,6 +8,7 @@ use crate::model::mode::Mode;
 use crate::model::run::End;
 use crate::passes::digests::{self, Played};
 use crate::passes::retry::Retry;
+use crate::passes::states::NoFields;
 use crate::run::{ModeSpec, Side, Watch};
 
 /// How often the baseline is played again to see whether it repeats, if the ticks allow.
@@ -94,7 +95,16 @@ fn of_drifts(baseline: &Side, mut drifts: Vec<Drift>, played: &Played) -> Result
             is_one_check || first == divergence && fault.sides[0].revision() == side.revision()
         };
         match located.iter_mut().find(|it| varies || is_twin(it.0, &it.1)) {
-            Some((_, fault)) => fault.sides.push(side.clone()),
+            Some((_, fault)) => {
+                // Two runs that follow the seconds of the clock seldom differ, where a varied clock always does.
+                let has_no_fields = matches!(fault.kind, Kind::Drift(Err(NoFields::DidNotRecur)));
+                if has_no_fields && side.mode() == Mode::Clock && divergence.tick == fault.tick {
+                    fault.kind = locate(baseline, side, divergence, played)?.kind;
+                    fault.sides.insert(0, side.clone());
+                } else {
+                    fault.sides.push(side.clone());
+                }
+            }
             None => {
                 let fault = locate(baseline, side, divergence, played)?;
                 located.push((divergence, fault));

@@ -180,7 +180,7 @@ pub(super) static TABLE: &[Section] = &[
         rule("peer", &[Presentation], |it| changed(it, |what| match what {
             What::Peer([first, other]) => Some(format!("the peer with {other} differs from the one with {first}")),
             _ => None,
-        }, "what only the local player sees or does has changed the game; move the change out of that branch, or implement `Transmit` if only the others decode inputs")),
+        }, "a setting of the local player, or what only that player sees or does, reaches the rules; keep it out of them")),
         rule("presented", &[Presentation], |it| changed(it,
             |what| matches!(what, What::Presented).then(|| "it differs only when `present` is called between ticks".into()),
             "drawing or a query leaves something that the rules use, such as a cache or a draw from the game's generator; keep it apart")),

@@ -84,7 +84,8 @@ impl Evidence<'_> {
             (Suspect::StdHash, platforms(&|it| width(it) || order(it))),
             (
                 Suspect::HashIteration,
-                platforms(&|it| it.target != base.target) && self.is_reordered(),
+                platforms(&|it| it.target != base.target) && self.is_reordered()
+                    || steady && self.differs_after_restore(),
             ),
             (Suspect::Usize, platforms(&width)),
             (
@@ -157,8 +158,8 @@ impl Diagnosis {
         if is_settled && self.causes != [cause] {
             return self;
         }
-        // A suspect on one platform does not clear a baseline that differs by itself.
-        if self.rule != rules::HOST_DIFFERS_TOO {
+        // A suspect on one platform does not clear a baseline that differs by itself, as a hash table does.
+        if self.rule != rules::HOST_DIFFERS_TOO || *suspect == Suspect::HashIteration {
             self.causes = vec![cause];
         }
         self.evidence.push(match name {

@@ -18,13 +18,24 @@ impl Diagnosis {
     ) -> Option<TrailEntry> {
         let all = &evidence.freedoms.undefined;
         let entries = trail.iter().flat_map(|it| &it.entries);
+        // The origin, with the lines that computed its value.
+        let start = entries
+            .clone()
+            .filter(|it| it.role != Role::Alone)
+            .enumerate();
+        let start = start.take_while(|(nth, it)| *nth == 0 || it.role == Role::Through);
+        let start = Vec::from_iter(start.map(|it| it.1).filter(|it| it.role != Role::Write));
         let origins =
             Vec::from_iter(entries.filter(|it| !it.role.is_aside() && it.role != Role::Write));
         let is_overflow = |it: &&Undefined| {
             self.causes == [Cause::UndefinedBehaviour] && it.kind == "signed-integer-overflow"
         };
-        let is_on_trail =
-            |it: &&Undefined| origins.first().is_some_and(|entry| entry.is_on(&it.site));
+        let is_on_trail = |it: &&Undefined| {
+            start
+                .iter()
+                .chain(origins.first())
+                .any(|entry| entry.is_on(&it.site))
+        };
         // These vary what lies where in memory, or how the code is compiled.
         let could_show = [Mode::Plain, Mode::Repeated, Mode::Heap, Mode::Memory]
             .into_iter()

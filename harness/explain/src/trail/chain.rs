@@ -135,6 +135,8 @@ fn has_moved(history: &History, index: usize, observed: &HashSet<(u64, u64)>) ->
 pub(super) fn first_difference(history: &History, kinship: Kinship) -> Option<usize> {
     history
         .during(Phase::Step)
+        // An input is decoded only when it is new to the game, as it is after a restore.
+        .filter(|&index| !history.is_derived(index) || history.caller(index).is_some())
         .find(|&index| match history.statuses[index] {
             Status::OtherValue => true,
             // Another build has lines of its own, such as assertions.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use driftless::protocol::{Action, Phase};
-use driftless_core::model::finding::{Role, TrailEntry};
+use driftless_core::model::finding::{Role, Site, TrailEntry};
 
 use super::align::Kinship;
 use super::chain::{self, Write};
@@ -24,6 +24,8 @@ pub(super) struct Goal {
     pub(super) values: [Vec<Value>; 2],
     /// Empty if it is the state.
     pub(super) fields: Vec<Field>,
+    /// What source code calls the first of them, or the state's first field, and what holds that.
+    pub(super) names: Vec<String>,
 }
 
 /// The part of a trail that lies in one tick of one run.
@@ -51,7 +53,12 @@ impl Goal {
     pub(super) fn of(fields: Vec<Field>) -> Self {
         let values =
             [0, 1].map(|side| values::of_leaves(fields.iter().flat_map(|it| &it.leaves[side])));
-        Self { values, fields }
+        let names = fields.first().map(|it| [it.name(), it.collection()]);
+        Self {
+            names: names.into_iter().flatten().map(str::to_owned).collect(),
+            values,
+            fields,
+        }
     }
 
     pub(super) fn wanted(&self) -> Vec<u64> {
@@ -93,7 +100,7 @@ impl Reading<'_> {
 
         // A large value is copied unseen, and its name then says more than an equal value does.
         let named = || {
-            let names = goal.fields.first().map(|it| [it.name(), it.collection()])?;
+            let names = Vec::from_iter(goal.names.iter().map(String::as_str));
             history.last_changing(Phase::Step, &names)
         };
         let in_place = write.filter(|it| it.is_in_place).map(|it| it.index);
@@ -104,6 +111,9 @@ impl Reading<'_> {
             // A changed line needs no condition to explain why only one revision runs it.
             if role != Role::Branch || change.is_none_or(|it| it.0 != chain[0]) {
                 entries.extend(history.entry(origin, role));
+            }
+            if role == Role::Value {
+                entries.extend(history.unlogged_maker(origin).into_iter().flatten());
             }
             let mut lines = Vec::from_iter(
                 chain
@@ -236,6 +246,38 @@ impl History {
             .during(Phase::Step)
             .rfind(|&it| it <= index && self.names(it, field))?;
         self.entry(named, Role::Through)
+    }
+
+    /// The statement just before this line in its function, if the line uses what that one makes.
+    pub(super) fn feeder(&self, site: &Site) -> Option<TrailEntry> {
+        let is_there = |it: &usize| {
+            self.site(*it)
+                .is_some_and(|at| (&at.file, at.line) == (&site.file, site.line))
+        };
+        let first = self.during(Phase::Step).find(is_there)?;
+        let began = self.accesses[first].activation.began;
+        let mut earlier = self.during(Phase::Step).filter(|&it| it < first);
+        let last = earlier
+            .rfind(|&it| self.accesses[it].activation.began == began && self.has_statement(it))?;
+        let feeds = self.text.feeds(self.site(last)?, site);
+        self.entry(last, Role::Through).filter(|_| feeds)
+    }
+
+    /// gcc logs no local variables. So where a line has called a short function of the user's that left
+    /// nothing in the log, the value may have been made on any of that function's lines.
+    fn unlogged_maker(&self, index: usize) -> Option<Vec<TrailEntry>> {
+        let on_line = (0..index)
+            .rev()
+            .take_while(|&it| self.site(it) == self.site(index));
+        let start = on_line
+            .filter_map(|it| self.operation(it).start.as_ref())
+            .next()?;
+        let entry = |site| TrailEntry {
+            tick: Some(self.tick),
+            ..TrailEntry::new(site, Role::Through)
+        };
+        let lines = Vec::from_iter(self.text.until_return(start).map(entry));
+        (lines.len() <= MAX_UNLIKE_LINES).then_some(lines)
     }
 
     /// The step's first load of a field, whose addresses are those of its leaves on this side.

@@ -69,10 +69,11 @@ impl<'a> Follower<'a> {
                     trail.stops_at = unseen::callee(&tick.runs[leg.side], &leg, program);
                 }
                 // Peers start apart on purpose. If the start only keeps its setup, the fault is in using that.
-                let is_one_line = leg
-                    .entries
-                    .iter()
-                    .all(|it| it.role.is_aside() || it.is_on(&leg.entries[0].site));
+                let text = &tick.runs[leg.side].text;
+                let is_main =
+                    |it: &&TrailEntry| !it.role.is_aside() && text.has_statement(&it.site);
+                let main = Vec::from_iter(leg.entries.iter().filter(is_main));
+                let is_one_line = main.iter().all(|it| it.is_on(&main[0].site));
                 let only_keeps = is_one_line && leg.entries.iter().all(|it| it.role != Role::Alone);
                 match only_keeps
                     && tick.number == 0
@@ -178,6 +179,9 @@ impl<'a> Follower<'a> {
                     .take(most)
                     .chain(theirs.into_iter().take(most)),
             );
+        }
+        if self.changes.is_none() {
+            add_feeder(&mut leg.entries, &tick.runs);
         }
         leg
     }
@@ -308,13 +312,32 @@ impl Trail {
         }
         let values = goal.values.clone();
         let mut trail = Self::default();
-        trail.prepend(between::leg(tick, &Goal { values, fields }, mode));
+        trail.prepend(between::leg(
+            tick,
+            &Goal {
+                values,
+                ..Goal::of(fields)
+            },
+            mode,
+        ));
         trail
     }
 
     fn prepend(&mut self, leg: Leg) {
         self.entries.splice(..0, leg.entries);
         self.seen = leg.seen.or(self.seen.take());
+    }
+}
+
+/// A condition or a loop often only uses what the statement before it has chosen, unseen.
+fn add_feeder(entries: &mut Vec<TrailEntry>, runs: &[History; 2]) {
+    let decides = |it: &TrailEntry| [Role::Source, Role::Branch, Role::Alone].contains(&it.role);
+    let mut deciding = entries.iter().enumerate().filter(|it| decides(it.1));
+    let feeder = |(at, entry): (usize, &TrailEntry)| {
+        Some((at, runs.iter().find_map(|it| it.feeder(&entry.site))?))
+    };
+    if let Some((at, feeder)) = deciding.find_map(feeder) {
+        entries.insert(at + 1, feeder);
     }
 }
 

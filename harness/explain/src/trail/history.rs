@@ -18,6 +18,8 @@ pub(super) struct Operation {
     pub(super) callee: Option<String>,
     /// For a call, the function that was entered, which may lie deep inside `callee`.
     pub(super) entered: Option<String>,
+    /// For a call of one of the user's functions, where that begins.
+    pub(super) start: Option<Site>,
 }
 
 /// How an access compares with the other run.
@@ -64,8 +66,12 @@ impl History {
                 .or_insert_with(|| program.place(raw.place));
             place.iter().for_each(|place| text.load(&place.site.file));
             let inlined = place.as_ref().and_then(|place| place.inlined.clone());
+            let calls_own = raw.action == Action::Call && raw.callee == 0;
+            let start = calls_own.then(|| program.place(raw.code)).flatten();
+            start.iter().for_each(|it| text.load(&it.site.file));
             Operation {
                 raw,
+                start: start.map(|it| it.site),
                 place: place.clone(),
                 callee: inlined.or_else(|| (raw.callee != 0).then(|| symbol(raw.callee))?),
                 entered: (raw.action == Action::Call)
@@ -151,10 +157,10 @@ impl History {
         lines.rfind(|&it| self.site(it).is_some_and(changes))
     }
 
-    /// Whether its line is an attribute, such as `#[derive]`.
+    /// Whether a macro or the compiler wrote its code.
     pub(super) fn is_derived(&self, index: usize) -> bool {
         self.site(index)
-            .is_some_and(|site| self.text.line(site).starts_with("#["))
+            .is_some_and(|site| self.text.is_derived(site))
     }
 
     /// The call in the user's code that led to this access's function.

@@ -16,7 +16,7 @@ use driftless_core::model::mode::Mode;
 use driftless_core::model::scenario::{Case, truncated};
 use driftless_core::run::{Event, Side, Stream, Watch};
 
-use super::{Hidden, Origin, Trail, runs, unable};
+use super::{Hidden, Origin, Trail, last_names, runs, unable};
 use crate::evidence::Evidence;
 use crate::experiments::Experiments;
 
@@ -90,7 +90,7 @@ impl Experiments<'_> {
             sides: [ours?, theirs?],
             case: self.played.case.with(script),
             experiments: self,
-            fields: paths.iter().flat_map(|it| last_names(it)).collect(),
+            fields: paths.iter().flat_map(|it| last_names(it).take(2)).collect(),
             harmless: BTreeSet::new(),
         };
         let changes = evidence.change.iter().chain(&evidence.setting);
@@ -113,16 +113,6 @@ impl Experiments<'_> {
             false => Ok(trail),
         }
     }
-}
-
-/// As in `hp` and `units`, for `world.units[2].hp`.
-fn last_names(path: &str) -> Vec<String> {
-    let names = path.rsplit('.').filter_map(|it| it.split('[').next());
-    names
-        .filter(|it| !it.is_empty())
-        .take(2)
-        .map(str::to_owned)
-        .collect()
 }
 
 impl Tracer<'_> {
@@ -305,7 +295,7 @@ impl Tracer<'_> {
         runs: &'a [Played; 2],
         tick: u64,
     ) -> Result<Option<(Difference<'a>, bool)>> {
-        let (mut untried, mut gifts) = (None, 0);
+        let (mut untried, mut gifts) = (Vec::<Difference<'a>>::new(), 0);
         for found in differences(runs, self.experiments.fault.is_revision()) {
             let (key, (ours, theirs)) = (found.expression.key, found.notes);
             let Some(theirs) = theirs.filter(|it| !is_reordered(&ours.value, &it.value)) else {
@@ -314,7 +304,7 @@ impl Tracer<'_> {
             if self.harmless.contains(&key) {
                 continue;
             } else if !ours.value.starts_with('=') || !theirs.value.starts_with('=') {
-                untried = untried.or(Some(found));
+                untried.push(found);
             } else if gifts < MAX_GIFTS {
                 gifts += 1;
                 let values = found
@@ -329,12 +319,18 @@ impl Tracer<'_> {
                 };
                 let given = self.read(self.start(1, &query)?)?.digests;
                 if given.first() != runs[1].digests.first() {
+                    // An object cannot be given, but a test of what has just been looked up speaks for it.
+                    let is_tested = |it: &Difference<'_>| {
+                        found.expression.kind == ExpressionKind::Test
+                            && it.notes.0.time + 1 == ours.time
+                    };
+                    let found = untried.pop().filter(is_tested).unwrap_or(found);
                     return Ok(Some((found, given.first() == runs[0].digests.first())));
                 }
                 self.harmless.insert(key);
             }
         }
-        Ok(untried.map(|it| (it, false)))
+        Ok(untried.into_iter().next().map(|it| (it, false)))
     }
 
     /// The first tick in which one of these expressions differs, or runs on one side only.

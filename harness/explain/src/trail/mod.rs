@@ -95,7 +95,7 @@ pub(super) enum Origin {
 impl Trail {
     /// What a save changes of the state shows only after the next step, and so looks hidden.
     pub(super) fn forget_what_is_shown(&mut self, shown: &[finding::Field]) {
-        let name = |path: &str| Some(path.rsplit('.').next()?.split('[').next()?.to_owned());
+        let name = |path: &str| last_names(path).next();
         let is_shown = |path: &String| shown.iter().any(|it| name(&it.path) == name(path));
         if let (Some(Origin::Between(Mode::Autosaved)), [only]) = (&self.origin, &self.hidden[..])
             && only.paths.iter().all(is_shown)
@@ -120,7 +120,7 @@ impl Hidden {
 enum Contrast {
     /// Their platform, mode or revision.
     Sides,
-    /// This source, while the others are pinned.
+    /// This source, which only the first run has pinned. Both have the others pinned.
     Source(Ambient),
     HeapContents,
     /// What local variables hold before they are written.
@@ -272,6 +272,8 @@ impl Experiments<'_> {
             return (goal, true);
         };
         goal.values = values::differing(&pair.differences);
+        let first = pair.differences.first().map(|it| it.path.to_string());
+        goal.names = first.iter().flat_map(|it| last_names(it).take(1)).collect();
         if self.fault.is_revision() {
             goal.values.reverse();
         }
@@ -347,6 +349,12 @@ impl Experiments<'_> {
         own.map(|file| files::relative(file, &adapter.engine.root))
             .collect()
     }
+}
+
+/// As in `hp`, `units` and `world`, for `world.units[2].hp`.
+fn last_names(path: &str) -> impl Iterator<Item = String> {
+    let names = path.rsplit('.').filter_map(|it| it.split('[').next());
+    names.filter(|it| !it.is_empty()).map(str::to_owned)
 }
 
 /// The shim needs glibc, and an unwinder that 32-bit ARM lacks.

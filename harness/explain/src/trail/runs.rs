@@ -167,9 +167,7 @@ impl<'a> Builds<'a> {
             Contrast::Sides | Contrast::HeapContents | Contrast::Locals => 1,
         };
         for _ in 0..tries {
-            let runs = self.both([0, 1], self.probe(), ask.with_state, |side| {
-                self.focus(side, ask)
-            })?;
+            let runs = self.both([0, 1], None, ask.with_state, |side| self.focus(side, ask))?;
             if wanted(&runs) {
                 return Ok(Some(runs));
             }
@@ -189,7 +187,7 @@ impl<'a> Builds<'a> {
             has_all_digests: true,
             ..self.focus(side, ask)
         };
-        let [ours, theirs] = self.both([0, 1], self.probe(), false, focus)?;
+        let [ours, theirs] = self.both([0, 1], None, false, focus)?;
         Ok((ours.digests.keys().copied()).find(|&tick| ours.differs_from(&theirs, tick)))
     }
 
@@ -226,9 +224,7 @@ impl<'a> Builds<'a> {
 
     /// The sums of these parts of memory on both sides, up to this tick.
     pub(super) fn sums(&self, keys: &BTreeSet<Key>, tick: u64) -> Result<[Vec<Sum>; 2]> {
-        let runs = self.both([0, 1], self.probe(), false, |side| {
-            self.summing(side, keys, tick)
-        })?;
+        let runs = self.both([0, 1], None, false, |side| self.summing(side, keys, tick))?;
         Ok(runs.map(|it| it.log.sums))
     }
 
@@ -267,15 +263,8 @@ impl<'a> Builds<'a> {
         }
     }
 
-    fn probe(&self) -> Option<Probe> {
-        match self.contrast {
-            Contrast::Source(source) => Some(Probe::PinAllBut(source)),
-            _ => None,
-        }
-    }
-
     fn one(&self, side: usize, focus: &Focus) -> Result<Run> {
-        read(self.start(side, self.probe(), false, focus)?, focus)
+        read(self.start(side, None, false, focus)?, focus)
     }
 
     /// Both start before either is read, to run side by side.
@@ -308,6 +297,9 @@ impl<'a> Builds<'a> {
         let next = &self.next_schedule;
         let spec = match self.contrast {
             Contrast::Schedule => ModeSpec::schedule(next.replace(next.get() + 1)),
+            Contrast::Source(source) => Mode::Repeated.by(Change::Probe(
+                [Probe::PinAll, Probe::PinAllBut(source)][side],
+            )),
             _ => self.sides[side].spec.clone(),
         };
         let side = patient(Side::live(&self.adapters[side], spec));

@@ -89,6 +89,20 @@ impl Text {
         )
     }
 
+    /// The statements from this line on, as far as the next `return` or the end of their block.
+    pub(super) fn until_return(&self, site: &Site) -> impl Iterator<Item = Site> {
+        let mut has_ended = false;
+        let lines = (site.line..=self.lines(&site.file).len() as u32).map(|line| Site {
+            line,
+            ..site.clone()
+        });
+        let lines = lines.take_while(move |it| {
+            let ends = self.mentions(it, &["return"]) || self.line(it).starts_with('}');
+            !std::mem::replace(&mut has_ended, ends)
+        });
+        lines.filter(|it| self.line(it).contains(';'))
+    }
+
     /// The names that the statement around this line gives a value to.
     fn assigned(&self, site: &Site) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();
@@ -157,12 +171,19 @@ impl Text {
         self.mentions(other, &fields)
     }
 
-    /// Whether a line says more than that a function begins or a block ends, and is no attribute.
+    /// Code on an attribute, a field list or a type's first line was written by a macro or the compiler.
+    pub(super) fn is_derived(&self, site: &Site) -> bool {
+        let line = self.line(site);
+        let declares = ["struct ", "class "].iter().any(|it| line.starts_with(it));
+        line.starts_with("#[") || line.starts_with("DRIFTLESS_") || declares && line.ends_with('{')
+    }
+
+    /// Whether a line says more than that a function begins or a block ends, and is not derived.
     pub(super) fn has_statement(&self, site: &Site) -> bool {
         let line = self.line(site);
         let is_header = line.ends_with('{') && words(line).any(|it| it == "fn");
         !is_header
-            && !line.starts_with("#[")
+            && !self.is_derived(site)
             && line.contains(char::is_alphanumeric)
             && line != "Ok(())"
     }
