@@ -16,6 +16,7 @@ use crate::model::mode::Mode;
 use crate::model::run::Ended;
 use crate::model::scenario::Case;
 use crate::model::target::{System, Triple};
+use crate::os::symbols;
 use crate::passes::tries;
 use crate::progress::Progress;
 use crate::run::{Adapter, Event, ModeSpec, Side, Stream, Watch};
@@ -48,7 +49,10 @@ impl Instrumented {
                 "the counters of a Windows program cannot be read".to_owned(),
             ));
         }
-        let adapter = plain.built_as(BuildKind::Counted, progress)?;
+        // A binary that imports nothing, or is no ELF, may start threads unseen.
+        let imports = symbols::imports(&plain.engine.binary, &["malloc", "pthread_create"]);
+        let has_threads = imports != ["malloc"];
+        let adapter = plain.built_as(BuildKind::Counted { has_threads }, progress)?;
         let map = plain.workspace.language.coverage_map(&adapter.engine)?;
         Ok(Self {
             everything: Meter {

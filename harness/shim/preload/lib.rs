@@ -58,7 +58,7 @@ mod threads;
 
 use interface::{Plan, Report, Shim, Span};
 
-#[export_name = "driftless_shim_1"]
+#[export_name = "driftless_shim_2"]
 static SHIM: Shim = Shim {
     interposes: cfg!(any(target_arch = "x86_64", target_arch = "aarch64")),
     // 32-bit ARM has an unwinder with other functions.

@@ -148,6 +148,17 @@ fn hostile() -> Results {
         .and(Error::Unable(text()))
 }
 
+#[test]
+fn many_scenarios_without_a_golden_take_two_lines() {
+    let gap = |nth| Comparison::absent(Reason::gap(GapKind::NoGolden, format!("s{nth} has none")));
+    let results = Results::default().and(Vec::from_iter((0..9).map(gap)));
+    let page = super::terminal::report(&Outcome::of(&results, Task::Compare, Gaps::AreListed));
+    assert!(
+        page.contains(" s0 has none\n  8 more scenarios have none either\n"),
+        "{page}"
+    );
+}
+
 fn cells_of(task: Task, change: impl FnOnce(&mut Results)) -> String {
     let mut results = played("a");
     change(&mut results);

@@ -199,7 +199,7 @@ fn each_fault_gets_its_tick_its_cause_and_its_line() {
     const FAULTS: [(&str, &str, Option<u64>); 18] = [
         ("abort", "crash", Some(3)),
         ("arguments", "ordering", Some(3)),
-        ("cast", "undefined-behaviour", Some(3)),
+        ("cast", "undefined-behaviour", Some(4)),
         ("distribution", "rng", Some(3)),
         ("entropy", "environment", Some(3)),
         ("exception", "crash", Some(3)),

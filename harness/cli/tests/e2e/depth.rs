@@ -1,11 +1,12 @@
 //! How deep the search gets: long games, legal games, and games past a crash.
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, git};
 
 tests![
     the_gate_shows_a_rule_at_tick_two_million_and_one_behind_a_hundred_legal_moves,
     every_crash_is_reported_and_a_known_one_can_be_accepted,
     an_engine_that_ends_its_process_is_searched_on,
+    an_engine_from_elsewhere_guides_the_search,
     a_shallow_search_says_so,
 ];
 
@@ -42,16 +43,15 @@ fn the_gate_shows_a_rule_at_tick_two_million_and_one_behind_a_hundred_legal_move
         )
         .scenarios(&["maze"], 3)
         .release("v1.0.0");
-    for (rule, tick) in [("+= 70", 100), ("+= 80", 2_000_000)] {
+    // A tick may hold several moves.
+    for (rule, ticks) in [("+= 70", 7..=100), ("+= 80", 2_000_000..=2_000_000)] {
         project.git("checkout .");
         // The time is only for a busy machine. The search ends with its finding.
         let ran = (project.edit(MAIN, rule, "+= 1"))
             .json("gate --mode repeated --no-diagnosis --seed 1 --time 5m");
         let findings = ran.exits(1).findings();
-        assert!(
-            matches!(&findings[..], [only] if only.ends_with(&format!("@{tick} gold v1.0.0"))),
-            "{findings:?}"
-        );
+        let is_at = |tick| findings == [format!("maze unknown@{tick} gold v1.0.0")];
+        assert!(ticks.into_iter().any(is_at), "{findings:?}");
     }
 }
 
@@ -92,6 +92,27 @@ fn an_engine_that_ends_its_process_is_searched_on() {
     project.scenarios(&["mine"], 3);
     let ran = project.json("fuzz --mode repeated --no-diagnosis --seed 1 --cases 1000");
     assert_eq!(failures(&ran.exits(1)), [r#""crash" 5"#, r#""crash" null"#]);
+}
+
+fn an_engine_from_elsewhere_guides_the_search() {
+    let project = Project::new(
+        r#"game! { Safe "safe" rules 1 { } |_game, inputs| { inputs.iter().for_each(|it| lock::turn(*it)) } }
+        driftless::main!(Safe);"#,
+    );
+    // Only the comparison gives the number away, since this source is no part of the workspace.
+    let lock = "#[inline(never)] pub fn turn(code: u32) { assert!(code != 1_804_289_383); }";
+    project
+        .package("../lock", "lock", "lib.rs", "[workspace]")
+        .write("../lock/src/lib.rs", lock);
+    let folder = project.root.with_file_name("lock");
+    for step in ["init --quiet", "add --all", "commit --quiet --message lock"] {
+        git(&folder, step);
+    }
+    let dependency = format!("lock = {{ git = 'file://{}' }}\nserde =", folder.display());
+    project.edit("golden/Cargo.toml", "serde =", &dependency);
+    let fuzz = "fuzz --mode repeated --no-diagnosis --seed 1 --cases 400";
+    let report = project.scenarios(&["safe"], 3).json(fuzz).exits(1).json();
+    assert_eq!(report["findings"][0]["inputs"][0], 1_804_289_383);
 }
 
 fn a_shallow_search_says_so() {

@@ -198,6 +198,10 @@ fn hidden_state_is_followed_back_to_its_writer() {
         hidden("--mode presented", "draws presentation@5"),
         json!(["hidden"])
     );
+    assert_eq!(
+        hidden("--mode presented", "cache presentation@5"),
+        json!(["cache"])
+    );
     finds(
         "--mode restored --mode rollback --mode fast-forward --mode transmitted",
         &[

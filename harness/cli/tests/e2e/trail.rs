@@ -8,6 +8,8 @@ tests![
     a_finding_is_printed_before_its_diagnosis_and_then_with_its_source,
     only_the_difference_that_reaches_the_field_is_followed,
     a_long_loop_keeps_its_line,
+    a_loop_brings_the_line_that_chose_its_items,
+    the_seconds_of_the_clock_get_their_cause_and_their_line,
     a_static_that_two_self_checks_show_in_other_fields_is_one_finding,
     generic_code_that_the_library_uses_too_is_logged,
     a_changed_constant_is_named_where_it_is_used,
@@ -120,6 +122,52 @@ driftless::main!(Camp);
     assert_eq!(
         trail.last().unwrap(),
         "write: self.spent.push(total + kind * count);"
+    );
+}
+
+fn a_loop_brings_the_line_that_chose_its_items() {
+    let source = r#"
+game!(Deck "deck" rules 1 { cards: Vec<u32> } |game, inputs| {
+    let all: std::collections::HashSet<u32> = inputs.iter().flat_map(|it| 0..*it).collect();
+    let cards = all.into_iter();
+    for card in cards {
+        game.cards.push(card);
+    }
+});
+driftless::main!(Deck);
+"#;
+    let ran = project(source, "deck").json("check --no-goldens --platform host --mode repeated");
+    assert_eq!(
+        trail(&ran)[..2],
+        [
+            "source: for card in cards {",
+            "through: let cards = all.into_iter();"
+        ]
+    );
+}
+
+fn the_seconds_of_the_clock_get_their_cause_and_their_line() {
+    // Its repeats cross into another second, while any two runs mostly fall into one.
+    let source = r#"
+game!(Farm "farm" rules 1 { sown: u64 } |game, inputs| {
+    for _ in inputs {
+        let now = std::time::SystemTime::now();
+        game.sown = now.duration_since(std::time::UNIX_EPOCH)?.as_secs();
+        std::thread::sleep(std::time::Duration::from_millis(150));
+    }
+});
+driftless::main!(Farm);
+"#;
+    let ran = project(source, "farm")
+        .json("check --no-goldens --platform host --mode repeated --mode clock");
+    assert_eq!(
+        trail(&ran)[0],
+        "source: let now = std::time::SystemTime::now();"
+    );
+    let findings = ran.findings();
+    assert!(
+        findings[0].starts_with("farm environment@3 sown"),
+        "{findings:?}"
     );
 }
 
@@ -263,7 +311,10 @@ fn a_target_that_cannot_be_traced_says_so() {
 
 /// The simulation, its mode, the marked line's role, what is hidden, and words of the finding.
 #[rustfmt::skip]
-const LATE: [(&str, &str, &str, &[&str], &str); 10] = [
+const LATE: [(&str, &str, &str, &[&str], &str); 13] = [
+    ("mage", "repeated", "source", &["rules.spells"], "the keys of hash tables are pinned"),
+    ("fleet", "repeated", "write", &["rules.flagship"], "the addresses of its memory are pinned"),
+    ("keep", "presented", "present", &["rules.door"], "since tick 5"),
     ("zoo", "presented", "present", &["rules.cages[].mood"], "`present` changes `rules.cages[].mood`"),
     ("port", "restored", "write", &["rules.waiting"], "a restore does not bring `rules.waiting` back"),
     ("lorry", "restored", "stale", &["rules.slowdown"], "since tick 5"),

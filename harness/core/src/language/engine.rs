@@ -23,7 +23,7 @@ pub enum BuildKind {
     /// Nothing, but unoptimised and with the compiler's listing of the user's own packages beside it.
     Listed,
     /// Counters and compared values in the user's own packages, to guide a search.
-    Counted,
+    Counted { has_threads: bool },
     /// Draws that can be traced, debug information, and a place for a debugger to stop. The optimiser
     /// can hide the line of a draw.
     Traced { optimized: bool },

@@ -243,7 +243,12 @@ fn follow(history: &History, chain: &[usize], lead: Lead) -> Option<usize> {
     }) {
         return origin;
     }
-    let end = chain.last().copied().unwrap_or(usize::MAX);
+    // A write that is not seen to differ, such as one inside a hash table, sets no bound.
+    let differs = chain.iter().any(|&it| history.differs(it));
+    let end = chain
+        .last()
+        .filter(|_| differs)
+        .map_or(usize::MAX, |it| *it);
     let seen = history.during(Phase::Step).take_while(|&it| it <= end);
     let mut seen: Vec<_> = seen.filter(|&it| suspect.is_at(history, it)).collect();
     seen.dedup_by_key(|it| history.site(*it));

@@ -55,12 +55,12 @@ impl Build<'_> {
     pub(super) fn run(&self, tree: &Stamps, say: Say<'_>) -> Result<Built> {
         let platform = &self.tools.recipe.platform;
         let compilers = match self.kind {
-            BuildKind::Counted => Compilers::analyst(platform)?,
+            BuildKind::Counted { .. } => Compilers::analyst(platform)?,
             _ => self.tools.compilers.clone(),
         };
         let library = package::library(
             &self.tools.recipe.target,
-            self.kind == BuildKind::Counted,
+            matches!(self.kind, BuildKind::Counted { .. }),
             say,
         )?;
         let mut configure = self.configure(&compilers)?;

@@ -55,7 +55,7 @@ impl Build<'_> {
                 .collect(),
         };
         let mut variables = recipe.launcher.env();
-        if self.kind == BuildKind::Counted {
+        if matches!(self.kind, BuildKind::Counted { .. }) {
             // The counters travel in replies, and must not also land in the user's folder.
             variables.insert("LLVM_PROFILE_FILE".into(), "/dev/null".into());
         }

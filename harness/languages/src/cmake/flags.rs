@@ -126,7 +126,7 @@ impl Flags {
             BuildKind::OtherRand => {
                 debuggable(true, &[], &[]).and(&["-Wl,--wrap=rand,--wrap=srand"])
             }
-            BuildKind::Counted => Self {
+            BuildKind::Counted { .. } => Self {
                 gcc: Vec::new(),
                 clang: COUNTED.into(),
                 // Its runtime has callbacks that do nothing.

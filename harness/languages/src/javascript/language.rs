@@ -167,7 +167,7 @@ impl Language for JsWorkspace {
         say: Say<'_>,
     ) -> Result<Vec<Result<Engine, NoEngine>>> {
         let variant = match kind {
-            BuildKind::Counted => Variant::Counted,
+            BuildKind::Counted { .. } => Variant::Counted,
             BuildKind::JOURNALED => Variant::Journaled,
             // Every build has a source map, and can note its calls.
             _ => Variant::Plain,

@@ -257,7 +257,7 @@ fn describe(kind: BuildKind, revision: Option<&str>) -> String {
         BuildKind::Plain => at,
         BuildKind::Strategies => " with strategies".to_owned(),
         BuildKind::Listed => at + " to find the changes",
-        BuildKind::Counted => at + " with coverage",
+        BuildKind::Counted { .. } => at + " with coverage",
         BuildKind::Traced { .. } => " with tracing".to_owned(),
         BuildKind::Logged { .. } => at + " to find the line",
         BuildKind::Sanitized => " with sanitizers".to_owned(),

@@ -7,7 +7,7 @@
 use std::ffi::CStr;
 
 /// The name of the shim's [`Shim`].
-pub const SYMBOL: &CStr = c"driftless_shim_1";
+pub const SYMBOL: &CStr = c"driftless_shim_2";
 
 /// The functions of the system's maths library whose rounding no standard specifies.
 #[rustfmt::skip]

@@ -113,7 +113,7 @@ impl<'a> Explorer<'a> {
             (_, true) => Merit::Aimed,
             _ => Merit::Sample,
         };
-        let is_sample = self.is_sample_due(&route, sampled);
+        let is_sample = !run.attempts.is_empty() && self.is_sample_due(&route, sampled);
         self.note_failure(
             &route,
             run.failure

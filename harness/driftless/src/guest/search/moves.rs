@@ -296,10 +296,12 @@ impl<'a> Moves<'a> {
 
     pub(super) fn draw_start(&mut self, source: usize, dice: &mut Dice) -> Start {
         let setup = dice.pick(self.list(source, |it| &it.setups)).cloned();
-        Start {
-            seed: self.draw_seed(dice),
-            setup: setup.flatten().filter(|_| !dice.one_in(16)),
+        let mut setup = setup.flatten().filter(|_| !dice.one_in(16));
+        if let Some(setup) = setup.as_mut().filter(|_| dice.one_in(4)) {
+            self.setup.scramble(setup, true, dice);
         }
+        let seed = self.draw_seed(dice);
+        Start { seed, setup }
     }
 
     fn draw_seed(&self, dice: &mut Dice) -> u64 {
@@ -317,6 +319,11 @@ impl<'a> Moves<'a> {
         self.cost += READING * size;
         match &mut start.setup {
             _ if dice.one_in(2 + size.min(14) as usize) => start.seed = self.draw_seed(dice),
+            Some(Json::Object(entries)) if dice.one_in(3) && !entries.is_empty() => {
+                let at = dice.below(entries.len());
+                let (key, part) = &mut entries[at];
+                self.setup.field(key).scramble(part, true, dice);
+            }
             Some(setup) if !dice.one_in(8) => {
                 for _ in 0..dice.scale(3) {
                     self.setup.mutate(setup, &self.words, dice);

@@ -17,12 +17,15 @@ const LONG_TICKS: (u64, u64) = (1 << 10, 1 << 22);
 /// What a fork costs, in estimated nanoseconds.
 const FORK: u64 = 1_000_000;
 const MAX_BRANCHES: u64 = 32;
+const PRIZE: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tactic {
     /// Plays a scenario, or a case of an earlier search.
     Model,
     Fresh,
+    /// Only starts a game, which may be far cheaper than a tick of it.
+    Start,
     /// Plays on from where something new happened.
     Extend,
     /// Changes something on the way there.
@@ -35,9 +38,10 @@ enum Tactic {
 }
 
 /// Each with its share of the time.
-const TACTICS: [(Tactic, u64); 7] = [
+const TACTICS: [(Tactic, u64); 8] = [
     (Tactic::Model, 16),
     (Tactic::Fresh, 3),
+    (Tactic::Start, 2),
     (Tactic::Extend, 4),
     (Tactic::Vary, 5),
     (Tactic::Steer, 3),
@@ -82,6 +86,11 @@ impl<'a> Explorer<'a> {
         }
         let is_rewarded = is_new && tactic != Tactic::Long;
         self.schedule.effort[index] += 1 + cost / share / if is_rewarded { 4 } else { 1 };
+        // New code earns the time of some average cases, which goes far for a tactic with cheap ones.
+        if is_rewarded && self.finds.iter().any(|it| it.merit == Merit::Region) {
+            let prize = PRIZE * self.player.spent / self.headway.cases.max(1) / share;
+            self.schedule.effort[index] = self.schedule.effort[index].saturating_sub(prize);
+        }
         if let Some(entry) = venture.entry {
             self.corpus.charge(entry, cost);
         }
@@ -180,6 +189,12 @@ impl<'a> Explorer<'a> {
                     plan,
                 )
             }
+            Tactic::Start => {
+                let (_, Spot { route, .. }) = self.corpus.pick(&mut self.dice)?;
+                route.start.setup.as_ref()?;
+                let start = self.moves.varied_start(&route.start, &mut self.dice);
+                (Spot::at(start), Plan::default())
+            }
             Tactic::Extend | Tactic::Vary => {
                 let (index, spot) = self.corpus.pick(&mut self.dice)?;
                 entry = Some(index);
@@ -228,8 +243,8 @@ impl<'a> Explorer<'a> {
             // Values from one source are more likely to be accepted together.
             source: (!dice.one_in(4)).then_some(source),
             habit: [2, 8, 32][dice.below(3)],
-            // Early cases are short, so that a slow engine gets more than one.
-            allowance: (self.player.spent / 32)
+            // Most cases are short, so that a slow engine gets many.
+            allowance: (self.player.spent >> (5 + dice.below(8)))
                 .max(2 * WINDOW)
                 .min(self.max_cost / 8),
             ..Plan::default()

@@ -102,7 +102,7 @@ impl Place {
         }
     }
 
-    fn field(&self, key: &str) -> &Self {
+    pub(super) fn field(&self, key: &str) -> &Self {
         let field = self.fields.iter().find(|field| field.0 == key);
         field.map_or(&UNKNOWN, |field| &field.1)
     }
@@ -178,6 +178,33 @@ impl Place {
         };
         if let Some(changed) = changed.or_else(|| dice.pick(&self.seen).cloned()) {
             *json = changed;
+        }
+    }
+
+    /// Makes all of a value anew, with long lists and evenly spread small numbers, as a program or a
+    /// map has. Examples have neither, and changing one part at a time is too slow for a slow engine.
+    pub(super) fn scramble(&self, json: &mut Json, may_grow: bool, dice: &mut Dice) {
+        match json {
+            Json::List(items) => {
+                if self.is_sequence && may_grow {
+                    let examples = &self.element(0).seen;
+                    let made = (0..dice.scale(9)).filter_map(|_| dice.pick(examples).cloned());
+                    *items = made.collect();
+                }
+                for (index, item) in items.iter_mut().enumerate() {
+                    (self.element(index)).scramble(item, may_grow && !self.is_sequence, dice);
+                }
+            }
+            Json::Object(entries) => {
+                for (key, part) in entries {
+                    self.field(key).scramble(part, may_grow, dice);
+                }
+            }
+            Json::Unsigned(_) | Json::Negative(_) if self.most - self.least <= SMALL.into() => {
+                let number = self.least + i128::from(dice.up_to((self.most - self.least) as u64));
+                *json = Json::integer(number);
+            }
+            _ => {}
         }
     }
 
@@ -275,5 +302,30 @@ pub fn kind(json: &Json) -> String {
             entries.iter().map(|entry| name(&entry.1)).collect()
         }
         _ => name(json).to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_examples_scramble_into_long_lists_of_all_bytes() {
+        let list =
+            |numbers: &[i128]| Json::List(numbers.iter().map(|it| Json::integer(*it)).collect());
+        let (mut place, mut dice) = (Place::default(), Dice::new(1));
+        [list(&[0]), list(&[255, 1])]
+            .iter()
+            .for_each(|it| place.learn(it));
+        let mut seen = std::collections::BTreeSet::new();
+        for _ in 0..100 {
+            let mut program = list(&[0]);
+            place.scramble(&mut program, true, &mut dice);
+            let Json::List(bytes) = program else {
+                unreachable!()
+            };
+            seen.extend(bytes.iter().filter_map(integer));
+        }
+        assert_eq!(seen, (0..=255).collect());
     }
 }

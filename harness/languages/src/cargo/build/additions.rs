@@ -62,7 +62,7 @@ pub(super) fn apply(
                 | BuildKind::Logged { optimized: false }
         );
         let mut names = Vec::from_iter(workspace.local_packages()?.into_iter().map(|it| it.name));
-        if *kind == BuildKind::Counted {
+        if matches!(kind, BuildKind::Counted { .. }) {
             names.extend(workspace.wrapped_packages()?);
         }
         instrument::packages(cargo, &names, &compiler.profile, &flags, optimized)?;
@@ -82,7 +82,7 @@ pub(super) fn apply(
             .env("CARGO_INCREMENTAL", "0"),
         BuildKind::Strategies => cargo.arg("--features=strategies"),
         // An explorer catches panics, where an abort would cost it a new process each time.
-        BuildKind::Counted => cargo.arg(of_library("coverage")).arg(format!(
+        BuildKind::Counted { .. } => cargo.arg(of_library("coverage")).arg(format!(
             "--config=profile.'{}'.panic='unwind'",
             compiler.profile
         )),
@@ -111,7 +111,13 @@ fn flags(Settings { compiler, kind, .. }: &Settings, has_shim: bool) -> Vec<Stri
     let system = Triple(&compiler.target).system();
     let flags = match kind {
         BuildKind::Listed => LISTING_FLAGS.into(),
-        BuildKind::Counted => coverage_flags(system),
+        BuildKind::Counted { has_threads } => {
+            // rustc counts with atomic instructions, which take most of a busy tick. Older
+            // compilers have another name for the pass that makes them plain.
+            let can_lower = !has_threads && compiler.toolchain.release.minor >= 82;
+            let lowering = can_lower.then_some("-Cpasses=lower-atomic");
+            coverage_flags(system).into_iter().chain(lowering).collect()
+        }
         BuildKind::Traced { .. } => trace_flags(system, compiler.target == compiler.toolchain.host),
         BuildKind::Logged { .. } if has_shim => [&LOG_FLAGS[..], &[LOG_BLOCKS]].concat(),
         // An earlier library takes every block for a call.

@@ -56,7 +56,7 @@ pub(super) fn of_build(
     let note = "std was built from source with RUSTC_BOOTSTRAP=1, \
                     which also lets build scripts switch on nightly code";
     let mut variables = recipe.launcher.env();
-    if settings.kind == BuildKind::Counted {
+    if matches!(settings.kind, BuildKind::Counted { .. }) {
         // The counters travel in replies, and must not also land in the user's folder.
         let nowhere = if cfg!(windows) { "NUL" } else { "/dev/null" };
         variables.insert("LLVM_PROFILE_FILE".into(), nowhere.into());
