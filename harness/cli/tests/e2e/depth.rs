@@ -1,6 +1,6 @@
 //! How deep the search gets: long games, legal games, and games past a crash.
 
-use crate::support::{Project, Ran, git};
+use crate::support::{Project, Ran};
 
 tests![
     the_gate_shows_a_rule_at_tick_two_million_and_one_behind_a_hundred_legal_moves,
@@ -101,15 +101,7 @@ fn an_engine_from_elsewhere_guides_the_search() {
     );
     // Only the comparison gives the number away, since this source is no part of the workspace.
     let lock = "#[inline(never)] pub fn turn(code: u32) { assert!(code != 1_804_289_383); }";
-    project
-        .package("../lock", "lock", "lib.rs", "[workspace]")
-        .write("../lock/src/lib.rs", lock);
-    let folder = project.root.with_file_name("lock");
-    for step in ["init --quiet", "add --all", "commit --quiet --message lock"] {
-        git(&folder, step);
-    }
-    let dependency = format!("lock = {{ git = 'file://{}' }}\nserde =", folder.display());
-    project.edit("golden/Cargo.toml", "serde =", &dependency);
+    project.git_dependency("lock", lock);
     let fuzz = "fuzz --mode repeated --no-diagnosis --seed 1 --cases 400";
     let report = project.scenarios(&["safe"], 3).json(fuzz).exits(1).json();
     assert_eq!(report["findings"][0]["inputs"][0], 1_804_289_383);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran, git};
+use crate::support::{Project, Ran};
 
 tests![
     a_finding_is_printed_before_its_diagnosis_and_then_with_its_source,
@@ -269,15 +269,7 @@ driftless::main!(Synth);
     let level = 40_f32.sin().to_bits().to_string();
     let project = project(&source.replace("0x3f3e_c02f", &level), "synth");
     let wave = "pub fn level(step: u32) -> u32 { (step as f32).sin().to_bits() }";
-    project
-        .package("../wave", "wave", "lib.rs", "[workspace]")
-        .write("../wave/src/lib.rs", wave);
-    let folder = project.root.with_file_name("wave");
-    for step in ["init --quiet", "add --all", "commit --quiet --message wave"] {
-        git(&folder, step);
-    }
-    let dependency = format!("wave = {{ git = 'file://{}' }}\nserde =", folder.display());
-    project.edit("golden/Cargo.toml", "serde =", &dependency);
+    project.git_dependency("wave", wave);
     let trail = trail(&project.json("check --no-goldens --platform host --mode maths"));
     assert_eq!(trail[0], "source: let level = wave::level(*input);");
 }

@@ -223,16 +223,19 @@ pub(super) fn words(line: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
+    fn site(line: u32) -> Site {
+        Site {
+            file: "a.rs".into(),
+            line,
+            function: None,
+        }
+    }
+
     #[test]
     fn a_field_of_a_struct_is_named_on_its_own_line() {
         let mut text = Text::default();
         text.insert("a.rs", "Self {\n  gold: combo,\n  combo: 0,\n}\nlives: 3,");
-        let site = Site {
-            file: "a.rs".into(),
-            line: 1,
-            function: None,
-        };
-        let line = |name| Some(text.naming(&site, &[name])?.line);
+        let line = |name| Some(text.naming(&site(1), &[name])?.line);
         assert_eq!(["combo", "lives"].map(line), [Some(3), None]);
     }
 
@@ -241,11 +244,6 @@ mod tests {
         let mut text = Text::default();
         let source = "self.wall = turned(angle);\nself.wall.extend(more);\nlines.push(self.wall);";
         text.insert("a.rs", source);
-        let site = |line| Site {
-            file: "a.rs".into(),
-            line,
-            function: None,
-        };
         let changes = [1, 2, 3].map(|line| text.changes(&site(line), &["wall"]));
         assert_eq!(changes, [true, true, false]);
     }
@@ -255,11 +253,6 @@ mod tests {
         let mut text = Text::default();
         let source = "fn step() {\n  let began = now();\n  let rate = if a {\n    1\n  } else {\n    b.powi(3)\n  };\n  self.sum += rate; // began\n}";
         text.insert("a.rs", source);
-        let site = |line| Site {
-            file: "a.rs".into(),
-            line,
-            function: None,
-        };
         assert_eq!(
             [2, 6].map(|line| text.feeds(&site(line), &site(8))),
             [false, true]

@@ -15,6 +15,7 @@ mod flow;
 mod index;
 mod kinds;
 pub mod library;
+mod listings;
 mod needs;
 mod pairs;
 mod probes;
@@ -33,6 +34,7 @@ use driftless_core::error::{Error, Result};
 use driftless_core::language::changes::{ChangeKind, Need, Probe, Users};
 
 pub use self::index::Index;
+pub(crate) use self::listings::{Linkable, Listings};
 pub use self::probes::Probes;
 
 /// What only the language knows of its compiler's output.

@@ -137,6 +137,25 @@ impl Project {
             .write(&format!("{folder}/Cargo.toml"), &manifest)
     }
 
+    /// Makes the adapter depend on a library with this source, in a git repository of its own.
+    pub(crate) fn git_dependency(&self, name: &str, source: &str) -> &Self {
+        self.package(&format!("../{name}"), name, "lib.rs", "[workspace]")
+            .write(&format!("../{name}/src/lib.rs"), source);
+        let folder = self.root.with_file_name(name);
+        for step in [
+            "init --quiet",
+            "add --all",
+            "commit --quiet --message first",
+        ] {
+            git(&folder, step);
+        }
+        let dependency = format!(
+            "{name} = {{ git = 'file://{}' }}\nserde =",
+            folder.display()
+        );
+        self.edit("golden/Cargo.toml", "serde =", &dependency)
+    }
+
     /// Writes a file. After a manifest, the lock file is updated as a user's editor would do.
     pub(crate) fn write(&self, file: &str, text: &str) -> &Self {
         self.write_only(file, text);

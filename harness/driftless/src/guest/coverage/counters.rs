@@ -80,7 +80,7 @@ pub(super) fn clear() {
 
 fn all() -> &'static [AtomicU64] {
     // SAFETY: the profiler's runtime returns the two ends of one array of 64-bit counters, which
-    // the engine's code updates atomically and which lives as long as the process.
+    // lives as long as the process. An engine with threads updates it atomically.
     unsafe {
         let begin = __llvm_profile_begin_counters();
         std::slice::from_raw_parts(

@@ -33,18 +33,12 @@ pub(super) fn differing(
         BTreeSet::from_iter(modules.map(|it| files::relative(it, &ours.workspace.root).into()));
     for revision in revisions {
         let root = &revision.workspace.root;
-        let is_harness = |file: &Path| {
-            revision
-                .crates
-                .iter()
-                .any(|it| it.is_harness && file.starts_with(&it.folder))
-        };
         let listed = revision
             .engine
             .files
             .iter()
             .flat_map(dunce::canonicalize)
-            .filter(|it| !is_harness(it));
+            .filter(|it| !is_harness(revision, it));
         let platforms = files::under(&root.join("platforms"), "toml")
             .into_iter()
             .flatten();
@@ -126,15 +120,13 @@ fn read_by_build(revisions: &[Revision<'_>; 2], file: &Path) -> Change {
     )
 }
 
+fn is_harness(revision: &Revision<'_>, file: &Path) -> bool {
+    (revision.crates.iter()).any(|it| it.is_harness && file.starts_with(&it.folder))
+}
+
 /// The strings in the user's source, whether or not anything uses them.
 pub(super) fn strings(revision: &Revision<'_>) -> Vec<String> {
-    let is_own = |file: &&PathBuf| {
-        files::has_extension(file, "rs")
-            && !revision
-                .crates
-                .iter()
-                .any(|it| it.is_harness && file.starts_with(&it.folder))
-    };
+    let is_own = |file: &&PathBuf| files::has_extension(file, "rs") && !is_harness(revision, file);
     let texts = revision
         .engine
         .files

@@ -4,17 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use driftless_core::error::{Error, Result};
-use driftless_core::language::changes::{Prober, Tree};
 use driftless_core::language::{BuildKind, Engine, Say};
-use driftless_core::os::scratch::ScratchFolder;
 use driftless_core::os::{files, process};
-use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::cargo::CargoWorkspace;
 use crate::cargo::build::recipe::Recipe;
 use crate::cargo::build::{self, LINK_EXTENSION};
-use crate::llvm;
+use crate::llvm::{self, Linkable};
 
 pub(super) struct Listing {
     engine: Engine,
@@ -25,6 +22,8 @@ pub(super) struct Listing {
     pub(super) texts: Vec<String>,
     pub(super) sysroot: PathBuf,
 }
+
+pub(super) type Listings = crate::llvm::Listings<Listing>;
 
 impl Listing {
     pub(super) fn build(workspace: &CargoWorkspace, recipe: &Recipe, say: Say<'_>) -> Result<Self> {
@@ -67,21 +66,19 @@ impl Listing {
             false => Ok(()),
         }
     }
+}
+
+impl Linkable for Listing {
+    fn texts(&self) -> &[String] {
+        &self.texts
+    }
+
+    fn compile(&self, module: &Path, object: &Path) -> Result<()> {
+        llvm::library::compile(&llvm_library(&self.sysroot)?, module, object)
+    }
 
     /// Links these modules in front of the libraries, whose own copies are then never used.
-    fn probed(&self, folder: &Path) -> Result<Engine> {
-        let library = llvm_library(&self.sysroot)?;
-        let compile = |(number, text): (usize, &String)| {
-            let [module, object] = ["ll", "o"].map(|it| folder.join(format!("{number}.{it}")));
-            files::write(&module, text)?;
-            llvm::library::compile(&library, &module, &object).map(|()| object)
-        };
-        let mut objects: Vec<_> = self
-            .texts
-            .par_iter()
-            .enumerate()
-            .map(compile)
-            .collect::<Result<_>>()?;
+    fn link(&self, mut objects: Vec<PathBuf>, folder: &Path) -> Result<Engine> {
         let binary = folder.join(self.engine.binary.file_name().unwrap_or_default());
         let (mut command, mut previous) = (Command::new("env"), "");
         for word in self.link.iter().skip_while(|it| *it == "env") {
@@ -148,17 +145,4 @@ fn llvm_library(sysroot: &Path) -> Result<PathBuf> {
     };
     let found = find("libLLVM").or_else(|| find("librustc_driver")).cloned();
     found.ok_or_else(|| Error::Unable("this toolchain has LLVM in no shared library".to_owned()))
-}
-
-/// The release's listing and the working tree's, with probes in their texts.
-pub(super) struct Listings {
-    pub(super) both: [Listing; 2],
-    pub(super) folder: ScratchFolder,
-}
-
-impl Prober for Listings {
-    fn engine(&self, tree: Tree) -> Result<Engine> {
-        let number = usize::from(tree == Tree::Working);
-        self.both[number].probed(&self.folder.path().join(number.to_string()))
-    }
 }

@@ -7,8 +7,6 @@ use std::process::Command;
 
 use driftless_core::error::{Error, Result};
 use driftless_core::language::Engine;
-use driftless_core::language::changes::{Prober, Tree};
-use driftless_core::os::scratch::ScratchFolder;
 use driftless_core::os::{files, process};
 use rayon::prelude::*;
 
@@ -16,6 +14,7 @@ use crate::cargo::toolchain::tool;
 use crate::cmake::engine::facts;
 use crate::cmake::tools::Compilers;
 use crate::cmake::units::{Made, Unit};
+use crate::llvm::Linkable;
 
 /// They follow the unit's own flags, which were meant for another compiler.
 const UNOPTIMISED: [&str; 8] = [
@@ -76,6 +75,8 @@ impl Unit {
     }
 }
 
+pub(super) type Listings = crate::llvm::Listings<Listing>;
+
 impl Listing {
     pub(super) fn of(made: &Made, engine: &Engine, clang: &Compilers) -> Result<Self> {
         let units = made.units.par_iter().filter(|it| it.is_c());
@@ -127,28 +128,27 @@ impl Listing {
         }
         Ok(real)
     }
+}
+
+impl Linkable for Listing {
+    fn texts(&self) -> &[String] {
+        &self.texts
+    }
+
+    fn compile(&self, module: &Path, object: &Path) -> Result<()> {
+        let mut clang = tool(self.clang.c.clone().unwrap_or_default());
+        clang
+            .args(["-w", "-c", "-fPIC", "-o"])
+            .args([object, module]);
+        process::text(clang).map(drop)
+    }
 
     /// Links these modules as the adapter was linked. Those of its libraries go in an archive in front of them.
-    fn probed(&self, folder: &Path) -> Result<Engine> {
+    fn link(&self, mut objects: Vec<PathBuf>, folder: &Path) -> Result<Engine> {
         let link =
             self.made.link.as_ref().ok_or_else(|| {
                 Error::Unable("the command that links the adapter is unknown".into())
             })?;
-        let compile = |(number, text): (usize, &String)| {
-            let [module, object] = ["ll", "o"].map(|it| folder.join(format!("{number}.{it}")));
-            files::write(&module, text)?;
-            let mut clang = tool(self.clang.c.clone().unwrap_or_default());
-            clang
-                .args(["-w", "-c", "-fPIC", "-o"])
-                .args([&object, &module]);
-            process::text(clang).map(|_| object)
-        };
-        let mut objects: Vec<_> = self
-            .texts
-            .par_iter()
-            .enumerate()
-            .map(compile)
-            .collect::<Result<_>>()?;
         let runtime = objects.pop();
         let units = self.made.units.iter().filter(|it| it.is_c());
         let mut probed = BTreeMap::from_iter(units.map(|it| &it.object).zip(objects));
@@ -185,18 +185,5 @@ impl Listing {
                 (facts.compiler, facts.target_features);
         }
         Ok(engine)
-    }
-}
-
-/// The release's listing and the working tree's, with probes in their texts.
-pub(super) struct Listings {
-    pub(super) both: [Listing; 2],
-    pub(super) folder: ScratchFolder,
-}
-
-impl Prober for Listings {
-    fn engine(&self, tree: Tree) -> Result<Engine> {
-        let number = usize::from(tree == Tree::Working);
-        self.both[number].probed(&self.folder.path().join(number.to_string()))
     }
 }
