@@ -89,7 +89,7 @@ impl Search<'_> {
         tracing::debug!(simulation, "searched");
 
         let crashes = rounds.crashes.take_confirmed()?;
-        let time = self.budget.time();
+        let time = self.budget.time().map(|_| rounds.began.elapsed());
         let minimiser = Minimiser {
             checker: self.checker,
             planned,
