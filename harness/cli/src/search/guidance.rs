@@ -83,10 +83,15 @@ impl Guidance {
     }
 
     /// How many lines of the user's own code the adapter links, and on how many all regions are among these.
-    pub(super) fn lines(&self, reached: &BTreeSet<Count>) -> (u64, u64) {
+    /// If it `has_others` than this simulation, a file in which nothing was reached may be theirs, and is left out.
+    pub(super) fn lines(&self, reached: &BTreeSet<Count>, has_others: bool) -> (u64, u64) {
         let files = self.current.iter().flat_map(|it| {
             let own = it.adapter.engine.files.iter().flat_map(dunce::canonicalize);
             own.filter_map(|file| it.map.files.get(&file))
+        });
+        let files = files.filter(|regions| {
+            let mut counts = regions.iter().filter_map(|region| region.count);
+            !has_others || counts.any(|count| reached.contains(&count))
         });
         let lines = files.flat_map(|it| it.chunk_by(|a, b| a.span.start.line == b.span.start.line));
         let (mut all, mut played) = (0, 0);

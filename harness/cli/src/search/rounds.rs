@@ -175,8 +175,9 @@ impl<'a> Rounds<'a> {
             let headways = || self.feeds.iter().map(Feed::headway);
             self.depth.accepted = headways().map(|it| it.accepted).sum();
             self.depth.refused = headways().map(|it| it.refused).sum();
+            let has_others = self.briefing.checker.offers().len() > 1;
             (self.depth.lines, self.depth.lines_reached) =
-                self.briefing.guidance.lines(&self.explored.regions);
+                (self.briefing.guidance).lines(&self.explored.regions, has_others);
         }
         self.generated.depth = Some(self.depth);
         let kept = Vec::from_iter(self.feeds.iter_mut().flat_map(Feed::stop));
