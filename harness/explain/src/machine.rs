@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use driftless::protocol::{Ambient, Callee, Clock};
+use driftless::protocol::{Ambient, Callee, Capability, Clock};
 use driftless_core::error::Result;
 use driftless_core::language::BuildKind;
 use driftless_core::model::finding::{Role, Site, TrailEntry};
@@ -14,6 +14,7 @@ use driftless_core::run::{Change, ModeSpec, Overlay, Side, Watch};
 
 use super::backtrace::UserCode;
 use super::experiments::{Experiments, least, optional};
+use super::traced::QUICK_RUN;
 
 /// The modes that name one change, the most telling first.
 const MODES: [Mode; 7] = [
@@ -142,13 +143,14 @@ impl Experiments<'_> {
             let what = What::AllVariables;
             return Ok(Some(Culprit { what, trail }));
         }
-        let mut suspects = side.spec.settings();
+        let (mut suspects, mut is_shown) = (side.spec.settings(), false);
         while suspects.len() > 1 {
             let (left, right) = suspects.split_at(suspects.len() / 2);
-            suspects = if diverges(left)? { left } else { right };
+            is_shown = diverges(left)?;
+            suspects = if is_shown { left } else { right };
         }
         let what = match suspects {
-            _ if !diverges(suspects)? => return Ok(None),
+            _ if !is_shown && !diverges(suspects)? => return Ok(None),
             [Setting::Variable((name, _))] => What::Variable(name.to_string_lossy().into()),
             [file] => What::File(file.describe(&self.context.workspace.root)),
             _ => return Ok(None),
@@ -165,12 +167,29 @@ impl Experiments<'_> {
         }
     }
 
+    /// The trail's build is made anyway and keeps every line, but it plays a hundred times slower.
     fn last_call(&self, side: &Side, limit: Option<u64>) -> Result<Vec<TrailEntry>> {
+        let is_native = (side.adapter()).is_some_and(|it| it.has(Capability::Interposes));
+        if is_native && self.played.took >= QUICK_RUN {
+            let found = optional(self.last_call_in(BuildKind::TRACED, side, limit))?;
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        self.last_call_in(BuildKind::LOGGED, side, limit)
+    }
+
+    fn last_call_in(
+        &self,
+        kind: BuildKind,
+        side: &Side,
+        limit: Option<u64>,
+    ) -> Result<Vec<TrailEntry>> {
         let watch = Watch {
             limit,
             ..Watch::default()
         };
-        let traced = self.play(BuildKind::LOGGED, side, watch, self.fault.tick)?;
+        let traced = self.play(kind, side, watch, self.fault.tick)?;
         let code = UserCode::of(&traced.adapter)?;
         let is_use = |callee: &Callee| {
             matches!(
