@@ -8,6 +8,9 @@ use super::route::Start;
 use super::values::{integer, Place};
 use crate::json::{Dice, Json};
 
+/// Fewer numbers than this are no program, map or packet.
+const MANY_NUMBERS: usize = 8;
+
 /// That one operand should have another value.
 #[derive(Clone, Copy)]
 pub(super) struct Wish {
@@ -61,6 +64,8 @@ impl Wish {
         let mut distance = i128::from(self.distance);
         if self.is_literal || numbers.iter().any(is_operand) && !dice.one_in(8) {
             numbers.retain(is_operand);
+        } else if self.apply_to_bytes(&mut numbers, dice).is_some() {
+            return Some(());
         } else if dice.one_in(4) {
             distance = -distance;
         }
@@ -75,6 +80,32 @@ impl Wish {
             moved.signum() * i128::from(self.mask),
         ];
         **json = (candidates.into_iter()).find_map(|number| place.fitted(number, dice))?;
+        Some(())
+    }
+
+    /// The operand may be put together from bytes, as an address in a program is. This changes those that must differ.
+    fn apply_to_bytes(self, numbers: &mut [(&Place, &mut Json)], dice: &mut Dice) -> Option<()> {
+        let differing = self.now ^ self.wanted;
+        if differing == 0 || numbers.len() < MANY_NUMBERS {
+            return None;
+        }
+        let range = differing.trailing_zeros() as usize / 8..=differing.ilog2() as usize / 8;
+        let (now, wanted) = (self.now.to_le_bytes(), self.wanted.to_le_bytes());
+        let little = Vec::from_iter(range.map(|at| (now[at], wanted[at])));
+        let big = Vec::from_iter(little.iter().rev().copied());
+        let mut found = Vec::new();
+        for bytes in [&little, &big] {
+            for (start, window) in numbers.windows(bytes.len()).enumerate() {
+                let mut pairs = window.iter().zip(bytes);
+                if pairs.all(|(it, byte)| integer(it.1) == Some(byte.0.into())) {
+                    found.push((start, bytes));
+                }
+            }
+        }
+        let &(start, bytes) = dice.pick(&found).filter(|_| !dice.one_in(4))?;
+        for ((place, json), byte) in numbers[start..].iter_mut().zip(bytes) {
+            **json = place.fitted(byte.1.into(), dice)?;
+        }
         Some(())
     }
 }
@@ -140,5 +171,34 @@ fn holds(json: &Json, number: u64) -> bool {
         Json::List(items) => items.iter().any(|item| holds(item, number)),
         Json::Object(entries) => entries.iter().any(|entry| holds(&entry.1, number)),
         _ => integer(json) == Some(number.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operand_is_found_in_a_list_of_bytes_in_either_order() {
+        let program = |address: [i128; 2]| {
+            let bytes = (100..200).chain(address).chain([255]);
+            Json::List(bytes.map(Json::integer).collect())
+        };
+        let compare = Compare {
+            slot: 0,
+            bits: 16,
+            left: 0x1234,
+            right: 0x5621,
+        };
+        for (now, wanted) in [([0x34, 0x12], [0x21, 0x56]), ([0x12, 0x34], [0x56, 0x21])] {
+            let (mut place, mut dice) = (Place::default(), Dice::new(1));
+            place.learn(&program(now));
+            let steered = |_| {
+                let mut values = [program(now)];
+                Wish::new(compare, &mut dice).apply(&place, &mut values, &mut dice);
+                values == [program(wanted)]
+            };
+            assert!((0..100).map(steered).filter(|it| *it).count() > 20);
+        }
     }
 }
