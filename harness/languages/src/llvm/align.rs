@@ -99,9 +99,12 @@ pub(super) fn align(old: &mut Version, new: &mut Version) {
         true => pairs.extend((0..old.keys.len()).map(|at| (at, at))),
         false => match_up(&passes, 0..old.keys.len(), 0..new.keys.len(), &mut pairs),
     }
-    for &(before, now) in &pairs {
+    for (before, now) in pairs {
         (old.partners[before], new.partners[now]) = (Some(now), Some(before));
     }
+    follow_ways(old, new);
+    let pair = |(now, before): (usize, &Option<usize>)| Some(((*before)?, now));
+    let pairs = Vec::from_iter(new.partners.iter().enumerate().filter_map(pair));
     for version in [&mut *old, &mut *new] {
         let after = |next: &mut usize, partner: &Option<usize>| {
             Some(std::mem::replace(next, partner.map_or(*next, |it| it + 1)))
@@ -153,6 +156,50 @@ fn match_up(
         }
     }
     match_up(looser, from.0..old.end, from.1..new.end, pairs);
+}
+
+/// A new arm of a `match` can put the other arms in another order, which a diff takes for edits. So
+/// like instructions that follow a matched pair are matched too, unless one has a better claim.
+fn follow_ways(old: &mut Version, new: &mut Version) {
+    let ways_in = |flow: &Flow| {
+        let mut all = vec![Vec::new(); flow.ops.len()];
+        for (from, op) in flow.ops.iter().enumerate() {
+            (op.next.iter().filter_map(|it| it.1.op())).for_each(|to| all[to].push(from));
+        }
+        all
+    };
+    // Whether it has a like partner, and something that leads to it has one that leads there.
+    let is_settled = |ours: &Version, theirs: &Version, from: &[usize], at: usize| {
+        let like = ours.partners[at].filter(|it| theirs.deep_keys[*it] == ours.deep_keys[at]);
+        let mut before = from.iter().filter_map(|it| ours.partners[*it]);
+        like.is_some_and(|partner| {
+            let leads_there = |way: &(Label, Target)| way.1 == Target::Op(partner);
+            before.any(|it| theirs.flow.ops[it].next.iter().any(leads_there))
+        })
+    };
+    let (flows, mut matched) = ([&old.flow, &new.flow].map(Rc::clone), HashSet::new());
+    let [old_ways, new_ways] = flows.each_ref().map(|it| ways_in(it));
+    for (now, op) in flows[1].ops.iter().enumerate() {
+        let Some(before) = new.partners[now] else {
+            continue;
+        };
+        for &(label, target) in &op.next {
+            if let (Target::Op(x), Target::Op(y)) = (flows[0].ops[before].target(label), target)
+                && y > now
+                && old.deep_keys[x] == new.deep_keys[y]
+                && !is_settled(old, new, &old_ways[x], x)
+                && !is_settled(new, old, &new_ways[y], y)
+                && matched.insert(x)
+            {
+                if let Some(left) = old.partners[x].replace(y) {
+                    new.partners[left] = None;
+                }
+                if let Some(left) = new.partners[y].replace(x) {
+                    old.partners[left] = None;
+                }
+            }
+        }
+    }
 }
 
 /// Which of the old function's variables and unmatched values each of the new one's stands for.

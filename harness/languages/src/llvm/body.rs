@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::align::Version;
+use super::copies::Copies;
 use super::flow::{Base, Flow, Kind, Operand};
 use super::pairs::Pair;
 use super::probes::Action;
@@ -19,10 +20,17 @@ pub(super) struct Body<'a> {
     pub(super) leaders: Vec<usize>,
     /// For each instruction, a hash that also tells which parameters and variables it comes from.
     pub(super) keys: Vec<u64>,
+    /// For each instruction, a hash that it shares with its like in the function's other copies.
+    pub(super) identities: Vec<u64>,
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(side: usize, pair: &'a Pair, lines: &'a [Vec<Line>; 2]) -> Self {
+    pub(super) fn new(
+        side: usize,
+        pair: &'a Pair,
+        lines: &'a [Vec<Line>; 2],
+        copies: &Copies<'_>,
+    ) -> Self {
         let flow = &*pair.versions[side].flow;
         let mut users = HashMap::<_, Vec<_>>::new();
         for (at, op) in flow.ops.iter().enumerate() {
@@ -46,6 +54,7 @@ impl<'a> Body<'a> {
             lines,
             users,
             leaders: flow.leaders(),
+            identities: copies.identities(flow, &lines[side]),
             keys: keys(&pair.versions[side]),
         }
     }

@@ -10,6 +10,7 @@
 mod align;
 mod arms;
 mod body;
+mod copies;
 mod fields;
 mod flow;
 mod index;

@@ -8,6 +8,7 @@ use driftless_core::os::process;
 
 use super::arms::{Arm, Arms};
 use super::body::Body;
+use super::copies::Copies;
 use super::flow::{Base, Flow, Kind, Label, Op, Operand, Target};
 use super::index::Id;
 use super::kinds::{self, Judged};
@@ -36,13 +37,16 @@ struct Collector<'a> {
     arms: Arms,
     probes: [Probes; 2],
     differences: BTreeMap<Place, Difference>,
+    copies: [Copies<'a>; 2],
+    /// By the identity of what is needed, which several copies of a function may share.
+    needs: BTreeMap<(Place, Goal, Tree, u64), Vec<Probe>>,
     /// The user's functions that each revision's changed instructions may call.
     called: [BTreeSet<Id>; 2],
 }
 
-pub(super) fn of(
-    programs: &[Program<'_>; 2],
-    walk: &Walk,
+pub(super) fn of<'a>(
+    programs: &'a [Program<'a>; 2],
+    walk: &'a Walk,
     packages: &BTreeSet<String>,
 ) -> Result<Comparison> {
     let called = [OLD, NEW].map(|side| {
@@ -54,6 +58,8 @@ pub(super) fn of(
         arms: Arms::of(&programs[NEW], walk),
         probes: Default::default(),
         differences: BTreeMap::new(),
+        copies: programs.each_ref().map(Copies::new),
+        needs: BTreeMap::new(),
         programs,
         walk,
         called,
@@ -62,7 +68,13 @@ pub(super) fn of(
         process::check_interrupt()?;
         let lines = [OLD, NEW].map(|side| lines(&programs[side], &pair.versions[side].flow));
         for side in [NEW, OLD] {
-            collector.add(&Body::new(side, pair, &lines), &judged[side]);
+            let body = Body::new(side, pair, &lines, &collector.copies[side]);
+            collector.add(&body, &judged[side]);
+        }
+    }
+    for ((place, goal, tree, _), probes) in collector.needs {
+        if let Some(difference) = collector.differences.get_mut(&place) {
+            difference.needs.insert(Need { goal, tree, probes });
         }
     }
     let [old_probes, new_probes] = collector.probes;
@@ -161,7 +173,7 @@ impl Collector<'_> {
             // That the code in its place has run shows that it would have.
             let is_replaced = side == OLD && place.removed.is_none();
             if !is_replaced {
-                self.need_event(body, &place, Goal::Ran, body.leaders[at], Action::Runs);
+                self.need_event(body, &place, Goal::Ran, at, Action::Runs);
             }
             if op.only_guards {
                 continue;
@@ -262,11 +274,11 @@ impl Collector<'_> {
         place
     }
 
-    fn need(&mut self, side: usize, place: &Place, goal: Goal, probes: Vec<Probe>) {
-        let tree = TREES[side];
-        if let Some(difference) = self.differences.get_mut(place) {
-            difference.needs.insert(Need { goal, tree, probes });
-        }
+    fn need(&mut self, side: usize, place: &Place, goal: Goal, identity: u64, probes: &[Probe]) {
+        let key = (place.clone(), goal, TREES[side], identity);
+        let all = self.needs.entry(key).or_default();
+        let new = Vec::from_iter(probes.iter().filter(|it| !all.contains(it)));
+        all.extend(new);
     }
 
     fn need_event(
@@ -277,8 +289,18 @@ impl Collector<'_> {
         at: usize,
         action: Action,
     ) {
-        let probe = self.probes[body.side].add(body.flow.ops[at].site, action);
-        self.need(body.side, place, goal, vec![probe]);
+        let (probed, to) = match action {
+            Action::Runs => (body.leaders[at], None),
+            Action::Goes(label) => (at, body.flow.ops[at].target(label).op()),
+            _ => (at, None),
+        };
+        let probe = self.probes[body.side].add(body.flow.ops[probed].site, action);
+        let identity = hash((
+            body.identities[at],
+            action,
+            to.map(|it| body.identities[it]),
+        ));
+        self.need(body.side, place, goal, identity, &[probe]);
     }
 
     fn need_outcomes(&mut self, body: &Body<'_>, place: &Place, at: usize, is_moved: bool) {
@@ -321,7 +343,7 @@ impl Collector<'_> {
         let place = self.note(body, at, kind, hash((label, to)));
         match op.kind {
             Kind::Branch => self.need_event(body, &place, Goal::Branch, from, Action::Goes(label)),
-            _ => self.need_event(body, &place, Goal::Ran, body.leaders[from], Action::Runs),
+            _ => self.need_event(body, &place, Goal::Ran, from, Action::Runs),
         }
         Some(place)
     }
@@ -361,19 +383,20 @@ impl Collector<'_> {
             namesake.is_some_and(|it| !self.called[1 - side].contains(it))
         };
         let callees = program.closure(program.callees(op)).into_iter();
-        for flow in Vec::from_iter(
-            callees
-                .filter(|it| is_newly_called(*it))
-                .map(|it| program.flow(it)),
-        ) {
-            for op in flow
-                .ops
-                .iter()
-                .filter(|it| it.kind == Kind::Branch && !it.only_guards)
-            {
+        for id in Vec::from_iter(callees.filter(|it| is_newly_called(*it))) {
+            let (flow, name) = (program.flow(id), &program.index.symbols[id].about.short);
+            let function = hash((name, self.copies[side].function(id)));
+            let ops = flow.ops.iter().enumerate();
+            for (at, op) in ops.filter(|it| it.1.kind == Kind::Branch && !it.1.only_guards) {
                 for way in op.next.iter().filter(|it| it.1.op().is_some()) {
                     let probe = self.probes[side].add(op.site, Action::Goes(way.0));
-                    self.need(side, place, Goal::Callee, vec![probe]);
+                    self.need(
+                        side,
+                        place,
+                        Goal::Callee,
+                        hash((function, at, way.0)),
+                        &[probe],
+                    );
                 }
             }
         }
@@ -399,7 +422,8 @@ impl Collector<'_> {
         let found = found.into_iter().take(MAX_PERTURBATIONS);
         let probes =
             found.map(|(at, action)| self.probes[body.side].add(body.flow.ops[at].site, action));
-        let probes = probes.collect();
-        self.need(body.side, place, Goal::State, probes);
+        let probes = Vec::from_iter(probes);
+        let identity = hash(Vec::from_iter(all.iter().map(|at| body.identities[*at])));
+        self.need(body.side, place, Goal::State, identity, &probes);
     }
 }

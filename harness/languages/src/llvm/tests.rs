@@ -4,7 +4,7 @@ use driftless_core::language::changes::{Goal, Tree};
 
 use super::*;
 
-/// `own.NAME` is the user's, `log` logs, and all else is a library's.
+/// `own.NAME` is the user's and `own.NAME$1` a copy of it, `log` logs, and all else is a library's.
 struct Plain;
 
 impl Dialect for Plain {
@@ -12,7 +12,7 @@ impl Dialect for Plain {
         Description {
             identity: symbol.to_owned(),
             name: symbol.to_owned(),
-            short: symbol.to_owned(),
+            short: symbol.split('$').next().unwrap().to_owned(),
             origin: if symbol.starts_with("own.") {
                 Origin::Own
             } else {
@@ -242,4 +242,67 @@ fn a_comparison_must_be_passed_by_far_on_each_side_that_has_room() {
     assert_eq!(sides("icmp sgt i64 %low, 0"), 2);
     assert_eq!(sides("icmp ult i64 %low, -1"), 1);
     assert_eq!(sides("icmp ult i64 %low, %tick"), 2);
+}
+
+#[test]
+fn one_copy_of_a_generic_function_vouches_for_another_only_where_they_do_the_same() {
+    let program = |statement: &str, prizes: [u32; 2]| {
+        let copy = |copy: usize| {
+            format!(
+                "define internal void @own.pay${copy}(ptr %game) {{\n  store i64 {}, ptr %game\n  ret void\n}}\n\
+                 define internal void @own.turn${copy}(ptr %game) {{\n  call void @own.pay${copy}(ptr %game)\n\
+                   call void @save(ptr %game)\n{}  ret void\n}}\n",
+                prizes[copy],
+                statement.replace('#', &copy.to_string())
+            )
+        };
+        let main = "declare void @save(ptr)\ndefine void @main(ptr %game) {\n  call void @own.turn$0(ptr %game)\n  \
+                    call void @own.turn$1(ptr %game)\n  ret void\n}\n";
+        [main, &copy(0), &copy(1)].concat()
+    };
+    let choices = |prizes| {
+        let new = program("  call void @own.pay$#(ptr %game)\n", prizes);
+        let needs = compared(program("", prizes), new, |mut it, _| {
+            it.differences.remove(0).needs
+        });
+        Vec::from_iter(
+            needs
+                .iter()
+                .filter(|it| it.goal == Goal::Ran)
+                .map(|it| it.probes.len()),
+        )
+    };
+    assert_eq!(choices([5, 5]), [2]);
+    assert_eq!(choices([5, 6]), [1, 1]);
+}
+
+#[test]
+fn arms_that_a_new_arm_puts_in_another_order_are_no_change() {
+    let arm = |name: &str, first: usize| {
+        let store = |at| format!("  store i32 {at}, ptr %game\n");
+        format!(
+            "{name}:\n{}  br label %done\n",
+            String::from_iter((first..first + 4).map(store))
+        )
+    };
+    let program = |ways: &str, more: &str| {
+        let switch = format!(
+            "switch i64 %tick, label %done [\n    {ways}\n    i64 1, label %one\n    i64 2, label %two\n  ]\n"
+        );
+        let arms = [&switch, more, &arm("one", 10), &arm("two", 20)].concat();
+        edited(&[("br i1 %is_late, label %late, label %done\n", &arms)])
+    };
+    // It leads into the first arm, which is then listed after the others.
+    let new = program(
+        "i64 4, label %new\n    i64 3, label %late",
+        "new:\n  call void @panic()\n  br label %one\n",
+    );
+    let changed = |[old, new]: [String; 2]| {
+        let texts = [[old], [new]];
+        let [old, new] = texts.each_ref().map(|it| Index::new(it, &Plain).unwrap());
+        let programs = [(&old, &new), (&new, &old)].map(|it| program::Program::new(it.0, it.1));
+        let walk = pairs::walk(&programs).unwrap();
+        walk.pairs[0].versions.each_ref().map(|it| it.changed.len())
+    };
+    assert_eq!(changed([program("i64 3, label %late", ""), new]), [0, 1]);
 }

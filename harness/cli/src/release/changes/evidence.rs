@@ -145,6 +145,7 @@ impl Evidence {
         };
         let adapters: Vec<_> = wanted.iter().map(build).collect::<Result<_>>()?;
 
+        (review.checker.progress).say("playing the compared cases with probes");
         let deadline = Instant::now() + time;
         let mut evidence = Self {
             deadline: Some(deadline),
