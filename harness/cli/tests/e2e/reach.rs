@@ -7,6 +7,7 @@ use crate::support::{Project, Ran};
 tests![
     rules_that_no_scenario_plays_are_found,
     refactors_pass,
+    an_element_of_an_array_that_has_moved_is_the_same_and_another_is_not,
     a_removed_cap_that_no_case_tested_is_listed_and_a_result_in_memory_is_exercised,
     a_mask_that_shows_for_few_operands_and_after_another_input_is_a_difference,
     a_renamed_input_is_found_and_a_module_of_another_target_is_seen,
@@ -138,6 +139,41 @@ fn refactors_pass() {
 }
 
 /// The fixture's `//=> TEXT` gives a line's next version, and `//+> TEXT` one that must be listed.
+fn an_element_of_an_array_that_has_moved_is_the_same_and_another_is_not() {
+    let project = Project::new(
+        r#"#[derive(Default)] #[repr(C)] struct Mine { tick: u64, gold: u64, bins: [u64; 4] }
+impl driftless::Simulation for Mine {
+    const NAME: &'static str = "mine"; const RULES: u32 = 1; type Setup = (); type Input = u8;
+    fn start(_: u64, _: ()) -> driftless::Result<Self> { Ok(Self::default()) }
+    fn step(&mut self, _: &[u8]) -> driftless::Result<()> { self.tick += 1; if self.tick == u64::MAX { empty(self); } Ok(()) }
+    fn state(&self) -> impl serde::Serialize { (self.gold, self.bins) }
+}
+fn empty(mine: &mut Mine) {
+    mine.gold = mine.bins[2] * SHARES[mine.gold as usize];
+}
+const SHARES: [u64; 2] = [
+    3,
+    4,
+];
+driftless::main!(Mine);"#,
+    );
+    project.scenarios(&["mine"], 9).release("v1.0.0");
+    project.edit(
+        MAIN,
+        "gold: u64, bins: [u64; 4]",
+        "bins: [u64; 4], gold: u64",
+    );
+    project.json(BRIEF).exits(0);
+    project.edit(MAIN, "    4,", "\n    // A raise.\n    5,");
+    assert_eq!(unreached(&project.json(BRIEF).exits(3)), ["SHARES 5,"]);
+    // It is where the other element was.
+    project
+        .edit(MAIN, "    5,", "    4,")
+        .edit(MAIN, "bins[2]", "bins[3]");
+    let listed = unreached(&project.json(BRIEF).exits(3));
+    assert!(listed[0].starts_with("empty "), "{listed:?}");
+}
+
 fn what_no_case_can_vouch_for_is_listed_and_what_is_harmless_is_not() {
     let source = include_str!("fixtures/late.rs");
     let project = Project::new(source);

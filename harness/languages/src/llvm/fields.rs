@@ -159,6 +159,16 @@ impl Types<'_> {
             is_leaf: members.is_empty(),
         };
         let mut found = Vec::from_iter((bits == 0).then_some(whole));
+        let element = of.link(index, "baseType");
+        let is_inside_array = bits > 0 && of.tag(index) == "DW_TAG_array_type";
+        if let Some(element) = element.filter(|_| is_inside_array)
+            && let size @ 1.. = element.number(index, "size")
+        {
+            found.extend(self.parts_of(element, bits % size).iter().map(|it| Part {
+                path: hash((bits / size, it.path)),
+                ..*it
+            }));
+        }
         for (position, member) in members.into_iter().enumerate() {
             let start = member.number(index, "offset");
             if (start..start.saturating_add(member.number(index, "size"))).contains(&bits) {

@@ -24,7 +24,7 @@ pub(crate) struct Sources {
     sources: [Source; 2],
     /// The lines of each file that has been looked at, in each.
     texts: HashMap<(usize, String), Vec<String>>,
-    /// The lines of the working tree's files that the release's lack.
+    /// The lines of code in the working tree's files that the release's lack.
     edited: HashMap<String, BTreeSet<u32>>,
     /// The indexes of the items in each that the other lacks.
     unshared: [BTreeSet<usize>; 2],
@@ -126,9 +126,10 @@ impl Sources {
             let lines = steps
                 .iter()
                 .filter(|it| it.tag() != DiffTag::Equal)
-                .flat_map(|it| it.new_range());
-            self.edited
-                .insert(file.to_owned(), lines.map(|it| it as u32 + 1).collect());
+                .flat_map(|it| it.new_range())
+                .filter(|at| !new[*at].is_empty() && !new[*at].starts_with("//"));
+            let lines = lines.map(|it| it as u32 + 1).collect();
+            self.edited.insert(file.to_owned(), lines);
         }
         &self.edited[file]
     }
