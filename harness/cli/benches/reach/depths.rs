@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|case: (u64, rules::Setup, Vec<(u8, rules::Input)>)|
 });"#;
 
 fn caravan() -> Scratch {
-    let scratch = Scratch::new("caravan", "");
+    let scratch = Scratch::new("caravan");
     for (file, folder) in [
         ("main.rs", "src"),
         ("rules.rs", "src"),
@@ -114,9 +114,10 @@ pub(crate) fn times() {
 /// The seconds from the start of the search until the plain builds of both revisions have shown the difference.
 fn search(scratch: &Scratch, seed: u32) -> Option<f64> {
     let arguments = format!(
-        "gate --mode repeated --no-diagnosis --seed {seed} --time {LIMIT_SECONDS} --cases 100000000 --log log"
+        "DRIFTLESS gate --mode repeated --no-diagnosis --seed {seed} --time {LIMIT_SECONDS} --cases 100000000 --log log"
     );
-    (scratch.report(&arguments, false).0 == 1).then(|| {
+    let status = scratch.command(&arguments).output().unwrap().status;
+    (status.code() == Some(1)).then(|| {
         let log = scratch.read("log");
         let times = log
             .lines()

@@ -1,17 +1,13 @@
-//! How well and how soon the gate's search finds a changed rule. Name `depths`, `memory` or
-//! `mutants`; `docs/search.md` has the methods. Linux only.
+//! How soon the gate's search finds a changed rule, and in how much memory. Name `depths` or
+//! `memory`; `docs/search.md` has the methods. Linux only.
 
 mod depths;
-mod mutants;
 mod scratch;
 
 fn main() {
     match std::env::args().nth(1).as_deref() {
         Some("depths") => depths::times(),
         Some("memory") => depths::memory(),
-        Some("mutants") => mutants::run(),
-        _ => {
-            eprintln!("name one: depths (needs cargo-fuzz), memory, mutants (needs cargo-mutants)")
-        }
+        _ => eprintln!("name one: depths (needs cargo-fuzz), memory"),
     }
 }

@@ -4,32 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use serde_json::Value;
-
-/// With `BLIND` set it fails the instrumented build, and has no effect on the others.
-const BUILD_SCRIPT: &str = r#"fn main() {
-    println!("cargo:rerun-if-changed=build.rs");
-    if std::env::var_os("DRIFTLESS_INSTRUMENT").is_some() {
-        println!("cargo:rerun-if-env-changed=BLIND");
-        assert!(std::env::var_os("BLIND").is_none());
-    }
-}"#;
-
 pub(crate) struct Scratch(pub(crate) PathBuf);
 
-pub(crate) fn repository() -> PathBuf {
+fn repository() -> PathBuf {
     dunce::canonicalize(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).unwrap()
 }
 
 impl Scratch {
-    /// `dependencies` go into the golden package's manifest.
-    pub(crate) fn new(name: &str, dependencies: &str) -> Self {
+    pub(crate) fn new(name: &str) -> Self {
         let scratch = Self(std::env::temp_dir().join("driftless-reach").join(name));
         fs::remove_dir_all(&scratch.0).ok();
         let library = repository().join("harness/driftless");
-        scratch.write("Cargo.toml", "[workspace]\nresolver = '2'\nmembers = ['golden']\n[workspace.package]\nversion = '0.1.0'\nlicense = 'MIT'\n[workspace.lints]\n[profile.release]\nopt-level = 1\nincremental = true\n");
-        scratch.write("golden/Cargo.toml", &format!("[package]\nname = 'golden'\nversion = '0.1.0'\nedition = '2024'\n[dependencies]\ndriftless = {{ path = {library:?} }}\nserde = {{ version = '1', features = ['derive'] }}\n{dependencies}\n[features]\n"));
-        scratch.write("golden/build.rs", BUILD_SCRIPT);
+        scratch.write("Cargo.toml", "[workspace]\nresolver = '2'\nmembers = ['golden']\n[profile.release]\nopt-level = 1\nincremental = true\n");
+        scratch.write("golden/Cargo.toml", &format!("[package]\nname = 'golden'\nversion = '0.1.0'\nedition = '2024'\n[dependencies]\ndriftless = {{ path = {library:?} }}\nserde = {{ version = '1', features = ['derive'] }}\n"));
         scratch.copy("Cargo.lock", "Cargo.lock");
         scratch
     }
@@ -42,22 +29,9 @@ impl Scratch {
         fs::read_to_string(self.0.join(file)).unwrap()
     }
 
-    /// Copies a file or a folder of this repository.
+    /// Copies a file of this repository.
     pub(crate) fn copy(&self, from: &str, to: &str) {
-        let from = repository().join(from);
-        for entry in walkdir::WalkDir::new(&from)
-            .into_iter()
-            .map(Result::unwrap)
-            .filter(|it| it.file_type().is_file())
-        {
-            let to: PathBuf = self
-                .0
-                .join(to)
-                .iter()
-                .chain(entry.path().strip_prefix(&from).unwrap())
-                .collect();
-            driftless_core::os::files::write(&to, fs::read(entry.path()).unwrap()).unwrap();
-        }
+        self.write(to, &fs::read_to_string(repository().join(from)).unwrap());
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
@@ -94,18 +68,5 @@ impl Scratch {
         ] {
             self.run(line);
         }
-    }
-
-    /// The exit code and the report of a command of driftless.
-    pub(crate) fn report(&self, arguments: &str, is_blind: bool) -> (i32, Value) {
-        let mut command = self.command(&format!("DRIFTLESS {arguments} --format json"));
-        let output = command
-            .envs(is_blind.then_some(("BLIND", "1")))
-            .output()
-            .unwrap();
-        (
-            output.status.code().unwrap(),
-            serde_json::from_slice(&output.stdout).unwrap(),
-        )
     }
 }
