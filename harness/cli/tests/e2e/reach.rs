@@ -138,7 +138,6 @@ fn refactors_pass() {
     );
 }
 
-/// The fixture's `//=> TEXT` gives a line's next version, and `//+> TEXT` one that must be listed.
 fn an_element_of_an_array_that_has_moved_is_the_same_and_another_is_not() {
     let project = Project::new(
         r#"#[derive(Default)] #[repr(C)] struct Mine { tick: u64, gold: u64, bins: [u64; 4] }
@@ -174,6 +173,7 @@ driftless::main!(Mine);"#,
     assert!(listed[0].starts_with("empty "), "{listed:?}");
 }
 
+/// The fixture's `//=> TEXT` gives a line's next version, and `//+> TEXT` one that must be listed.
 fn what_no_case_can_vouch_for_is_listed_and_what_is_harmless_is_not() {
     let source = include_str!("fixtures/late.rs");
     let project = Project::new(source);

@@ -102,7 +102,9 @@ pub(super) fn align(old: &mut Version, new: &mut Version) {
     for (before, now) in pairs {
         (old.partners[before], new.partners[now]) = (Some(now), Some(before));
     }
-    follow_ways(old, new);
+    if old.keys != new.keys {
+        follow_ways(old, new);
+    }
     let pair = |(now, before): (usize, &Option<usize>)| Some(((*before)?, now));
     let pairs = Vec::from_iter(new.partners.iter().enumerate().filter_map(pair));
     for version in [&mut *old, &mut *new] {
@@ -177,7 +179,7 @@ fn follow_ways(old: &mut Version, new: &mut Version) {
             before.any(|it| theirs.flow.ops[it].next.iter().any(leads_there))
         })
     };
-    let (flows, mut matched) = ([&old.flow, &new.flow].map(Rc::clone), HashSet::new());
+    let flows = [&old.flow, &new.flow].map(Rc::clone);
     let [old_ways, new_ways] = flows.each_ref().map(|it| ways_in(it));
     for (now, op) in flows[1].ops.iter().enumerate() {
         let Some(before) = new.partners[now] else {
@@ -189,7 +191,6 @@ fn follow_ways(old: &mut Version, new: &mut Version) {
                 && old.deep_keys[x] == new.deep_keys[y]
                 && !is_settled(old, new, &old_ways[x], x)
                 && !is_settled(new, old, &new_ways[y], y)
-                && matched.insert(x)
             {
                 if let Some(left) = old.partners[x].replace(y) {
                     new.partners[left] = None;
