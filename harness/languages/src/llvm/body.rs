@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::align::Version;
-use super::copies::Copies;
 use super::flow::{Base, Flow, Kind, Operand};
 use super::pairs::Pair;
 use super::probes::Action;
@@ -29,9 +28,12 @@ impl<'a> Body<'a> {
         side: usize,
         pair: &'a Pair,
         lines: &'a [Vec<Line>; 2],
-        copies: &Copies<'_>,
+        identities: &[Vec<u64>; 2],
     ) -> Self {
         let flow = &*pair.versions[side].flow;
+        // Copies that are alike now may have differed, and then the change is another in each.
+        let theirs = pair.versions[1 - side].changed.iter();
+        let theirs = hash(Vec::from_iter(theirs.map(|at| identities[1 - side][*at])));
         let mut users = HashMap::<_, Vec<_>>::new();
         for (at, op) in flow.ops.iter().enumerate() {
             let read = op
@@ -54,7 +56,10 @@ impl<'a> Body<'a> {
             lines,
             users,
             leaders: flow.leaders(),
-            identities: copies.identities(flow, &lines[side]),
+            identities: identities[side]
+                .iter()
+                .map(|it| hash((it, theirs)))
+                .collect(),
             keys: keys(&pair.versions[side]),
         }
     }

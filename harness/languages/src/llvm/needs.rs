@@ -67,8 +67,10 @@ pub(super) fn of<'a>(
     for (pair, judged) in walk.pairs.iter().zip(kinds::of(programs, walk)) {
         process::check_interrupt()?;
         let lines = [OLD, NEW].map(|side| lines(&programs[side], &pair.versions[side].flow));
+        let identities = [OLD, NEW]
+            .map(|side| collector.copies[side].identities(&pair.versions[side].flow, &lines[side]));
         for side in [NEW, OLD] {
-            let body = Body::new(side, pair, &lines, &collector.copies[side]);
+            let body = Body::new(side, pair, &lines, &identities);
             collector.add(&body, &judged[side]);
         }
     }

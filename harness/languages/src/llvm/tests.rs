@@ -277,6 +277,36 @@ fn one_copy_of_a_generic_function_vouches_for_another_only_where_they_do_the_sam
 }
 
 #[test]
+fn copies_that_did_different_things_before_do_not_vouch_for_each_other() {
+    let program = |callees: [&str; 2]| {
+        let turn = |copy: usize| {
+            let call = format!("  %prize = call i64 @own.{}()\n", callees[copy]);
+            format!(
+                "define internal void @own.turn${copy}(ptr %game) {{\n{call}  store i64 %prize, ptr %game\n  ret void\n}}\n"
+            )
+        };
+        let prize =
+            |name, gold| format!("define internal i64 @own.{name}() {{\n  ret i64 {gold}\n}}\n");
+        let main = "define void @main(ptr %game) {\n  call void @own.turn$0(ptr %game)\n  \
+                    call void @own.turn$1(ptr %game)\n  ret void\n}\n";
+        let prizes = [prize("low", 5), prize("high", 6), prize("flat", 5)].concat();
+        [main, &turn(0), &turn(1), &prizes].concat()
+    };
+    let needs = compared(program(["low", "high"]), program(["flat"; 2]), |it, _| {
+        Vec::from_iter(it.differences.into_iter().flat_map(|it| it.needs))
+    });
+    let runs = Vec::from_iter(
+        needs
+            .iter()
+            .filter(|it| (it.goal, it.tree) == (Goal::Ran, Tree::Working)),
+    );
+    assert!(
+        runs.len() >= 2 && runs.iter().all(|it| it.probes.len() == 1),
+        "{runs:?}"
+    );
+}
+
+#[test]
 fn arms_that_a_new_arm_puts_in_another_order_are_no_change() {
     let arm = |name: &str, first: usize| {
         let store = |at| format!("  store i32 {at}, ptr %game\n");
